@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint weights
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/suffice demo $(if $(IMAGES),--images "$(IMAGES)")
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rebuilds everything trained that the package ships. docs/training.md describes DATA.
+weights: install
+	$(if $(DATA),,$(error Give the data folder: make weights DATA=path))
+	$(BIN)/python benchmarks/fit_confidence.py "$(DATA)"
+	$(BIN)/suffice train $(foreach set,iis msrc icoseg pascal_s msra_b,"$(DATA)/$(set)") -o backend/suffice/forecast/weights

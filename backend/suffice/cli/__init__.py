@@ -1,0 +1,44 @@
+"""The `suffice` command. Each module parses one command's arguments and prints its result."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from suffice.cli import connect, console, demo, disconnect, forecast, plan, segment, serve, train
+from suffice.errors import SufficeError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    demo.demo,
+    serve.serve,
+    connect.connect,
+    plan.plan,
+    disconnect.disconnect,
+    forecast.forecast,
+    segment.segment,
+    train.train,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("suffice"))
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """The best image masks that an annotation budget can buy."""
+    console.show_logs()
+
+
+def main() -> None:
+    try:
+        app(prog_name="suffice")
+    except (SufficeError, OSError) as error:
+        sys.exit(f"Error: {' '.join(str(error).splitlines())}")

@@ -1,0 +1,55 @@
+import sys
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from suffice.cli import options
+from suffice.errors import SufficeError
+from suffice.schedule import connection
+from suffice.workspace import Workspace
+
+
+def connect(
+    project: options.ProjectArgument,
+    kind: options.Kind = None,
+    annotators: options.Annotators = None,
+    engine: options.Engine = None,
+    objects: options.Objects = None,
+    hourly_rate: options.HourlyRate = None,
+    label: Annotated[str | None, Option(help="The class of a mask whose prompt has none. [default: the first]")] = None,
+    backend_url: Annotated[
+        str | None, Option(help="Where the server reaches `suffice serve`. [default: http://127.0.0.1:9090]")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be added.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Go ahead even if the project has a model of its own.")] = False,
+) -> None:
+    """Add Suffice to an existing project, and store the project's settings."""
+    workspace = Workspace()
+    target = workspace.project(project)
+    flags = {"kind": kind, "annotators": annotators, "engine": engine, "objects": objects}
+    flags |= {"hourly_rate": hourly_rate, "label": label, "backend_url": backend_url}
+    settings = connection.settings_for(workspace, target, flags)
+
+    preview = target.preview_connection(settings)
+    print(f"Changes to {target.title!r}:" if preview.changes else f"{target.title!r} has all that Suffice needs.")
+    for change in preview.changes:
+        print(f"  {change}")
+    if preview.conflict:
+        print(preview.conflict, flush=True)
+    if dry_run:
+        return
+    if preview.conflict and not (yes or _agrees()):
+        raise SufficeError("Nothing was changed, since the project has a model of its own. To go ahead, add --yes.")
+
+    connection.connect(workspace, target, flags)
+    print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
+    print(f"Annotators should reload the page. Next: suffice plan {project} --budget 10h")
+
+
+def _agrees() -> bool:
+    try:
+        return typer.confirm("Go ahead?", err=True)
+    except typer.Abort:  # nobody is there to ask
+        print(file=sys.stderr)
+        return False

@@ -1,0 +1,59 @@
+"""Results go to standard output or a file; progress and logs go to standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich import progress
+from rich.console import Console
+
+from suffice import plugins
+from suffice.files import write_whole
+from suffice.progress import T
+
+log = logging.getLogger(__name__)
+
+LOG_EVERY = 10  # seconds between progress lines, where there is no terminal to draw a bar on
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        """Looks up standard error each time, since a progress bar swaps it to print above itself."""
+        prefix = "" if record.levelno <= logging.INFO else f"{record.levelname.capitalize()}: "
+        print(prefix + self.format(record), file=sys.stderr, flush=True)
+
+
+def show_logs() -> None:
+    for package in plugins.packages():
+        logger = logging.getLogger(package)
+        logger.handlers = [_Handler()]
+        logger.setLevel(logging.INFO)
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+    console = Console(stderr=True)
+    if not (console.is_terminal and total):
+        yield from _log_progress(items, description, total)
+        return
+    columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
+    with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
+        yield from bar.track(items, total, description=description)
+
+
+def _log_progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+    due = time.monotonic() + LOG_EVERY
+    for done, item in enumerate(items, start=1):
+        yield item
+        if done == total or time.monotonic() > due:
+            log.info("%s: %d/%d", description, done, total)
+            due = time.monotonic() + LOG_EVERY
+
+
+def write_result(text: str, output: Path | None) -> None:
+    content = text.encode(errors="backslashreplace")  # a file name need not be valid Unicode
+    if output:
+        write_whole(output, content)
+    else:
+        sys.stdout.buffer.write(content)

@@ -1,0 +1,11 @@
+from suffice.cli import console, options
+from suffice.schedule import connection
+from suffice.workspace import Workspace
+
+
+def disconnect(project: options.ProjectArgument) -> None:
+    """Put back everything that Suffice changed in a project. Annotations stay."""
+    workspace = Workspace()
+    target = workspace.project(project)
+    done = connection.disconnect(workspace, target, console.track)
+    print("\n".join([*done, f"Disconnected {target.title!r}."]) if done else f"Nothing to undo in {target.title!r}.")

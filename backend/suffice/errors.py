@@ -1,0 +1,13 @@
+"""Errors that a user can mend. Each message names the cause and the remedy."""
+
+
+class SufficeError(Exception):
+    """Bad input, or a server that refused. Commands print it as one line."""
+
+
+class ImageError(SufficeError):
+    """One image cannot be fetched or decoded. Batches report it and carry on."""
+
+
+class PromptError(SufficeError, ValueError):
+    """A box, contour or click marks nothing in the image."""

@@ -1,0 +1,1 @@
+"""Forecasts of ambiguity and of the tool that will suffice, from the image alone."""

@@ -1,0 +1,56 @@
+"""Decoding files into the one image type: upright RGB, H x W x 3, uint8."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+from numpy.typing import NDArray
+
+from suffice.errors import ImageError
+
+Image = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
+
+
+def load_image(path: str | os.PathLike[str]) -> Image:
+    """Read an image file as H x W x 3 RGB `uint8`, with its EXIF orientation applied.
+
+    Transparent pixels turn white, and 16-bit grey is stretched to fill 8 bits.
+    """
+    try:
+        return decode_image(read_file(Path(path)))
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from error
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ImageError(f"cannot be read ({error.strerror})") from error
+
+
+def decode_image(content: bytes) -> Image:
+    try:
+        with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
+            return _to_rgb(PIL.ImageOps.exif_transpose(picture))
+    except PIL.UnidentifiedImageError as error:
+        raise ImageError("is not a JPEG, PNG, WebP, BMP, TIFF or GIF image") from error
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise ImageError(f"cannot be decoded ({error})") from error
+
+
+def _to_rgb(picture: PIL.Image.Image) -> Image:
+    if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
+        grey = np.nan_to_num(np.asarray(picture, dtype=np.float32))
+        stretched = (grey - grey.min()) * (255 / (np.ptp(grey) or 1))
+        picture = PIL.Image.fromarray(stretched.round().astype(np.uint8))
+    if picture.has_transparency_data:
+        paper = PIL.Image.new("RGBA", picture.size, "white")
+        picture = PIL.Image.alpha_composite(paper, picture.convert("RGBA"))
+    return np.array(picture.convert("RGB"))

@@ -1,0 +1,23 @@
+"""Engines and annotation servers are found through entry points, so the core imports none of them."""
+
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+from suffice.errors import SufficeError
+
+Role = Literal["engine", "server", "demo"]
+
+
+def installed(role: Role) -> list[str]:
+    return sorted(entry_points(group=f"suffice.{role}s").names)
+
+
+def load(role: Role, name: str) -> Any:
+    if name not in installed(role):
+        raise SufficeError(f"There is no {role} called {name!r}. Choose from: {', '.join(installed(role))}.")
+    return entry_points(group=f"suffice.{role}s")[name].load()
+
+
+def packages() -> set[str]:
+    """The core's package and each server plugin's."""
+    return {"suffice", *(entry.module.partition(".")[0] for entry in entry_points(group="suffice.servers"))}

@@ -1,0 +1,113 @@
+"""What the core knows of annotation servers: a few records, and the protocol that a plugin implements.
+
+The protocol states intent. How a server expresses order and redundancy is the plugin's affair.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from suffice.progress import Track
+from suffice.settings import Settings
+
+if TYPE_CHECKING:
+    from flask import Blueprint
+
+Tool = Literal["box", "contour", "polygon"]
+TOOLS: tuple[Tool, ...] = ("box", "contour", "polygon")  # quickest first
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What to expect of an image that nobody has touched."""
+
+    ambiguity: float
+    p_box: float
+    p_contour: float
+    objects: float | None = None
+
+    @property
+    def chances(self) -> tuple[float, float, float]:
+        """Each tool's chance of sufficing. A polygon is taken as exact."""
+        return self.p_box, self.p_contour, 1.0
+
+    @property
+    def tool(self) -> Tool:
+        """Jain & Grauman's cascade: the quickest tool that is likely to suffice."""
+        return next(tool for tool, chance in zip(TOOLS, self.chances, strict=True) if chance >= 0.5)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One person's work on one task."""
+
+    annotator: str
+    tools: tuple[Tool, ...]  # one for each object drawn
+    seconds: float | None  # None where the server kept no time
+    skipped: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    name: str  # for people; unique in its source
+    image: str  # where the source keeps it
+    answers: tuple[Answer, ...] = ()
+
+    @property
+    def answered(self) -> int:
+        """How many different people have answered."""
+        return len({answer.annotator for answer in self.answers if not answer.skipped})
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A task's place in a plan. A task that wants no more `annotators` than have answered is not served."""
+
+    task: Task
+    forecast: Forecast | None  # None when the image cannot be read
+    rank: int  # from 1
+    tool: Tool
+    annotators: int
+    seconds: float  # spent and planned, over all annotators
+
+    @property
+    def is_open(self) -> bool:
+        return self.annotators > self.task.answered
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What connecting would do, in sentences for the admin."""
+
+    changes: list[str]
+    conflict: str | None  # needs the admin's consent
+
+
+class Project(Protocol):
+    key: str  # identifies the project in the store
+    title: str
+
+    def tasks(self) -> list[Task]: ...
+
+    def read_image(self, task: Task) -> bytes: ...
+
+    def preview_connection(self, settings: Settings) -> Preview: ...
+
+    def connect(self, settings: Settings) -> None:
+        """Add Suffice to the project. Repeating it changes nothing."""
+
+    def disconnect(self, track: Track) -> list[str]:
+        """Put back what Suffice changed, and say what was done."""
+
+    def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
+        """Make the server hand out work as assigned, and confirm that it will. Counts the writes."""
+
+
+class Server(Protocol):
+    """Registered under `suffice.servers`, and built with a `Workspace`."""
+
+    def project(self, identifier: str) -> Project: ...
+
+    def blueprint(self) -> "Blueprint":
+        """The routes that this server calls on the backend."""

@@ -1,0 +1,1 @@
+"""Plans as admins read them."""

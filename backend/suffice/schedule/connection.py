@@ -1,0 +1,29 @@
+"""Taking a project into Suffice's care, and letting it go."""
+
+from typing import Any
+
+from suffice.progress import Track
+from suffice.projects import Project
+from suffice.settings import Settings, given
+from suffice.workspace import Workspace
+
+ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored only when given as flags
+
+
+def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) -> Settings:
+    settings = workspace.settings_for(project.key).updated(flags)
+    workspace.engine(settings.engine)  # refuses an unknown name
+    return settings
+
+
+def connect(workspace: Workspace, project: Project, flags: dict[str, Any]) -> None:
+    settings = settings_for(workspace, project, flags)
+    project.connect(settings)
+    names = ALWAYS_STORED | set(given(flags)) | set(workspace.store.document(project.key, "settings"))
+    workspace.store.save_document(project.key, "settings", settings.model_dump(mode="json", include=names))
+
+
+def disconnect(workspace: Workspace, project: Project, track: Track) -> list[str]:
+    done = project.disconnect(track)
+    workspace.store.forget(project.key)
+    return done

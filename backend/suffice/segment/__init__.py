@@ -1,0 +1,28 @@
+"""Engines turn a box or a rough contour into a mask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from suffice import plugins
+from suffice.images import Image, Mask
+from suffice.shapes import Click, Prompt
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    mask: Mask
+    """H x W, true on the object."""
+    confidence: float
+    """The mask's expected IoU with the object, from 0 to 1."""
+
+
+class Engine(Protocol):
+    def segment(self, image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> Segmentation:
+        """The object that `prompt` encloses in an H x W x 3 RGB `uint8` image. Safe across threads."""
+
+
+def load_engine(name: str = "grabcut") -> Engine:
+    """The engine of that name."""
+    engine: Engine = plugins.load("engine", name)()
+    return engine

@@ -1,0 +1,83 @@
+"""The SQLite store: forecasts, and each project's settings, plan and what to restore.
+
+Every call opens its own connection, so threads and processes may share a store.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from suffice.errors import SufficeError
+from suffice.projects import Forecast
+
+FORMAT = 1
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS forecasts (
+    digest TEXT, model TEXT, ambiguity REAL NOT NULL, p_box REAL NOT NULL, p_contour REAL NOT NULL,
+    PRIMARY KEY (digest, model)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS images (address TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+Document = Literal["settings", "plan", "restore"]
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._connect() as database:
+            (found,) = database.execute("PRAGMA user_version").fetchone()
+            if found > FORMAT:
+                raise SufficeError(f"{path} has format {found}, from a newer Suffice. Upgrade Suffice.")
+            if found == 0:
+                database.executescript(SCHEMA)
+
+    def forecast(self, digest: str, model: str) -> Forecast | None:
+        query = "SELECT ambiguity, p_box, p_contour FROM forecasts WHERE digest = ? AND model = ?"
+        row = self._run(query, digest, model)
+        return Forecast(*row) if row else None
+
+    def save_forecast(self, digest: str, model: str, forecast: Forecast) -> None:
+        values = digest, model, forecast.ambiguity, forecast.p_box, forecast.p_contour
+        self._run("INSERT OR REPLACE INTO forecasts VALUES (?, ?, ?, ?, ?)", *values)
+
+    def digest_at(self, address: str) -> str | None:
+        """The digest of the image last fetched from that address."""
+        row = self._run("SELECT digest FROM images WHERE address = ?", address)
+        return row[0] if row else None
+
+    def save_digest(self, address: str, digest: str) -> None:
+        self._run("INSERT OR REPLACE INTO images VALUES (?, ?)", address, digest)
+
+    def document(self, project: str, name: Document) -> dict[str, Any]:
+        """A project's JSON document; empty if none was saved."""
+        row = self._run("SELECT json FROM documents WHERE project = ? AND name = ?", project, name)
+        return json.loads(row[0]) if row else {}
+
+    def save_document(self, project: str, name: Document, content: dict[str, Any]) -> None:
+        self._run("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", project, name, json.dumps(content))
+
+    def forget(self, project: str) -> None:
+        self._run("DELETE FROM documents WHERE project = ?", project)
+
+    def _run(self, query: str, *values: str | float) -> Any:
+        with self._connect() as database:
+            return database.execute(query, values).fetchone()
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
+                yield database
+        except sqlite3.Error as error:
+            raise SufficeError(
+                f"The store {self.path} cannot be used: {error}. Mend that, or set SUFFICE_HOME elsewhere."
+            ) from error

@@ -1,0 +1,1 @@
+"""The backend: a Flask app to which each server plugin adds its routes."""

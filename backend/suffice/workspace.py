@@ -1,0 +1,39 @@
+"""What one process shares between commands, requests and plugins."""
+
+from functools import cache, cached_property
+
+from suffice import plugins
+from suffice.errors import SufficeError
+from suffice.forecast.forecaster import Forecaster
+from suffice.projects import Project, Server
+from suffice.segment import load_engine
+from suffice.settings import Settings, load_settings
+from suffice.store import Store
+
+
+class Workspace:
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings()
+        self.engine = cache(load_engine)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings.home / "store.sqlite3")
+
+    @cached_property
+    def forecaster(self) -> Forecaster:
+        return Forecaster(self.settings, self.store, self.engine)
+
+    def settings_for(self, project: str) -> Settings:
+        return self.settings.updated(self.store.document(project, "settings"), "the project's settings")
+
+    def server(self, name: str) -> Server:
+        server: Server = plugins.load("server", name)(self)
+        return server
+
+    def project(self, address: str) -> Project:
+        name, colon, identifier = address.partition(":")
+        if not colon or name not in plugins.installed("server"):
+            forms = " or ".join(f"{each}:ID" for each in plugins.installed("server"))
+            raise SufficeError(f"{address!r} is not a project. Write {forms}.")
+        return self.server(name).project(identifier)

@@ -1,0 +1,66 @@
+import os
+import sys
+from dataclasses import dataclass
+
+import hypothesis
+import pytest
+
+from suffice import cli
+from suffice_label_studio.demo.project import photographs
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(tmp_path_factory):
+    """Keeps the tests away from the developer's own settings, store and server."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("SUFFICE_", "LABEL_STUDIO_")):
+                patch.delenv(name)
+        patch.setenv("SUFFICE_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def empty_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def photos():
+    """Real photographs, by name: `photos["coffee"]` is a path."""
+    return {path.stem: path for path in photographs()}
+
+
+@dataclass
+class Outcome:
+    failed: bool
+    out: str
+    err: str
+
+    @property
+    def refusal(self):
+        """The one line with which the command gave up."""
+        assert self.failed
+        (line,) = [line for line in self.err.splitlines() if line.startswith("Error: ")]
+        return line
+
+
+@pytest.fixture
+def run(capfd, monkeypatch):
+    """Runs `suffice ARGUMENTS` as typed, and unless `check` is off insists that it succeeds."""
+
+    def run(*arguments, check=True):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["suffice", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        out, err = capfd.readouterr()
+        code = stop.value.code
+        outcome = Outcome(bool(code), out, err + (code if isinstance(code, str) else ""))
+        assert not (check and outcome.failed), outcome.err
+        return outcome
+
+    return run
