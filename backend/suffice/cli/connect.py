@@ -1,7 +1,6 @@
 import sys
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from suffice.cli import options
@@ -48,8 +47,8 @@ def connect(
 
 
 def _agrees() -> bool:
-    try:
-        return typer.confirm("Go ahead?", err=True)
-    except typer.Abort:  # nobody is there to ask
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    reply = sys.stdin.readline()
+    if not (reply and sys.stdin.isatty()):  # nobody pressed Enter on this screen
         print(file=sys.stderr)
-        return False
+    return reply.strip().lower() in ("y", "yes")

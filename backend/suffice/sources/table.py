@@ -59,11 +59,12 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else str(c) for c in row] for row in rows]
+    # With Unix line ends, the writer would leave a carriage return in a cell unquoted.
+    has_return = any("\r" in cell for row in cells for cell in row)
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row)
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL)
+    writer.writerows([header, *cells])
     return text.getvalue()
 
 

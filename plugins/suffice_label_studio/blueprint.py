@@ -1,0 +1,82 @@
+"""Label Studio's ML backend protocol. Only /predict waits for a model."""
+
+from flask import Blueprint, request
+from pydantic import BaseModel, ConfigDict
+
+from suffice.workspace import Workspace
+from suffice_label_studio import Json
+from suffice_label_studio.client import Client
+from suffice_label_studio.predictor import Predictor
+from suffice_label_studio.remote import key_of, project_key
+
+
+class TaskBody(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    id: int = 0
+    data: Json
+    overlap: int | None = None
+    annotations: list[Json] = []
+    predictions: list[Json] = []
+
+
+class Parameters(BaseModel):
+    context: Json | None = None
+
+
+class PredictBody(BaseModel):
+    project: str | int | None = None
+    label_config: str
+    tasks: list[TaskBody]
+    params: Parameters | None = None
+
+
+class ProjectBody(BaseModel):
+    id: int
+    created_at: str
+    label_config: str
+
+
+class NewTasksBody(BaseModel):
+    project: ProjectBody
+    tasks: list[TaskBody]
+
+
+def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
+    blueprint = Blueprint("label_studio", __name__)
+    predictor = Predictor(workspace, client)
+    version = predictor.version
+
+    @blueprint.get("/")
+    @blueprint.get("/health")
+    def health() -> Json:
+        return {"status": "UP"}
+
+    @blueprint.post("/setup")
+    def setup() -> Json:
+        # The address and token in the request are not used: anyone could send them.
+        return {"model_version": version}
+
+    @blueprint.get("/versions")
+    def versions() -> Json:
+        return {"versions": [version]}
+
+    @blueprint.post("/predict")
+    def predict() -> Json:
+        body = PredictBody.model_validate_json(request.get_data())
+        tasks = [task.model_dump() for task in body.tasks]
+        context = body.params.context if body.params else None
+        replies, errors = predictor.predict(project_key(str(body.project)), body.label_config, tasks, context)
+        return {"results": replies, "errors": errors}
+
+    @blueprint.post("/webhook")
+    def webhook() -> Json:
+        """An annotator's Submit waits for this, so it only hands work on."""
+        event = request.get_json()
+        if isinstance(event, dict) and event.get("action") == "TASKS_CREATED" and "tasks" in event:
+            body = NewTasksBody.model_validate(event)
+            tasks = [task.model_dump() for task in body.tasks]
+            predictor.forecast_later(key_of(body.project.model_dump()), body.project.label_config, tasks)
+        return {"status": "ok"}
+
+    return blueprint

@@ -1,0 +1,121 @@
+"""Label Studio's REST API. The token goes to the configured server and nowhere else."""
+
+import os
+import posixpath
+import threading
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+from suffice.errors import SufficeError
+from suffice_label_studio import Json
+
+TIMEOUT = (5, 600)  # deleting a large prediction version takes minutes
+PAGE_SIZE = 1000
+# The server applies this one list to a task's fields and to those of its annotations.
+TASK_FIELDS = "id,data,overlap,is_labeled,predictions,annotations,completed_by,result,lead_time,was_cancelled"
+
+
+class Refused(SufficeError):
+    """The server answered with an error."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self._token = url.strip().rstrip("/"), token.strip()
+        self._access: str | None = None
+        self._local = threading.local()
+
+    @classmethod
+    def from_environment(cls) -> "Client":
+        return cls(os.environ.get("LABEL_STUDIO_URL", ""), os.environ.get("LABEL_STUDIO_API_KEY", ""))
+
+    def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        """One API call; returns its JSON."""
+        response = self.send(method, self.url + path, json=body, params=query)
+        return None if response.status_code == 204 else self._json(response, f"{method} {path}")
+
+    def tasks(self, project: int) -> list[Json]:
+        """Every task, with its annotations and predictions. Reading one by its id would call the backend."""
+        query = {"project": project, "fields": "all", "include": TASK_FIELDS, "resolve_uri": "false"}
+        found: dict[int, Json] = {}
+        page, total = 0, 1
+        while len(found) < total:  # a page past the end answers 404, and the server may shorten pages
+            page += 1
+            reply = self.call("GET", "/api/tasks", page=page, page_size=PAGE_SIZE, **query)
+            total = reply["total"]
+            found |= {task["id"]: task for task in reply["tasks"]}
+        return [found[task] for task in sorted(found)]
+
+    def owns(self, url: str) -> bool:
+        """Whether `url`, read as it would be sent, lies under the configured address."""
+        try:
+            ours, theirs = (urlsplit(requests.Request("GET", u).prepare().url or "") for u in (self.url, url))
+        except (requests.RequestException, ValueError):
+            return False
+        under = f"{posixpath.normpath(theirs.path)}/".startswith(f"{ours.path.rstrip('/')}/")
+        return ours[:2] == theirs[:2] and under
+
+    def send(self, method: str, url: str, **options: Any) -> requests.Response:
+        """An authorised request to this server. Redirects are the caller's to follow."""
+        if not (self.owns(self.url) and self.url.lower().startswith(("http://", "https://"))):
+            raise SufficeError("Set LABEL_STUDIO_URL to the server's address, such as http://localhost:8080.")
+        if not (self._token and self._token.isascii() and self._token.isprintable()):
+            raise SufficeError("Set LABEL_STUDIO_API_KEY to the token under Account & Settings in Label Studio.")
+        if not self.owns(url):
+            raise SufficeError(f"{url} is not under LABEL_STUDIO_URL.")
+        if self._token.count(".") != 2:
+            return self._request(method, url, f"Token {self._token}", **options)
+        # A personal access token is a JWT that buys access tokens, each good for five minutes.
+        if self._access:
+            response = self._request(method, url, f"Bearer {self._access}", **options)
+            if response.status_code != 401:
+                return response
+        trade = self._request("POST", f"{self.url}/api/token/refresh/", None, json={"refresh": self._token})
+        self._access = self._json(trade, "the personal access token")["access"]
+        return self._request(method, url, f"Bearer {self._access}", **options)
+
+    def _request(self, method: str, url: str, authorization: str | None, **options: Any) -> requests.Response:
+        def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            if authorization:
+                request.headers["Authorization"] = authorization
+            return request
+
+        if not hasattr(self._local, "session"):
+            self._local.session = requests.Session()
+        session: requests.Session = self._local.session
+        try:
+            return session.request(method, url, auth=authorize, timeout=TIMEOUT, allow_redirects=False, **options)
+        except requests.RequestException as error:
+            raise SufficeError(
+                f"Label Studio does not answer at {self.url} ({type(error).__name__}). "
+                "Check that it is running, and LABEL_STUDIO_URL."
+            ) from error
+
+    def _json(self, response: requests.Response, subject: str) -> Any:
+        status = response.status_code
+        try:
+            content = response.json()
+        except ValueError:
+            content = None
+        if status == 401:
+            raise Refused(
+                "Label Studio refused the token in LABEL_STUDIO_API_KEY. Use a personal access token from "
+                "Account & Settings; a legacy token works only where the organization allows them.",
+                status,
+            )
+        if content is None and status < 500:
+            raise Refused(
+                f"{self.url} answered {subject} with {status} and no JSON. Set LABEL_STUDIO_URL to the "
+                "server's exact address, with https if it redirects there.",
+                status,
+            )
+        if status >= 300:
+            reason = content.get("validation_errors") or content.get("detail") if isinstance(content, dict) else ""
+            raise Refused(f"Label Studio answered {subject} with {status}: {reason or response.reason}", status)
+        return content

@@ -1,0 +1,111 @@
+"""Reading a project's labeling config: which tag plays which part."""
+
+import re
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from suffice.errors import SufficeError
+from suffice_label_studio import Json
+
+PREFIX = "suffice_"  # starts the name of every tag that `connect` adds
+
+
+@dataclass(frozen=True)
+class LabelingConfig:
+    image: Element
+    controls: tuple[Element, ...]  # the tags that annotate that image
+
+    @classmethod
+    def parse(cls, text: str) -> "LabelingConfig":
+        return cls.of(parse_xml(text))
+
+    @classmethod
+    def of(cls, root: Element) -> "LabelingConfig":
+        """With several images, takes the one that has a brush, or else labels, or else the first."""
+        candidates = [
+            cls(image, tuple(tag for tag in root.iter() if image.get("name") in _targets(tag)))
+            for image in root.iter("Image")
+            if image.get("value")
+        ]
+        if not candidates:
+            raise SufficeError('The labeling config needs an <Image value="$field"/> tag: one image a task.')
+        return max(candidates, key=lambda config: (config.mask is not None, bool(config.label_tags)))
+
+    def find(self, *kinds: str, **attributes: str) -> Element | None:
+        """The first tag of one of those kinds that has those attributes."""
+        return next((tag for tag in self.controls if tag.tag in kinds and _has(tag, attributes)), None)
+
+    @property
+    def mask(self) -> Element | None:
+        return self.find("BrushLabels")
+
+    @property
+    def advice(self) -> Element | None:
+        """Our text area, or one that the team has made read-only for the purpose."""
+        ours = self.find("TextArea", name=f"{PREFIX}advice")
+        return self.find("TextArea", editable="false", maxSubmissions="1") if ours is None else ours
+
+    @property
+    def contour(self) -> Element | None:
+        """The tag whose saved points are a ring."""
+        return self.find("KeyPoint", smart="true")
+
+    @property
+    def label_tags(self) -> list[Element]:
+        """The team's classes of region, one `Label` tag for each."""
+        found: dict[str, Element] = {}
+        for tag in self.controls:
+            if tag.tag.endswith("Labels") and tag.tag != "KeyPointLabels":
+                for label in tag.iter("Label"):
+                    found.setdefault(_stored_name(label), label)
+        return list(found.values())
+
+    @property
+    def mask_labels(self) -> list[str]:
+        return [] if self.mask is None else [_stored_name(label) for label in self.mask.iter("Label")]
+
+    def is_rough(self, name: str) -> bool:
+        """Whether that tag's polygons are prompts. Those of a plain `PolygonLabels` are exact."""
+        return self.find("Polygon", "PolygonLabels", name=name, smart="true") is not None
+
+    def image_address(self, data: Json) -> str:
+        """Where a task's image is; empty if the task lacks the field."""
+
+        def field(match: re.Match[str]) -> str:
+            value: object = data.get(match[1], data.get("$undefined$"))  # the latter is an upload's first key
+            if value is None:
+                value = data
+                for key in match[1].split("."):
+                    value = value.get(key) if isinstance(value, dict) else None
+            return str(value) if isinstance(value, str | int) else ""
+
+        return re.sub(r"\$(\w+(?:\.\w+)*)", field, self.image.attrib["value"]).strip()
+
+
+def parse_xml(text: str) -> Element:
+    """The config as a tree that keeps its comments and spacing."""
+    parser = DefusedXMLParser(target=TreeBuilder(insert_comments=True), forbid_dtd=True)
+    try:
+        parser.feed(text.strip())
+        root: Element = parser.close()
+    except (ParseError, DefusedXmlException) as error:
+        raise SufficeError(f"The labeling config is not plain XML: {error}.") from error
+    return root
+
+
+def _targets(tag: Element) -> list[str]:
+    return tag.get("toName", tag.get("toname", "")).split(",")
+
+
+def _has(tag: Element, attributes: dict[str, str]) -> bool:
+    found = {name.lower(): value for name, value in tag.attrib.items()}  # the editor ignores their case
+    if found.get("smartonly") == "true":
+        found.setdefault("smart", "true")
+    return all(found.get(name.lower()) == value for name, value in attributes.items())
+
+
+def _stored_name(label: Element) -> str:
+    return label.get("alias") or label.get("value", "")

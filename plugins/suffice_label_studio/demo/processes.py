@@ -1,0 +1,63 @@
+"""Starting a server as a child process, and stopping it again."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import requests
+
+from suffice.errors import SufficeError
+
+LOOPBACK = "127.0.0.1"
+PATIENCE = 600  # seconds for a server to come up
+
+
+def free_port(preferred: int = 0) -> int:
+    try:
+        with socket.create_server((LOOPBACK, preferred)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        if not preferred:
+            raise
+        return free_port()
+
+
+@contextmanager
+def running(command: Sequence[str], environment: Mapping[str, str], url: str, log: Path) -> Iterator[None]:
+    """Run `command` for the length of the block, which starts once `url`/health answers."""
+    with log.open("wb") as output:
+        child = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not _is_up(url):
+            if child.poll() is not None or time.monotonic() > deadline:
+                raise SufficeError(f"The server for {url} did not start. See {log}.")
+            time.sleep(0.2)
+        yield
+    finally:
+        child.terminate()
+        try:
+            child.wait(10)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+
+@contextmanager
+def backend(environment: Mapping[str, str], port: int, log: Path) -> Iterator[str]:
+    """`suffice serve`; yields its address."""
+    url = f"http://{LOOPBACK}:{port}"
+    command = [sys.executable, "-m", "suffice", "serve", "--host", LOOPBACK, "--port", str(port)]
+    with running(command, environment, url, log):
+        yield url
+
+
+def _is_up(url: str) -> bool:
+    try:
+        return requests.get(f"{url}/health", timeout=2).ok
+    except requests.RequestException:
+        return False

@@ -1,0 +1,65 @@
+"""A task's image: its name, and its bytes from wherever the task keeps it."""
+
+import base64
+import re
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urljoin, urlsplit
+
+from suffice.errors import ImageError
+from suffice.sources.fetch import fetch
+from suffice_label_studio.client import Client
+
+MOST_REDIRECTS = 5
+SERVED_PATH = re.compile(r"/(data/upload/\d+/|data/local-files/?\?|tasks/\d+/resolve/).*")
+HINTS = {
+    401: "check LABEL_STUDIO_API_KEY",
+    403: "the token's account may not read it, or the server has LOCAL_FILES_SERVING_ENABLED off",
+    404: "the file is gone, or no storage of the project covers it",
+}
+
+
+def image_name(task: int, address: str) -> str:
+    """Such as `cat.jpg (task 7)`. The query is left out, since it may be a signature."""
+    path = re.split(r"[?&#]", address.replace("/?d=", "/"))[0]
+    file = "" if address.startswith("data:") else PurePosixPath(unquote(path)).name
+    return f"{file} (task {task})" if file else f"task {task}"
+
+
+def read_image(client: Client, task: int, address: str) -> bytes:
+    if not address:
+        raise ImageError("has no image in the field that the labeling config names")
+    if address.startswith("data:"):
+        return fetch(address)
+    if client.owns(address):
+        return _from_server(client, address)
+    if re.match(r"(?i)https?://", address):
+        try:
+            return fetch(address)
+        except ImageError:
+            # The server writes its public name into its links, and Suffice may know it by another.
+            if client.url and (served := SERVED_PATH.search(address)):
+                return _from_server(client, client.url + served[0])
+            raise
+    if re.match(r"[\w+.-]+://", address):  # s3://, gs://, azure-blob://: the server holds those credentials
+        uri = base64.urlsafe_b64encode(address.encode()).decode()
+        return _from_server(client, f"{client.url}/tasks/{task}/resolve/?fileuri={uri}")
+    prefix = urlsplit(client.url).path
+    path = f"/{address.lstrip('/')}".removeprefix(f"{prefix}/")
+    url = f"{client.url}/{path.lstrip('/')}"
+    if client.owns(client.url) and not client.owns(url):
+        raise ImageError("has a path that leads out of Label Studio")
+    return _from_server(client, url)
+
+
+def _from_server(client: Client, url: str) -> bytes:
+    for _ in range(MOST_REDIRECTS):
+        response = client.send("GET", url)
+        if not response.is_redirect:
+            break
+        url = urljoin(url, response.headers["Location"])
+        if not client.owns(url):
+            return fetch(url)
+    if response.status_code != 200:
+        hint = HINTS.get(response.status_code, response.reason)
+        raise ImageError(f"cannot be fetched (Label Studio answered {response.status_code}: {hint})")
+    return response.content

@@ -1,0 +1,32 @@
+"""For teams that start their backends with `label-studio-ml`: the same predictions as `suffice serve`."""
+
+from functools import cache
+from typing import Any
+
+from label_studio_ml.model import LabelStudioMLBase
+
+from suffice.workspace import Workspace
+from suffice_label_studio import Json
+from suffice_label_studio.client import Client
+from suffice_label_studio.predictor import Predictor
+from suffice_label_studio.remote import key_of
+
+__all__ = ["SufficeModel"]
+
+
+@cache
+def _shared() -> tuple[Client, Predictor]:
+    """The library builds a new model object whenever it likes; the loaded weights outlive them."""
+    client = Client.from_environment()
+    return client, Predictor(Workspace(), client)
+
+
+class SufficeModel(LabelStudioMLBase):  # type: ignore[misc]
+    def predict(self, tasks: list[Json], context: Json | None = None, **_: Any) -> list[Json | list[Json]]:
+        client, predictor = _shared()
+        key, config = "", self.label_config
+        # The library keeps the config of the first project that it met, so ask the server for this one's.
+        if client.url and tasks and tasks[0].get("project"):
+            project = client.call("GET", f"/api/projects/{tasks[0]['project']}/")
+            key, config = key_of(project), project["label_config"]
+        return predictor.predict(key, config, tasks, context)[0]

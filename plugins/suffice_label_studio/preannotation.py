@@ -1,0 +1,70 @@
+"""What a task opens with, besides advice: the team's pre-annotations, and masks for its bare prompts."""
+
+import logging
+from dataclasses import dataclass
+from functools import cache
+
+from suffice.errors import PromptError, SufficeError
+from suffice.images import Image, decode_image
+from suffice.segment import Engine
+from suffice.settings import Settings
+from suffice_label_studio import Json, media, results, versions
+from suffice_label_studio.client import Client
+from suffice_label_studio.config import PREFIX, LabelingConfig
+from suffice_label_studio.prompts import Drawn, bare_prompts
+
+log = logging.getLogger(__name__)
+
+WHOLE_IMAGE_TYPES = ("choices", "taxonomy", "textarea", "number", "rating", "datetime")
+
+
+@dataclass(frozen=True)
+class Preannotator:
+    client: Client
+    config: LabelingConfig
+    settings: Settings
+    engine: Engine
+    team_version: str | None
+
+    def results(self, task: Json, several_annotators: bool) -> list[Json]:
+        """Where several people are to answer, no region is proposed, so that opinions stay independent."""
+        theirs = (versions.teams_own(task, self.team_version) or {}).get("result") or []
+        advice_tag = None if self.config.advice is None else self.config.advice.get("name")
+        carried = [result for result in theirs if result.get("from_name", "") != advice_tag]
+        if several_annotators:
+            regions = {r.get("id", "") for r in carried if r.get("type") not in WHOLE_IMAGE_TYPES}
+            return [r for r in carried if r.get("type") in WHOLE_IMAGE_TYPES and r.get("id") not in regions]
+
+        answers = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
+        try:
+            masks = self._masks(task, answers[-1]["result"] if answers else carried)
+        except (SufficeError, KeyError, TypeError, ValueError) as error:
+            log.warning("%s gets no masks: %s", self.name(task), error)
+            return carried
+        # Our own prompts have served once there are masks. The team's boxes stay.
+        return [r for r in carried if not (masks and r.get("from_name", "").startswith(PREFIX))] + masks
+
+    def name(self, task: Json) -> str:
+        return media.image_name(task["id"], self.config.image_address(task["data"]))
+
+    def read(self, task: Json) -> bytes:
+        return media.read_image(self.client, task["id"], self.config.image_address(task["data"]))
+
+    def _masks(self, task: Json, saved: list[Json]) -> list[Json]:
+        stored = {result.get("id"): result for each in versions.predictions(task) for result in each["result"]}
+
+        @cache
+        def image() -> Image:
+            return decode_image(self.read(task))
+
+        masks = []
+        for drawn in filter(self._has_mask_class, bare_prompts(saved, self.config)):
+            try:
+                known = stored.get(results.mask_id(drawn, self.config, self.settings))
+                masks.append(known or results.mask(drawn, image(), self.engine, self.config, self.settings))
+            except PromptError as error:
+                log.warning("%s: one %s gets no mask. %s", self.name(task), drawn.tool, error)
+        return masks
+
+    def _has_mask_class(self, drawn: Drawn) -> bool:
+        return set(drawn.labels) <= set(self.config.mask_labels)

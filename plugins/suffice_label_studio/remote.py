@@ -1,0 +1,65 @@
+"""One project on the server, changed only in ways that can be undone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from suffice.errors import SufficeError
+from suffice.store import Store
+from suffice_label_studio import Json
+from suffice_label_studio.client import Client, Refused
+from suffice_label_studio.restore import RestorePoint
+
+
+def project_key(stamp: str) -> str:
+    """The store's key, from the `<id>.<creation time>` by which the server names a project to a backend."""
+    return f"label-studio:{stamp}"
+
+
+def key_of(project: Json) -> str:
+    return project_key(f"{project['id']}.{int(datetime.fromisoformat(project['created_at']).timestamp())}")
+
+
+class Remote:
+    def __init__(self, client: Client, store: Store, project: int) -> None:
+        self.client, self.store, self.id = client, store, project
+        self.path = f"/api/projects/{project}"
+        first = self.read()
+        self.key, self.title = key_of(first), str(first["title"])
+
+    def read(self) -> Json:
+        try:
+            project: Json = self.client.call("GET", f"{self.path}/")
+        except Refused as error:
+            if error.status == 404 and "no JSON" not in str(error):
+                raise SufficeError(
+                    f"{self.client.url} has no project {self.id}. Its number is in its address, after /projects/."
+                ) from error
+            raise
+        return project
+
+    def tasks(self) -> list[Json]:
+        return self.client.tasks(self.id)
+
+    def backends(self) -> list[Json]:
+        found: list[Json] = self.client.call("GET", "/api/ml/", project=self.id)
+        return found
+
+    def webhooks(self) -> list[Json]:
+        found: list[Json] = self.client.call("GET", "/api/webhooks/", project=self.id)
+        return found
+
+    def update(self, project: Json, wanted: Json) -> bool:
+        """Change the settings that differ, having saved what they were. Says whether any did."""
+        changes = {name: value for name, value in wanted.items() if project[name] != value}
+        if changes:
+            with self.restore_point() as point:
+                point.note_settings(project, list(changes))
+            self.client.call("PATCH", f"{self.path}/", changes)
+        return bool(changes)
+
+    @contextmanager
+    def restore_point(self) -> Iterator[RestorePoint]:
+        point = RestorePoint.load(self.store, self.key)
+        yield point
+        point.save(self.store, self.key)

@@ -1,0 +1,36 @@
+"""What a project was like before Suffice changed it. Every value is saved before it is overwritten."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+
+from suffice.store import Store
+from suffice_label_studio import Json
+
+
+@dataclass
+class RestorePoint:
+    settings: Json = field(default_factory=dict)  # the project's fields, the labeling config among them
+    overlaps: dict[str, int] = field(default_factory=dict)  # by task id
+    silenced_backends: list[int] = field(default_factory=list)  # the team's, no longer interactive
+    webhooks: list[str] = field(default_factory=list)  # addresses that registering the backend added
+
+    @classmethod
+    def load(cls, store: Store, project: str) -> "RestorePoint":
+        return cls(**store.document(project, "restore"))
+
+    def save(self, store: Store, project: str) -> None:
+        store.save_document(project, "restore", asdict(self))
+
+    def note_settings(self, project: Json, names: Sequence[str]) -> None:
+        self.settings = {name: project[name] for name in names} | self.settings
+
+    def note_overlaps(self, tasks: Sequence[Json]) -> None:
+        if "maximum_annotations" not in self.settings:  # afterwards, a new task's overlap is our doing
+            self.overlaps = {str(task["id"]): task["overlap"] for task in tasks} | self.overlaps
+
+    def overlap(self, task: Json, project: Json) -> int:
+        """The overlap that the task had, or would have been given on import."""
+        on_import: int = task["overlap"]
+        if "maximum_annotations" in self.settings:
+            on_import = self.settings["maximum_annotations"] if project["overlap_cohort_percentage"] == 100 else 1
+        return self.overlaps.get(str(task["id"]), on_import)

@@ -1,0 +1,27 @@
+"""The plugin's entry point."""
+
+from typing import TYPE_CHECKING
+
+from suffice.errors import SufficeError
+from suffice.projects import Project
+from suffice.workspace import Workspace
+from suffice_label_studio.client import Client
+from suffice_label_studio.project import LabelStudioProject
+
+if TYPE_CHECKING:
+    from flask import Blueprint
+
+
+class LabelStudio:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._client = workspace, Client.from_environment()
+
+    def project(self, identifier: str) -> Project:
+        if not identifier.isdecimal():
+            raise SufficeError(f"A Label Studio project is a number, as in label-studio:3, not {identifier!r}.")
+        return LabelStudioProject(self._workspace, self._client, int(identifier))
+
+    def blueprint(self) -> "Blueprint":
+        from suffice_label_studio.blueprint import create_blueprint
+
+        return create_blueprint(self._workspace, self._client)

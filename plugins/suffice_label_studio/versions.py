@@ -1,0 +1,47 @@
+"""The names under which Suffice's predictions are stored, and picking a task's predictions by them.
+
+A queue version holds a plan. It is separate from the weights' version, so that new weights never
+disturb the order.
+"""
+
+import re
+from collections.abc import Iterable
+
+from suffice_label_studio import Json
+
+TITLE = "Suffice"  # the backend's; as a project's version it means "ask the backend for each task"
+_QUEUE = re.compile(r"suffice-queue-(\d+)")
+
+
+def for_weights(digest: str) -> str:
+    return f"suffice-{digest}"
+
+
+def next_queue(versions: Iterable[str | None]) -> str:
+    return f"suffice-queue-{max(map(queue_number, versions), default=0) + 1}"
+
+
+def queue_number(version: str | None) -> int:
+    """From 1; or 0 for a version that is no queue."""
+    match = _QUEUE.fullmatch(version or "")
+    return int(match[1]) if match else 0
+
+
+def is_ours(version: str | None) -> bool:
+    return bool(version == TITLE or queue_number(version) or re.fullmatch(r"suffice-[0-9a-f]{12}", version or ""))
+
+
+def predictions(task: Json) -> list[Json]:
+    return task.get("predictions") or []
+
+
+def planned(task: Json) -> Json | None:
+    """The task's prediction in the newest queue."""
+    queued = [each for each in predictions(task) if queue_number(each.get("model_version"))]
+    return max(queued, key=lambda each: queue_number(each["model_version"]), default=None)
+
+
+def teams_own(task: Json, preferred: str | None) -> Json | None:
+    """The team's prediction of the version that their project showed, or else their newest."""
+    theirs = [each for each in predictions(task) if not is_ours(each.get("model_version"))]
+    return max(theirs, key=lambda each: (each.get("model_version") == preferred, each.get("id", 0)), default=None)

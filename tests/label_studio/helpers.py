@@ -1,0 +1,157 @@
+"""A team's side of Label Studio: their configs, results, projects and annotators."""
+
+import base64
+import io
+import json
+import threading
+import zipfile
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from suffice_label_studio import rle
+
+TEAM_CONFIG = """<View>
+  <!-- Ask before adding a class -->
+  <Image name="photo" value="$picture" maxHeight='560px'/>
+  <PolygonLabels name="outline" toName="photo">
+    <Label value="Plant"/><Label value="Cup" category="7"/><Label value="Spoon &amp; fork"/>
+  </PolygonLabels>
+</View>"""
+
+SAM_CONFIG = """<View>
+  <Image name="image" value="$image" zoom="true"/>
+  <BrushLabels name="tag" toName="image"><Label value="Leaf"/><Label value="Flower"/></BrushLabels>
+  <KeyPointLabels name="tag2" toName="image" smart="true"><Label value="Leaf"/><Label value="Flower"/></KeyPointLabels>
+  <RectangleLabels name="tag3" toName="image" smart="true" showInline="true">
+    <Label value="Leaf"/><Label value="Flower"/>
+  </RectangleLabels>
+</View>"""
+
+# In percent of flower.jpg, which is 640 x 427. The flower covers about 20 % of it.
+FLOWER_BOX = {"x": 25, "y": 17.5, "width": 46, "height": 71.5}
+FLOWER_RING = [(25, 50), (30, 24), (48, 16), (66, 26), (72, 52), (65, 80), (48, 91), (31, 79), (25.5, 52)]
+
+
+def region(kind, tag, value, to="photo", **more):
+    size = {"original_width": 640, "original_height": 427, "image_rotation": 0}
+    return {"id": f"{tag}-1", "type": kind, "from_name": tag, "to_name": to, "value": value, **size, **more}
+
+
+def points(ring, tag="suffice_contour"):
+    return [region("keypoint", tag, {"x": x, "y": y, "width": 0.4}, id=f"p{x}-{y}") for x, y in ring]
+
+
+def polygon(label="Plant", **more):
+    value = {"points": [list(point) for point in FLOWER_RING], "closed": True, "polygonlabels": [label]}
+    return region("polygonlabels", "outline", value, **more)
+
+
+def of_type(results, kind):
+    return [result for result in results if result["type"] == kind]
+
+
+def mask_of(result):
+    return rle.decode(result["value"]["rle"], result["original_height"], result["original_width"])
+
+
+def is_the_flower(result):
+    mask = mask_of(result)
+    return mask.shape == (427, 640) and mask[230, 310] and not mask[90, 170] and 0.16 < mask.mean() < 0.24
+
+
+def advice_in(results):
+    (area,) = of_type(results, "textarea")
+    assert area["readonly"]
+    return area["value"]["text"][0]
+
+
+def data_url(path):
+    return "data:image/jpeg;base64," + base64.b64encode(path.read_bytes()).decode()
+
+
+class Project:
+    def __init__(self, client, number):
+        self.client, self.id = client, number
+        self.address, self.path = f"label-studio:{number}", f"/api/projects/{number}"
+
+    def read(self):
+        return self.client.call("GET", f"{self.path}/")
+
+    def update(self, **settings):
+        self.client.call("PATCH", f"{self.path}/", settings)
+
+    def add(self, *tasks):
+        reply = self.client.call("POST", f"{self.path}/import", list(tasks), return_task_ids="true")
+        return reply["task_ids"]
+
+    def tasks(self):
+        return self.client.tasks(self.id)
+
+    def backends(self):
+        return self.client.call("GET", "/api/ml/", project=self.id)
+
+    def prompt(self, task, results):
+        """What the editor gets for a smart prompt."""
+        (backend,) = [each for each in self.backends() if each["is_interactive"]]
+        body = {"task": task, "context": {"result": results}}
+        return self.client.call("POST", f"/api/ml/{backend['id']}/interactive-annotating", body)["data"]
+
+    def snapshot(self):
+        """Everything that `disconnect` must put back."""
+        counters = ("queue_", "finished_", "num_", "total_", "useful_", "skipped_", "state", "config_")
+        return {
+            "settings": {name: value for name, value in self.read().items() if not name.startswith(counters)},
+            "tasks": [(t["overlap"], t["is_labeled"], [p["id"] for p in t["predictions"]]) for t in self.tasks()],
+            "backends": [(each["id"], each["is_interactive"]) for each in self.backends()],
+            "webhooks": self.client.call("GET", "/api/webhooks/", project=self.id),
+        }
+
+    def coco_classes(self):
+        export = self.client.send("GET", f"{self.client.url}{self.path}/export?exportType=COCO")
+        with zipfile.ZipFile(io.BytesIO(export.content)) as archive:
+            return json.loads(archive.read("result.json"))["categories"]
+
+
+class Annotator:
+    """An account that does what the editor's buttons do."""
+
+    def __init__(self, server, email):
+        self.url, self.email, self.session = server.url, email, server.log_in(email)
+
+    def next_task(self, project):
+        reply = self.session.post(f"{self.url}/api/dm/actions?id=next_task&project={project.id}", json={})
+        assert reply.status_code in (200, 404)
+        return reply.json() if reply.ok else None
+
+    def submit(self, task, results, seconds=5, skip=False):
+        body = {"result": results, "lead_time": seconds, "was_cancelled": skip}
+        self.session.post(f"{self.url}/api/tasks/{task}/annotations/", json=body).raise_for_status()
+
+
+@contextmanager
+def stand_in(answer):
+    """A loopback server; `answer(path)` gives (status, headers, body). Yields its address and its requests."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def reply(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            seen.append((self.path, self.headers.get("Authorization")))
+            status, headers, body = answer(self.path)
+            self.send_response(status)
+            for name, value in (headers | {"Content-Length": len(body)}).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else body)
+
+        do_GET = do_POST = do_HEAD = reply
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()
