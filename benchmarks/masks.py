@@ -1,68 +1,86 @@
-"""GrabCut beside `cv2.grabCut`, on the test half of the mask sets, on one core.
+"""An engine beside its peer, image by image in one run, on the test half of the mask sets.
 
-Usage: python benchmarks/masks.py DATA [IMAGES_A_SET]
+Usage: python benchmarks/masks.py DATA grabcut|sam2 [--images N] [--threads N] [--float32]
 """
 
-import sys
+import argparse
 import time
 from collections import defaultdict
 from pathlib import Path
 
 import cv2
 import numpy as np
-from sklearn.metrics import roc_auc_score
+import peers
+import torch
 from threadpoolctl import threadpool_limits
 
 import suffice
 from suffice.evaluate.datasets import read_examples
-from suffice.shapes import fill
-
-
-def peer(image, prompt):
-    """Five iterations, started from the prompt's inside."""
-    inside = fill(prompt, *image.shape[:2])
-    labels = np.where(inside, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
-    if inside.all():  # it needs some background
-        labels[[0, -1]] = labels[:, [0, -1]] = cv2.GC_BGD
-    cv2.setRNGSeed(0)
-    cv2.grabCut(image, labels, None, np.zeros((1, 65)), np.zeros((1, 65)), 5, cv2.GC_INIT_WITH_MASK)
-    return labels == cv2.GC_PR_FGD
+from suffice.evaluate.masks import sample
+from suffice.segment.sam.engine import Sam2
+from suffice.segment.sam.network import Hardware
 
 
 def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
+    start = time.perf_counter()
+    return function(*arguments), (time.perf_counter() - start) * 1000
 
 
-def measure(engine, example):
-    image, truth = example.load()
-    for prompt in example.prompts(truth) if truth else ():
-        (ours, our_time), (theirs, their_time) = (timed(engine.segment, image, prompt), timed(peer, image, prompt))
-        yield truth.iou(ours.mask), truth.iou(theirs), our_time, their_time, ours.confidence
+def against_opencv(engine, image, truth, prompts):
+    for tool, prompt in prompts.items():
+        ours, our_time = timed(engine.segment, image, prompt)
+        theirs, their_time = timed(peers.opencv_grabcut, image, prompt)
+        yield f"{tool} IoU", truth.iou(ours.mask), truth.iou(theirs)
+        yield f"{tool} ms", our_time, their_time
 
 
-def main(data, most):
-    cv2.setNumThreads(1)
-    engine = suffice.load_engine("grabcut")
-    sets = defaultdict(list)
-    for example in read_examples([data]):
-        if example.mask_path and example.is_test:
-            sets[example.dataset].append(example)
-    print("| Set | Images | Prompt | IoU | Peer's IoU | ms | Peer's ms | Confidence: error | AUC |")
-    print("|---|---|---|---|---|---|---|---|---|")
-    for name, examples in sets.items():
-        sample = [examples[i] for i in np.linspace(0, len(examples) - 1, min(most, len(examples)), dtype=int)]
-        results = np.array([rows for example in sample if (rows := list(measure(engine, example)))])
-        for tool, rows in zip(("box", "contour"), results.transpose(1, 2, 0), strict=True):
-            ours, theirs, our_time, their_time, confidence = rows
-            print(
-                f"| {name} | {len(ours)} | {tool} | {ours.mean():.3f} | {theirs.mean():.3f} "
-                f"| {np.median(our_time) * 1000:.0f} | {np.median(their_time) * 1000:.0f} "
-                f"| {np.abs(confidence - ours).mean():.3f} | {roc_auc_score(ours >= 0.8, confidence):.2f} |",
-                flush=True,
-            )
+def against_sam(engine, peer, image, truth, prompts):
+    """The peer takes no contour, so its box stands in for the time of one."""
+    theirs, their_time = timed(peer, image, prompts["box"])
+    ours, first_time = timed(engine.segment, image, prompts["box"])
+    yield "box IoU", truth.iou(ours.mask), truth.iou(theirs)
+    yield "first box ms", first_time, their_time
+    for tool, prompt in prompts.items():
+        yield f"later {tool} ms", timed(engine.segment, image, prompt)[1], their_time
+
+
+def report(rows):
+    """Means of IoU and medians of time, by set, and then the mean over the sets."""
+    print("| Set | " + " | ".join(rows) + " |\n|---|" + "---|" * len(rows))
+    table = defaultdict(list)
+    for measure, sets in rows.items():
+        average = np.mean if measure.endswith("IoU") else np.median
+        figures = {f"{name} ({len(pairs)})": average(pairs, axis=0) for name, pairs in sets.items()}
+        for name, (ours, theirs) in (figures | {"Mean": np.mean(list(figures.values()), axis=0)}).items():
+            table[name].append(f"{ours:.3f} / {theirs:.3f}" if average is np.mean else f"{ours:.0f} / {theirs:.0f}")
+    for name, cells in table.items():
+        print(f"| {name} | " + " | ".join(cells) + " |")
+
+
+def main(options):
+    cv2.setNumThreads(options.threads)
+    torch.set_num_threads(options.threads)
+    if options.engine == "sam2":
+        engine = Sam2(Hardware(torch.device("cpu"), torch.float32, 512) if options.float32 else None)
+        compare, contestants = against_sam, (engine, peers.StockSam())
+    else:
+        compare, contestants = against_opencv, (suffice.load_engine("grabcut"),)
+    rows = defaultdict(lambda: defaultdict(list))
+    examples = [each for each in read_examples([options.data]) if each.mask_path and each.is_test]
+    for example in sample(examples, options.images):
+        image, truth = example.load()
+        for measure, *pair in compare(*contestants, image, truth, example.prompts(truth)) if truth else ():
+            rows[measure][example.dataset].append(pair)
+    report(rows)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 60)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("engine", choices=["grabcut", "sam2"])
+    parser.add_argument("--images", type=int, help="of each set; by default all")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--float32", action="store_true", help="run sam2 as on a CPU without bfloat16")
+    arguments = parser.parse_args()
+    with threadpool_limits(arguments.threads):
+        main(arguments)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import hypothesis
 import pytest
 
+import suffice
 from suffice import cli
 from suffice_label_studio.demo.project import photographs
 
@@ -32,6 +33,16 @@ def empty_working_folder(tmp_path, monkeypatch):
 def photos():
     """Real photographs, by name: `photos["coffee"]` is a path."""
     return {path.stem: path for path in photographs()}
+
+
+@pytest.fixture(scope="session")
+def sam():
+    return suffice.load_engine("sam2")
+
+
+@pytest.fixture(scope="session", params=["grabcut", "sam2"])
+def engine(request):
+    return request.getfixturevalue("sam") if request.param == "sam2" else suffice.load_engine("grabcut")
 
 
 @dataclass

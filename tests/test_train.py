@@ -57,7 +57,8 @@ def test_without_ambiguity_labels_only_the_tool_models_change_and_test_images_ha
     assert "too few ambiguity labels" in run("train", "data/discs", "-o", "models").err
     trained = Models.load(Path("models")).tools
     assert Path("models", manifest.HEADS).read_bytes() == (manifest.SHIPPED / manifest.HEADS).read_bytes()
-    assert trained != Models.load(manifest.SHIPPED).tools
+    shipped = Models.load(manifest.SHIPPED).tools
+    assert trained["grabcut"] != shipped["grabcut"] and trained["sam2"] == shipped["sam2"]
 
     Path("data/discs/masks/14.png").write_bytes(Path("data/discs/masks/15.png").read_bytes())
     run("train", "data/discs", "-o", "models")

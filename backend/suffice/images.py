@@ -1,9 +1,10 @@
-"""Decoding files into the one image type: upright RGB, H x W x 3, uint8."""
+"""The one image type: upright RGB, H x W x 3, uint8."""
 
 import io
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
@@ -15,6 +16,7 @@ Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
+STRIP = 32  # rows
 
 
 def load_image(path: str | os.PathLike[str]) -> Image:
@@ -38,11 +40,20 @@ def read_file(path: Path) -> bytes:
 def decode_image(content: bytes) -> Image:
     try:
         with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
-            return _to_rgb(PIL.ImageOps.exif_transpose(picture))
+            PIL.ImageOps.exif_transpose(picture, in_place=True)
+            return _to_rgb(picture)
     except PIL.UnidentifiedImageError as error:
         raise ImageError("is not a JPEG, PNG, WebP, BMP, TIFF or GIF image") from error
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise ImageError(f"cannot be decoded ({error})") from error
+
+
+def resize(image: Image, width: int, height: int) -> Image:
+    """At most halves a side at each step, which averages as well as INTER_AREA in a fraction of its time."""
+    while image.shape[:2] != (height, width):
+        size = max(width, image.shape[1] // 2), max(height, image.shape[0] // 2)
+        image = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR), np.uint8)
+    return image
 
 
 def _to_rgb(picture: PIL.Image.Image) -> Image:
@@ -53,4 +64,8 @@ def _to_rgb(picture: PIL.Image.Image) -> Image:
     if picture.has_transparency_data:
         paper = PIL.Image.new("RGBA", picture.size, "white")
         picture = PIL.Image.alpha_composite(paper, picture.convert("RGBA"))
-    return np.array(picture.convert("RGB"))
+    width, height = picture.size
+    image = np.empty((height, width, 3), np.uint8)
+    for top in range(0, height, STRIP):  # all at once, Pillow would copy a large photograph three times
+        image[top : top + STRIP] = np.asarray(picture.crop((0, top, width, min(height, top + STRIP))).convert("RGB"))
+    return image

@@ -12,9 +12,13 @@ def installed(role: Role) -> list[str]:
     return sorted(entry_points(group=f"suffice.{role}s").names)
 
 
-def load(role: Role, name: str) -> Any:
+def require(role: Role, name: str) -> None:
     if name not in installed(role):
         raise SufficeError(f"There is no {role} called {name!r}. Choose from: {', '.join(installed(role))}.")
+
+
+def load(role: Role, name: str) -> Any:
+    require(role, name)
     return entry_points(group=f"suffice.{role}s")[name].load()
 
 

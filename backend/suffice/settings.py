@@ -31,6 +31,7 @@ class Settings(BaseModel):
     polygon_seconds: float = Field(54, gt=0)
     overhead_seconds: float = Field(5, ge=0)
     ambiguity_threshold: float = Field(0.5, ge=0, le=1)
+    low_confidence: float = Field(0.8, ge=0, le=1)
 
     host: str = "127.0.0.1"
     port: int = Field(9090, ge=1, le=65535)
@@ -39,8 +40,9 @@ class Settings(BaseModel):
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("suffice"))
     models: Path | None = None
     backbone: Path | None = None
+    sam2: Path | None = None
 
-    @field_validator("home", "models", "backbone")
+    @field_validator("home", "models", "backbone", "sam2")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()

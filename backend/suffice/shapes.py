@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from suffice.errors import PromptError
 from suffice.images import Mask
@@ -64,15 +67,33 @@ def fill(prompt: Prompt, height: int, width: int) -> Mask:
     >>> fill(Box(1, 0, 3, 1), 2, 4).astype(int).tolist()
     [[0, 1, 1, 0], [0, 0, 0, 0]]
     """
+    if isinstance(prompt, Contour):
+        return reduce(np.logical_or, (_circled(ring, height, width) for ring in prompt.rings))
+    top, bottom = _first_centres(sorted((prompt.y0, prompt.y1)), height)
+    left, right = _first_centres(sorted((prompt.x0, prompt.x1)), width)
     region = np.zeros((height, width), bool)
-    if isinstance(prompt, Box):
-        top, bottom = _first_centres(sorted((prompt.y0, prompt.y1)), height)
-        left, right = _first_centres(sorted((prompt.x0, prompt.x1)), width)
-        region[top:bottom, left:right] = True
-    else:
-        for ring in prompt.rings:
-            region |= _winding_numbers(ring, height, width) != 0
+    region[top:bottom, left:right] = True
     return region
+
+
+def trace(region: Mask, tolerance: float) -> Contour:
+    """Rings around a region's pieces, which stray from them by at most `tolerance` pixels."""
+    # Outlines run through pixel centres, so trace at twice the size, where even a thin line has an inside.
+    doubled = region.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    outlines, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    simple = [cv2.approxPolyDP(outline, 2 * tolerance, closed=True) for outline in outlines]
+    rings = [short if len(short) > 3 else full for short, full in zip(simple, outlines, strict=True)]
+    return Contour((ring.reshape(-1, 2) + 0.5) / 2 for ring in rings)
+
+
+def depth(region: Mask) -> np.ndarray:
+    """Each pixel's distance from the nearest one outside the region or the array."""
+    return cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+
+
+def label_pieces(region: Mask) -> NDArray[np.int32]:
+    """Each pixel's connected piece of the region, numbered from 1."""
+    return np.asarray(cv2.connectedComponents(region.view(np.uint8))[1], np.int32)
 
 
 def bounding_box(mask: Mask) -> Box:
@@ -87,15 +108,18 @@ def iou(first: Mask, second: Mask) -> float:
     return float(np.count_nonzero(first & second) / union) if union else 1.0
 
 
-def _winding_numbers(ring: Ring, height: int, width: int) -> np.ndarray:
-    """How often the ring circles each pixel, so that a ring which crosses itself leaves no hole."""
-    crossings = np.zeros((height, width + 1), np.int8)
+def _circled(ring: Ring, height: int, width: int) -> Mask:
+    """Where the winding number is not zero, so that a ring which crosses itself leaves no hole."""
+    places, turns = [np.array([0, height * width])], [np.zeros(2, int)]
     for start, end in zip(ring, ring[1:] + ring[:1], strict=True):
         (x0, y0), (x1, y1) = sorted((start, end), key=lambda point: point[1])
         rows = np.arange(*_first_centres((y0, y1), height))
-        columns = _first_centres(x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0), width)
-        crossings[rows, columns] += 1 if end[1] > start[1] else -1
-    return crossings.cumsum(axis=1, dtype=np.int8)[:, :width]
+        places.append(rows * width + _first_centres(x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0), width))
+        turns.append(np.full(len(rows), 1 if end[1] > start[1] else -1))
+    # Every row's crossings cancel out, so the rows can be read as one line, in runs between crossings.
+    order = np.argsort(crossings := np.concatenate(places))
+    inside: Mask = np.concatenate(turns)[order].cumsum()[:-1] != 0
+    return inside.repeat(np.diff(crossings[order])).reshape(height, width)
 
 
 def _first_centres(coordinates: Sequence[float] | np.ndarray, size: int) -> np.ndarray:

@@ -1,12 +1,13 @@
 """What one process shares between commands, requests and plugins."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 from suffice import plugins
 from suffice.errors import SufficeError
 from suffice.forecast.forecaster import Forecaster
 from suffice.projects import Project, Server
-from suffice.segment import load_engine
+from suffice.recent import Recent
+from suffice.segment import Engine, load_engine
 from suffice.settings import Settings, load_settings
 from suffice.store import Store
 
@@ -14,7 +15,10 @@ from suffice.store import Store
 class Workspace:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or load_settings()
-        self.engine = cache(load_engine)
+        self._engines: Recent[Engine] = Recent(len(plugins.installed("engine")))
+
+    def engine(self, name: str) -> Engine:
+        return self._engines.get(name, lambda: load_engine(name))
 
     @cached_property
     def store(self) -> Store:
@@ -22,7 +26,7 @@ class Workspace:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return Forecaster(self.settings, self.store, self.engine)
+        return Forecaster(self.settings, self.store)
 
     def settings_for(self, project: str) -> Settings:
         return self.settings.updated(self.store.document(project, "settings"), "the project's settings")

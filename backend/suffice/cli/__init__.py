@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli import connect, console, demo, disconnect, forecast, plan, segment, serve, train
+from suffice.cli import connect, console, demo, disconnect, evaluate, forecast, plan, segment, serve, train
 from suffice.errors import SufficeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -21,6 +21,7 @@ for command in (
     train.train,
 ):
     app.command()(command)
+app.add_typer(evaluate.app, name="evaluate")
 
 
 def _print_version(wanted: bool) -> None:

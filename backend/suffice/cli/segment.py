@@ -13,7 +13,7 @@ from suffice.files import write_whole
 from suffice.images import load_image
 from suffice.segment import load_engine
 from suffice.settings import load_settings
-from suffice.shapes import Box, Contour, Prompt
+from suffice.shapes import Box, Click, Contour, Prompt
 
 
 def segment(
@@ -23,16 +23,19 @@ def segment(
     contour: Annotated[
         list[str] | None, Option(metavar="X,Y,X,Y,...", help="A rough ring, in pixels. Repeat it for more rings.")
     ] = None,
+    click: Annotated[list[str] | None, Option(metavar="X,Y", help="A point on the object. Repeat it for more.")] = None,
+    negative_click: Annotated[list[str] | None, Option(metavar="X,Y", help="A point off the object.")] = None,
     engine: options.Engine = None,
     as_json: options.Json = False,
 ) -> None:
-    """Make one mask from a box or a rough contour."""
-    prompt = _prompt(box, contour)
+    """Make one mask from a box or a rough contour, with or without clicks, or from clicks alone."""
+    clicks = _clicks(click, "--click", positive=True) + _clicks(negative_click, "--negative-click", positive=False)
+    prompt = None if clicks and box is None and not contour else _prompt(box, contour)
     if output.suffix.lower() not in (".png", ""):
         raise SufficeError(f"The mask is a PNG. Name it {output.with_suffix('.png')}.")
     if output.resolve() == image.resolve():
         raise SufficeError("The mask would overwrite the image. Give -o another name.")
-    result = load_engine(engine or load_settings().engine).segment(load_image(image), prompt)
+    result = load_engine(engine or load_settings().engine).segment(load_image(image), prompt, clicks)
     png = io.BytesIO()
     PIL.Image.fromarray(result.mask).convert("L").save(png, "PNG")
     write_whole(output, png.getvalue())
@@ -52,7 +55,11 @@ def _prompt(box: str | None, rings: list[str] | None) -> Prompt:
         return Box(*corners[0], *corners[1])
     if rings and box is None:
         return Contour(_points(ring, "--contour") for ring in rings)
-    raise SufficeError("Give either --box X0,Y0,X1,Y1 or --contour X,Y,X,Y,X,Y.")
+    raise SufficeError("Give either --box X0,Y0,X1,Y1 or --contour X,Y,X,Y,X,Y, or else --click X,Y.")
+
+
+def _clicks(texts: list[str] | None, flag: str, positive: bool) -> list[Click]:
+    return [Click(x, y, positive) for text in texts or [] for x, y in _points(text, flag)]
 
 
 def _points(text: str, flag: str) -> list[tuple[float, float]]:

@@ -12,7 +12,7 @@ import PIL.Image
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.saliency import simulate_prompts
 from suffice.images import Image, Mask, load_image
-from suffice.shapes import Box, Contour, iou
+from suffice.shapes import Box, Contour, Prompt, iou
 from suffice.sources.folder import image_files
 from suffice.sources.table import Row, read_table
 
@@ -33,11 +33,15 @@ class Truth:
 class Example:
     dataset: str
     group: str  # related images, which stay on one side of every split
-    is_test: bool
+    split: str | None  # as split.csv gives it
     image_path: Path
     mask_path: Path | None
     stored_prompts: tuple[Box, Contour] | None
     ambiguous: bool | None
+
+    @property
+    def is_test(self) -> bool:
+        return self.split == "test" if self.split else zlib.crc32(self.group.encode()) % HELD_OUT == 0
 
     def load(self) -> tuple[Image, Truth | None]:
         image = load_image(self.image_path)
@@ -54,8 +58,10 @@ class Example:
         scored = (values != NOT_SCORED) | (values.max() == NOT_SCORED)
         return image, Truth((values > 0) & scored, scored) if values.any() else None
 
-    def prompts(self, truth: Truth) -> tuple[Box, Contour]:
-        return self.stored_prompts or simulate_prompts(truth.mask)
+    def prompts(self, truth: Truth) -> dict[str, Prompt]:
+        """By tool."""
+        box, contour = self.stored_prompts or simulate_prompts(truth.mask)
+        return {"box": box, "contour": contour}
 
 
 def read_examples(folders: Sequence[Path]) -> list[Example]:
@@ -76,13 +82,11 @@ def _read_set(folder: Path) -> list[Example]:
     examples = []
     for key, path in _by_id(folder / "images").items():
         group = groups[key].text("group") if key in groups else key
-        is_test = _is_test(splits[key]) if key in splits else zlib.crc32(group.encode()) % HELD_OUT == 0
+        split = _split(splits[key]) if key in splits else None
         ambiguous = labels[key].number("ambiguous", 0, 1) >= 0.5 if key in labels else None
         if key in masks or ambiguous is not None:
             name = folder.resolve().name
-            examples.append(
-                Example(name, f"{name}/{group}", is_test, path, masks.get(key), prompts.get(key), ambiguous)
-            )
+            examples.append(Example(name, f"{name}/{group}", split, path, masks.get(key), prompts.get(key), ambiguous))
     return examples
 
 
@@ -94,11 +98,11 @@ def _rows(path: Path, column: str) -> dict[str, Row]:
     return {row.text("id"): row for row in read_table(path, ("id", column))} if path.exists() else {}
 
 
-def _is_test(row: Row) -> bool:
+def _split(row: Row) -> str:
     split = row.text("split").lower()
     if split not in ("tune", "test"):
         raise SufficeError(f"{row.place}: split is {split!r}. Write tune or test.")
-    return split == "test"
+    return split
 
 
 def _prompts(path: Path) -> dict[str, tuple[Box, Contour]]:

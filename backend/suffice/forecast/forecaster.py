@@ -6,13 +6,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from suffice import plugins
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast import manifest
 from suffice.images import decode_image
 from suffice.parallel import WORKERS, in_threads
 from suffice.progress import Track
 from suffice.projects import Forecast, Task
-from suffice.segment import Engine
 from suffice.settings import Settings
 from suffice.store import Store
 
@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class Forecaster:
-    def __init__(self, settings: Settings, store: Store, engine: Callable[[str], Engine]) -> None:
+    def __init__(self, settings: Settings, store: Store) -> None:
         self._folder, self._backbone_folder = settings.models or manifest.SHIPPED, settings.backbone
-        self._store, self._engine = store, engine
+        self._store = store
         self.version = manifest.version(self._folder)
         self._loaded: tuple[Backbone, Models] | None = None
         self._loading = threading.Lock()
@@ -54,7 +54,7 @@ class Forecaster:
             if forecast is None:
                 image = decode_image(content)
                 backbone, models = self.load()
-                forecast = models.forecast(image, backbone.tokens(image), engine, self._engine(engine))
+                forecast = models.forecast(image, backbone.tokens(image), engine)
                 self._store.save_forecast(digest, model, forecast)
         if address:
             self._store.save_digest(address, digest)
@@ -64,7 +64,7 @@ class Forecaster:
         self, tasks: Sequence[Task], read: Callable[[Task], bytes], engine: str, project: str | None, track: Track
     ) -> dict[Task, Forecast]:
         """Tasks whose image cannot be read are reported and left out."""
-        self._engine(engine)
+        plugins.require("engine", engine)
 
         def attempt(task: Task) -> Forecast | None:
             try:

@@ -18,7 +18,6 @@ from suffice.forecast.saliency import SaliencyHead
 from suffice.forecast.tools import ToolModel
 from suffice.images import Image
 from suffice.projects import Forecast
-from suffice.segment import Engine
 
 DIGITS = 4  # so that a forecast is the same from the store and from a CSV
 
@@ -46,12 +45,12 @@ class Models:
         write_whole(folder / manifest.HEADS, save(self._heads().state_dict()))
         write_whole(folder / manifest.MANIFEST, f"{json.dumps(content, indent=1)}\n".encode())
 
-    def forecast(self, image: Image, tokens: torch.Tensor, engine_name: str, engine: Engine) -> Forecast:
-        if engine_name not in self.tools:
-            raise SufficeError(f"No tool models exist for {engine_name}. Run `suffice train --engine {engine_name}`.")
+    def forecast(self, image: Image, tokens: torch.Tensor, engine: str) -> Forecast:
+        if engine not in self.tools:
+            raise SufficeError(f"No tool models exist for {engine}. Run `suffice train --engine {engine}`.")
         saliency = self.saliency.saliency(tokens)
-        features = tools.describe(tools.shrink(image), saliency, engine)
-        chances = [self.tools[engine_name][tool].probability(features) for tool in ("box", "contour")]
+        features = tools.describe(tools.shrink(image), saliency)
+        chances = [self.tools[engine][tool].probability(features) for tool in ("box", "contour")]
         return Forecast(*(round(p, DIGITS) for p in (self.ambiguity.probability(tokens, saliency), *chances)))
 
     def _heads(self) -> nn.Module:

@@ -7,7 +7,7 @@ from torch import nn
 
 from suffice.forecast.backbone import GRID, WIDTH
 from suffice.images import Mask
-from suffice.shapes import Box, Contour, bounding_box
+from suffice.shapes import Box, Contour, bounding_box, trace
 
 CONTOUR_MARGIN = 0.02  # of the image's diagonal
 
@@ -45,10 +45,4 @@ def foreground(saliency: np.ndarray, height: int, width: int) -> Mask:
 def simulate_prompts(mask: Mask) -> tuple[Box, Contour]:
     """A tight box, and a contour a little outside the mask."""
     distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
-    grown = distance <= max(2, CONTOUR_MARGIN * np.hypot(*mask.shape))
-    # Outlines run through pixel centres, so trace at twice the size, where even a thin line has an inside.
-    doubled = grown.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
-    outlines, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    simple = [cv2.approxPolyDP(outline, 2, closed=True) for outline in outlines]
-    rings = [short if len(short) > 3 else full for short, full in zip(simple, outlines, strict=True)]
-    return bounding_box(mask), Contour((ring.reshape(-1, 2) + 0.5) / 2 for ring in rings)
+    return bounding_box(mask), trace(distance <= max(2, CONTOUR_MARGIN * np.hypot(*mask.shape)), tolerance=1)

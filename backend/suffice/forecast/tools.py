@@ -1,6 +1,7 @@
 """The chance that a box, or a contour, will suffice (Jain & Grauman 3.2 and 3.3).
 
-The engine is run on prompts simulated from the saliency estimate, and a linear model reads the result.
+GrabCut is run on prompts simulated from the saliency estimate, and a linear model reads the result. Each
+engine has its own linear models, but all read this one probe, since SAM would take a second for each image.
 """
 
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ import numpy as np
 
 from suffice.forecast.saliency import foreground, simulate_prompts
 from suffice.images import Image, Mask
-from suffice.segment import Engine
+from suffice.segment.grabcut import GrabCut
 from suffice.shapes import bounding_box, fill, iou
 
-SIDE = 160  # the longer side at which the engine is tried
+SIDE = 160  # the longer side at which GrabCut is tried
 BINS = 8  # a colour channel
 SURROUND = 13  # pixels at that size
 
@@ -36,11 +37,11 @@ def shrink(image: Image) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def describe(small: Image, saliency: np.ndarray, engine: Engine) -> np.ndarray:
+def describe(small: Image, saliency: np.ndarray) -> np.ndarray:
     """The features of both tool models, for an image that has been through `shrink`."""
     height, width = small.shape[:2]
     salient = foreground(saliency, height, width)
-    from_box, from_contour = (engine.segment(small, prompt) for prompt in simulate_prompts(salient))
+    from_box, from_contour = (GrabCut().segment(small, prompt) for prompt in simulate_prompts(salient))
     return np.array(
         [
             np.log(salient.mean()),

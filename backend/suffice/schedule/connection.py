@@ -12,7 +12,7 @@ ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored on
 
 def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) -> Settings:
     settings = workspace.settings_for(project.key).updated(flags)
-    workspace.engine(settings.engine)  # refuses an unknown name
+    workspace.engine(settings.engine)  # refuses an unknown name, and downloads a model before anyone waits for it
     return settings
 
 

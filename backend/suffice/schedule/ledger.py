@@ -12,6 +12,11 @@ def record(store: Store, project: str, assignments: Sequence[Assignment]) -> Non
     store.save_document(project, "plan", {"queue": queue})
 
 
+def queue(store: Store, project: str) -> list[str]:
+    """The ids of the tasks that were open, in the planned order."""
+    return [entry["task"] for entry in store.document(project, "plan").get("queue", [])]
+
+
 def in_hand(store: Store, project: str, tasks: Sequence[Task], team: int) -> dict[str, InHand]:
     """Locks cannot be read, so take each annotator to hold one answer from the head of the queue."""
     answered = {task.id: task.answered for task in tasks}

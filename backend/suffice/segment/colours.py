@@ -1,12 +1,18 @@
-"""Gaussian mixtures over RGB: the likelihood term of GrabCut."""
+"""Gaussian mixtures over colour: the likelihood term of GrabCut."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
+
+from suffice.images import Mask
 
 COMPONENTS = 5
 SAMPLES = 1200
 NOISE = 12.0  # variance added to every channel, so that a flat colour still has a density
+LIMIT = 6.0  # the most that colour alone may say about one pixel, in log odds
+# RGB to lightness, red against green, and yellow against blue. Hue counts for more than shading does.
+OPPONENTS = np.array([[0.3, 0.6, 0.1], [1.1, -1.1, 0], [0.55, 0.55, -1.1]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -18,7 +24,6 @@ class Mixture:
     @classmethod
     def fit(cls, terms: np.ndarray, start: "Mixture | None" = None) -> "Mixture":
         """One round of hard-assignment EM, from `start` or from a split along the principal axes."""
-        terms = terms[:: max(1, len(terms) // SAMPLES)]
         colours = terms[:, :3].astype(np.float64)
         members = _split(colours) if start is None else (terms @ start.coefficients.T).argmax(axis=1)
         counts = np.bincount(members)
@@ -44,10 +49,44 @@ class Mixture:
         return density
 
 
+@dataclass(frozen=True)
+class ColourModels:
+    foreground: Mixture
+    background: Mixture
+
+    @classmethod
+    def fit(cls, terms: np.ndarray, mask: Mask, start: "ColourModels | None" = None) -> "ColourModels":
+        """A mask of all or nothing gives two equal mixtures: colour then has nothing to say."""
+        inside = mask.ravel()
+        return cls(
+            Mixture.fit(_sample(terms, inside), start.foreground if start else None),
+            Mixture.fit(_sample(terms, ~inside), start.background if start else None),
+        )
+
+    def log_odds(self, terms: np.ndarray) -> np.ndarray:
+        odds: np.ndarray = (self.foreground.log_density(terms) - self.background.log_density(terms)).clip(-LIMIT, LIMIT)
+        return odds
+
+    @cached_property
+    def palette_odds(self) -> np.ndarray:
+        """For every colour of five bits a channel, with red in the lowest."""
+        return self.log_odds(_palette())
+
+
 def quadratic_terms(colours: np.ndarray) -> np.ndarray:
-    """N x 3 colours as N x 10 terms, in which a Gaussian's log density is one matrix product."""
-    r, g, b = colours.T.astype(np.float32) - 128
-    return np.stack([r, g, b, r * r, r * g, r * b, g * g, g * b, b * b, np.ones_like(r)], axis=1)
+    """RGB pixels as N x 10 terms, in which a Gaussian's log density is one matrix product."""
+    a, b, c = OPPONENTS @ (colours.reshape(-1, 3).T - np.float32(128))
+    return np.array([a, b, c, a * a, a * b, a * c, b * b, b * c, c * c, np.ones_like(a)]).T
+
+
+@cache
+def _palette() -> np.ndarray:
+    return quadratic_terms((np.arange(1 << 15)[:, None] >> (0, 5, 10) & 31).astype(np.uint8) * 8 + 4)
+
+
+def _sample(terms: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(chosen if chosen.any() else ~chosen)
+    return terms[rows[:: max(1, len(rows) // SAMPLES)]]
 
 
 def _split(colours: np.ndarray) -> np.ndarray:

@@ -4,115 +4,128 @@ Colour models and graph cuts alternate on a small copy of the prompt's surroundi
 then cuts again, only in a narrow band along the boundary.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from suffice.errors import ImageError, PromptError
 from suffice.images import Image, Mask
-from suffice.segment import Segmentation, confidence
-from suffice.segment.colours import Mixture, quadratic_terms
+from suffice.segment import Segmentation, boundary, confidence, priors
+from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
+from suffice.segment.confidence import Cues, log_odds, mean_over, rim, soft_iou
 from suffice.segment.graph import PixelGraph
-from suffice.segment.window import Level, Window
-from suffice.shapes import Box, Click, Prompt, fill
+from suffice.segment.window import Level, Window, check
+from suffice.shapes import Box, Click, Prompt, bounding_box, fill, iou, label_pieces
 
-COARSE_PIXELS = 12_000  # the prompt's area at the coarsest level
-LARGEST_STEP = 3.0  # between levels
-ROUNDS = 4
-SMOOTHNESS = 8.0  # the cost of cutting between neighbours of the same colour, in log odds
-COLOUR_LIMIT = 6.0  # the most that colour alone may say about one pixel, in log odds
-KEEP = 1.0  # log odds for a boundary pixel keeping its coarser label
+PIXELS = 6000  # the prompt's area in the small copy
+ROUNDS = 2
+SMOOTHNESS = 6.0  # the cost of cutting between neighbours of the same colour, in log odds
 START_DEPTH = 0.1  # the first guess at the object is the prompt without its rim
 # People draw close to the object, so its log odds rise from the prompt's edge to its deepest point:
 # (at the edge, at the deepest point, the power of depth in between). Steeper ones for contours score
 # better on loose outlines, but eat into tight ones.
 BOX_PRIOR = (-0.1, 1.0, 1.0)
-CONTOUR_PRIOR = (-1.0, 3.0, 0.5)
+CONTOUR_PRIOR = (-1.0, 5.0, 0.7)
+BACKDROP = -6.3  # the log density that the background reaches only at a flat colour, such as sky or studio white
+ENCOURAGEMENTS = 0, 0.5, 1, 2  # log odds added in turn, until the cut finds an object
 
 
 @dataclass(frozen=True)
-class ColourModels:
-    foreground: Mixture
-    background: Mixture
+class Cut:
+    """GrabCut's answer on the small copy."""
 
-    def log_odds(self, terms: np.ndarray) -> np.ndarray:
-        odds = self.foreground.log_density(terms) - self.background.log_density(terms)
-        limited: np.ndarray = odds.clip(-COLOUR_LIMIT, COLOUR_LIMIT)
-        return limited
+    scale: float
+    level: Level
+    mask: Mask
+    graph: PixelGraph
+    models: ColourModels
+    colour_odds: np.ndarray
+    first_mask: Mask  # after one round
+    prior: np.ndarray  # log odds by everything but colour
 
 
 class GrabCut:
-    def segment(self, image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> Segmentation:
-        mask, cues = solve(image, prompt, clicks)
-        return Segmentation(mask, confidence.expected_iou(cues, prompt))
+    def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
+        mask, cues = self.solve(image, prompt, clicks)
+        return Segmentation(mask, confidence.expected_iou("grabcut", prompt, cues))
+
+    def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
+        """The mask, and the cues from which its confidence is estimated."""
+        check(image, prompt, clicks)
+        window = Window(image, prompt or _box_from_clicks(image, clicks), clicks)
+        small = cut(window)
+        return boundary.enlarge(window, small.scale, small.mask, small.models), _cues(small, window)
 
 
-def solve(image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> tuple[Mask, np.ndarray]:
-    """The mask, and the cues from which its confidence is estimated."""
-    if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
-        raise ImageError(f"Expected H x W x 3 uint8 as load_image gives, not {image.shape} {image.dtype}.")
-    height, width = image.shape[:2]
-    region = fill(prompt, height, width)
-    if not region.any():
-        raise PromptError(f"The prompt encloses no pixel of this {width} x {height} image. Draw it again.")
-
-    window = Window(image, region, clicks)
-    coarsest, *finer = _scales(int(np.count_nonzero(region)))
-    level = window.at(coarsest)
-    mask, models, odds = _iterate(level, isinstance(prompt, Box))
-    cues = confidence.cues(level, mask, odds)
-    for scale in finer:
-        mask = _sharpen(window.at(scale), mask, models)
-    return window.paste(mask), cues
-
-
-def _scales(area: int) -> list[float]:
-    shrink = math.sqrt(max(1.0, area / COARSE_PIXELS))
-    steps = math.ceil(math.log(shrink, LARGEST_STEP))
-    return [float(scale) for scale in np.geomspace(1 / shrink, 1, steps + 1)]
-
-
-def _iterate(level: Level, from_box: bool) -> tuple[Mask, ColourModels, np.ndarray]:
-    """GrabCut proper. Returns the mask, the colour models, and every pixel's log odds by colour."""
-    terms = quadratic_terms(level.image.reshape(-1, 3))
-    graph = PixelGraph(level.image, level.free, level.certain, SMOOTHNESS)
-    depth = _depth(level.free | level.certain)
+def cut(window: Window) -> Cut:
+    scale = window.scale_for(PIXELS)
+    level, from_box = window.at(scale), isinstance(window.prompt, Box)
+    inward = priors.inwardness(level.region)
     edge, centre, power = BOX_PRIOR if from_box else CONTOUR_PRIOR
-    prior = edge + (centre - edge) * depth**power
-    mask = (depth > START_DEPTH) & level.free | level.certain
-    foreground = background = None
+    prior = edge + (centre - edge) * inward**power + (priors.enclosure(level) if from_box else 0)
+    start = inward > START_DEPTH
+    if level.clicks:  # the colour models learn from the whole of a clicked surface, but the prior stays local
+        prior += priors.click_odds(level)
+        surfaces = priors.click_odds(level, priors.SURFACE_STEP)
+        start = np.where(np.abs(surfaces) > priors.CLICK_ODDS / 3, surfaces > 0, start)
+    return _iterate(scale, level, start, prior, spans=from_box and not (level.clicks or level.drawn.all()))
+
+
+def _iterate(scale: float, level: Level, start: Mask, prior: np.ndarray, spans: bool) -> Cut:
+    """`spans` says that the object reaches across the region, as it does across a box drawn around it."""
+    terms = quadratic_terms(level.image)
+    graph = PixelGraph(level.image, level.free, level.certain, SMOOTHNESS)
+    mask, models, masks = start & level.free | level.certain, None, []
     for _ in range(ROUNDS):
-        inside = mask.ravel()
-        # A prompt over the whole image may leave no background; then colour has nothing to say.
-        foreground = Mixture.fit(terms[inside if inside.any() else ~inside], foreground)
-        background = Mixture.fit(terms[inside if inside.all() else ~inside], background)
-        models = ColourModels(foreground, background)
-        odds = models.log_odds(terms).reshape(mask.shape)
-        improved = graph.cut((odds + prior)[level.free])
-        if not improved.any():  # the annotator saw an object here, so keep the last guess
-            break
-        mask = improved
-    return mask, models, odds
+        learnt = mask.ravel()
+        if models:  # a backdrop that shows through a hole must not become one of the object's colours
+            learnt = learnt & (models.background.log_density(terms) < BACKDROP)
+        models = ColourModels.fit(terms, learnt, models)
+        colour_odds = models.log_odds(terms).reshape(mask.shape)
+        for encouragement in ENCOURAGEMENTS:
+            found = graph.cut((colour_odds + prior).take(graph.pixels) + encouragement)
+            if found.any() and (not spans or _spans(found, level.region)):
+                break
+        # The annotator saw an object here, so never end with nothing.
+        mask = next(each for each in (found, mask, level.region) if each.any())
+        masks.append(mask)
+    assert models
+    return Cut(scale, level, mask, graph, models, colour_odds, masks[0], prior)
 
 
-def _depth(region: Mask) -> np.ndarray:
-    """How far inside the region each pixel lies, from 0 to 1."""
-    distance = cv2.distanceTransform(np.pad(region, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    return np.asarray(distance / max(1, distance.max()))
+def _spans(mask: Mask, region: Mask) -> bool:
+    return iou(fill(bounding_box(mask), *mask.shape), region) > 0.75 and mask.sum() > 0.2 * region.sum()
 
 
-def _sharpen(level: Level, coarse: Mask, models: ColourModels) -> Mask:
-    """Enlarge a coarse mask, and cut again along its boundary."""
-    height, width = level.free.shape
-    enlarged = cv2.resize(coarse.astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_LINEAR)
-    mask = (enlarged > 127) & level.free | level.certain
-    reach = math.ceil(width / coarse.shape[1])
-    kernel = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
-    band = (cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, kernel) > 0) & level.free
-    graph = PixelGraph(level.image, band, mask, SMOOTHNESS)
-    odds = models.log_odds(quadratic_terms(graph.colours)) + KEEP * (enlarged[band] / 127.5 - 1)
-    sharp = graph.cut(odds)
-    return sharp if sharp.any() else mask
+def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
+    """Around what is nearer to the positive clicks than to the negative ones or the image's border."""
+    height, width = image.shape[:2]
+    window = Window(image, Box(0, 0, width, height), clicks)
+    scale = window.scale_for(2 * PIXELS)
+    level = window.at(scale)
+    prior = priors.clicks_alone(level)
+    mask = _iterate(scale, level, prior > 0, prior, spans=False).mask
+    pieces = label_pieces(mask)
+    clicked = np.isin(pieces, pieces[level.certain]) & mask
+    return level.grid.box_around(clicked if clicked.any() else mask, margin=0.02)
+
+
+def _cues(small: Cut, window: Window) -> Cues:
+    """Whether the mask would stand if the evidence were a little different, and how clear its edges are."""
+    level, mask, odds = small.level, small.mask, small.colour_odds + small.prior
+    region, smooth = level.region, cv2.GaussianBlur(odds, (0, 0), 2)
+    colours = cv2.GaussianBlur(level.image.astype(np.float32) @ OPPONENTS.T, (0, 0), 1)
+    squares = np.square(cv2.Sobel(colours, -1, 1, 0)) + np.square(cv2.Sobel(colours, -1, 0, 1))
+    edges = np.sqrt(squares @ np.ones(3, np.float32))
+    return confidence.cues(window, level, mask, small.colour_odds) | {
+        "steady": iou(mask, small.first_mask),
+        "as_expected": iou(mask, (small.prior > small.prior[region].mean()) & region),
+        "firm": log_odds(iou(mask, small.graph.cut(odds.take(small.graph.pixels) - 1.2))),
+        "stable": log_odds(iou((smooth > 1.5) & region, (smooth > -1.5) & region)),
+        "soft_iou": log_odds(soft_iou(mask, smooth, region)),
+        "prior_left_out": mean_over(small.prior, region & ~mask),
+        "weak_edge": np.log1p(np.percentile(edges[rim(mask)], 25)),
+        "edges_within": np.log1p(mean_over(edges, mask)),
+        "edges_left_out": np.log1p(mean_over(edges, region & ~mask)),
+    }

@@ -4,8 +4,9 @@ import maxflow
 import numpy as np
 
 from suffice.images import Image, Mask
+from suffice.segment.colours import OPPONENTS
 
-NEIGHBOURS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
+FORWARD = [(0, 1), (1, -1), (1, 0), (1, 1)]  # with their opposites, the eight neighbours
 
 
 class PixelGraph:
@@ -15,33 +16,36 @@ class PixelGraph:
     """
 
     def __init__(self, image: Image, free: Mask, labels: Mask, smoothness: float) -> None:
-        self._free, self._labels = free, labels
+        self._labels = labels
         height, width = free.shape
-        rows, columns = np.nonzero(free)
-        pixels = rows * width + columns
-        node_at = np.full(free.size, -1, np.int32)
-        node_at[pixels] = np.arange(len(pixels))
-
-        # One row a direction. A step off the image leads back to the pixel itself and is dropped.
-        dy, dx = np.array(NEIGHBOURS).T[..., None]
-        on_image = (rows + dy >= 0) & (rows + dy < height) & (columns + dx >= 0) & (columns + dx < width)
-        others = pixels + (dy * width + dx) * on_image
+        self.pixels = pixels = np.flatnonzero(free)
+        rows, columns = np.divmod(pixels, width)
+        node_after = np.zeros(free.size, np.int32)  # each node's number plus one, so that untouched memory is "none"
+        node_after[pixels] = np.arange(1, len(pixels) + 1)
         flat = image.reshape(-1, 3)
         self.colours: np.ndarray = flat.take(pixels, axis=0)
-        difference = flat.take(others, axis=0).astype(np.float32) - self.colours
-        contrast = np.square(difference) @ np.ones(3, np.float32)
-        typical = contrast.sum() / max(1, contrast.size)
-        ties = smoothness * np.exp(-contrast / (2 * typical + 1)) / np.hypot(dy, dx) * on_image
 
-        other_nodes = node_at.take(others)
-        fixed = other_nodes < 0
-        self._pull = (ties * fixed * np.where(labels.take(others), 1, -1)).sum(axis=0)
-        nodes = np.broadcast_to(np.arange(len(pixels)), others.shape)
-        once = other_nodes > nodes
-        self._edges = nodes[once], other_nodes[once], ties[once], ties[once]
+        # Two free pixels are paired once, going forward. Going back finds only fixed neighbours.
+        pairs = []
+        for forward in True, False:
+            for dy, dx in FORWARD if forward else np.negative(FORWARD).tolist():
+                others = pixels + (dy * width + dx)
+                wanted = (columns != {-1: 0, 0: -1, 1: width - 1}[dx]) & (rows != {-1: 0, 0: -1, 1: height - 1}[dy])
+                nodes = np.flatnonzero(wanted if forward else wanted & ~free.take(others, mode="clip"))
+                pairs.append((nodes, others[nodes], np.full(len(nodes), smoothness / np.hypot(dy, dx), np.float32)))
+        nodes, others, ties = (np.concatenate(part) for part in zip(*pairs, strict=True))
+        difference = flat.take(others, axis=0).astype(np.float32) - self.colours.take(nodes, axis=0)
+        contrast = np.square(difference @ OPPONENTS.T) @ np.ones(3, np.float32)
+        ties *= np.exp(contrast / -(2 * contrast.sum() / max(1, contrast.size) + 1))
+
+        other_nodes = node_after.take(others) - 1
+        fixed, loose = np.flatnonzero(other_nodes < 0), other_nodes >= 0
+        self._pull = np.bincount(nodes[fixed], np.where(labels.take(others[fixed]), 1, -1) * ties[fixed], len(pixels))
+        ties = ties[loose]
+        self._edges = nodes[loose], other_nodes[loose], ties, ties
 
     def cut(self, log_odds: np.ndarray) -> Mask:
-        """The labelling of least energy, given each free pixel's log odds of being the object."""
+        """The labelling of least energy, given the log odds that each of `pixels` is the object."""
         mask = self._labels.copy()
         if len(log_odds):
             graph = maxflow.Graph[float](len(log_odds), len(self._edges[0]))
@@ -50,5 +54,5 @@ class PixelGraph:
             pull = log_odds + self._pull
             graph.add_grid_tedges(nodes, np.maximum(-pull, 0), np.maximum(pull, 0))
             graph.maxflow()
-            mask[self._free] = graph.get_grid_segments(nodes)
+            mask.put(self.pixels, graph.get_grid_segments(nodes))
         return mask

@@ -1,51 +1,88 @@
 """The part of an image that matters to one prompt, at any scale."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from suffice.errors import PromptError
-from suffice.images import Image, Mask
-from suffice.shapes import Click, bounding_box
+from suffice.errors import ImageError, PromptError
+from suffice.images import Image, Mask, resize
+from suffice.segment.grid import Grid
+from suffice.shapes import Box, Click, Contour, Prompt, bounding_box, fill
 
-MARGIN = 0.2  # background kept on each side, as a share of the prompt's size
-CLICK_RADIUS = 0.025  # as a share of the prompt's size
+# Lengths are shares of the prompt's size, which is the root of its area.
+MARGIN = 0.2  # background kept on each side
+CLICK_RADIUS = 0.015  # within which a click is beyond doubt
+CLICK_REACH = 0.15  # how far the prompt grows past a positive click outside it
+SPARSEST = 6  # a level has at most this many times its prompt's pixels, however thin or scattered the prompt
 
 
 @dataclass(frozen=True)
 class Level:
-    """Pixels are `certain` to be the object, `free` to be either, or else background."""
+    """The window at one scale. Pixels are `certain` to be the object, `free` to be either, or else background."""
 
+    grid: Grid
     image: Image
+    drawn: Mask  # what the prompt encloses, whatever the clicks say
     free: Mask
     certain: Mask
+    clicks: list[tuple[int, int, bool]]  # row, column, positive
+
+    @property
+    def region(self) -> Mask:
+        return self.free | self.certain
 
 
 class Window:
-    def __init__(self, image: Image, region: Mask, clicks: Sequence[Click]) -> None:
-        self._shape = region.shape
-        size = np.sqrt(np.count_nonzero(region))
-        certain, region = np.zeros_like(region), region.copy()
-        for click in clicks:  # where two overlap, the later one wins
-            spot = _spot(click, CLICK_RADIUS * size, *region.shape)
-            certain[spot] = region[spot] = click.positive
-        box = bounding_box(region if region.any() else ~region)
-        margin = int(MARGIN * size) + 3
-        self._slices = np.s_[
-            max(0, int(box.y0) - margin) : int(box.y1) + margin, max(0, int(box.x0) - margin) : int(box.x1) + margin
-        ]
-        self._full = Level(image[self._slices], (region & ~certain)[self._slices], certain[self._slices])
+    def __init__(self, image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> None:
+        height, width = self._shape = image.shape[:2]
+        region = fill(prompt, height, width)
+        self.size = math.sqrt(np.count_nonzero(region))
+        if not self.size:
+            raise PromptError(f"The prompt encloses no pixel of this {width} x {height} image. Draw it again.")
+        pixels = [(min(int(click.y), height - 1), min(int(click.x), width - 1), click.positive) for click in clicks]
+        for row, column, positive in pixels:
+            if positive and not region[row, column]:
+                prompt = _grown(prompt, column + 0.5, row + 0.5, CLICK_REACH * self.size + 1)
+                region = fill(prompt, height, width)
+
+        self.prompt, self.bounds = prompt, bounding_box(region)
+        margin = int(MARGIN * self.size) + 3
+        left, top = max(0, int(self.bounds.x0) - margin), max(0, int(self.bounds.y0) - margin)
+        right, bottom = min(width, int(self.bounds.x1) + margin), min(height, int(self.bounds.y1) + margin)
+        self.place, self._slices = Box(left, top, right, bottom), np.s_[top:bottom, left:right]
+        self._region, self._images = region[self._slices], [image[self._slices]]
+        self._clicks = [(r - top, c - left, on) for r, c, on in pixels if top <= r < bottom and left <= c < right]
+
+    def scale_for(self, pixels: int) -> float:
+        """The scale at which the prompt covers that many pixels; at most 1."""
+        return min(1, math.sqrt(pixels / max(self.size**2, self._region.size / SPARSEST)))
 
     def at(self, scale: float) -> Level:
-        height, width = self._full.free.shape
-        size = max(1, round(width * scale)), max(1, round(height * scale))
-        if size == (width, height):
-            return self._full
-        image = cv2.resize(self._full.image, size, interpolation=cv2.INTER_AREA)
-        certain = _shrink(self._full.certain, size)
-        return Level(np.asarray(image, np.uint8), _shrink(self._full.free, size) & ~certain, certain)
+        full_height, full_width = self._region.shape
+        height, width = max(1, round(full_height * scale)), max(1, round(full_width * scale))
+        while min(self._images[-1].shape[0] // height, self._images[-1].shape[1] // width) >= 2:
+            self._images.append(resize(self._images[-1], *(side // 2 for side in self._images[-1].shape[1::-1])))
+        source = next(each for each in reversed(self._images) if each.shape[0] >= height and each.shape[1] >= width)
+
+        drawn = self._region
+        if drawn.shape != (height, width):
+            drawn = cv2.resize(drawn.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+            if not drawn.any():  # a sliver fell between the pixels
+                rows, columns = np.nonzero(self._region)
+                drawn[rows * height // full_height, columns * width // full_width] = True
+        free, certain = drawn.astype(np.uint8), np.zeros(drawn.shape, np.uint8)
+        clicks = [(r * height // full_height, c * width // full_width, on) for r, c, on in self._clicks]
+        for radius in round(CLICK_RADIUS * self.size * scale), 0:  # so that no click's disc hides another's pixel
+            for row, column, positive in clicks:
+                cv2.circle(free, (column, row), radius, (0,), cv2.FILLED)
+                cv2.circle(certain, (column, row), radius, (int(positive),), cv2.FILLED)
+        if clicks and not (free.any() or certain.any()):
+            raise PromptError("The negative clicks leave nothing of the prompt. Draw it again.")
+        grid = Grid(self.place, height, width)
+        return Level(grid, resize(source, width, height), drawn, free.view(bool), certain.view(bool), clicks)
 
     def paste(self, mask: Mask) -> Mask:
         """A full-scale mask of the window, as a mask of the whole image."""
@@ -54,12 +91,21 @@ class Window:
         return whole
 
 
-def _shrink(mask: Mask, size: tuple[int, int]) -> Mask:
-    return cv2.resize(mask.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+def check(image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> None:
+    """Refuse what no engine can answer."""
+    if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
+        raise ImageError(f"Expected H x W x 3 uint8 as load_image gives, not {image.shape} {image.dtype}.")
+    height, width = image.shape[:2]
+    for click in clicks:
+        if not (0 <= click.x <= width and 0 <= click.y <= height):
+            raise PromptError(f"The click at {click.x:g},{click.y:g} is outside this {width} x {height} image.")
+    if prompt is None and not any(click.positive for click in clicks):
+        raise PromptError("Nothing marks an object. Give a box, a contour or a positive click.")
 
 
-def _spot(click: Click, radius: float, height: int, width: int) -> tuple[slice, slice]:
-    if not (0 <= click.x <= width and 0 <= click.y <= height):
-        raise PromptError(f"The click at {click.x:g},{click.y:g} is outside this {width} x {height} image.")
-    x, y, reach = min(int(click.x), width - 1), min(int(click.y), height - 1), round(radius)
-    return slice(max(0, y - reach), y + reach + 1), slice(max(0, x - reach), x + reach + 1)
+def _grown(prompt: Prompt, x: float, y: float, reach: float) -> Prompt:
+    if isinstance(prompt, Box):
+        left, right, top, bottom = *sorted((prompt.x0, prompt.x1)), *sorted((prompt.y0, prompt.y1))
+        return Box(min(left, x - reach), min(top, y - reach), max(right, x + reach), max(bottom, y + reach))
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    return Contour([*prompt.rings, zip(x + reach * np.cos(angles), y + reach * np.sin(angles), strict=True)])

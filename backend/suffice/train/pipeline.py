@@ -17,11 +17,10 @@ from suffice.forecast.backbone import Backbone
 from suffice.forecast.models import Models
 from suffice.parallel import in_threads
 from suffice.progress import Track
-from suffice.projects import Forecast
 from suffice.segment import Engine, load_engine
 from suffice.settings import Settings
 from suffice.train.fitting import fit_ambiguity, fit_saliency, fit_tool
-from suffice.train.samples import GOOD_ENOUGH, Sample, prepare
+from suffice.train.samples import GOOD_ENOUGH, PROMPTED, Sample, prepare
 
 log = logging.getLogger(__name__)
 
@@ -33,16 +32,17 @@ FOLDS = 3
 class Score:
     dataset: str
     model: str
+    engine: str | None  # for a tool's model
     images: int
     auc: float | None  # None where every label is the same
     mean_forecast: float
     true_share: float
 
 
-def train(data: Sequence[Path], output: Path, settings: Settings, track: Track) -> list[Score]:
+def train(data: Sequence[Path], output: Path, engines: Sequence[str], settings: Settings, track: Track) -> list[Score]:
     examples = read_examples(data)
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
-    trainer = Trainer(Backbone(settings.backbone), settings.engine, load_engine(settings.engine), track)
+    trainer = Trainer(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
     models = trainer.fit(examples, kept=lambda: Models.load(settings.models or manifest.SHIPPED))
     scores = trainer.score(examples, models)
     models.save(output, {"good_enough_iou": GOOD_ENOUGH, "held_out": [asdict(each) for each in scores]})
@@ -52,8 +52,7 @@ def train(data: Sequence[Path], output: Path, settings: Settings, track: Track) 
 @dataclass(frozen=True)
 class Trainer:
     backbone: Backbone
-    engine_name: str
-    engine: Engine
+    engines: dict[str, Engine]
     track: Track
 
     def fit(self, examples: Sequence[Example], kept: Callable[[], Models]) -> Models:
@@ -83,10 +82,13 @@ class Trainer:
         else:
             log.info("There are too few ambiguity labels, so the ambiguity and saliency models are kept.")
         if can_mask:
-            described = in_threads(lambda each: tools.describe(each.small, saliency[each], self.engine), masked)
+            described = in_threads(lambda each: tools.describe(each.small, saliency[each]), masked)
             table = np.array(list(self.track(described, "Trying the tools", len(masked))))
-            pair = {tool: fit_tool(table, [each.sufficed[tool] for each in masked]) for tool in ("box", "contour")}
-            models = replace(models, tools=models.tools | {self.engine_name: pair})
+            fitted = {
+                engine: {tool: fit_tool(table, [each.sufficed[engine, tool] for each in masked]) for tool in PROMPTED}
+                for engine in self.engines
+            }
+            models = replace(models, tools=models.tools | fitted)
         else:
             log.info("There are too few masks, so the tool and saliency models are kept.")
         return models
@@ -94,22 +96,30 @@ class Trainer:
     def score(self, examples: Sequence[Example], models: Models) -> list[Score]:
         """On the test half, each data set alone: pooled, a model would score by recognising the set."""
 
-        def attempt(example: Example) -> tuple[Sample, Forecast] | None:
+        def attempt(example: Example) -> list[tuple[tuple[str, str, str], bool | None, float]]:
             if (sample := self._prepare(example)) is None:
-                return None
-            return sample, models.forecast(example.load()[0], sample.tokens, self.engine_name, self.engine)
+                return []
+            saliency = models.saliency.saliency(sample.tokens)
+            chance = models.ambiguity.probability(sample.tokens, saliency)
+            rows = [(("ambiguity", "", example.dataset), example.ambiguous, chance)]
+            if sample.sufficed:
+                features = tools.describe(sample.small, saliency)
+                rows += [
+                    ((tool, engine, example.dataset), sufficed, models.tools[engine][tool].probability(features))
+                    for (engine, tool), sufficed in sample.sufficed.items()
+                ]
+            return rows
 
         test = [each for each in examples if each.is_test]
         pairs = defaultdict(list)
-        for sample, forecast in filter(None, self.track(in_threads(attempt, test), "Scoring", len(test))):
-            chances = {"ambiguity": forecast.ambiguity, "box": forecast.p_box, "contour": forecast.p_contour}
-            for model, label in {"ambiguity": sample.example.ambiguous, **sample.sufficed}.items():
+        for rows in self.track(in_threads(attempt, test), "Scoring", len(test)):
+            for key, label, chance in rows:
                 if label is not None:
-                    pairs[model, sample.example.dataset].append((float(label), chances[model]))
-        return [_score(dataset, model, *np.array(found).T) for (model, dataset), found in sorted(pairs.items())]
+                    pairs[key].append((float(label), chance))
+        return [_score(*key, *np.array(found).T) for key, found in sorted(pairs.items())]
 
     def _prepare(self, example: Example) -> Sample | None:
-        return prepare(example, self.backbone, self.engine)
+        return prepare(example, self.backbone, self.engines)
 
     def _unseen_saliency(self, masked: list[Sample]) -> dict[Sample, np.ndarray]:
         """From heads that never saw the image's group, so that it is as rough as it will be in use."""
@@ -123,6 +133,7 @@ class Trainer:
         return saliency
 
 
-def _score(dataset: str, model: str, labels: np.ndarray, chances: np.ndarray) -> Score:
+def _score(model: str, engine: str, dataset: str, labels: np.ndarray, chances: np.ndarray) -> Score:
     auc = round(float(roc_auc_score(labels, chances)), 3) if len(set(labels)) == 2 else None
-    return Score(dataset, model, len(labels), auc, round(float(chances.mean()), 3), round(float(labels.mean()), 3))
+    means = (round(float(each.mean()), 3) for each in (chances, labels))
+    return Score(dataset, model, engine or None, len(labels), auc, *means)

@@ -17,6 +17,7 @@ from suffice.segment import Engine
 log = logging.getLogger(__name__)
 
 GOOD_ENOUGH = 0.85  # the IoU at which a tool has sufficed
+PROMPTED = "box", "contour"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +26,21 @@ class Sample:
     small: Image
     tokens: torch.Tensor  # in half precision, to save memory
     coverage: np.ndarray | None  # the share of each patch that is foreground
-    sufficed: dict[str, bool]  # by tool; empty without a mask
+    sufficed: dict[tuple[str, str], bool]  # by engine and tool; empty without a mask
 
 
-def prepare(example: Example, backbone: Backbone, engine: Engine) -> Sample | None:
+def prepare(example: Example, backbone: Backbone, engines: dict[str, Engine]) -> Sample | None:
     """None, with a warning, for an image that cannot be used."""
     coverage, sufficed = None, {}
     try:
         image, truth = example.load()
         if truth:
             coverage = cv2.resize(truth.mask.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
-            box, contour = example.prompts(truth)
-            results = {"box": engine.segment(image, box), "contour": engine.segment(image, contour)}
-            sufficed = {tool: truth.iou(result.mask) >= GOOD_ENOUGH for tool, result in results.items()}
+            sufficed = {
+                (name, tool): truth.iou(engine.segment(image, prompt).mask) >= GOOD_ENOUGH
+                for name, engine in engines.items()
+                for tool, prompt in example.prompts(truth).items()
+            }
     except (ImageError, PromptError) as error:
         log.warning("%s is left out. %s", example.image_path.name, error)
         return None

@@ -1,0 +1,81 @@
+"""How good, how quick and how honest an engine's masks are."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from suffice.errors import ImageError, PromptError
+from suffice.evaluate.datasets import Example
+from suffice.segment import Engine
+
+log = logging.getLogger(__name__)
+
+POOR = 0.8  # the IoU below which the confidence should give a mask away
+
+
+@dataclass(frozen=True)
+class Trial:
+    dataset: str
+    tool: str
+    iou: float
+    confidence: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Score:
+    dataset: str
+    tool: str
+    images: int
+    iou: float
+    confidence_error: float
+    confidence_auc: float | None  # None where no mask is poor, or all are
+    seconds: float  # the median
+
+
+def attempt(engine: Engine, example: Example) -> list[Trial]:
+    """The box and then the contour, so that the box's time includes any encoding of the image."""
+    trials = []
+    try:
+        image, truth = example.load()
+        if truth:
+            for tool, prompt in example.prompts(truth).items():
+                start = time.perf_counter()
+                found = engine.segment(image, prompt)
+                seconds = time.perf_counter() - start
+                trials.append(Trial(example.dataset, tool, truth.iou(found.mask), found.confidence, seconds))
+    except (ImageError, PromptError) as error:
+        log.warning("%s is left out. %s", example.image_path.name, error)
+        return []
+    return trials
+
+
+def summarize(trials: Iterable[Trial]) -> list[Score]:
+    """Each set and tool alone."""
+    groups = defaultdict(list)
+    for each in trials:
+        groups[each.tool, each.dataset].append((each.iou, each.confidence, each.seconds))
+    scores = []
+    for (tool, dataset), rows in sorted(groups.items()):
+        ious, confidences, seconds = np.array(rows).T
+        auc = float(roc_auc_score(ious >= POOR, confidences)) if ious.min() < POOR <= ious.max() else None
+        error = float(np.abs(confidences - ious).mean())
+        scores.append(Score(dataset, tool, len(rows), float(ious.mean()), error, auc, float(np.median(seconds))))
+    return scores
+
+
+def sample(examples: Sequence[Example], most: int | None) -> list[Example]:
+    """At most that many of each set, evenly spaced, and always the same."""
+    sets = defaultdict(list)
+    for example in examples:
+        sets[example.dataset].append(example)
+    return [
+        found[index]
+        for found in sets.values()
+        for index in np.linspace(0, len(found) - 1, min(most or len(found), len(found)), dtype=int)
+    ]

@@ -1,0 +1,111 @@
+"""From a prompt to SAM's log odds, and from those to a mask at full size."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from suffice.images import Image, Mask
+from suffice.segment import Segmentation, boundary, confidence, grabcut, priors
+from suffice.segment.colours import ColourModels, quadratic_terms
+from suffice.segment.confidence import Cues, log_odds, mean_over, soft_iou
+from suffice.segment.graph import PixelGraph
+from suffice.segment.sam import prompting
+from suffice.segment.sam.network import Hardware, Network
+from suffice.segment.window import Level, Window, check
+from suffice.settings import load_settings
+from suffice.shapes import Box, Click, Prompt, iou
+
+PIXELS = 30_000  # the prompt's area where SAM's logits and the colours are weighed together
+COLOUR = 0.12  # the weight of colour beside SAM
+COARSE_COLOUR = 2.5  # added to that, over the number of SAM's cells across the prompt
+CLICKS = 0.25  # and of the surfaces that clicks are on
+SMOOTHNESS = 0.7
+SETTLED = 2.5  # log odds beyond which a pixel is left out of the cut
+TRUST = 4.0  # in this mask, against the colours at larger scales
+SMALLEST = 48  # a prompt that the model would see with fewer pixels across gets a closer view
+CLOSEST = 3  # the most that a closer view enlarges the image
+
+
+class Sam2:
+    def __init__(self, hardware: Hardware | None = None) -> None:
+        self._network = Network(load_settings().sam2, hardware or Hardware.found())
+
+    def prepare(self, image: Image) -> None:
+        self._network.view(image, _whole(image))
+
+    def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
+        mask, cues = self.solve(image, prompt, clicks)
+        return Segmentation(mask, confidence.expected_iou("sam2", prompt, cues))
+
+    def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
+        """The mask, and the cues from which its confidence is estimated."""
+        check(image, prompt, clicks)
+        prompt = prompt or prompting.box_from_clicks(self._network.view(image, _whole(image)), clicks)
+        window = Window(image, prompt, clicks)
+        view = self._network.view(image, closest_tile(_whole(image), window.place, window.size, self._network.side))
+        small = grabcut.cut(window)
+        scale = window.scale_for(PIXELS)
+        level = window.at(scale)
+        guess = level.grid.resample(small.mask, small.level.grid)
+        if isinstance(window.prompt, Box):
+            reading = prompting.read_box(view, level, window.bounds, guess, clicks)
+        else:
+            reading = prompting.read_contour(view, level, guess, clicks)
+
+        terms = quadratic_terms(level.image)
+        models = ColourModels.fit(terms, (reading.odds > 0) & level.region)
+        colour_odds = models.log_odds(terms).reshape(level.free.shape)
+        cells = window.size / view.grid.cell
+        odds = reading.odds + (COLOUR + COARSE_COLOUR / max(5, cells)) * colour_odds
+        if clicks:
+            odds += CLICKS * level.grid.resample(priors.click_odds(small.level), small.level.grid)
+        undecided = (np.abs(odds) < SETTLED) & level.free
+        graph = PixelGraph(level.image, undecided, (odds > 0) & level.free | level.certain, SMOOTHNESS)
+        mask = graph.cut(odds.take(graph.pixels))
+        if not mask.any():  # the annotator saw an object here, and GrabCut always finds one
+            mask = (guess >= guess[level.region].max() / 2) & level.region
+        cues = confidence.cues(window, level, mask, colour_odds) | _cues(reading, mask, level, guess)
+        cues["cells"] = math.log(cells)
+        return boundary.enlarge(window, scale, mask, models, TRUST), cues
+
+
+def _cues(reading: prompting.Reading, mask: Mask, level: Level, guess: np.ndarray) -> Cues:
+    region = level.region
+    rivals = [iou(mask, (each > 0) & region) for each in reading.rivals]
+    return {
+        "own_score": log_odds(reading.scores[0]),
+        "rival_score": log_odds(reading.scores[1:].mean()),
+        "stable": log_odds(iou((reading.odds > 1) & region, (reading.odds > -1) & region)),
+        "very_stable": log_odds(iou((reading.odds > 3) & region, (reading.odds > -3) & region)),
+        "soft_iou": log_odds(soft_iou(mask, reading.odds, region)),
+        "rivals": log_odds(sum(rivals) / len(rivals)),
+        "worst_rival": log_odds(min(rivals)),
+        "best_rival": log_odds(max(rivals)),
+        "first_rival": log_odds(rivals[0]),
+        "unchanged": log_odds(iou(mask, reading.logits > 0)),
+        "grabcut": log_odds(iou(mask, guess > 0.5)),
+        "inside": mean_over(reading.odds, mask),
+    }
+
+
+def closest_tile(whole: Box, place: Box, size: float, side: int) -> Box:
+    """The whole image, or for a small object in a large one a tile that holds its `place`.
+
+    Tiles halve in size and overlap by half, so that neighbouring objects share one embedding.
+    """
+    tile, span = whole, math.sqrt(whole.x1 * whole.y1)
+    width, height = whole.x1, whole.y1
+    while size * side / span < SMALLEST and span / 2 >= side / CLOSEST:
+        span /= 2
+        across, down = min(width, int(span)), min(height, int(span))
+        if place.x1 - place.x0 > across / 2 or place.y1 - place.y0 > down / 2:
+            break
+        left = min(place.x0 - place.x0 % (across // 2), width - across)
+        top = min(place.y0 - place.y0 % (down // 2), height - down)
+        tile = Box(left, top, left + across, top + down)
+    return tile
+
+
+def _whole(image: Image) -> Box:
+    return Box(0, 0, image.shape[1], image.shape[0])

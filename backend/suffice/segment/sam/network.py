@@ -1,0 +1,72 @@
+"""The model on this machine's hardware, with a cache of the images that it has encoded."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from suffice.images import Image, resize
+from suffice.parallel import give_way
+from suffice.recent import Recent
+from suffice.segment.grid import Grid
+from suffice.segment.sam.decoder import Decoder, Proposals, Role
+from suffice.segment.sam.encoder import Embedding, Encoder
+from suffice.segment.sam.weights import load_weights
+from suffice.shapes import Box, Click
+
+EMBEDDINGS = 48  # about 4 MB each
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype
+    side: int  # of the square that the model sees
+
+    @classmethod
+    def found(cls) -> "Hardware":
+        """bfloat16 only where it is native: emulated, it is slower than float32. Slower hardware sees less."""
+        if torch.cuda.is_available():
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+            return cls(torch.device("cuda"), torch.bfloat16 if native else torch.float32, 672)
+        if torch.cpu._is_avx512_bf16_supported():
+            return cls(torch.device("cpu"), torch.bfloat16, 672)
+        return cls(torch.device("cpu"), torch.float32, 512)
+
+
+class Network:
+    def __init__(self, folder: Path | None, hardware: Hardware) -> None:
+        weights = load_weights(folder, hardware.device, hardware.dtype)
+        self.side = hardware.side
+        self._encoder, self._decoder = Encoder(weights, self.side), Decoder(weights, self.side)
+        self._embeddings: Recent[Embedding] = Recent(EMBEDDINGS)
+
+    def view(self, image: Image, place: Box) -> "View":
+        """The key is a digest of the very pixels that the model sees."""
+        square = resize(image[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)], self.side, self.side)
+        key = hashlib.sha256(square.tobytes()).digest()
+
+        def pause() -> None:
+            give_way(unless=lambda: self._embeddings.is_awaited(key))
+
+        embedding = self._embeddings.get(key, lambda: self._encoder.encode(square, pause))
+        return View(self._decoder, embedding, Grid(place, self.side // 4, self.side // 4))
+
+
+@dataclass(frozen=True)
+class View:
+    """An encoded rectangle of an image. It takes prompts in the image's pixels."""
+
+    decoder: Decoder
+    embedding: Embedding
+    grid: Grid  # on which its logits lie
+
+    def propose(self, box: Box | None, clicks: Sequence[Click], guess: np.ndarray | None = None) -> Proposals:
+        points = [(click.x, click.y, Role.ON if click.positive else Role.OFF) for click in clicks]
+        if box:
+            points += [(box.x0, box.y0, Role.TOP_LEFT), (box.x1, box.y1, Role.BOTTOM_RIGHT)]
+        unit = Grid(self.grid.place, 1, 1)
+        return self.decoder.decode(self.embedding, [(*unit.from_image(x, y), role) for x, y, role in points], guess)
