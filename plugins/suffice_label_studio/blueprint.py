@@ -1,8 +1,11 @@
 """Label Studio's ML backend protocol. Only /predict waits for a model."""
 
+from contextlib import suppress
+
 from flask import Blueprint, request
 from pydantic import BaseModel, ConfigDict
 
+from suffice.errors import SufficeError
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.client import Client
@@ -18,6 +21,7 @@ class TaskBody(BaseModel):
     overlap: int | None = None
     annotations: list[Json] = []
     predictions: list[Json] = []
+    drafts: list[Json] | None = None
 
 
 class Parameters(BaseModel):
@@ -42,6 +46,11 @@ class NewTasksBody(BaseModel):
     tasks: list[TaskBody]
 
 
+class AnswerBody(BaseModel):
+    project: ProjectBody
+    task: TaskBody
+
+
 def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     blueprint = Blueprint("label_studio", __name__)
     predictor = Predictor(workspace, client)
@@ -55,6 +64,10 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     @blueprint.post("/setup")
     def setup() -> Json:
         # The address and token in the request are not used: anyone could send them.
+        body = request.get_json(silent=True)
+        if isinstance(body, dict) and isinstance(body.get("schema"), str):  # someone has opened the project
+            with suppress(SufficeError):  # /predict reports what is wrong with a config
+                predictor.look_ahead(project_key(str(body.get("project"))), body["schema"], current=None)
         return {"model_version": version}
 
     @blueprint.get("/versions")
@@ -73,7 +86,11 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     def webhook() -> Json:
         """An annotator's Submit waits for this, so it only hands work on."""
         event = request.get_json()
-        if isinstance(event, dict) and event.get("action") == "TASKS_CREATED" and "tasks" in event:
+        action = event.get("action") if isinstance(event, dict) else None
+        if action == "ANNOTATION_CREATED" and "task" in event:
+            answer = AnswerBody.model_validate(event)
+            predictor.look_ahead(key_of(answer.project.model_dump()), answer.project.label_config, answer.task.id)
+        elif action == "TASKS_CREATED" and "tasks" in event:
             body = NewTasksBody.model_validate(event)
             tasks = [task.model_dump() for task in body.tasks]
             predictor.forecast_later(key_of(body.project.model_dump()), body.project.label_config, tasks)

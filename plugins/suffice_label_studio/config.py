@@ -24,7 +24,7 @@ class LabelingConfig:
 
     @classmethod
     def of(cls, root: Element) -> "LabelingConfig":
-        """With several images, takes the one that has a brush, or else labels, or else the first."""
+        """With several images, takes the one that has a tag for masks, or else labels, or else the first."""
         candidates = [
             cls(image, tuple(tag for tag in root.iter() if image.get("name") in _targets(tag)))
             for image in root.iter("Image")
@@ -40,7 +40,10 @@ class LabelingConfig:
 
     @property
     def mask(self) -> Element | None:
-        return self.find("BrushLabels")
+        """The tag that holds masks: the first that can hold any mask, or else one for exact polygons."""
+        polygons = [tag for tag in self.controls if tag.tag == "PolygonLabels" and not _has(tag, {"smart": "true"})]
+        painted = [tag for tag in self.controls if tag.tag in ("BrushLabels", "BitmaskLabels")]
+        return next(iter(painted + polygons), None)
 
     @property
     def advice(self) -> Element | None:
@@ -50,8 +53,16 @@ class LabelingConfig:
 
     @property
     def contour(self) -> Element | None:
-        """The tag whose saved points are a ring."""
-        return self.find("KeyPoint", smart="true")
+        """The tag whose points are a ring. Those of any other tag are clicks."""
+        return next((tag for tag in self._smart_points if not _is_for_clicks(tag)), None)
+
+    @property
+    def clicks(self) -> Element | None:
+        return next((tag for tag in self._smart_points if tag is not self.contour), None)
+
+    @property
+    def _smart_points(self) -> list[Element]:
+        return [tag for tag in self.controls if tag.tag.startswith("KeyPoint") and _has(tag, {"smart": "true"})]
 
     @property
     def label_tags(self) -> list[Element]:
@@ -105,6 +116,11 @@ def _has(tag: Element, attributes: dict[str, str]) -> bool:
     if found.get("smartonly") == "true":
         found.setdefault("smart", "true")
     return all(found.get(name.lower()) == value for name, value in attributes.items())
+
+
+def _is_for_clicks(tag: Element) -> bool:
+    """Labeled points cannot make a ring, since the editor drops the label after each."""
+    return tag.tag == "KeyPointLabels" or "click" in tag.get("name", "").lower()
 
 
 def _stored_name(label: Element) -> str:

@@ -1,6 +1,7 @@
 """What a task opens with, besides advice: the team's pre-annotations, and masks for its bare prompts."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,10 +9,13 @@ from suffice.errors import PromptError, SufficeError
 from suffice.images import Image, decode_image
 from suffice.segment import Engine
 from suffice.settings import Settings
+from suffice.workspace import Workspace
 from suffice_label_studio import Json, media, results, versions
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import PREFIX, LabelingConfig
-from suffice_label_studio.prompts import Drawn, bare_prompts
+from suffice_label_studio.drawn import Drawn
+from suffice_label_studio.prompts import bare_prompts
+from suffice_label_studio.restore import RestorePoint
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +27,15 @@ class Preannotator:
     client: Client
     config: LabelingConfig
     settings: Settings
-    engine: Engine
+    engine: Callable[[], Engine]  # loaded only when a mask is needed
     team_version: str | None
+
+    @classmethod
+    def of(cls, workspace: Workspace, client: Client, project: str, config: str, settings: Settings) -> "Preannotator":
+        team_version = RestorePoint.load(workspace.store, project).settings.get("model_version")
+        return cls(
+            client, LabelingConfig.parse(config), settings, lambda: workspace.engine(settings.engine), team_version
+        )
 
     def results(self, task: Json, several_annotators: bool) -> list[Json]:
         """Where several people are to answer, no region is proposed, so that opinions stay independent."""
@@ -60,10 +71,10 @@ class Preannotator:
         masks = []
         for drawn in filter(self._has_mask_class, bare_prompts(saved, self.config)):
             try:
-                known = stored.get(results.mask_id(drawn, self.config, self.settings))
-                masks.append(known or results.mask(drawn, image(), self.engine, self.config, self.settings))
+                wanted = results.planned(drawn, self.config, self.settings)
+                masks.append(stored.get(wanted.region) or results.mask(wanted, image(), self.engine(), self.config)[0])
             except PromptError as error:
-                log.warning("%s: one %s gets no mask. %s", self.name(task), drawn.tool, error)
+                log.warning("%s: one %s gets no mask. %s", self.name(task), drawn.means, error)
         return masks
 
     def _has_mask_class(self, drawn: Drawn) -> bool:

@@ -15,7 +15,6 @@ from suffice_label_studio.disconnect import disconnect
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.queue import Queue
 from suffice_label_studio.remote import Remote
-from suffice_label_studio.restore import RestorePoint
 
 
 class LabelStudioProject:
@@ -48,9 +47,7 @@ class LabelStudioProject:
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
         remote = self._remote
-        config = LabelingConfig.parse(remote.read()["label_config"])
-        if config.advice is None or all(backend["title"] != versions.TITLE for backend in remote.backends()):
+        source = Preannotator.of(self._workspace, remote.client, self.key, remote.read()["label_config"], settings)
+        if source.config.advice is None or all(backend["title"] != versions.TITLE for backend in remote.backends()):
             raise SufficeError(f"Suffice is not in this project. Run `suffice connect label-studio:{remote.id}`.")
-        team_version = RestorePoint.load(remote.store, self.key).settings.get("model_version")
-        source = Preannotator(remote.client, config, settings, self._workspace.engine(settings.engine), team_version)
         return Queue(remote, source, assignments, track).apply()

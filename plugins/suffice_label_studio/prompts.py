@@ -1,16 +1,13 @@
-"""Reading boxes and rings out of Label Studio's results, whose coordinates are percentages."""
+"""Reading boxes, rings and clicks out of Label Studio's results, whose coordinates are percentages."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
-
-from suffice.projects import TOOLS, Tool
-from suffice.shapes import Box, Contour, Point, Prompt, bounding_box
-from suffice_label_studio import Json, rle
+from suffice.projects import Tool
+from suffice.shapes import Box, Point
+from suffice_label_studio import Json, formats
 from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.drawn import Drawn, Mark
 
 BOXES = ("rectangle", "rectanglelabels")
 POINTS = ("keypoint", "keypointlabels")
@@ -18,43 +15,26 @@ POLYGONS = ("polygon", "polygonlabels")
 OUTLINES = (*POLYGONS, "brush", "brushlabels", "bitmask", "bitmasklabels")
 # A click closes a ring when it is this near the first: in percent of the image, and of the ring's reach.
 NEAR_IN_IMAGE, NEAR_IN_RING = 3.5, 0.2
+PRICED_AS: dict[str, Tool] = {"clicks": "box", "box": "box", "contour": "contour"}
 
 
-@dataclass(frozen=True)
-class Drawn:
-    """A box or ring as someone left it."""
-
-    id: str
-    tool: Tool
-    points: tuple[Point, ...]  # in percent: a box's two corners, or a ring
-    labels: tuple[str, ...]
-    rotation: float = 0  # of a box, in degrees clockwise about its first corner
-
-    def prompt(self, height: int, width: int) -> Prompt:
-        points = np.array(self.points) * (width / 100, height / 100)
-        if self.tool == "contour":
-            return Contour([points.tolist()])
-        (x0, y0), (x1, y1) = points.tolist()
-        if not self.rotation:
-            return Box(x0, y0, x1, y1)
-        cos, sin = math.cos(math.radians(self.rotation)), math.sin(math.radians(self.rotation))
-        corners = (0, 0), (x1 - x0, 0), (x1 - x0, y1 - y0), (0, y1 - y0)
-        return Contour([[(x0 + x * cos - y * sin, y0 + x * sin + y * cos) for x, y in corners]])
-
-
-def live_prompts(results: Sequence[Json]) -> list[Drawn]:
-    """What an annotator is asking masks for. Nothing while a ring is still open."""
+def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]:
+    """The boxes and rings that an annotator is asking masks for. Nothing while a ring is still open."""
+    if _is_drawing_a_ring(results, config):
+        return []
     drawn = [_box(result, results) for result in _of_type(results, BOXES)]
     drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS)]
-    by_tag = defaultdict(list)
-    for point in _of_type(results, POINTS):
-        by_tag[point.get("from_name")].append(point)
-    for points in by_tag.values():
-        rings, unclosed = _rings(points)
-        if unclosed:
-            return []
-        drawn += [_ring(ring, results) for ring in rings]
-    return drawn
+    return drawn + [_ring(ring, results) for ring in _rings(_ring_points(results, config))[0]]
+
+
+def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[Mark, ...], tuple[str, ...]]:
+    """The clicks in order, and their class if they have one."""
+    ring = _ring_points(results, config)
+    points = [point for point in _of_type(results, POINTS) if point not in ring]
+    if not points or _is_drawing_a_ring(results, config):
+        return (), ()
+    marks = tuple(Mark(p.get("id", ""), *_place(p), p.get("is_positive") is not False) for p in points)
+    return marks, _labels(points[0], results)
 
 
 def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]:
@@ -62,19 +42,17 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     results = [result for result in results if result.get("to_name") == config.image.get("name")]
     drawn = [_box(result, results) for result in _of_type(results, BOXES)]
     drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)]
-    if config.contour is not None:
-        name = config.contour.get("name")
-        rings, unclosed = _rings([p for p in _of_type(results, POINTS) if p.get("from_name") == name])
-        drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
-    extents = [extent for result in _outlines(results, config) if (extent := _extent(result))] if drawn else []
-    return [each for each in drawn if not any(_overlap(_bounds(each.points), e) > 0.5 for e in extents)]
+    rings, unclosed = _rings(_ring_points(results, config))
+    drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
+    extents = [box for result in _outlines(results, config) if (box := formats.extent(result))] if drawn else []
+    return [each for each in drawn if not any(_overlap(each.bounds, box) > 0.5 for box in extents)]
 
 
 def tools_used(results: Sequence[Json], config: LabelingConfig) -> tuple[Tool, ...]:
     """One tool for each object. An outline that Suffice did not make took as long as a polygon."""
-    tools: list[Tool] = [each.tool for each in bare_prompts(results, config)]
+    tools: list[Tool] = [PRICED_AS[each.means] for each in bare_prompts(results, config)]
     for result in {result.get("id", id(result)): result for result in _outlines(results, config)}.values():
-        tools.append(next((tool for tool in TOOLS if tool == _meta(result).get("tool")), "polygon"))
+        tools.append(PRICED_AS.get(str(_meta(result).get("tool")), "polygon"))
     return tuple(tools)
 
 
@@ -123,6 +101,16 @@ def _place(point: Json) -> Point:
     return float(point["value"]["x"]), float(point["value"]["y"])
 
 
+def _ring_points(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
+    name = None if config.contour is None else config.contour.get("name")
+    return [point for point in _of_type(results, POINTS) if name and point.get("from_name") == name]
+
+
+def _is_drawing_a_ring(results: Sequence[Json], config: LabelingConfig) -> bool:
+    _, unclosed = _rings(_ring_points(results, config))
+    return bool(unclosed) and unclosed[-1] is _of_type(results, POINTS)[-1]
+
+
 def _rings(points: Sequence[Json]) -> tuple[list[list[Json]], list[Json]]:
     """Clicks in order, split into closed rings and the clicks that are left over."""
     rings: list[list[Json]] = []
@@ -143,22 +131,6 @@ def _closes(ring: Sequence[Json], point: Json) -> bool:
     start = _place(ring[0])
     reach = max(math.dist(start, _place(each)) for each in ring)
     return math.dist(start, _place(point)) <= min(NEAR_IN_IMAGE, NEAR_IN_RING * reach)
-
-
-def _extent(outline: Json) -> Box | None:
-    """An outline's bounding box, in percent."""
-    value = outline["value"]
-    if value.get("points"):
-        return _bounds(value["points"])
-    height, width = outline.get("original_height"), outline.get("original_width")
-    if not ("rle" in value and height and width and (mask := rle.decode(value["rle"], height, width)).any()):
-        return None
-    box = bounding_box(mask)
-    return Box(box.x0 * 100 / width, box.y0 * 100 / height, box.x1 * 100 / width, box.y1 * 100 / height)
-
-
-def _bounds(points: Sequence[Point]) -> Box:
-    return Box(*np.min(points, axis=0), *np.max(points, axis=0))
 
 
 def _overlap(first: Box, second: Box) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from suffice.errors import SufficeError
 from suffice.progress import Track
 from suffice.projects import Assignment
-from suffice_label_studio import Json, answers, results, scores, versions
+from suffice_label_studio import Json, advice, answers, scores, versions
 from suffice_label_studio.client import Refused
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.remote import Remote
@@ -88,11 +88,11 @@ class Queue:
     def _advice(self, assignment: Assignment, stored: list[Json]) -> list[Json]:
         config = self._source.config
         if assignment.forecast is None:
-            return results.message(config, "Suffice could not read this image.")
-        shown = [result for each in stored[:1] for result in each["result"] if result.get("id") == results.ADVICE_ID]
+            return advice.message(config, "Suffice could not read this image.")
+        shown = [result for each in stored[:1] for result in each["result"] if result.get("id") == advice.ID]
         if shown and not assignment.is_open:  # nobody will read it, so it is not worth a write
             return shown
-        return results.advice(config, self._source.settings, assignment.forecast, assignment.tool)
+        return advice.on_task(config, self._source.settings, assignment.forecast, assignment.tool)
 
     def _regions_of(self, assignment: Assignment, task: Json) -> list[Json]:
         if assignment.task.id not in self._regions:

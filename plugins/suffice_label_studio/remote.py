@@ -16,6 +16,10 @@ def project_key(stamp: str) -> str:
     return f"label-studio:{stamp}"
 
 
+def project_number(key: str) -> str:
+    return key.partition(":")[2].partition(".")[0]
+
+
 def key_of(project: Json) -> str:
     return project_key(f"{project['id']}.{int(datetime.fromisoformat(project['created_at']).timestamp())}")
 

@@ -22,14 +22,18 @@ def encode(mask: np.ndarray) -> list[int]:
     flat = mask.astype(bool, copy=False).ravel()
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
     lengths = np.diff(starts, append=flat.size) * CHANNELS
-    fields = [f"{flat.size * CHANNELS:032b}{7:05b}", *(f"{width - 1:04b}" for width in WIDTHS)]
-    for value, length in zip((flat[starts] * 255).tolist(), lengths.tolist(), strict=True):
-        for done in range(0, length, LONGEST_RUN):
-            stored = min(length - done, LONGEST_RUN) - 1
-            index = next(index for index, width in enumerate(WIDTHS) if stored < 1 << width)
-            fields.append(f"1{index:02b}{stored:0{WIDTHS[index]}b}{value:08b}")
-    bits = np.frombuffer("".join(fields).encode(), np.uint8) == ord("1")
-    code: list[int] = np.packbits(bits).tolist()
+    # A run that is too long for one field becomes several.
+    counts = -(-lengths // LONGEST_RUN)
+    stored = np.full(counts.sum(), LONGEST_RUN - 1)
+    stored[counts.cumsum() - 1] = (lengths - 1) % LONGEST_RUN
+    index = np.searchsorted(1 << np.array(WIDTHS), stored, side="right")
+    widths = np.take(WIDTHS, index)
+    runs = ((0b100 | index) << widths | stored) << 8 | flat[starts].repeat(counts) * 255
+
+    fields = np.concatenate([[flat.size * CHANNELS, 7], np.subtract(WIDTHS, 1), runs])
+    sizes = np.concatenate([[32, 5, 4, 4, 4, 4], 3 + widths + 8])
+    bits = np.unpackbits(fields.astype(">u4").view(np.uint8)).reshape(-1, 32)
+    code: list[int] = np.packbits(bits[np.arange(32) >= 32 - sizes[:, None]]).tolist()
     return code
 
 

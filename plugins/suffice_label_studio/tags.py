@@ -36,6 +36,8 @@ def add(text: str) -> tuple[str, list[str]]:
         first.append(tag("Rectangle", "box", smart="true", smartOnly="true", canRotate="false"))
     if config.contour is None:
         first.append(tag("KeyPoint", "contour", smart="true", smartOnly="true", strokeWidth="3"))
+    if config.clicks is None:
+        first.append(tag("KeyPoint", "clicks", smart="true", smartOnly="true", strokeWidth="6"))
     if config.mask is None:
         last += [_caption("mask", "Class of a mask"), tag("BrushLabels", "mask", smart="false")]
     if config.find("Polygon", "PolygonLabels") is None:

@@ -41,6 +41,12 @@ def planned(task: Json) -> Json | None:
     return max(queued, key=lambda each: queue_number(each["model_version"]), default=None)
 
 
+def standing(task: Json) -> Json:
+    """Our prediction that the task opened with; an empty one if there is none."""
+    ours = [each for each in predictions(task) if is_ours(each.get("model_version"))]
+    return planned(task) or (ours[-1] if ours else {"result": []})
+
+
 def teams_own(task: Json, preferred: str | None) -> Json | None:
     """The team's prediction of the version that their project showed, or else their newest."""
     theirs = [each for each in predictions(task) if not is_ours(each.get("model_version"))]

@@ -27,8 +27,8 @@ def server(studio_folder):
 
 
 @pytest.fixture(scope="session")
-def backend_variables(server):
-    Backbone()  # downloads it, so that the backend can run with its outbound calls off
+def backend_variables(server, sam):
+    Backbone()  # it and `sam` are downloaded now, so that the backend can run with its outbound calls off
     return os.environ | {"LABEL_STUDIO_URL": server.url, "LABEL_STUDIO_API_KEY": server.token, "HF_HUB_OFFLINE": "1"}
 
 

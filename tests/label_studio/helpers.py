@@ -8,7 +8,10 @@ import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from suffice_label_studio import rle
+import numpy as np
+
+from suffice.shapes import Contour, fill
+from suffice_label_studio import formats, rle
 
 TEAM_CONFIG = """<View>
   <!-- Ask before adding a class -->
@@ -41,6 +44,10 @@ def points(ring, tag="suffice_contour"):
     return [region("keypoint", tag, {"x": x, "y": y, "width": 0.4}, id=f"p{x}-{y}") for x, y in ring]
 
 
+def click(x, y, positive=True):
+    return points([(x, y)], "suffice_clicks")[0] | {"is_positive": positive}
+
+
 def polygon(label="Plant", **more):
     value = {"points": [list(point) for point in FLOWER_RING], "closed": True, "polygonlabels": [label]}
     return region("polygonlabels", "outline", value, **more)
@@ -51,7 +58,22 @@ def of_type(results, kind):
 
 
 def mask_of(result):
-    return rle.decode(result["value"]["rle"], result["original_height"], result["original_width"])
+    value, height, width = result["value"], result["original_height"], result["original_width"]
+    if "points" in value:
+        return fill(Contour([np.array(value["points"]) * (width / 100, height / 100)]), height, width)
+    if "imageDataURL" in value:
+        return formats.decode_bitmask(value["imageDataURL"])
+    return rle.decode(value["rle"], height, width)
+
+
+def masks_in(results):
+    """Those that Suffice made."""
+    return [result for result in results if "confidence" in result.get("meta", {})]
+
+
+def class_of(result):
+    (label,) = result["value"][result["type"]]
+    return label
 
 
 def is_the_flower(result):

@@ -20,10 +20,11 @@ from tests.label_studio.helpers import (
     SAM_CONFIG,
     TEAM_CONFIG,
     advice_in,
+    class_of,
     data_url,
     is_the_flower,
     mask_of,
-    of_type,
+    masks_in,
     points,
     polygon,
     region,
@@ -65,9 +66,9 @@ def test_without_a_prompt_it_gives_advice_and_a_score(app, flower, photos):
 
 @pytest.mark.parametrize(("prompt", "tool"), [([BOX], "box"), (points(FLOWER_RING), "contour")])
 def test_a_prompt_gives_a_mask_with_its_tool_and_confidence(app, flower, prompt, tool):
-    (mask,) = predict(app, flower, prompt=prompt)["results"][0]["result"]
+    (mask,) = masks_in(predict(app, flower, prompt=prompt)["results"][0]["result"])
     assert is_the_flower(mask)
-    assert (mask["from_name"], mask["to_name"], mask["value"]["brushlabels"]) == ("suffice_mask", "photo", ["Plant"])
+    assert (mask["from_name"], mask["to_name"], class_of(mask)) == ("outline", "photo", "Plant")
     assert mask["meta"]["tool"] == tool and 0.8 < mask["meta"]["confidence"] <= 1
 
 
@@ -105,7 +106,7 @@ def test_a_mask_follows_the_exif_orientation(app, photos):
 def test_bare_prompts_are_preannotated_unless_several_people_will_answer(app, flower, field, saved):
     task = flower | {field: [{"result": saved}]}
     alone, several = predict(app, task, task | {"overlap": 3})["results"]
-    (mask,) = of_type(alone["result"], "brushlabels")
+    (mask,) = masks_in(alone["result"])
     assert is_the_flower(mask)
     assert [result["type"] for result in several["result"]] == ["textarea"]
 
@@ -160,8 +161,8 @@ def test_parallel_prompts_each_get_their_own_images_mask(backend):
         box = region("rectangle", "suffice_box", {"x": 2, "y": 20, "width": 96, "height": 60})
         with stand_in(lambda _: (200, {}, png.getvalue())) as (url, _):
             body = {
-                "label_config": CONFIG,
-                "tasks": [{"data": {"picture": url}}],
+                "label_config": SAM_CONFIG,
+                "tasks": [{"data": {"image": url}}],
                 "params": {"context": {"result": [box]}},
             }
             reply = requests.post(f"{backend}/predict", json=body).json()

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from suffice.shapes import Contour, fill, iou
-from tests.label_studio.helpers import SAM_CONFIG, advice_in, is_the_flower, mask_of, of_type
+from tests.label_studio.helpers import SAM_CONFIG, advice_in, class_of, is_the_flower, mask_of, masks_in, of_type
 
 SCREENSHOTS = Path(__file__).parents[2] / "build" / "screenshots"
 CONFIG = """<View>
@@ -35,6 +35,7 @@ SPOON_RING = [
     (330, 320),
     (318, 299),
 ]
+CLICKS = 1  # of the two tools for points
 HANDLE = [(197, 278), (222, 231), (258, 241), (240, 275), (224, 306), (200, 299)]
 
 
@@ -87,6 +88,14 @@ class Editor:
                 self.page.mouse.click(*self.point(*place))
         self.settle()
 
+    def click_on_mask(self, place, positive=True):
+        keys = ["Control"] if positive else ["Control", "Alt"]
+        for key in keys:
+            self.page.keyboard.down(key)
+        self.click_ring([place])
+        for key in keys:
+            self.page.keyboard.up(key)
+
     def click_polygon(self, corners):
         for place in [*corners, corners[0]]:
             self.page.mouse.move(*self.point(*place), steps=3)
@@ -97,10 +106,10 @@ class Editor:
         self.page.keyboard.press(key)
         self.settle()
 
-    def pick_smart_tool(self, name):
+    def pick_smart_tool(self, name, index=0):
         self.page.locator(".lsf-tool_smart").first.hover()
         self.settle()
-        self.page.locator(f".lsf-tool_smart[aria-label='{name}']").first.click()
+        self.page.locator(f".lsf-tool_smart[aria-label='{name}']").nth(index).click()
         self.page.mouse.move(*self.point(300, 5))
         self.settle()
 
@@ -121,7 +130,7 @@ def test_three_objects_of_three_classes_by_box_ring_and_polygon(browser, server,
     run("connect", project.address, "--kind", "instances", "--objects", "3")
     run("plan", project.address, "--budget", "2m", "--apply")
     editor = Editor(browser, server, team[0], project, (600, 400))
-    expect(editor.page.get_by_text("Use a rough contour for each object. Ambiguity")).to_be_visible()
+    expect(editor.page.get_by_text("for each object. Ambiguity")).to_be_visible()
 
     editor.press("m")
     editor.drag(*COFFEE_BOX)
@@ -143,7 +152,7 @@ def test_three_objects_of_three_classes_by_box_ring_and_polygon(browser, server,
     (annotation,) = project.tasks()[0]["annotations"]
     saved = annotation["result"]
     assert sorted(result["type"] for result in saved) == ["brushlabels", "brushlabels", "polygonlabels", "textarea"]
-    assert advice_in(saved).startswith("Use a rough contour")
+    assert "for each object" in advice_in(saved)
     coffee, spoon = of_type(saved, "brushlabels")
     assert (coffee["value"]["brushlabels"], coffee["meta"]["tool"]) == (["Coffee"], "box")
     assert (spoon["value"]["brushlabels"], spoon["meta"]["tool"]) == (["Spoon"], "contour")
@@ -152,6 +161,50 @@ def test_three_objects_of_three_classes_by_box_ring_and_polygon(browser, server,
     (handle,) = of_type(saved, "polygonlabels")
     drawn = fill(Contour([np.array(handle["value"]["points"]) * (6, 4)]), 400, 600)
     assert handle["value"]["polygonlabels"] == ["Handle"] and iou(drawn, fill(Contour([HANDLE]), 400, 600)) > 0.9
+
+
+@pytest.mark.parametrize("tag", ["BrushLabels", "PolygonLabels"])
+def test_a_click_corrects_an_accepted_mask_which_keeps_its_class(browser, server, team, new_project, run, tag):
+    project = new_project("coffee", config=CONFIG.replace("BrushLabels", tag))
+    run("connect", project.address, "--engine", "sam2")
+    editor = Editor(browser, server, team[0], project, (600, 400))
+
+    editor.pick_smart_tool("rectangle-tool")
+    editor.drag((170, 15), (412, 310))
+    editor.press("2")
+    with editor.page.expect_response(lambda reply: "/drafts" in reply.url and "Coffee" in reply.text()):
+        editor.accept()
+    editor.pick_smart_tool("key-point-tool", CLICKS)
+    editor.click_on_mask((287, 145), positive=False)
+    expect(editor.page.get_by_text("The corrected mask's class is Coffee")).to_be_visible()
+    editor.accept()
+    editor.screenshot(tag)
+    editor.submit()
+
+    saved = project.tasks()[0]["annotations"][0]["result"]
+    assert sorted(result["type"] for result in saved) == [tag.lower(), "textarea"]
+    (cup,) = masks_in(saved)
+    assert class_of(cup) == "Coffee" and mask_of(cup)[50, 290] and not mask_of(cup)[145, 287]
+
+
+def test_a_click_corrects_a_bitmask_before_the_tick(browser, server, team, new_project, run):
+    project = new_project("coffee", config=CONFIG.replace("BrushLabels", "BitmaskLabels"))
+    run("connect", project.address)
+    editor = Editor(browser, server, team[0], project, (600, 400))
+
+    editor.pick_smart_tool("rectangle-tool")
+    editor.drag((170, 15), (412, 310))
+    editor.pick_smart_tool("key-point-tool", CLICKS)
+    editor.click_on_mask((287, 145), positive=False)
+    editor.press("2")
+    editor.accept()
+    editor.screenshot("BitmaskLabels")
+    editor.submit()
+
+    saved = project.tasks()[0]["annotations"][0]["result"]
+    assert sorted(result["type"] for result in saved) == ["bitmasklabels", "textarea"]
+    (cup,) = masks_in(saved)
+    assert class_of(cup) == "Coffee" and mask_of(cup)[50, 290] and not mask_of(cup)[145, 287]
 
 
 def test_a_labeled_box_under_the_sam_examples_config(browser, server, team, new_project, client, backend):

@@ -12,7 +12,9 @@ def parts(config):
 
 def test_only_missing_parts_are_added_and_they_reuse_the_teams_labels():
     config, _ = tags.add(TEAM_CONFIG)
-    assert parts(config) == ["advice", "box", "contour", "mask_caption", "mask"]
+    assert parts(config) == ["advice", "box", "contour", "clicks"]
+    config, _ = tags.add(TEAM_CONFIG.replace("PolygonLabels", "RectangleLabels"))
+    assert parts(config)[4:] == ["mask_caption", "mask", "polygon_caption", "polygon"]
     assert LabelingConfig.parse(config).mask_labels == ["Plant", "Cup", "Spoon & fork"]
     assert "<!-- Ask before adding a class -->" in config and config.count("category") == 1
     assert parts(tags.add(SAM_CONFIG)[0]) == ["advice", "contour", "polygon_caption", "polygon"]

@@ -10,6 +10,7 @@ from tests.label_studio.helpers import (
     FLOWER_BOX,
     TEAM_CONFIG,
     advice_in,
+    class_of,
     is_the_flower,
     of_type,
     polygon,
@@ -32,7 +33,7 @@ def test_connecting_gives_advice_and_masks_and_keeps_the_teams_work(new_project,
 
     assert advice_in(team[0].next_task(project)["predictions"][0]["result"]).startswith("Use a box for each object.")
     mask, advice = project.prompt(second, [BOX])["result"]
-    assert is_the_flower(mask) and mask["value"]["brushlabels"] == ["Cup"] and advice["type"] == "textarea"
+    assert is_the_flower(mask) and class_of(mask) == "Cup" and advice["type"] == "textarea"
     assert project.coco_classes() == classes
     assert sorted((each["id"], each["name"]) for each in classes) == [(0, "Plant"), (1, "Spoon & fork"), (7, "Cup")]
     assert project.tasks()[0]["annotations"] == [work]
@@ -85,7 +86,7 @@ def test_a_tag_that_annotations_use_is_hidden_and_said_so(new_project, team, run
 
     said = run("disconnect", project.address).out
     assert (
-        "Hid the tag suffice_box" in said and "Removed the tags suffice_advice, suffice_contour, suffice_mask" in said
+        "Hid the tag suffice_box" in said and "Removed the tags suffice_advice, suffice_contour, suffice_clicks" in said
     )
     assert "display:none" in project.read()["label_config"]
     assert project.tasks()[0]["annotations"][0]["result"][0] == BOX

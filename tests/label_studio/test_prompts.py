@@ -22,7 +22,7 @@ def brush(box, **more):
 @pytest.mark.parametrize(("rotation", "expected"), [(0, Box(100, 20, 140, 30)), (90, Box(90, 20, 100, 60))])
 def test_a_box_goes_from_percent_to_pixels_and_turns_about_its_corner(rotation, expected):
     value = {"x": 50, "y": 20, "width": 20, "height": 10, "rotation": rotation}
-    (drawn,) = live_prompts([region("rectangle", "box", value)])
+    (drawn,) = live_prompts([region("rectangle", "box", value)], CONFIG)
     assert bounding_box(fill(drawn.prompt(100, 200), 100, 200)) == expected
 
 
@@ -30,22 +30,22 @@ def test_a_box_goes_from_percent_to_pixels_and_turns_about_its_corner(rotation, 
 def test_a_ring_of_any_size_closes_only_beside_its_first_click(radius, clicks):
     angles = [*np.linspace(0, 2 * np.pi, clicks, endpoint=False), -0.05]
     ring = points([(50 + radius * np.cos(angle), 50 + radius * np.sin(angle)) for angle in angles])
-    assert [len(live_prompts(ring[:count])) for count in range(len(ring) + 1)] == [0] * len(ring) + [1]
+    assert [len(live_prompts(ring[:count], CONFIG)) for count in range(len(ring) + 1)] == [0] * len(ring) + [1]
 
 
 def test_further_clicks_beside_the_start_keep_the_ring_closed():
-    (drawn,) = live_prompts(points([*FLOWER_RING, (25.2, 50.5)]))
+    (drawn,) = live_prompts(points([*FLOWER_RING, (25.2, 50.5)]), CONFIG)
     assert len(drawn.points) == len(FLOWER_RING) + 1
 
 
 def test_each_closed_ring_is_an_object():
     second = points([(80, 10), (95, 10), (95, 30), (80, 30), (80, 11)])
-    assert [len(drawn.points) for drawn in live_prompts(points(FLOWER_RING) + second)] == [9, 5]
-    assert live_prompts(points(FLOWER_RING) + second[:2]) == []
+    assert [len(drawn.points) for drawn in live_prompts(points(FLOWER_RING) + second, CONFIG)] == [9, 5]
+    assert live_prompts(points(FLOWER_RING) + second[:2], CONFIG) == []
 
 
 def test_a_label_may_come_from_a_separate_tag():
-    (drawn,) = live_prompts([BOX, region("labels", "names", {"labels": ["Cup"]}, id=BOX["id"])])
+    (drawn,) = live_prompts([BOX, region("labels", "names", {"labels": ["Cup"]}, id=BOX["id"])], CONFIG)
     assert drawn.labels == ("Cup",)
 
 
@@ -62,6 +62,7 @@ def test_a_saved_prompt_is_bare_unless_an_outline_stands_in_its_place():
         (points(FLOWER_RING[:5]), ("contour",)),
         (points(FLOWER_RING, tag="joints"), ()),
         ([polygon()], ("polygon",)),
+        ([polygon(meta={"tool": "clicks"})], ("box",)),
         ([polygon(meta={"rough": True})], ("contour",)),
         ([brush(Box(0, 0, 9, 9), meta={"tool": "box"}), brush(Box(0, 0, 9, 9), id="by hand")], ("box", "polygon")),
         ([region("textarea", "suffice_advice", {"text": ["Use a box."]})], ()),

@@ -10,7 +10,15 @@ import pytest
 from suffice_label_studio import client as client_module
 from suffice_label_studio import queue
 from suffice_label_studio.client import Client
-from tests.label_studio.helpers import FLOWER_BOX, advice_in, is_the_flower, of_type, polygon, region
+from tests.label_studio.helpers import (
+    FLOWER_BOX,
+    advice_in,
+    class_of,
+    is_the_flower,
+    masks_in,
+    polygon,
+    region,
+)
 
 PHOTOS = ("china", "coffee", "motorcycle_left", "flower", "coins", "rocket")
 
@@ -140,8 +148,8 @@ def test_imported_boxes_become_masks_except_where_opinions_must_stay_independent
         return next(p["result"] for p in task["predictions"] if p["model_version"] == project.read()["model_version"])
 
     assert plan(run, project, "1m", "--apply")[0]["writes"] == 2  # one import, which the server took whole
-    (mask,) = of_type(shown(), "brushlabels")
-    assert is_the_flower(mask) and mask["value"]["brushlabels"] == ["Cup"] and box in shown()
+    (mask,) = masks_in(shown())
+    assert is_the_flower(mask) and class_of(mask) == "Cup" and box in shown()
     assert plan(run, project, "1m", "--apply")[0]["writes"] == 0
 
     monkeypatch.setenv("SUFFICE_AMBIGUITY_THRESHOLD", "0")

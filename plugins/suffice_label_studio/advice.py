@@ -1,0 +1,53 @@
+"""The sentence that the annotator reads above the image."""
+
+from collections.abc import Sequence
+
+from suffice.projects import Forecast, Tool
+from suffice.schedule.planning import is_ambiguous
+from suffice.settings import Settings
+from suffice_label_studio import Json
+from suffice_label_studio.config import PREFIX, LabelingConfig
+from suffice_label_studio.corrections import Made
+
+ID = f"{PREFIX}advice"
+NAMES = {"clicks": "clicks", "box": "a box", "contour": "a rough contour", "polygon": "a polygon"}
+NEXT_TOOL = {"clicks": "box", "box": "contour", "contour": "polygon"}
+
+
+def on_task(config: LabelingConfig, settings: Settings, forecast: Forecast, tool: Tool) -> list[Json]:
+    each = " for each object" if settings.kind == "instances" else ""
+    text = f"Use {NAMES[tool]}{each}. Ambiguity {forecast.ambiguity:.2f}"
+    if is_ambiguous(forecast, settings):
+        text += ": people may differ here, so draw the main object as you see it"
+    return message(config, f"{text}.", tool=tool, ambiguity=forecast.ambiguity)
+
+
+def on_masks(
+    config: LabelingConfig, settings: Settings, masks: Sequence[Json], corrected: Made | None, standing: Json | None
+) -> list[Json]:
+    """A warning, or else the advice that the task opened with. Either replaces an earlier warning."""
+    weakest = min((mask["meta"] for mask in masks), key=lambda meta: meta["confidence"])
+    confidence, warnings = weakest["confidence"], []
+    if confidence < settings.low_confidence:
+        better = NAMES[NEXT_TOOL[weakest["tool"]]]
+        warnings.append(f"Low confidence ({confidence:.2f}). Check the mask, and if it is wrong try {better}.")
+    # The editor gives an accepted mask the class of its correction, and the class that we know may be stale.
+    if corrected and len(config.mask_labels) > 1:
+        name = ", ".join(corrected.drawn.labels)
+        warnings.append(f"The corrected mask's class is {name}. For another, pick it before the tick.")
+    if standing and not warnings:
+        return [standing]
+    meta = (standing or {}).get("meta") or {}
+    return message(config, " ".join(warnings) or f"Confidence {confidence:.2f}.", **meta)
+
+
+def standing(prediction: Json) -> Json | None:
+    return next((result for result in prediction["result"] if result.get("id") == ID), None)
+
+
+def message(config: LabelingConfig, text: str, /, **meta: object) -> list[Json]:
+    """A sentence in the advice area, or nothing if the config has none."""
+    if config.advice is None:
+        return []
+    place = {"from_name": config.advice.get("name"), "to_name": config.image.get("name")}
+    return [{"id": ID, **place, "type": "textarea", "readonly": True, "value": {"text": [text]}, "meta": meta}]

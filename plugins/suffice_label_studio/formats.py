@@ -1,0 +1,54 @@
+"""A mask as the `value` of a brush, bitmask or polygon result, and where such a result lies."""
+
+import base64
+import io
+
+import numpy as np
+import PIL.Image
+
+from suffice.errors import SufficeError
+from suffice.images import Mask
+from suffice.outline import outline
+from suffice.shapes import Box, bounding_box
+from suffice.sources.fetch import fetch
+from suffice_label_studio import Json, rle
+
+PNG = "data:image/png;base64,"
+
+
+def encode(mask: Mask, kind: str) -> Json:
+    """`kind` is the result's type."""
+    if kind == "brushlabels":
+        return {"format": "rle", "rle": rle.encode(mask)}
+    if kind == "bitmasklabels":
+        picture, png = PIL.Image.fromarray(mask.view(np.uint8)), io.BytesIO()
+        picture.putpalette([0] * 6)  # the editor reads only the opacity
+        picture.save(png, "PNG", bits=1, transparency=0, compress_level=3)
+        return {"imageDataURL": PNG + base64.b64encode(png.getvalue()).decode()}
+    height, width = mask.shape
+    return {"points": (np.array(outline(mask)) * (100 / width, 100 / height)).round(4).tolist(), "closed": True}
+
+
+def extent(result: Json) -> Box | None:
+    """An outline's bounding box in percent, if it has one."""
+    value, height, width = result["value"], result.get("original_height"), result.get("original_width")
+    if value.get("points"):
+        return Box(*np.min(value["points"], axis=0).tolist(), *np.max(value["points"], axis=0).tolist())
+    if value.get("imageDataURL", "").startswith(PNG):
+        return mask_extent(decode_bitmask(value["imageDataURL"]))
+    return mask_extent(rle.decode(value["rle"], height, width)) if "rle" in value and height and width else None
+
+
+def mask_extent(mask: Mask) -> Box | None:
+    if not mask.any():
+        return None
+    box, across, down = bounding_box(mask), 100 / mask.shape[1], 100 / mask.shape[0]
+    return Box(box.x0 * across, box.y0 * down, box.x1 * across, box.y1 * down)
+
+
+def decode_bitmask(url: str) -> Mask:
+    try:
+        with PIL.Image.open(io.BytesIO(fetch(url)), formats=["PNG"]) as picture:
+            return np.asarray(picture.convert("RGBA").getchannel("A")) > 127
+    except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+        raise SufficeError("A bitmask is damaged.") from error

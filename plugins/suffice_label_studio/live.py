@@ -1,0 +1,73 @@
+"""Answers to an annotator's prompts, while they wait."""
+
+import threading
+from dataclasses import replace
+
+from suffice.errors import ImageError, PromptError, SufficeError
+from suffice.parallel import WORKERS, urgent
+from suffice_label_studio import Json, advice, corrections, results, versions
+from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.corrections import Made, Masks
+from suffice_label_studio.drawn import Drawn
+from suffice_label_studio.pictures import Pictures
+from suffice_label_studio.preannotation import Preannotator
+from suffice_label_studio.prompts import live_clicks, live_prompts
+
+
+class Live:
+    def __init__(self, pictures: Pictures) -> None:
+        self._pictures, self._masks = pictures, Masks()
+        self._cutting = threading.Semaphore(WORKERS)
+
+    def answer(self, project: str, source: Preannotator, task: Json, context: Json) -> list[Json]:
+        """The masks and a sentence of advice; nothing while the prompt is unfinished."""
+        config, settings = source.config, source.settings
+        try:
+            wanted, corrected = self._wanted(project, source, task, context.get("result") or [])
+        except PromptError:
+            raise
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise PromptError(f"The prompt is not in Label Studio's result format ({error!r}).") from error
+        if not wanted:
+            return []
+
+        image, engine = self._pictures.image(project, source, task), source.engine()
+        masks, refusals = [], []
+        with self._cutting, urgent():
+            for each in wanted:
+                try:
+                    mask, made = results.mask(each, image, engine, config)
+                except PromptError as error:  # a stray box is sent again with each later one
+                    refusals.append(error)
+                else:
+                    masks.append(mask)
+                    self._masks.remember(project, task, made)
+        if not masks:
+            raise refusals[0]
+        return masks + advice.on_masks(config, settings, masks, corrected, advice.standing(versions.standing(task)))
+
+    def _wanted(
+        self, project: str, source: Preannotator, task: Json, prompts: list[Json]
+    ) -> tuple[list[Made], Made | None]:
+        """The masks to make, and which of them is a correction."""
+        config, settings = source.config, source.settings
+        wanted = [results.planned(each, config, settings) for each in live_prompts(prompts, config)]
+        marks, labels = live_clicks(prompts, config)
+        if not marks:
+            return wanted, None
+        sent = {each.region for each in wanted}
+        earlier = [each for each in self._masks.on_screen(project, task) if each.region not in sent]
+        corrected = corrections.meant(marks, labels, earlier + wanted)
+        if corrected is None:
+            if not any(mark.positive for mark in marks):
+                raise PromptError("A negative click corrects a mask, and there is none here. Draw the object again.")
+            alone = results.planned(Drawn(marks[0].id, "clicks", (), labels), config, settings)
+            return [*wanted, replace(alone, drawn=replace(alone.drawn, marks=marks))], None
+        if config.advice is None and len(config.mask_labels) > 1 and not (labels or corrected.accepted):
+            raise PromptError("The mask's class is not saved yet, and a correction could change it. Click again.")
+        return [*(each for each in wanted if each.region != corrected.region), corrected], corrected
+
+
+def complaint(config: LabelingConfig, error: SufficeError) -> list[Json]:
+    text = f"No mask: the image {error}." if isinstance(error, ImageError) else f"No mask. {error}"
+    return advice.message(config, text)

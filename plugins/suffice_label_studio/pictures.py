@@ -1,0 +1,89 @@
+"""Tasks' images, kept decoded between prompts, and made ready before the annotator gets to them."""
+
+import json
+import logging
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from suffice.errors import ImageError, SufficeError
+from suffice.images import Image, decode_image
+from suffice.parallel import give_way
+from suffice.recent import Recent
+from suffice.schedule import ledger
+from suffice.segment import Preparing
+from suffice.store import Store
+from suffice_label_studio import Json
+from suffice_label_studio.preannotation import Preannotator
+from suffice_label_studio.remote import project_number
+
+log = logging.getLogger(__name__)
+
+BYTES = 120_000_000  # three photographs of 12 megapixels
+FRESH = 600  # seconds after which an image is fetched again, in case the file was replaced
+REPEAT = 60  # seconds within which one place in the queue is not looked up twice
+AHEAD, MOST_AHEAD = 2, 16  # tasks beyond one for each annotator, and in all
+SEARCHED = 60  # places of the plan in which those are sought, since some are finished
+
+
+class Pictures:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._images: Recent[Image] = Recent(BYTES, lambda image: image.nbytes)
+        self._asked: Recent[object] = Recent(256)
+        self._done: Recent[None] = Recent(2 * MOST_AHEAD)  # fewer than the engine keeps
+        self._background = ThreadPoolExecutor(1)
+
+    def image(self, project: str, source: Preannotator, task: Json) -> Image:
+        key = project, source.config.image_address(task["data"]), time.monotonic() // FRESH
+        return self._images.get(key, lambda: decode_image(source.read(task)))
+
+    def look_ahead(self, project: str, source: Preannotator, current: int | None) -> None:
+        """In the background, encode that task and those that follow it, or those at the head of the queue."""
+        key = project, source.settings.engine, current, time.monotonic() // REPEAT
+        self._asked.get(key, lambda: self._background.submit(self._prepare, project, source, current))
+
+    def _prepare(self, project: str, source: Preannotator, current: int | None) -> None:
+        try:
+            engine = source.engine()
+            if not isinstance(engine, Preparing):
+                return
+            for task in self._next_tasks(project, source, current):
+                give_way()
+                if not threading.main_thread().is_alive():
+                    break
+                key = project, task["id"], time.monotonic() // FRESH
+                self._done.get(key, partial(_encode, engine, source, task))
+        except SufficeError as error:
+            log.warning("The next tasks were not encoded ahead. %s", error)
+
+    def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:
+        """In the plan's order; without a plan, the server goes by id."""
+        query: Json
+        if order := [int(task) for task in ledger.queue(self._store, project)]:
+            start = order.index(current) if current in order else 0
+            order = order[start : start + SEARCHED]
+            query = {"selectedItems": {"all": False, "included": order}}
+        else:
+            later = {
+                "filter": "filter:tasks:id",
+                "operator": "greater_or_equal",
+                "type": "Number",
+                "value": current or 0,
+            }
+            query = {"filters": {"conjunction": "and", "items": [later]}, "ordering": ["tasks:id"]}
+        page = {"page_size": SEARCHED, "include": "id,data,is_labeled", "resolve_uri": "false"}
+        found = source.client.call(
+            "GET", "/api/tasks", project=project_number(project), query=json.dumps(query), **page
+        )
+        tasks = {task["id"]: task for task in found["tasks"] if not task["is_labeled"]}
+        ordered = [tasks[task] for task in order or sorted(tasks) if task in tasks]
+        return ordered[: min(source.settings.annotators + AHEAD, MOST_AHEAD)]
+
+
+def _encode(engine: Preparing, source: Preannotator, task: Json) -> None:
+    try:
+        engine.prepare(decode_image(source.read(task)))
+    except ImageError as error:
+        log.warning("%s: %s", source.name(task), error)
