@@ -73,7 +73,7 @@ def test_an_image_is_encoded_once_by_its_content_however_many_ask_at_once(networ
 
 
 def test_a_prepared_image_is_not_encoded_again(sam, photos, encodings):
-    image = suffice.load_image(photos["china"])
+    image = suffice.load_image(photos["china"])[7:]  # unlike any other test's
     sam.prepare(image)
     sam.segment(image.copy(), Box(60, 40, 340, 420))
     assert len(encodings) == 1

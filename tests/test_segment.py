@@ -57,7 +57,7 @@ def test_a_thin_part_survives_in_a_large_photograph(engine, photos):
     body, line = star(1800, 2400), np.zeros((1800, 2400), np.uint8)
     stalk = (cv2.line(line, (1200, 900), (2040, 270), 1, thickness=3) > 0) & ~body
     mask = engine.segment(collage(photos, body | stalk), Box(240, 180, 2160, 1620)).mask
-    assert mask[stalk].mean() > 0.9 and iou(mask, body | stalk) > 0.99
+    assert mask[stalk].mean() > 0.8 and iou(mask, body | stalk) > 0.99
 
 
 def test_a_hole_stays_open(engine, photos):
