@@ -60,6 +60,16 @@ def test_a_thin_part_survives_in_a_large_photograph(engine, photos):
     assert mask[stalk].mean() > 0.8 and iou(mask, body | stalk) > 0.99
 
 
+def test_a_glow_in_the_sky_between_scattered_objects_is_left_out():
+    rows, columns = np.indices((300, 400))
+    centres = [(80, 90), (80, 310), (220, 90), (220, 310), (150, 200)]
+    balloons = np.any([np.hypot(rows - y, columns - x) < 45 for y, x in centres], axis=0)
+    glow = 20 * np.exp(-(np.hypot((rows - 150) / 70, (columns - 200) / 100) ** 2))
+    sky = np.random.default_rng(0).normal((90, 130, 180), 2, (300, 400, 3)) + glow[..., None]
+    image = np.where(balloons[..., None], (200, 40, 30), sky).astype(np.uint8)
+    assert iou(suffice.load_engine("grabcut").segment(image, Box(42, 32, 358, 268)).mask, balloons) > 0.97
+
+
 def test_a_hole_stays_open(engine, photos):
     radius = np.hypot(*(np.indices((400, 400)) - 200))
     ring = (radius < 150) & (radius > 70)

@@ -29,6 +29,7 @@ BOX_PRIOR = (-0.1, 1.0, 1.0)
 CONTOUR_PRIOR = (-1.0, 5.0, 0.7)
 BACKDROP = -6.3  # the log density that the background reaches only at a flat colour, such as sky or studio white
 ENCOURAGEMENTS = 0, 0.5, 1, 2  # log odds added in turn, until the cut finds an object
+STRICTNESS = 1.2  # log odds taken away for a second opinion
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,11 @@ class GrabCut:
         check(image, prompt, clicks)
         window = Window(image, prompt or _box_from_clicks(image, clicks), clicks)
         small = cut(window)
-        return boundary.enlarge(window, small.scale, small.mask, small.models), _cues(small, window)
+        strict = small.graph.cut((small.colour_odds + small.prior).take(small.graph.pixels) - STRICTNESS)
+        mask, edges = small.mask, _edges(small.level.image)
+        if isinstance(prompt, Box) and not clicks and strict.any():  # the prior may have filled gaps in the object
+            mask = max(mask, strict, key=lambda each: _plausibility(each, small.level.region, edges))
+        return boundary.enlarge(window, small.scale, mask, small.models), _cues(window, small, mask, strict, edges)
 
 
 def cut(window: Window) -> Cut:
@@ -95,7 +100,23 @@ def _iterate(scale: float, level: Level, start: Mask, prior: np.ndarray, spans: 
 
 
 def _spans(mask: Mask, region: Mask) -> bool:
-    return iou(fill(bounding_box(mask), *mask.shape), region) > 0.75 and mask.sum() > 0.2 * region.sum()
+    return _reach(mask, region) > 0.75 and mask.sum() > 0.2 * region.sum()
+
+
+def _reach(mask: Mask, box: Mask) -> float:
+    return iou(fill(bounding_box(mask), *mask.shape), box)
+
+
+def _plausibility(mask: Mask, box: Mask, edges: np.ndarray) -> float:
+    """An object reaches the sides of its box, and its outline runs along edges, however faint or strong."""
+    on_edges = np.minimum(edges[rim(mask)] / (edges[box].mean() + 5), 1)
+    return 0.2 * log_odds(_reach(mask, box)) + float(on_edges.mean())
+
+
+def _edges(image: Image) -> np.ndarray:
+    colours = cv2.GaussianBlur(image.astype(np.float32) @ OPPONENTS.T, (0, 0), 0.7)
+    squares = np.square(cv2.Sobel(colours, -1, 1, 0)) + np.square(cv2.Sobel(colours, -1, 0, 1))
+    return np.asarray(np.sqrt(squares @ np.ones(3, np.float32)))
 
 
 def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
@@ -111,17 +132,14 @@ def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
     return level.grid.box_around(clicked if clicked.any() else mask, margin=0.02)
 
 
-def _cues(small: Cut, window: Window) -> Cues:
+def _cues(window: Window, small: Cut, mask: Mask, strict: Mask, edges: np.ndarray) -> Cues:
     """Whether the mask would stand if the evidence were a little different, and how clear its edges are."""
-    level, mask, odds = small.level, small.mask, small.colour_odds + small.prior
+    level, odds = small.level, small.colour_odds + small.prior
     region, smooth = level.region, cv2.GaussianBlur(odds, (0, 0), 2)
-    colours = cv2.GaussianBlur(level.image.astype(np.float32) @ OPPONENTS.T, (0, 0), 1)
-    squares = np.square(cv2.Sobel(colours, -1, 1, 0)) + np.square(cv2.Sobel(colours, -1, 0, 1))
-    edges = np.sqrt(squares @ np.ones(3, np.float32))
     return confidence.cues(window, level, mask, small.colour_odds) | {
         "steady": iou(mask, small.first_mask),
         "as_expected": iou(mask, (small.prior > small.prior[region].mean()) & region),
-        "firm": log_odds(iou(mask, small.graph.cut(odds.take(small.graph.pixels) - 1.2))),
+        "firm": log_odds(iou(small.mask, strict)),
         "stable": log_odds(iou((smooth > 1.5) & region, (smooth > -1.5) & region)),
         "soft_iou": log_odds(soft_iou(mask, smooth, region)),
         "prior_left_out": mean_over(small.prior, region & ~mask),
