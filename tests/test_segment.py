@@ -70,6 +70,15 @@ def test_a_glow_in_the_sky_between_scattered_objects_is_left_out():
     assert iou(suffice.load_engine("grabcut").segment(image, Box(42, 32, 358, 268)).mask, balloons) > 0.97
 
 
+def test_a_faint_cell_is_not_reduced_to_its_bright_fibres():
+    rows, columns = np.indices((160, 160)) - 80
+    cell = np.hypot(rows, columns) < 50
+    fibres = cell & (np.minimum(abs(rows), abs(columns)) <= 1)
+    grey = np.random.default_rng(0).normal(110, 3, cell.shape) + 6 * cell + 60 * fibres
+    image = np.dstack([grey] * 3).astype(np.uint8)
+    assert iou(suffice.load_engine("grabcut").segment(image, Box(28, 28, 133, 133)).mask, cell) > 0.9
+
+
 def test_a_hole_stays_open(engine, photos):
     radius = np.hypot(*(np.indices((400, 400)) - 200))
     ring = (radius < 150) & (radius > 70)

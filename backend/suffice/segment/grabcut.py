@@ -30,6 +30,7 @@ CONTOUR_PRIOR = (-1.0, 5.0, 0.7)
 BACKDROP = -6.3  # the log density that the background reaches only at a flat colour, such as sky or studio white
 ENCOURAGEMENTS = 0, 0.5, 1, 2  # log odds added in turn, until the cut finds an object
 STRICTNESS = 1.2  # log odds taken away for a second opinion
+SLIVER = 0.1  # a second opinion that fills less of the box is all edge, and so only seems to follow edges well
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class GrabCut:
         small = cut(window)
         strict = small.graph.cut((small.colour_odds + small.prior).take(small.graph.pixels) - STRICTNESS)
         mask, edges = small.mask, _edges(small.level.image)
-        if isinstance(prompt, Box) and not clicks and strict.any():  # the prior may have filled gaps in the object
+        if isinstance(prompt, Box) and not clicks and strict.sum() > SLIVER * small.level.region.sum():
+            # The prior may have filled gaps in the object.
             mask = max(mask, strict, key=lambda each: _plausibility(each, small.level.region, edges))
         return boundary.enlarge(window, small.scale, mask, small.models), _cues(window, small, mask, strict, edges)
 
