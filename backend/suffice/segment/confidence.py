@@ -56,7 +56,7 @@ def cues(window: Window, level: Level, mask: Mask, colour_odds: np.ndarray) -> C
         "filled": filled,
         "log_filled": np.log(filled),
         "filled_odds": log_odds(filled),
-        "spanned": log_odds(iou(fill(bounding_box(mask), *mask.shape), fill(bounding_box(region), *mask.shape))),
+        "spanned": log_odds(reach(mask, region)),
         "along_prompt": (edge & rim(region)).sum() / edge.sum(),
         "ragged": np.log(edge.sum() / np.sqrt(mask.sum())),
         "prompt_ragged": np.log(rim(region).sum() / np.sqrt(region.sum())),
@@ -88,6 +88,11 @@ def soft_iou(mask: Mask, odds: np.ndarray, region: Mask) -> float:
     chances = region / (1 + np.exp(-odds.clip(-20, 20) / 1.5))
     shared = chances[mask].sum()
     return float(shared / (mask.sum() + chances.sum() - shared))
+
+
+def reach(mask: Mask, region: Mask) -> float:
+    """How far the mask spans the region: the IoU of their bounding boxes."""
+    return iou(fill(bounding_box(mask), *mask.shape), fill(bounding_box(region), *mask.shape))
 
 
 def rim(mask: Mask) -> Mask:

@@ -13,10 +13,10 @@ import numpy as np
 from suffice.images import Image, Mask
 from suffice.segment import Segmentation, boundary, confidence, priors
 from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
-from suffice.segment.confidence import Cues, log_odds, mean_over, rim, soft_iou
+from suffice.segment.confidence import Cues, log_odds, mean_over, reach, rim, soft_iou
 from suffice.segment.graph import PixelGraph
 from suffice.segment.window import Level, Window, check
-from suffice.shapes import Box, Click, Prompt, bounding_box, fill, iou, label_pieces
+from suffice.shapes import Box, Click, Prompt, iou, label_pieces
 
 PIXELS = 6000  # the prompt's area in the small copy
 ROUNDS = 2
@@ -102,17 +102,13 @@ def _iterate(scale: float, level: Level, start: Mask, prior: np.ndarray, spans: 
 
 
 def _spans(mask: Mask, region: Mask) -> bool:
-    return _reach(mask, region) > 0.75 and mask.sum() > 0.2 * region.sum()
-
-
-def _reach(mask: Mask, box: Mask) -> float:
-    return iou(fill(bounding_box(mask), *mask.shape), box)
+    return reach(mask, region) > 0.75 and mask.sum() > 0.2 * region.sum()
 
 
 def _plausibility(mask: Mask, box: Mask, edges: np.ndarray) -> float:
     """An object reaches the sides of its box, and its outline runs along edges, however faint or strong."""
     on_edges = np.minimum(edges[rim(mask)] / (edges[box].mean() + 5), 1)
-    return 0.2 * log_odds(_reach(mask, box)) + float(on_edges.mean())
+    return 0.2 * log_odds(reach(mask, box)) + float(on_edges.mean())
 
 
 def _edges(image: Image) -> np.ndarray:
