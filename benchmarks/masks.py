@@ -34,14 +34,16 @@ def against_opencv(engine, image, truth, prompts):
         yield f"{tool} ms", our_time, their_time
 
 
-def against_sam(engine, peer, image, truth, prompts):
-    """The peer takes no contour, so its box stands in for the time of one."""
+def against_sam(engine, prepared, peer, image, truth, prompts):
+    """The peer takes no contour, so its box stands in for the time of one. `prepared` has its own encodings."""
     theirs, their_time = timed(peer, image, prompts["box"])
     ours, first_time = timed(engine.segment, image, prompts["box"])
     yield "box IoU", truth.iou(ours.mask), truth.iou(theirs)
     yield "first box ms", first_time, their_time
     for tool, prompt in prompts.items():
         yield f"later {tool} ms", timed(engine.segment, image, prompt)[1], their_time
+    prepared.prepare(image)
+    yield "prepared box ms", timed(prepared.segment, image, prompts["box"])[1], their_time
 
 
 def report(rows):
@@ -61,8 +63,8 @@ def main(options):
     cv2.setNumThreads(options.threads)
     torch.set_num_threads(options.threads)
     if options.engine == "sam2":
-        engine = Sam2(Hardware(torch.device("cpu"), torch.float32, 512) if options.float32 else None)
-        compare, contestants = against_sam, (engine, peers.StockSam())
+        hardware = Hardware(torch.device("cpu"), torch.float32, 512) if options.float32 else None
+        compare, contestants = against_sam, (Sam2(hardware), Sam2(hardware), peers.StockSam())
     else:
         compare, contestants = against_opencv, (suffice.load_engine("grabcut"),)
     rows = defaultdict(lambda: defaultdict(list))
