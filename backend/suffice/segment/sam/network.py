@@ -28,11 +28,12 @@ class Hardware:
 
     @classmethod
     def found(cls) -> "Hardware":
-        """bfloat16 only where it is native: emulated, it is slower than float32. Slower hardware sees less."""
+        """bfloat16 only where it is quicker than float32. Slower hardware sees less."""
         if torch.cuda.is_available():
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             return cls(torch.device("cuda"), torch.bfloat16 if native else torch.float32, 672)
-        if torch.cpu._is_avx512_bf16_supported():
+        has = torch.cpu.get_capabilities().get
+        if has("amx_bf16") or (has("avx512_bf16") and has("sse4a")):  # SSE4a marks AMD; Intel's is slow without AMX
             return cls(torch.device("cpu"), torch.bfloat16, 672)
         return cls(torch.device("cpu"), torch.float32, 512)
 
