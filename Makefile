@@ -27,4 +27,4 @@ weights: install
 	$(if $(DATA),,$(error Give the data folder: make weights DATA=path))
 	$(BIN)/python benchmarks/fit_confidence.py "$(DATA)"
 	$(BIN)/suffice train $(foreach set,iis msrc icoseg pascal_s msra_b,"$(DATA)/$(set)") \
-		--engine grabcut --engine sam2 -o backend/suffice/forecast/weights
+		--from-scratch --engine grabcut --engine sam2 -o backend/suffice/forecast/weights

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import suffice
-from suffice.evaluate.datasets import read_examples
+from suffice.datasets import read_examples
 from suffice.evaluate.masks import Trial, summarize
 from suffice.evaluate.prompts import next_click, random_box, random_contour
 from suffice.segment import confidence
@@ -23,17 +23,17 @@ from suffice.segment import confidence
 
 def trials(engine, example, number):
     """(set, kind of prompt, cues, IoU) for the stored prompts, and on the tune half for others in many manners."""
-    image, truth = example.load()
-    if truth is None:
+    image, marks = example.load()
+    if not marks.truths:
         return []
-    chance, rows = np.random.default_rng(number), []
+    truth, chance, rows = marks.truths[0], np.random.default_rng(number), []
 
     def attempt(image, prompt, clicks=()):
         mask, cues = engine.solve(image, prompt, clicks)
         rows.append((example.dataset, confidence.kind(prompt), cues, truth.iou(mask)))
         return mask
 
-    for prompt in example.prompts(truth).values():
+    for prompt in example.prompts(truth):
         attempt(image, prompt)
     if example.is_test:
         return rows
@@ -100,7 +100,7 @@ def report(engine, tune, test):
 
 
 def main(data):
-    examples = [each for each in read_examples([data]) if each.mask_path]
+    examples = [each for each in read_examples([data]) if each.has_mask]
     halves = [each for each in examples if not each.is_test], [each for each in examples if each.is_test]
     models = {}
     print("| Engine | Prompt | Set | Images | IoU | AUC | Error |\n|---|---|---|---|---|---|---|")

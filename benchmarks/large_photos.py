@@ -14,8 +14,7 @@ from unittest import mock
 import cv2
 import numpy as np
 
-from suffice.evaluate.datasets import read_examples
-from suffice.evaluate.masks import sample
+from suffice.datasets import read_examples, sample
 from suffice.settings import Settings
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
@@ -45,8 +44,9 @@ def megabytes(field):
 
 def main(data, engine):
     web = create_app(Workspace(Settings(engine=engine))).test_client()
-    examples = sample([each for each in read_examples([data]) if each.mask_path and each.is_test], PHOTOS)
-    photos = [(image, each.prompts(truth)["box"]) for each in examples for image, truth in [each.load()] if truth]
+    examples = sample([each for each in read_examples([data]) if each.has_mask and each.is_test], PHOTOS)
+    loaded = [(each, *each.load()) for each in examples]
+    photos = [(image, each.prompts(truth).box) for each, image, marks in loaded for truth in marks.truths]
     files = {f"{label}/{n}": jpeg(image, size) for label, size in SIZES.items() for n, (image, _) in enumerate(photos)}
     print("| Size | First prompt, ms | Later prompt, ms | Peak memory, MB |\n|---|---|---|---|")
     with mock.patch.object(media, "read_image", lambda _client, _task, name: files[name]):  # already fetched

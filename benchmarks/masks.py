@@ -15,8 +15,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 import suffice
-from suffice.evaluate.datasets import read_examples
-from suffice.evaluate.masks import sample
+from suffice.datasets import read_examples, sample
 from suffice.segment.sam.engine import Sam2
 from suffice.segment.sam.network import Hardware
 
@@ -68,11 +67,12 @@ def main(options):
     else:
         compare, contestants = against_opencv, (suffice.load_engine("grabcut"),)
     rows = defaultdict(lambda: defaultdict(list))
-    examples = [each for each in read_examples([options.data]) if each.mask_path and each.is_test]
+    examples = [each for each in read_examples([options.data]) if each.has_mask and each.is_test]
     for example in sample(examples, options.images):
-        image, truth = example.load()
-        for measure, *pair in compare(*contestants, image, truth, example.prompts(truth)) if truth else ():
-            rows[measure][example.dataset].append(pair)
+        image, marks = example.load()
+        for truth in marks.truths:
+            for measure, *pair in compare(*contestants, image, truth, example.prompts(truth)._asdict()):
+                rows[measure][example.dataset].append(pair)
     report(rows)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import suffice
 from suffice import cli
+from suffice.train import networks
 from suffice_label_studio.demo.project import photographs
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -75,3 +76,9 @@ def run(capfd, monkeypatch):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def short_training(monkeypatch):
+    monkeypatch.setattr(networks, "FEWEST_STEPS", 12)
+    monkeypatch.setattr(networks, "EPOCHS", 4)

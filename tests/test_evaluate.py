@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from suffice.evaluate.masks import Trial, summarize
-from tests.test_train import make_set
+from tests.discs import make_set
 
 
 def test_scores_are_those_worked_out_by_hand():
@@ -31,6 +31,6 @@ def test_a_broken_image_is_named_and_the_rest_are_scored(run, photos):
     for number in 1, 3, 5:  # only the single discs are left
         Path(f"data/discs/images/{number}.png").write_text("broken")
     outcome = run("evaluate", "masks", "data", "--engine", "sam2")
-    assert "3.png is left out" in outcome.err
+    assert "discs/3 is left out" in outcome.err
     prompt, dataset, images, score, *_ = outcome.out.splitlines()[1].split()
     assert (prompt, dataset, images) == ("box", "discs", "3") and float(score) > 0.9

@@ -47,7 +47,7 @@ def test_a_folder_as_people_keep_it(run, photos):
     outcome = run("forecast", "images", "-o", "forecasts.csv")
 
     rows = list(csv.DictReader(Path("forecasts.csv").read_text().splitlines()))
-    assert list(rows[0]) == ["image", "ambiguity", "p_box", "p_contour", "tool"]
+    assert list(rows[0]) == ["image", "ambiguity", "p_box", "p_contour", "tool", "iou_box", "iou_contour"]
     assert [row["image"] for row in rows] == ["'=cup.png", "sub/Blüte.JPG"]
     assert "broken.jpg is not a JPEG" in outcome.err and "Forecasting: 3/3" in outcome.err
     assert "1 unreadable" in run("plan", "images", "--budget", "1m").out
@@ -62,11 +62,57 @@ def test_nothing_is_computed_twice(run, photos, passes, monkeypatch):
 
     run("forecast", folder(photos, rocket="b.png"))  # new content under an old name
     assert len(passes) == 3
-    shutil.copytree(manifest.SHIPPED, "other")
-    Path("other/models.json").write_text(Path("other/models.json").read_text() + "\n")
+    run("forecast", "images", "--quality", "0.7")
+    assert len(passes) == 3
+    arrays = manifest.Stored.read(manifest.SHIPPED).arrays
+    manifest.write(Path("other"), arrays | {"ambiguity/verdict/weights": arrays["ambiguity/verdict/weights"] * 2}, {})
     monkeypatch.setenv("SUFFICE_MODELS", "other")
     run("forecast", "images")
     assert len(passes) == 5
+
+
+def test_one_image_gets_a_sentence_and_a_picture(run, photos):
+    said = run("forecast", photos["flower"], "--explain", "why.png").out
+    assert said.startswith("The image probably shows one clear object") and "use a box" in said
+    assert run("forecast", photos["coins"]).out.startswith("People may pick different objects")
+    red, green, blue = np.moveaxis(np.array(PIL.Image.open("why.png").convert("RGB")), 2, 0)
+    assert ((red == 255) & (green == 212) & (blue == 59)).sum() > 300  # the estimate's outline, beyond its key
+
+
+def test_a_higher_quality_lowers_the_chances_and_leaves_the_expected_iou(run, photos):
+    low, high = (json.loads(run("forecast", photos["coffee"], "--quality", q, "--json").out)[0] for q in (0.6, 0.97))
+    assert low["p_box"] > high["p_box"] + 0.3 and low["p_contour"] > high["p_contour"] + 0.3
+    assert low["iou_box"] == high["iou_box"] and 0.6 < low["iou_contour"] < 0.97
+
+
+def test_a_box_is_forecast_for_what_it_holds(run, photos):
+    def chance(box):
+        return json.loads(run("forecast", photos["flower"], "--box", box, "--json").out)[0]["p_box"]
+
+    assert chance("160,75,454,380") > 0.8 and chance("10,170,140,380") < 0.5
+    assert "no pixel" in run("forecast", photos["flower"], "--box", "700,0,800,50", check=False).refusal
+
+
+def test_an_explanation_needs_one_image_and_spares_it(run, photos):
+    folder(photos, coffee="a.png")
+    assert "need one image" in run("forecast", "images", "--explain", "why.png", check=False).refusal
+    for flag in ("--explain", "-o"):
+        assert "would overwrite" in run("forecast", "images/a.png", flag, "images/a.png", check=False).refusal
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("models.json", '{"format": 99}', "newer Suffice"),
+        ("models.json", "[", "damaged"),
+        (manifest.HEADS, "", "damaged"),
+    ],
+)
+def test_models_that_cannot_be_used_are_named(run, photos, monkeypatch, file, content, message):
+    shutil.copytree(manifest.SHIPPED, "other")
+    Path("other", file).write_text(content)
+    monkeypatch.setenv("SUFFICE_MODELS", "other")
+    assert message in run("forecast", photos["flower"], check=False).refusal
 
 
 def test_odd_images_get_a_forecast(run):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from suffice import Box, Click, Contour, SufficeError
-from suffice.forecast.saliency import simulate_prompts
+from suffice.forecast.foreground import simulate_prompts
 from suffice.shapes import bounding_box, fill
 
 coordinates = st.floats(-10, 40)

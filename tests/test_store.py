@@ -5,19 +5,30 @@ from contextlib import closing
 import pytest
 
 from suffice import SufficeError
-from suffice.projects import Forecast
+from suffice.projects import Outlook
 from suffice.store import Store
 
 
 def test_many_writers_may_create_and_share_one_store(tmp_path):
     def write(number):
-        Store(tmp_path / "store").save_forecast(str(number), "model", Forecast(number / 100, 0.5, 0.5))
+        Store(tmp_path / "store").save_outlook(str(number), "model", Outlook(number / 100, [[1, 2]], False))
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(40)))
     store = Store(tmp_path / "store")
-    assert [store.forecast(str(number), "model").ambiguity for number in range(40)] == [n / 100 for n in range(40)]
-    assert store.forecast("1", "another model") is None
+    assert [store.outlook(str(number), "model").ambiguity for number in range(40)] == [n / 100 for n in range(40)]
+    assert store.outlook("1", "another model") is None
+
+
+def test_a_store_of_format_1_keeps_its_projects(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store")) as database:
+        database.executescript("""
+            CREATE TABLE documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
+            INSERT INTO documents VALUES ('p', 'settings', '{"engine": "sam2"}');
+            PRAGMA user_version = 1;
+        """)
+    store = Store(tmp_path / "store")
+    assert store.document("p", "settings") == {"engine": "sam2"} and store.outlook("1", "model") is None
 
 
 def test_a_newer_format_is_refused(tmp_path):

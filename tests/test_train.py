@@ -2,78 +2,90 @@ import json
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
 
-import suffice
-from suffice.evaluate.datasets import read_examples
-from suffice.forecast import manifest
-from suffice.forecast.models import Models
-from suffice.train import fitting
+from suffice.forecast.linear import Linear, ToolModel, grade, levels
+from suffice.forecast.manifest import SHIPPED, Stored
+from suffice.train import regression
+from tests.discs import make_set
+
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
-@pytest.fixture(autouse=True)
-def short_training(monkeypatch):
-    monkeypatch.setattr(fitting, "SALIENCY_STEPS", 40)
-
-
-def make_set(photos, count, labels=True):
-    """Discs on a photograph. Odd images hold three, and count as ambiguous; their masks follow nothing."""
-    random, (rows, columns) = np.random.default_rng(0), np.indices((96, 128))
-    sky = suffice.load_image(photos["rocket"])
-    for name in ("images", "masks"):
-        Path("data/discs", name).mkdir(parents=True)
-    for number in range(count):
-        image = sky[number * 3 :, 100 + number :][:96, :128].copy()
-        centres = [(48, 64)] if number % 2 == 0 else [(22, 22), (25, 104), (74, 64)]
-        for y, x in centres + random.integers(-5, 5, (len(centres), 2)):
-            mask = np.hypot(rows - y, columns - x) < (16 if number % 2 else 30)
-            image[mask] = (230, 120, 20)
-        if number % 2:
-            mask = np.abs(rows - columns) < 3
-        PIL.Image.fromarray(image).save(f"data/discs/images/{number}.png")
-        PIL.Image.fromarray(mask).save(f"data/discs/masks/{number}.png")
-    splits = "".join(f"{n},{'tune' if n < count - 6 else 'test'}\n" for n in range(count))
-    Path("data/discs/split.csv").write_text("id,split\n" + splits)
-    if labels:
-        Path("data/discs/labels.csv").write_text("id,ambiguous\n" + "".join(f"{n},{n % 2}\n" for n in range(count)))
+def changed(folder):
+    """The parts of the models that differ from the shipped ones."""
+    new, old = Stored.read(Path(folder)).arrays, Stored.read(SHIPPED).arrays
+    assert new.keys() == old.keys()
+    different = (name.split("/") for name in new if not np.array_equal(new[name], old[name]))
+    return {parts[1] if parts[0] == "tools" else parts[0] for parts in different}
 
 
 def test_trained_models_learn_the_labels_and_serve_forecasts(run, photos, monkeypatch):
     make_set(photos, 22)
     report = json.loads(run("train", "data", "-o", "models", "--json").out)
-    assert {score["model"]: (score["images"], score["auc"]) for score in report["scores"]}["ambiguity"] == (6, 1)
-    assert {score["model"]: score["auc"] for score in report["scores"]}["box"] == 1
-    assert sorted(path.name for path in Path("models").iterdir()) == ["heads.safetensors", "models.json"]
+    scores = {score["model"]: (score["images"], score["auc"]) for score in report["scores"]}
+    assert scores["ambiguity"] == scores["box"] == (6, 1)
+    assert all(each["replaced"] == (each["error_after"] < each["error_before"]) for each in report["models"])
+    assert {"ambiguity", "grabcut"} <= changed("models") and "sam2" not in changed("models")
+    assert report["version"] != Stored.read(SHIPPED).version
 
     monkeypatch.setenv("SUFFICE_MODELS", "models")
     one, three = (json.loads(run("forecast", f"data/discs/images/{n}.png", "--json").out)[0] for n in (20, 21))
     assert one["ambiguity"] < 0.5 < three["ambiguity"]
-    assert one["p_box"] > three["p_box"]
+    assert one["p_box"] > 0.5 > three["p_box"] and one["iou_box"] > three["iou_box"]
 
 
-def test_without_ambiguity_labels_only_the_tool_models_change_and_test_images_have_no_say(run, photos):
-    make_set(photos, 16, labels=False)
-    assert "too few ambiguity labels" in run("train", "data/discs", "-o", "models").err
-    trained = Models.load(Path("models")).tools
-    assert Path("models", manifest.HEADS).read_bytes() == (manifest.SHIPPED / manifest.HEADS).read_bytes()
-    shipped = Models.load(manifest.SHIPPED).tools
-    assert trained["grabcut"] != shipped["grabcut"] and trained["sam2"] == shipped["sam2"]
+def test_a_model_that_got_worse_is_not_taken(run, photos):
+    make_set(photos, 18)
+    Path("data/discs/masks").rename("elsewhere")
+    wrong = "".join(f"{n},{(n + (n < 12)) % 2}\n" for n in range(18))  # but for the held-out images
+    Path("data/discs/labels.csv").write_text("id,ambiguous\n" + wrong)
+    outcome = run("train", "data", "-o", "models")
+    assert "too few masks" in outcome.err and outcome.out.splitlines()[1].split()[::5] == ["ambiguity", "kept"]
+    assert Stored.read(Path("models")).version == Stored.read(SHIPPED).version
 
+
+def test_held_out_images_have_no_say_in_the_weights(run, photos):
+    make_set(photos, 16)
+    version = json.loads(run("train", "data", "--from-scratch", "--json").out)["version"]
     Path("data/discs/masks/14.png").write_bytes(Path("data/discs/masks/15.png").read_bytes())
-    run("train", "data/discs", "-o", "models")
-    assert Models.load(Path("models")).tools == trained
-
-
-def test_a_group_stays_on_one_side_of_the_split(photos):
-    make_set(photos, 40)
-    Path("data/discs/split.csv").unlink()
-    Path("data/discs/groups.csv").write_text("id,group\n" + "".join(f"{n},g{n // 2}\n" for n in range(40)))
-    sides = {(example.group, example.is_test) for example in read_examples([Path("data")])}
-    assert len(sides) == 20 and {is_test for _, is_test in sides} == {True, False}
+    Path("data/discs/labels.csv").write_text(Path("data/discs/labels.csv").read_text().replace("14,0", "14,1"))
+    assert json.loads(run("train", "data", "--from-scratch", "--json").out)["version"] == version
 
 
 def test_too_little_data_is_refused(run, photos):
-    assert "holds no data set" in run("train", ".", check=False).refusal
+    assert "There are no images in ." in run("train", ".", check=False).refusal
+    assert "is labelled" in run("train", photos["flower"].parent, check=False).refusal
     make_set(photos, 9)
-    assert "Found 3 and 3" in run("train", "data", check=False).refusal
+    assert "Found masks (3 to train on, 6 held out)" in run("train", "data", check=False).refusal
+
+
+def test_logistic_regression_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    features = random.uniform(-1, 1, (300, 3))
+    labels = random.random(300) < 1 / (1 + np.exp(-features @ [2, -1, 0] - 0.5))
+    ours = regression.fit_logistic(regression.blank(features), features, labels, np.full(3, 0.5))
+    theirs = LogisticRegression(C=0.5, tol=1e-8).fit(ours.terms(features)[:, :-1], labels)
+    assert ours.weights == pytest.approx([*theirs.coef_[0], *theirs.intercept_], abs=0.01)
+
+
+def test_features_that_tell_nothing_give_chances_near_the_true_share():
+    random = np.random.default_rng(0)
+    features, ious = random.normal(size=(600, 20)), random.beta(8, 2, 600)
+    start, variances = regression.blank(features), np.full(20, 0.005)
+    fitted, unseen = regression.cross_fit(start, features, grade(ious), variances, np.arange(600) % 5)
+    chances = ToolModel(fitted, np.quantile(grade(ious) - unseen, levels())).chances(
+        random.normal(size=(200, 20)), 0.85
+    )
+    assert chances.mean() == pytest.approx((ious >= 0.85).mean(), abs=0.03) and chances.std() < 0.08
+
+
+@given(st.floats(0, 1), st.floats(0.01, 0.98))
+def test_chances_fall_as_the_threshold_rises_and_expectations_undo_the_grade(iou, quality):
+    unused = Linear(np.zeros(0), np.ones(0), np.zeros(1))
+    model = ToolModel(unused, levels() * 2 - 1)
+    assert 0 < model.chance(grade(iou), quality + 0.01) <= model.chance(grade(iou), quality) < 1
+    assert ToolModel(unused, levels() * 0).expected_iou(grade(iou)) == pytest.approx(iou, abs=1e-9)

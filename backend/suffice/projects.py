@@ -3,18 +3,31 @@
 The protocol states intent. How a server expresses order and redundancy is the plugin's affair.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from suffice.images import Image, Mask
 from suffice.progress import Track
 from suffice.settings import Settings
+from suffice.shapes import Box
 
 if TYPE_CHECKING:
     from flask import Blueprint
 
 Tool = Literal["box", "contour", "polygon"]
 TOOLS: tuple[Tool, ...] = ("box", "contour", "polygon")  # quickest first
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A forecast before a quality threshold is applied to it."""
+
+    ambiguity: float
+    grades: list[list[float]]  # for each object, that of a box and of a contour
+    boxed: bool  # whether the objects' boxes were known
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,8 @@ class Forecast:
     p_box: float
     p_contour: float
     objects: float | None = None
+    iou_box: float | None = None  # expected
+    iou_contour: float | None = None
 
     @property
     def chances(self) -> tuple[float, float, float]:
@@ -53,11 +68,33 @@ class Task:
     name: str  # for people; unique in its source
     image: str  # where the source keeps it
     answers: tuple[Answer, ...] = ()
+    boxes: tuple[Box, ...] = ()  # that still lack a mask, in shares of the image's width and height
 
     @property
     def answered(self) -> int:
         """How many different people have answered."""
         return len({answer.annotator for answer in self.answers if not answer.skipped})
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The objects that one person drew on an image; at least one."""
+
+    objects: list[Mask]
+    exact: bool  # outlined by hand: no box, rough contour or engine's mask
+
+    @property
+    def mask(self) -> Mask:
+        return reduce(or_, self.objects)
+
+
+@dataclass(frozen=True)
+class Judgment:
+    """One person's answer to whether everyone would pick the same object."""
+
+    image: str
+    judge: str
+    same_object: bool
 
 
 @dataclass(frozen=True)
@@ -92,6 +129,12 @@ class Project(Protocol):
 
     def read_image(self, task: Task) -> bytes: ...
 
+    def drawings(self, task: Task, height: int, width: int) -> list[Drawing]:
+        """Each person's latest, oldest first, for one of `tasks()` whose image has that size."""
+
+    def judgments(self) -> list[Judgment]:
+        """Oldest first, from a project that `Server.start_judging` made."""
+
     def preview_connection(self, settings: Settings) -> Preview: ...
 
     def connect(self, settings: Settings) -> None:
@@ -108,6 +151,9 @@ class Server(Protocol):
     """Registered under `suffice.servers`, and built with a `Workspace`."""
 
     def project(self, identifier: str) -> Project: ...
+
+    def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
+        """Make a project in which five people judge each named image. Returns its identifier."""
 
     def blueprint(self) -> "Blueprint":
         """The routes that this server calls on the backend."""

@@ -21,6 +21,7 @@ class Settings(BaseModel):
 
     kind: Kind = "foreground"
     engine: str = "grabcut"
+    quality: float = Field(0.85, gt=0, lt=1)
     annotators: int = Field(1, ge=1)
     label: str | None = None
     objects: float = Field(1, gt=0)

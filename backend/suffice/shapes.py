@@ -15,6 +15,8 @@ from suffice.images import Mask
 Point = tuple[float, float]
 Ring = tuple[Point, ...]
 
+SPECK = 0.05  # of the largest piece's area
+
 
 @dataclass(frozen=True)
 class Box:
@@ -27,6 +29,9 @@ class Box:
 
     def __post_init__(self) -> None:
         _require_finite((self.x0, self.y0, self.x1, self.y1))
+
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
 
 
 @dataclass(frozen=True, init=False)
@@ -94,6 +99,17 @@ def depth(region: Mask) -> np.ndarray:
 def label_pieces(region: Mask) -> NDArray[np.int32]:
     """Each pixel's connected piece of the region, numbered from 1."""
     return np.asarray(cv2.connectedComponents(region.view(np.uint8))[1], np.int32)
+
+
+def main_pieces(region: Mask) -> list[Mask]:
+    """The region's connected pieces, largest first, without specks.
+
+    >>> [int(piece.sum()) for piece in main_pieces(np.array([[1, 0, 1, 1, 0] + [1] * 30], bool))]
+    [30, 2]
+    """
+    pieces = label_pieces(region)
+    areas = np.bincount(pieces.ravel())[1:]
+    return [pieces == index + 1 for index in np.argsort(-areas, kind="stable") if areas[index] >= SPECK * areas.max()]
 
 
 def bounding_box(mask: Mask) -> Box:

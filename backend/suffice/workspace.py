@@ -26,7 +26,7 @@ class Workspace:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return Forecaster(self.settings, self.store)
+        return Forecaster(self.settings, self.store, self.engine)
 
     def settings_for(self, project: str) -> Settings:
         return self.settings.updated(self.store.document(project, "settings"), "the project's settings")
@@ -35,9 +35,13 @@ class Workspace:
         server: Server = plugins.load("server", name)(self)
         return server
 
+    @staticmethod
+    def is_project(address: str) -> bool:
+        return ":" in address and address.partition(":")[0] in plugins.installed("server")
+
     def project(self, address: str) -> Project:
-        name, colon, identifier = address.partition(":")
-        if not colon or name not in plugins.installed("server"):
+        name, _, identifier = address.partition(":")
+        if not self.is_project(address):
             forms = " or ".join(f"{each}:ID" for each in plugins.installed("server"))
             raise SufficeError(f"{address!r} is not a project. Write {forms}.")
         return self.server(name).project(identifier)

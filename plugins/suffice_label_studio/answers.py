@@ -13,14 +13,19 @@ log = logging.getLogger(__name__)
 
 def answers(task: Json, project: Json, config: LabelingConfig) -> tuple[Answer, ...]:
     return tuple(
-        Answer(_author(each), _tools(each, config), each.get("lead_time"), skipped=not _counts(each, project))
+        Answer(author(each), _tools(each, config), each.get("lead_time"), skipped=not _counts(each, project))
         for each in task["annotations"]
     )
 
 
+def submitted(task: Json) -> list[Json]:
+    """The task's annotations, without skips."""
+    return [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
+
+
 def finishers(task: Json, project: Json) -> int:
     """How many people count towards the task's overlap."""
-    return len({_author(each) for each in task["annotations"] if _counts(each, project)})
+    return len({author(each) for each in task["annotations"] if _counts(each, project)})
 
 
 def overlap_fields(task: Json, project: Json, overlap: int) -> Json:
@@ -32,7 +37,7 @@ def _counts(annotation: Json, project: Json) -> bool:
     return not annotation["was_cancelled"] or project["skip_queue"] == "IGNORE_SKIPPED"
 
 
-def _author(annotation: Json) -> str:
+def author(annotation: Json) -> str:
     author = annotation["completed_by"]
     return str(author["id"] if isinstance(author, dict) else author)
 

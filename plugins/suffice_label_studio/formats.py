@@ -9,7 +9,7 @@ import PIL.Image
 from suffice.errors import SufficeError
 from suffice.images import Mask
 from suffice.outline import outline
-from suffice.shapes import Box, bounding_box
+from suffice.shapes import Box, Contour, bounding_box, fill
 from suffice.sources.fetch import fetch
 from suffice_label_studio import Json, rle
 
@@ -29,21 +29,27 @@ def encode(mask: Mask, kind: str) -> Json:
     return {"points": (np.array(outline(mask)) * (100 / width, 100 / height)).round(4).tolist(), "closed": True}
 
 
+def decode(result: Json, height: int, width: int) -> Mask:
+    """A polygon at that size. A painted mask has the size at which it was painted."""
+    value = result["value"]
+    if value.get("points"):
+        return fill(Contour([np.multiply(value["points"], (width / 100, height / 100))]), height, width)
+    if value.get("imageDataURL", "").startswith(PNG):
+        return decode_bitmask(value["imageDataURL"])
+    return rle.decode(value["rle"], result.get("original_height", height), result.get("original_width", width))
+
+
 def extent(result: Json) -> Box | None:
     """An outline's bounding box in percent, if it has one."""
     value, height, width = result["value"], result.get("original_height"), result.get("original_width")
     if value.get("points"):
         return Box(*np.min(value["points"], axis=0).tolist(), *np.max(value["points"], axis=0).tolist())
-    if value.get("imageDataURL", "").startswith(PNG):
-        return mask_extent(decode_bitmask(value["imageDataURL"]))
-    return mask_extent(rle.decode(value["rle"], height, width)) if "rle" in value and height and width else None
+    is_painted = value.get("imageDataURL", "").startswith(PNG) or ("rle" in value and height and width)
+    return mask_extent(decode(result, 0, 0)) if is_painted else None
 
 
 def mask_extent(mask: Mask) -> Box | None:
-    if not mask.any():
-        return None
-    box, across, down = bounding_box(mask), 100 / mask.shape[1], 100 / mask.shape[0]
-    return Box(box.x0 * across, box.y0 * down, box.x1 * across, box.y1 * down)
+    return bounding_box(mask).scaled(100 / mask.shape[1], 100 / mask.shape[0]) if mask.any() else None
 
 
 def decode_bitmask(url: str) -> Mask:

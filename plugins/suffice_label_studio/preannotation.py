@@ -2,15 +2,19 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 from suffice.errors import PromptError, SufficeError
 from suffice.images import Image, decode_image
+from suffice.projects import Task
 from suffice.segment import Engine
 from suffice.settings import Settings
+from suffice.shapes import Box
 from suffice.workspace import Workspace
 from suffice_label_studio import Json, media, results, versions
+from suffice_label_studio.answers import submitted
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import PREFIX, LabelingConfig
 from suffice_label_studio.drawn import Drawn
@@ -39,21 +43,25 @@ class Preannotator:
 
     def results(self, task: Json, several_annotators: bool) -> list[Json]:
         """Where several people are to answer, no region is proposed, so that opinions stay independent."""
-        theirs = (versions.teams_own(task, self.team_version) or {}).get("result") or []
-        advice_tag = None if self.config.advice is None else self.config.advice.get("name")
-        carried = [result for result in theirs if result.get("from_name", "") != advice_tag]
+        carried = self._carried(task)
         if several_annotators:
             regions = {r.get("id", "") for r in carried if r.get("type") not in WHOLE_IMAGE_TYPES}
             return [r for r in carried if r.get("type") in WHOLE_IMAGE_TYPES and r.get("id") not in regions]
 
-        answers = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
         try:
-            masks = self._masks(task, answers[-1]["result"] if answers else carried)
+            masks = self._masks(task)
         except (SufficeError, KeyError, TypeError, ValueError) as error:
             log.warning("%s gets no masks: %s", self.name(task), error)
             return carried
         # Our own prompts have served once there are masks. The team's boxes stay.
         return [r for r in carried if not (masks and r.get("from_name", "").startswith(PREFIX))] + masks
+
+    def as_task(self, task: Json) -> Task:
+        """Without its answers."""
+        boxes: list[Box] = []
+        with suppress(SufficeError, KeyError, TypeError, ValueError):  # `results` reports what cannot be read
+            boxes = [d.bounds.scaled(0.01, 0.01) for d in self._bare(task) if d.means == "box" and not d.rotation]
+        return Task(str(task["id"]), self.name(task), self.config.image_address(task["data"]), boxes=tuple(boxes))
 
     def name(self, task: Json) -> str:
         return media.image_name(task["id"], self.config.image_address(task["data"]))
@@ -61,7 +69,17 @@ class Preannotator:
     def read(self, task: Json) -> bytes:
         return media.read_image(self.client, task["id"], self.config.image_address(task["data"]))
 
-    def _masks(self, task: Json, saved: list[Json]) -> list[Json]:
+    def _carried(self, task: Json) -> list[Json]:
+        theirs = (versions.teams_own(task, self.team_version) or {}).get("result") or []
+        advice_tag = None if self.config.advice is None else self.config.advice.get("name")
+        return [result for result in theirs if result.get("from_name", "") != advice_tag]
+
+    def _bare(self, task: Json) -> list[Drawn]:
+        """The prompts that lack a mask: those of the last answer, or else of the team's prediction."""
+        answers = submitted(task)
+        return bare_prompts((answers[-1]["result"] or []) if answers else self._carried(task), self.config)
+
+    def _masks(self, task: Json) -> list[Json]:
         stored = {result.get("id"): result for each in versions.predictions(task) for result in each["result"]}
 
         @cache
@@ -69,7 +87,7 @@ class Preannotator:
             return decode_image(self.read(task))
 
         masks = []
-        for drawn in filter(self._has_mask_class, bare_prompts(saved, self.config)):
+        for drawn in filter(self._has_mask_class, self._bare(task)):
             try:
                 wanted = results.planned(drawn, self.config, self.settings)
                 masks.append(stored.get(wanted.region) or results.mask(wanted, image(), self.engine(), self.config)[0])

@@ -89,8 +89,9 @@ class Predictor:
         return Preannotator.of(self._workspace, self._client, project, config, self._workspace.settings_for(project))
 
     def _forecast(self, project: str, source: Preannotator, task: Json) -> Forecast:
-        place = project, source.config.image_address(task["data"])
-        return self._workspace.forecaster.forecast(lambda: source.read(task), source.settings.engine, place)
+        return self._workspace.forecaster.forecast(
+            source.as_task(task), lambda: source.read(task), source.settings, project
+        )
 
     def _advise(self, project: str, source: Preannotator, task: Json) -> Json:
         forecast = self._forecast(project, source, task)

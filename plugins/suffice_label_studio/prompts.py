@@ -44,16 +44,20 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)]
     rings, unclosed = _rings(_ring_points(results, config))
     drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
-    extents = [box for result in _outlines(results, config) if (box := formats.extent(result))] if drawn else []
+    extents = [box for result in outlines(results, config) if (box := formats.extent(result))] if drawn else []
     return [each for each in drawn if not any(_overlap(each.bounds, box) > 0.5 for box in extents)]
 
 
 def tools_used(results: Sequence[Json], config: LabelingConfig) -> tuple[Tool, ...]:
     """One tool for each object. An outline that Suffice did not make took as long as a polygon."""
     tools: list[Tool] = [PRICED_AS[each.means] for each in bare_prompts(results, config)]
-    for result in {result.get("id", id(result)): result for result in _outlines(results, config)}.values():
+    for result in {result.get("id", id(result)): result for result in outlines(results, config)}.values():
         tools.append(PRICED_AS.get(str(_meta(result).get("tool")), "polygon"))
     return tuple(tools)
+
+
+def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
+    return [result for result in _of_type(results, OUTLINES) if not _is_rough(result, config)]
 
 
 def _of_type(results: Sequence[Json], types: Sequence[str]) -> list[Json]:
@@ -67,10 +71,6 @@ def _meta(result: Json) -> Json:
 def _is_rough(result: Json, config: LabelingConfig) -> bool:
     marked = bool(_meta(result).get("rough")) or config.is_rough(result.get("from_name", ""))
     return result["type"] in POLYGONS and marked
-
-
-def _outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
-    return [result for result in _of_type(results, OUTLINES) if not _is_rough(result, config)]
 
 
 def _labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:

@@ -1,10 +1,13 @@
 """The plugin's entry point."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from suffice.errors import SufficeError
+from suffice.images import Image
 from suffice.projects import Project
 from suffice.workspace import Workspace
+from suffice_label_studio import judging
 from suffice_label_studio.client import Client
 from suffice_label_studio.project import LabelStudioProject
 
@@ -20,6 +23,9 @@ class LabelStudio:
         if not identifier.isdecimal():
             raise SufficeError(f"A Label Studio project is a number, as in label-studio:3, not {identifier!r}.")
         return LabelStudioProject(self._workspace, self._client, int(identifier))
+
+    def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
+        return str(judging.start(self._client, title, images))
 
     def blueprint(self) -> "Blueprint":
         from suffice_label_studio.blueprint import create_blueprint

@@ -3,15 +3,13 @@
 import base64
 import io
 import json
+import re
 import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import numpy as np
-
-from suffice.shapes import Contour, fill
-from suffice_label_studio import formats, rle
+from suffice_label_studio import formats
 
 TEAM_CONFIG = """<View>
   <!-- Ask before adding a class -->
@@ -58,12 +56,7 @@ def of_type(results, kind):
 
 
 def mask_of(result):
-    value, height, width = result["value"], result["original_height"], result["original_width"]
-    if "points" in value:
-        return fill(Contour([np.array(value["points"]) * (width / 100, height / 100)]), height, width)
-    if "imageDataURL" in value:
-        return formats.decode_bitmask(value["imageDataURL"])
-    return rle.decode(value["rle"], height, width)
+    return formats.decode(result, result["original_height"], result["original_width"])
 
 
 def masks_in(results):
@@ -132,6 +125,10 @@ class Project:
         export = self.client.send("GET", f"{self.client.url}{self.path}/export?exportType=COCO")
         with zipfile.ZipFile(io.BytesIO(export.content)) as archive:
             return json.loads(archive.read("result.json"))["categories"]
+
+
+def judging_project(run, client, data):
+    return Project(client, int(re.search(r"label-studio:(\d+)", run("judge", "start", data).out)[1]))
 
 
 class Annotator:

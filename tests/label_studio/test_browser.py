@@ -10,7 +10,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from suffice.shapes import Contour, fill, iou
-from tests.label_studio.helpers import SAM_CONFIG, advice_in, class_of, is_the_flower, mask_of, masks_in, of_type
+from tests.label_studio.helpers import (
+    SAM_CONFIG,
+    advice_in,
+    class_of,
+    is_the_flower,
+    judging_project,
+    mask_of,
+    masks_in,
+    of_type,
+)
 
 SCREENSHOTS = Path(__file__).parents[2] / "build" / "screenshots"
 CONFIG = """<View>
@@ -53,15 +62,20 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", "--disable-gpu"])
 
 
+def label_all_tasks(browser, server, person, project):
+    context = browser.new_context(viewport={"width": 1400, "height": 820})
+    context.set_default_timeout(90_000)
+    context.route(lambda url: not url.startswith(server.url) or "heidi-tips" in url, lambda route: route.abort())
+    context.add_cookies([{"name": c.name, "value": c.value, "url": server.url} for c in person.session.cookies])
+    page = context.new_page()
+    page.goto(f"{server.url}/projects/{project.id}/data")
+    page.get_by_role("button", name="Label All Tasks").click()
+    return page
+
+
 class Editor:
     def __init__(self, browser, server, person, project, size):
-        context = browser.new_context(viewport={"width": 1400, "height": 820})
-        context.set_default_timeout(90_000)
-        context.route(lambda url: not url.startswith(server.url) or "heidi-tips" in url, lambda route: route.abort())
-        context.add_cookies([{"name": c.name, "value": c.value, "url": server.url} for c in person.session.cookies])
-        self.page, self.size = context.new_page(), size
-        self.page.goto(f"{server.url}/projects/{project.id}/data")
-        self.page.get_by_role("button", name="Label All Tasks").click()
+        self.page, self.size = label_all_tasks(browser, server, person, project), size
         self.page.get_by_text("Auto-Annotation", exact=True).click()
         self.page.locator(".konvajs-content").wait_for()
         self.page.evaluate("document.activeElement.blur()")  # the switch would swallow keys
@@ -242,3 +256,19 @@ def test_a_detection_team_keeps_its_plain_boxes_beside_the_smart_one(browser, se
     saved = project.tasks()[0]["annotations"][0]["result"]
     regions = [(each["from_name"], each["value"].get(each["type"])) for each in saved if each["type"] != "textarea"]
     assert regions == [("found", ["Spoon"]), ("suffice_mask", ["Coffee"])]
+
+
+@pytest.mark.usefixtures("new_project")
+def test_a_judge_votes_with_one_key(browser, server, team, client, run, photos):
+    Path("photos").mkdir()
+    shutil.copy(photos["coffee"], "photos/=cup.png")
+    project = judging_project(run, client, "photos")
+    page = label_all_tasks(browser, server, team[0], project)
+    page.wait_for_function("document.querySelector('img[alt=image]')?.naturalWidth == 600")
+    page.wait_for_timeout(700)
+    page.keyboard.press("n")
+    page.screenshot(path=SCREENSHOTS / "judging.png")
+    with page.expect_response(lambda reply: "/annotations" in reply.url and reply.status == 201):
+        page.get_by_test_id("bottombar-submit-button").click()
+    run("judge", "read", project.address, "-o", "votes.csv")
+    assert Path("votes.csv").read_text().splitlines()[1].split(",")[::2] == ["'=cup", "no"]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli import connect, console, demo, disconnect, evaluate, forecast, plan, segment, serve, train
+from suffice.cli import connect, console, demo, disconnect, evaluate, forecast, judge, plan, segment, serve, train
 from suffice.errors import SufficeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,6 +22,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")
+app.add_typer(judge.app, name="judge")
 
 
 def _print_version(wanted: bool) -> None:

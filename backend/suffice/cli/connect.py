@@ -14,6 +14,7 @@ def connect(
     kind: options.Kind = None,
     annotators: options.Annotators = None,
     engine: options.Engine = None,
+    quality: options.Quality = None,
     objects: options.Objects = None,
     hourly_rate: options.HourlyRate = None,
     label: Annotated[str | None, Option(help="The class of a mask whose prompt has none. [default: the first]")] = None,
@@ -26,7 +27,7 @@ def connect(
     """Add Suffice to an existing project, and store the project's settings."""
     workspace = Workspace()
     target = workspace.project(project)
-    flags = {"kind": kind, "annotators": annotators, "engine": engine, "objects": objects}
+    flags = {"kind": kind, "annotators": annotators, "engine": engine, "quality": quality, "objects": objects}
     flags |= {"hourly_rate": hourly_rate, "label": label, "backend_url": backend_url}
     settings = connection.settings_for(workspace, target, flags)
 

@@ -1,9 +1,10 @@
 """Results go to standard output or a file; progress and logs go to standard error."""
 
+import json
 import logging
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rich import progress
@@ -12,6 +13,7 @@ from rich.console import Console
 from suffice import plugins
 from suffice.files import write_whole
 from suffice.progress import T
+from suffice.reports import Table
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +51,28 @@ def _log_progress(items: Iterable[T], description: str, total: int) -> Iterable[
         if done == total or time.monotonic() > due:
             log.info("%s: %d/%d", description, done, total)
             due = time.monotonic() + LOG_EVERY
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In aligned columns, and then an empty line."""
+    lines = [header, *([_cell(each) for each in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    print()
+
+
+def print_tables(tables: Iterable[Table], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dict(tables)))
+        return
+    for title, rows in tables:
+        print(title[0].upper() + title[1:])
+        print_table([name.replace("_", " ") for name in rows[0]], [list(row.values()) for row in rows])
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def write_result(text: str, output: Path | None) -> None:

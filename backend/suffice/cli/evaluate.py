@@ -1,10 +1,10 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from suffice.cli import console, options
 from suffice.errors import SufficeError
@@ -20,20 +20,30 @@ class Split(StrEnum):
     all = "all"
 
 
+class Prompts(StrEnum):
+    usual = "usual"
+    paper = "paper"
+
+
+Side = Annotated[Split, Option("--split", help="The side of split.csv to score. A set without one is scored whole.")]
+Folds = Annotated[int, Option(min=2, help="Of the cross-validation within each set.")]
+Plots = Annotated[Path, Option("--output", "-o", help="The folder for the plots.")]
+PLOTS = Path("suffice-plots")
+
+
 @app.command()
 def masks(
-    data: Annotated[list[Path], Argument(help="Data sets, or folders that hold data sets.")],
+    data: options.DataArgument,
     engine: options.Engine = None,
-    split: Annotated[Split, Option(help="Which side of split.csv. A set without one is scored whole.")] = Split.test,
-    limit: Annotated[int | None, Option(min=1, help="At most this many images of each set.")] = None,
+    split: Side = Split.test,
+    limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
     """Make masks from each image's box and contour, and compare them with the true ones."""
-    from suffice.evaluate.datasets import read_examples
-    from suffice.evaluate.masks import attempt, sample, summarize
+    from suffice.datasets import read_examples, sample
+    from suffice.evaluate.masks import attempt, summarize
 
-    masked = [each for each in read_examples(data) if each.mask_path]
-    examples = sample([each for each in masked if split == Split.all or each.split in (split, None)], limit)
+    examples = sample([each for each in read_examples(data) if each.has_mask and each.is_on(split)], limit)
     loaded = load_engine(engine or load_settings().engine)
     tracked = console.track(examples, "Making masks", len(examples))
     scores = summarize(trial for example in tracked for trial in attempt(loaded, example))
@@ -42,10 +52,60 @@ def masks(
     if as_json:
         print(json.dumps([asdict(each) for each in scores]))
         return
-    print(f"{'Prompt':<9}{'Set':<14}{'Images':>7}{'IoU':>8}{'Confidence: error':>19}{'AUC':>6}{'Median ms':>11}")
-    for each in scores:
-        auc = "-" if each.confidence_auc is None else f"{each.confidence_auc:.2f}"
-        print(
-            f"{each.tool:<9}{each.dataset:<14}{each.images:>7}{each.iou:>8.3f}"
-            f"{each.confidence_error:>19.3f}{auc:>6}{each.seconds * 1000:>11.0f}"
-        )
+    console.print_table(
+        ["Prompt", "Set", "Images", "IoU", "Confidence: error", "AUC", "Median ms"],
+        [
+            [s.tool, s.dataset, s.images, s.iou, s.confidence_error, s.confidence_auc, round(s.seconds * 1000)]
+            for s in scores
+        ],
+    )
+
+
+@app.command()
+def tools(
+    data: options.DataArgument,
+    output: Plots = PLOTS,
+    engine: options.Engines = None,
+    quality: options.Quality = None,
+    prompts: Annotated[Prompts, Option(help="paper: tight boxes, and masks dilated by 20 pixels.")] = Prompts.usual,
+    split: Side = Split.test,
+    folds: Folds = 3,
+    limit: options.Limit = options.MOST_IMAGES,
+    as_json: options.Json = False,
+) -> None:
+    """Compare forecasts of which tool suffices, training each method afresh for every fold."""
+    from suffice.datasets import read_labelled
+    from suffice.evaluate.papers.tools import MARGIN
+    from suffice.evaluate.tools import compare
+    from suffice.reports import evaluation
+
+    settings = load_settings().updated({"quality": quality})
+    examples = [each for each in read_labelled(data, None, limit) if each.has_mask]
+    if prompts == Prompts.paper:
+        examples = [replace(each, stored_prompts=None, margin=MARGIN) for each in examples]
+    output.mkdir(parents=True, exist_ok=True)
+    outcomes = compare(examples, engine or [settings.engine], split, folds, settings, console.track)
+    console.print_tables([table for each in outcomes for table in evaluation.tool_tables(each, settings)], as_json)
+    evaluation.write_plots([comparison for each in outcomes for comparison in each.comparisons], output)
+
+
+@app.command()
+def ambiguity(
+    data: options.DataArgument,
+    output: Plots = PLOTS,
+    judgments: options.Judgments = None,
+    split: Side = Split.test,
+    folds: Folds = 3,
+    limit: options.Limit = options.MOST_IMAGES,
+    as_json: options.Json = False,
+) -> None:
+    """Compare forecasts of ambiguity, training each method afresh for every fold."""
+    from suffice.datasets import agreement, read_labelled
+    from suffice.evaluate.ambiguity import compare
+    from suffice.reports import evaluation
+
+    examples = read_labelled(data, judgments, limit)
+    output.mkdir(parents=True, exist_ok=True)
+    comparison = compare(examples, split, folds, load_settings(), console.track)
+    console.print_tables(evaluation.ambiguity_tables(comparison, agreement(examples)), as_json)
+    evaluation.write_plots([comparison], output)

@@ -5,7 +5,14 @@ from typing import Annotated
 from typer import Option
 
 from suffice.cli import console, options
+from suffice.cli.prompts import parse_box
+from suffice.errors import SufficeError
+from suffice.files import write_whole
+from suffice.images import load_image, read_file
+from suffice.projects import Forecast, Task
+from suffice.reports.forecast import sentence
 from suffice.schedule.source import Source
+from suffice.shapes import Box
 from suffice.sources.forecasts import forecast_rows, format_forecasts
 from suffice.workspace import Workspace
 
@@ -14,12 +21,47 @@ def forecast(
     source: options.SourceArgument,
     output: Annotated[Path | None, Option("--output", "-o", help="The file to write. [default: print]")] = None,
     engine: options.Engine = None,
+    quality: options.Quality = None,
+    box: options.Box = None,
+    explain: Annotated[
+        Path | None, Option(help="A PNG to draw one image's foreground estimate and competing objects in.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Forecast each image's ambiguity and the quickest tool that will suffice."""
-    _, forecasts = Source.open(Workspace(), source, {"engine": engine}).read(console.track)
-    console.write_result(
-        f"{json.dumps(forecast_rows(forecasts))}\n" if as_json else format_forecasts(forecasts), output
+    opened = Source.open(Workspace(), source, {"engine": engine, "quality": quality})
+    if opened.is_image:
+        if output:
+            options.keep_apart(output, Path(source), "-o")
+        forecasts = _one(opened, None if box is None else parse_box(box), explain)
+    elif box is not None or explain:
+        raise SufficeError(f"--box and --explain need one image, and {source} is not one.")
+    else:
+        _, forecasts = opened.read(console.track)
+
+    if as_json:
+        console.write_result(f"{json.dumps(forecast_rows(forecasts))}\n", output)
+    elif opened.is_image and not output:
+        (only,) = forecasts.values()
+        print(sentence(only, opened.settings))
+    else:
+        console.write_result(format_forecasts(forecasts), output)
+        if output:
+            print(f"{output}: forecasts for {len(forecasts)} images")
+
+
+def _one(source: Source, box: Box | None, explain: Path | None) -> dict[Task, Forecast]:
+    path, workspace, settings = Path(source.address), source.workspace, source.settings
+    if explain:
+        options.require_png(explain, path, "--explain")
+    image = load_image(path)
+    mask = workspace.engine(settings.engine).segment(image, box).mask if box else None  # refuses a box off the image
+    task = Task(
+        path.name, path.name, str(path), boxes=(box.scaled(1 / image.shape[1], 1 / image.shape[0]),) if box else ()
     )
-    if output and not as_json:
-        print(f"{output}: forecasts for {len(forecasts)} images")
+    found = workspace.forecaster.forecast(task, lambda: read_file(path), settings, None)
+    if explain:
+        from suffice.reports.explanation import draw
+
+        write_whole(explain, draw(image, mask, *workspace.forecaster.load(), sentence(found, settings)))
+    return {task: found}

@@ -23,16 +23,18 @@ def plan(
     kind: options.Kind = None,
     objects: options.Objects = None,
     engine: options.Engine = None,
+    quality: options.Quality = None,
     as_json: options.Json = False,
 ) -> None:
     """Choose each task's tool, annotators and rank within a budget."""
-    flags = {"annotators": annotators, "hourly_rate": hourly_rate, "kind": kind, "objects": objects, "engine": engine}
+    flags = {"annotators": annotators, "hourly_rate": hourly_rate, "kind": kind, "objects": objects}
+    flags |= {"engine": engine, "quality": quality}
     opened = Source.open(Workspace(), source, flags)
     project, settings = opened.project, opened.settings
     if apply and not project:
         raise SufficeError(f"--apply needs a project, such as label-studio:3, and {source} is not one.")
-    if output and output.resolve() == Path(source).resolve():
-        raise SufficeError("The plan would overwrite its source. Give -o another name.")
+    if output:
+        options.keep_apart(output, Path(source), "-o")
 
     made = scheduling.plan(opened, parse_budget(budget, settings.hourly_rate), console.track)
     if output:

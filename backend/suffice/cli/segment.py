@@ -1,6 +1,5 @@
 import io
 import json
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,18 +7,19 @@ import PIL.Image
 from typer import Argument, Option
 
 from suffice.cli import options
+from suffice.cli.prompts import parse_box, parse_points
 from suffice.errors import SufficeError
 from suffice.files import write_whole
 from suffice.images import load_image
 from suffice.segment import load_engine
 from suffice.settings import load_settings
-from suffice.shapes import Box, Click, Contour, Prompt
+from suffice.shapes import Click, Contour, Prompt
 
 
 def segment(
     image: Annotated[Path, Argument(help="The image file.")],
     output: Annotated[Path, Option("--output", "-o", help="The PNG to write: 255 on the object, else 0.")],
-    box: Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help="Two corners, in pixels.")] = None,
+    box: options.Box = None,
     contour: Annotated[
         list[str] | None, Option(metavar="X,Y,X,Y,...", help="A rough ring, in pixels. Repeat it for more rings.")
     ] = None,
@@ -31,10 +31,7 @@ def segment(
     """Make one mask from a box or a rough contour, with or without clicks, or from clicks alone."""
     clicks = _clicks(click, "--click", positive=True) + _clicks(negative_click, "--negative-click", positive=False)
     prompt = None if clicks and box is None and not contour else _prompt(box, contour)
-    if output.suffix.lower() not in (".png", ""):
-        raise SufficeError(f"The mask is a PNG. Name it {output.with_suffix('.png')}.")
-    if output.resolve() == image.resolve():
-        raise SufficeError("The mask would overwrite the image. Give -o another name.")
+    options.require_png(output, image, "-o")
     result = load_engine(engine or load_settings().engine).segment(load_image(image), prompt, clicks)
     png = io.BytesIO()
     PIL.Image.fromarray(result.mask).convert("L").save(png, "PNG")
@@ -49,24 +46,11 @@ def segment(
 
 def _prompt(box: str | None, rings: list[str] | None) -> Prompt:
     if box is not None and not rings:
-        corners = _points(box, "--box")
-        if len(corners) != 2:
-            raise SufficeError(f"--box takes four numbers, X0,Y0,X1,Y1, not {box!r}.")
-        return Box(*corners[0], *corners[1])
+        return parse_box(box)
     if rings and box is None:
-        return Contour(_points(ring, "--contour") for ring in rings)
+        return Contour(parse_points(ring, "--contour") for ring in rings)
     raise SufficeError("Give either --box X0,Y0,X1,Y1 or --contour X,Y,X,Y,X,Y, or else --click X,Y.")
 
 
 def _clicks(texts: list[str] | None, flag: str, positive: bool) -> list[Click]:
-    return [Click(x, y, positive) for text in texts or [] for x, y in _points(text, flag)]
-
-
-def _points(text: str, flag: str) -> list[tuple[float, float]]:
-    if re.search(r"\]\s*\]\s*,\s*\[", text):
-        raise SufficeError(f"{flag} takes one shape. Repeat --contour for each ring.")
-    try:
-        numbers = [float(word) for word in re.findall(r"[^\s,;()\[\]]+", text)]
-        return list(zip(numbers[::2], numbers[1::2], strict=True))
-    except ValueError as error:
-        raise SufficeError(f"{flag} takes pairs of numbers, X,Y, not {text!r}.") from error
+    return [Click(x, y, positive) for text in texts or [] for x, y in parse_points(text, flag)]

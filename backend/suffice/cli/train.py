@@ -1,36 +1,42 @@
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from suffice.cli import console, options
-from suffice.forecast import manifest
 from suffice.settings import load_settings
 
 
 def train(
-    data: Annotated[list[Path], Argument(help="Data sets, or folders that hold data sets.")],
+    data: options.DataArgument,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the models.")] = Path("suffice-models"),
-    engine: Annotated[
-        list[str] | None, Option(help="The engine to train tool models for. Repeat it for more. [default: grabcut]")
-    ] = None,
+    engine: options.Engines = None,
+    quality: options.Quality = None,
+    judgments: options.Judgments = None,
+    limit: options.Limit = options.MOST_IMAGES,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Do not start from the models in use. Needs masks and ambiguity labels.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train the forecast models, and score them on held-out images."""
+    """Train the forecast models further, and keep each that does better on held-out images."""
+    from suffice.datasets import read_labelled
     from suffice.train.pipeline import train
 
-    settings = load_settings()
-    scores = train(data, output, engine or [settings.engine], settings, console.track)
+    settings = load_settings().updated({"quality": quality})
+    examples = read_labelled(data, judgments, limit)
+    report = train(examples, output, engine or [settings.engine], settings, from_scratch, console.track)
     if as_json:
-        print(json.dumps({"version": manifest.version(output), "scores": [asdict(each) for each in scores]}))
+        models = [vars(each) | {"replaced": each.replaced} for each in report.contests]
+        print(json.dumps({"version": report.version, "models": models, "scores": list(map(vars, report.scores))}))
         return
-    print(f"{'Model':<11}{'Engine':<9}{'Set':<14}{'Held out':>9}{'AUC':>7}{'Mean forecast':>15}{'True share':>12}")
-    for each in scores:
-        auc = "-" if each.auc is None else f"{each.auc:.2f}"
-        print(
-            f"{each.model:<11}{each.engine or '-':<9}{each.dataset:<14}{each.images:>9}{auc:>7}"
-            f"{each.mean_forecast:>15.2f}{each.true_share:>12.2f}"
-        )
-    print(f"Wrote version {manifest.version(output)}. To use it, set SUFFICE_MODELS={output}")
+    console.print_table(
+        ["Model", "Engine", "Held out", "Error before", "After", "Outcome"],
+        [[*vars(each).values(), "replaced" if each.replaced else "kept"] for each in report.contests],
+    )
+    console.print_table(
+        ["Set", "Model", "Engine", "Held out", "AUC", "Mean forecast", "True share"],
+        [list(vars(each).values()) for each in report.scores],
+    )
+    print(f"Wrote version {report.version}. To use it, set SUFFICE_MODELS={output}")

@@ -3,14 +3,14 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from suffice.datasets.example import Example
 from suffice.errors import ImageError, PromptError
-from suffice.evaluate.datasets import Example
 from suffice.segment import Engine
 
 log = logging.getLogger(__name__)
@@ -42,15 +42,15 @@ def attempt(engine: Engine, example: Example) -> list[Trial]:
     """The box and then the contour, so that the box's time includes any encoding of the image."""
     trials = []
     try:
-        image, truth = example.load()
-        if truth:
-            for tool, prompt in example.prompts(truth).items():
+        image, marks = example.load()
+        for truth in marks.truths:
+            for tool, prompt in example.prompts(truth)._asdict().items():
                 start = time.perf_counter()
                 found = engine.segment(image, prompt)
                 seconds = time.perf_counter() - start
                 trials.append(Trial(example.dataset, tool, truth.iou(found.mask), found.confidence, seconds))
     except (ImageError, PromptError) as error:
-        log.warning("%s is left out. %s", example.image_path.name, error)
+        log.warning("%s is left out. %s", example.name, error)
         return []
     return trials
 
@@ -67,15 +67,3 @@ def summarize(trials: Iterable[Trial]) -> list[Score]:
         error = float(np.abs(confidences - ious).mean())
         scores.append(Score(dataset, tool, len(rows), float(ious.mean()), error, auc, float(np.median(seconds))))
     return scores
-
-
-def sample(examples: Sequence[Example], most: int | None) -> list[Example]:
-    """At most that many of each set, evenly spaced, and always the same."""
-    sets = defaultdict(list)
-    for example in examples:
-        sets[example.dataset].append(example)
-    return [
-        found[index]
-        for found in sets.values()
-        for index in np.linspace(0, len(found) - 1, min(most or len(found), len(found)), dtype=int)
-    ]

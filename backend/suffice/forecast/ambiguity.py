@@ -1,56 +1,43 @@
 """The chance that people would pick different objects (Gurari et al. 2018, section 4)."""
 
-import cv2
+from dataclasses import dataclass
+
 import numpy as np
 import torch
-from torch import nn
 
-from suffice.forecast.backbone import WIDTH
+from suffice.forecast.backbone import normalised
+from suffice.forecast.linear import Linear, logistic
+from suffice.forecast.network import Scene, SceneNetwork, read_scene
+from suffice.segment.confidence import log_odds
 
-SCENE_FEATURES = 3 * WIDTH
-LAYOUT_FEATURES = 8
-
-
-class AmbiguityHead(nn.Module):
-    """Log odds, linear in the output of `describe`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.linear = nn.Linear(SCENE_FEATURES + LAYOUT_FEATURES, 1)
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        odds: torch.Tensor = self.linear(features)[..., 0]
-        return odds
-
-    def probability(self, tokens: torch.Tensor, saliency: np.ndarray) -> float:
-        with torch.no_grad():
-            return float(self(describe(tokens, saliency)).sigmoid())
+RIVAL_CELLS, MAIN_CELLS = 48, 120  # the strongest cells of a map, by which its strength is judged
 
 
-def describe(tokens: torch.Tensor, saliency: np.ndarray) -> torch.Tensor:
-    """What the scene holds, and then how its salient part is laid out."""
-    whole, patches = tokens[0].float(), tokens[1:].float()
-    scene = [whole, patches.mean(dim=0), patches.std(dim=0)]
-    return torch.cat([*scene, torch.tensor(_layout(patches.numpy(), saliency), dtype=torch.float32)])
+@dataclass(frozen=True)
+class AmbiguityModel:
+    networks: list[SceneNetwork]
+    content: Linear  # of `describe_content`
+    verdict: Linear  # log odds from `describe_signs`, fitted to images that the other two had not seen
+
+    def probability(self, tokens: torch.Tensor) -> float:
+        signs = describe_signs(read_scene(self.networks, tokens), float(self.content.predict(describe_content(tokens))))
+        return float(logistic(self.verdict.predict(signs)))
 
 
-def _layout(patches: np.ndarray, saliency: np.ndarray) -> list[float]:
-    """One clear object is one confident blob, of patches that resemble each other."""
-    chance = saliency.ravel().clip(1e-4, 1 - 1e-4)
-    weights = chance / chance.sum()
-    doubt = -(chance * np.log(chance) + (1 - chance) * np.log(1 - chance))
-    _, blobs = cv2.connectedComponents((saliency >= saliency.max() / 2).astype(np.uint8), connectivity=4)
-    sizes = np.bincount(blobs.ravel())[1:]
-    directions = patches / np.linalg.norm(patches, axis=1, keepdims=True)
-    places = np.indices(saliency.shape).reshape(2, -1).T
-    spread = weights @ np.square(places - weights @ places).sum(axis=1)
-    return [
-        np.log(chance.mean()),
-        doubt.mean(),
-        doubt.sum() / (chance.sum() + 1),
-        weights @ chance,
-        1 - sizes.max() / sizes.sum(),
-        np.log1p(spread / chance.sum()),
-        float(np.linalg.norm(weights @ directions)),
-        float(np.linalg.norm(directions.mean(axis=0))),
-    ]
+def describe_content(tokens: torch.Tensor) -> np.ndarray:
+    """What the scene holds, and how varied it is."""
+    late = normalised(tokens[:, -1])
+    return torch.cat([late[0], late[1:].mean(dim=0), late[1:].std(dim=0)]).numpy()
+
+
+def describe_signs(scene: Scene, content: float) -> np.ndarray:
+    """One clear object is a confident main object with no strong rival."""
+    return np.array(
+        [
+            scene.dispute,
+            content,
+            log_odds(np.sort(scene.rivals, axis=None)[-RIVAL_CELLS:].mean()),
+            log_odds(np.sort(scene.main, axis=None)[-MAIN_CELLS:].mean()),
+            np.log((scene.rivals.sum() + 1) / (scene.saliency.sum() + 1)),
+        ]
+    )

@@ -1,19 +1,23 @@
-"""Forecasts through the store. The models load only when an image is not in it."""
+"""Forecasts through the store. The networks load only when an image is not in it."""
 
 import hashlib
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from suffice import plugins
-from suffice.errors import ImageError, SufficeError
-from suffice.forecast import manifest
-from suffice.images import decode_image
+from suffice.errors import ImageError, PromptError, SufficeError
+from suffice.forecast.manifest import PROMPTED, SHIPPED, Question, Stored
+from suffice.images import Image, decode_image
 from suffice.parallel import WORKERS, in_threads
 from suffice.progress import Track
-from suffice.projects import Forecast, Task
+from suffice.projects import Forecast, Outlook, Task
+from suffice.segment import Engine
 from suffice.settings import Settings
+from suffice.shapes import Box
 from suffice.store import Store
 
 if TYPE_CHECKING:
@@ -22,12 +26,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+DIGITS = 4  # so that a forecast is the same from the store and from a CSV
+MOST_BOXES = 4  # of a task, evenly spaced, stand for them all
+
 
 class Forecaster:
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self._folder, self._backbone_folder = settings.models or manifest.SHIPPED, settings.backbone
-        self._store = store
-        self.version = manifest.version(self._folder)
+    def __init__(self, settings: Settings, store: Store, engine: Callable[[str], Engine]) -> None:
+        self._stored, self._backbone_folder = Stored.read(settings.models or SHIPPED), settings.backbone
+        self.version, self._tools = self._stored.version, self._stored.tools()
+        self._store, self._engine = store, engine
         self._loaded: tuple[Backbone, Models] | None = None
         self._loading = threading.Lock()
         self._working = threading.Semaphore(WORKERS)
@@ -38,37 +45,44 @@ class Forecaster:
                 from suffice.forecast.backbone import Backbone
                 from suffice.forecast.models import Models
 
-                self._loaded = Backbone(self._backbone_folder), Models.load(self._folder)
+                self._loaded = Backbone(self._backbone_folder), Models.of(self._stored)
             return self._loaded
 
-    def forecast(self, read: Callable[[], bytes], engine: str, place: tuple[str, str] | None = None) -> Forecast:
-        """`place` is a project and an image's address in it. What was seen there is not fetched again."""
-        model = f"{self.version}/{engine}"
-        address = _digest(repr(place).encode()) if place else None
-        if address and (seen := self._store.digest_at(address)) and (known := self._store.forecast(seen, model)):
-            return known
+    def forecast(self, task: Task, read: Callable[[], bytes], settings: Settings, project: str | None) -> Forecast:
+        """An image that was seen at the same address in that project is not fetched again."""
+        engine = settings.engine
+        if Question(engine, "box", False) not in self._tools:
+            plugins.require("engine", engine)
+            raise SufficeError(f"No tool models exist for {engine}. Run `suffice train --engine {engine}`.")
+        boxes = task.boxes[:: -(-len(task.boxes) // MOST_BOXES) or 1]
+        model = f"{self.version}/{engine}" + "".join(f"/{b.x0:.4f},{b.y0:.4f},{b.x1:.4f},{b.y1:.4f}" for b in boxes)
+        address = _digest(repr((project, task.image)).encode()) if project else None
+        if address and (seen := self._store.digest_at(address)) and (known := self._store.outlook(seen, model)):
+            return self._at_quality(known, settings)
         content = read()
         digest = _digest(content)
         with self._working:
-            forecast = self._store.forecast(digest, model)
-            if forecast is None:
-                image = decode_image(content)
-                backbone, models = self.load()
-                forecast = models.forecast(image, backbone.tokens(image), engine)
-                self._store.save_forecast(digest, model, forecast)
+            outlook = self._store.outlook(digest, model)
+            if outlook is None:
+                outlook = self._look(decode_image(content), boxes, engine)
+                self._store.save_outlook(digest, model, outlook)
         if address:
             self._store.save_digest(address, digest)
-        return forecast
+        return self._at_quality(outlook, settings)
 
     def forecast_all(
-        self, tasks: Sequence[Task], read: Callable[[Task], bytes], engine: str, project: str | None, track: Track
+        self,
+        tasks: Sequence[Task],
+        read: Callable[[Task], bytes],
+        settings: Settings,
+        project: str | None,
+        track: Track,
     ) -> dict[Task, Forecast]:
         """Tasks whose image cannot be read are reported and left out."""
-        plugins.require("engine", engine)
 
         def attempt(task: Task) -> Forecast | None:
             try:
-                return self.forecast(lambda: read(task), engine, (project, task.image) if project else None)
+                return self.forecast(task, lambda: read(task), settings, project)
             except ImageError as error:
                 log.warning("%s %s.", task.name, error)
                 return None
@@ -78,6 +92,27 @@ class Forecaster:
         if not forecasts:
             raise SufficeError("No image could be read, so there is nothing to forecast.")
         return forecasts
+
+    def _look(self, image: Image, boxes: Sequence[Box], engine: str) -> Outlook:
+        backbone, models = self.load()
+        from suffice.forecast.probe import Closeup, Sight
+
+        (height, width), sight, grades = image.shape[:2], Sight.whole(image, backbone), []
+        for shares in boxes:
+            box = shares.scaled(width, height)
+            with suppress(PromptError):  # a box that encloses no pixel says nothing
+                closeup = Closeup.of(image, box, {engine: self._engine(engine).segment(image, box)}, backbone)
+                grades.append(models.grades(closeup.sight, engine, closeup.made[engine]))
+        ambiguity = models.ambiguity.probability(sight.tokens)
+        return Outlook(ambiguity, grades or [models.grades(sight, engine)], boxed=bool(grades))
+
+    def _at_quality(self, outlook: Outlook, settings: Settings) -> Forecast:
+        chances, ious = [], []
+        for tool, grades in zip(PROMPTED, zip(*outlook.grades, strict=True), strict=True):
+            model = self._tools[Question(settings.engine, tool, outlook.boxed)]
+            chances.append(round(fmean(model.chance(each, settings.quality) for each in grades), DIGITS))
+            ious.append(round(fmean(map(model.expected_iou, grades)), DIGITS))
+        return Forecast(round(outlook.ambiguity, DIGITS), chances[0], chances[1], iou_box=ious[0], iou_contour=ious[1])
 
 
 def _digest(content: bytes) -> str:

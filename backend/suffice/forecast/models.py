@@ -1,57 +1,57 @@
 """The trained parts of a forecast, together."""
 
-import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
+import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-from torch import nn
 
-from suffice.errors import SufficeError
-from suffice.files import write_whole
-from suffice.forecast import manifest, tools
-from suffice.forecast.ambiguity import AmbiguityHead
-from suffice.forecast.saliency import SaliencyHead
-from suffice.forecast.tools import ToolModel
-from suffice.images import Image
-from suffice.projects import Forecast
-
-DIGITS = 4  # so that a forecast is the same from the store and from a CSV
+from suffice.forecast import manifest, probe
+from suffice.forecast.ambiguity import AmbiguityModel
+from suffice.forecast.linear import ToolModel
+from suffice.forecast.manifest import PROMPTED, Arrays, Question, Stored
+from suffice.forecast.network import SceneNetwork, read_scene
+from suffice.forecast.probe import Sight
+from suffice.segment import Segmentation
 
 
 @dataclass(frozen=True)
 class Models:
-    saliency: SaliencyHead
-    ambiguity: AmbiguityHead
-    tools: dict[str, dict[str, ToolModel]]  # by engine, then by tool
+    """Ambiguity has networks of its own, so that either side can be trained while the other stays as it was."""
+
+    ambiguity: AmbiguityModel
+    saliency: list[SceneNetwork]
+    tools: dict[Question, ToolModel]
 
     @classmethod
-    def load(cls, folder: Path) -> "Models":
-        stored = manifest.read(folder)
+    def of(cls, stored: Stored) -> "Models":
+        linear = (stored.linear(f"ambiguity/{name}/") for name in ("content", "verdict"))
+        ambiguity = AmbiguityModel(_networks(stored, "ambiguity/networks/"), *linear)
+        return cls(ambiguity, _networks(stored, "saliency/"), stored.tools())
+
+    def arrays(self) -> Arrays:
+        parts = {"ambiguity/content/": vars(self.ambiguity.content), "ambiguity/verdict/": vars(self.ambiguity.verdict)}
+        for prefix, networks in ("ambiguity/networks/", self.ambiguity.networks), ("saliency/", self.saliency):
+            for index, network in enumerate(networks):
+                parts[f"{prefix}{index}/"] = {name: each.half().numpy() for name, each in network.state_dict().items()}
+        for question, model in self.tools.items():
+            parts[question.prefix] = vars(model.regression) | {"errors": model.errors}
+        return {prefix + name: each for prefix, part in parts.items() for name, each in part.items()}
+
+    def grades(self, sight: Sight, engine: str, from_box: Segmentation | None = None) -> list[float]:
+        """Predicted for a box and for a contour."""
+        features: np.ndarray = probe.describe(sight, read_scene(self.saliency, sight.tokens), from_box)
+        models = (self.tools[Question(engine, tool, from_box is not None)] for tool in PROMPTED)
+        return [float(model.regression.predict(features)) for model in models]
+
+
+def _networks(stored: Stored, prefix: str) -> list[SceneNetwork]:
+    networks = []
+    for index in stored.names_under(prefix) or ["0"]:
+        networks.append(SceneNetwork().eval())
         try:
-            by_engine = {e: {t: ToolModel(**m) for t, m in pair.items()} for e, pair in stored["tools"].items()}
-            models = cls(SaliencyHead().eval(), AmbiguityHead().eval(), by_engine)
-            models._heads().load_state_dict(load_file(folder / manifest.HEADS))
-        except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
-            raise SufficeError(f"The models in {folder} are damaged. Run `suffice train` again.") from error
-        return models
-
-    def save(self, folder: Path, notes: dict[str, Any]) -> None:
-        by_engine = {e: {tool: asdict(model) for tool, model in pair.items()} for e, pair in self.tools.items()}
-        content = {"format": manifest.FORMAT, **notes, "tools": by_engine}
-        write_whole(folder / manifest.HEADS, save(self._heads().state_dict()))
-        write_whole(folder / manifest.MANIFEST, f"{json.dumps(content, indent=1)}\n".encode())
-
-    def forecast(self, image: Image, tokens: torch.Tensor, engine: str) -> Forecast:
-        if engine not in self.tools:
-            raise SufficeError(f"No tool models exist for {engine}. Run `suffice train --engine {engine}`.")
-        saliency = self.saliency.saliency(tokens)
-        features = tools.describe(tools.shrink(image), saliency)
-        chances = [self.tools[engine][tool].probability(features) for tool in ("box", "contour")]
-        return Forecast(*(round(p, DIGITS) for p in (self.ambiguity.probability(tokens, saliency), *chances)))
-
-    def _heads(self) -> nn.Module:
-        return nn.ModuleDict({"saliency": self.saliency, "ambiguity": self.ambiguity})
+            networks[-1].load_state_dict(
+                {n: torch.tensor(each) for n, each in stored.under(f"{prefix}{index}/").items()}
+            )
+        except RuntimeError as error:
+            raise manifest.damaged(stored.folder) from error
+    return networks

@@ -1,1 +1,8 @@
-"""Plans as admins read them."""
+"""Results in the forms that people read."""
+
+from typing import NamedTuple
+
+
+class Table(NamedTuple):
+    title: str
+    rows: list[dict[str, object]]  # each with the same keys

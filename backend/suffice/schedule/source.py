@@ -23,7 +23,7 @@ class Source:
 
     @classmethod
     def open(cls, workspace: Workspace, address: str, flags: dict[str, Any]) -> "Source":
-        if address.partition(":")[0] in plugins.installed("server") and ":" in address:
+        if workspace.is_project(address):
             project = workspace.project(address)
             return cls(workspace, address, project, workspace.settings_for(project.key).updated(flags))
         if not Path(address).exists():
@@ -31,16 +31,21 @@ class Source:
             raise SufficeError(f"{address} does not exist. Give a folder of images, a forecasts CSV, or {forms}.")
         return cls(workspace, address, None, workspace.settings.updated(flags))
 
+    @property
+    def is_image(self) -> bool:
+        path = Path(self.address)
+        return not self.project and not path.is_dir() and path.suffix.lower() in folder.SUFFIXES
+
     def read(self, track: Track) -> tuple[list[Task], dict[Task, Forecast]]:
         """Every task, and a forecast for each whose image can be read."""
-        path, engine = Path(self.address), self.settings.engine
+        path = Path(self.address)
         if self.project:
             tasks, read, key = self.project.tasks(), self.project.read_image, self.project.key
             if not tasks:
                 raise SufficeError(f"The project {self.project.title!r} has no tasks. Import some first.")
-        elif path.is_dir() or path.suffix.lower() in folder.SUFFIXES:
+        elif path.is_dir() or self.is_image:
             tasks, read, key = folder.folder_tasks(path), folder.read_image, None
         else:
             forecasts = read_forecasts(path)
             return list(forecasts), forecasts
-        return tasks, self.workspace.forecaster.forecast_all(tasks, read, engine, key, track)
+        return tasks, self.workspace.forecaster.forecast_all(tasks, read, self.settings, key, track)

@@ -7,6 +7,7 @@ from suffice.images import Image, Mask
 from suffice.segment.colours import OPPONENTS
 
 FORWARD = [(0, 1), (1, -1), (1, 0), (1, 1)]  # with their opposites, the eight neighbours
+FORBIDDEN = 1e6  # a cost that no cut would pay
 
 
 class PixelGraph:
@@ -48,11 +49,32 @@ class PixelGraph:
         """The labelling of least energy, given the log odds that each of `pixels` is the object."""
         mask = self._labels.copy()
         if len(log_odds):
-            graph = maxflow.Graph[float](len(log_odds), len(self._edges[0]))
-            nodes = graph.add_grid_nodes(len(log_odds))
-            graph.add_edges(*self._edges)
-            pull = log_odds + self._pull
-            graph.add_grid_tedges(nodes, np.maximum(-pull, 0), np.maximum(pull, 0))
-            graph.maxflow()
-            mask.put(self.pixels, graph.get_grid_segments(nodes))
+            mask.put(self.pixels, self._solved(log_odds).get_grid_segments(np.arange(len(log_odds))))
         return mask
+
+    def flip_costs(self, log_odds: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """How much the least energy rises when each of `nodes`, which index `pixels`, must take its other label.
+
+        These are min-marginals by dynamic graph cuts (Kohli & Torr): every cut starts from the flow before it.
+        """
+        if not len(nodes):
+            return np.zeros(0)
+        graph = self._solved(log_odds)
+        least, costs = graph.maxflow(reuse_trees=True), []
+        for node, is_object in zip(nodes.tolist(), graph.get_grid_segments(nodes), strict=True):
+            barrier = (FORBIDDEN, 0) if is_object else (0, FORBIDDEN)
+            graph.add_tedge(node, *barrier)
+            graph.mark_node(node)
+            costs.append(graph.maxflow(reuse_trees=True) - least)
+            graph.add_tedge(node, -barrier[0], -barrier[1])
+            graph.mark_node(node)
+        return np.array(costs)
+
+    def _solved(self, log_odds: np.ndarray) -> maxflow.GraphFloat:
+        graph = maxflow.Graph[float](len(log_odds), len(self._edges[0]))
+        nodes = graph.add_grid_nodes(len(log_odds))
+        graph.add_edges(*self._edges)
+        pull = log_odds + self._pull
+        graph.add_grid_tedges(nodes, np.maximum(-pull, 0), np.maximum(pull, 0))
+        graph.maxflow()
+        return graph

@@ -7,18 +7,18 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
 from suffice.errors import SufficeError
-from suffice.projects import Forecast
+from suffice.projects import Outlook
 
-FORMAT = 1
+FORMAT = 2
 SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS forecasts (
-    digest TEXT, model TEXT, ambiguity REAL NOT NULL, p_box REAL NOT NULL, p_contour REAL NOT NULL,
-    PRIMARY KEY (digest, model)
+CREATE TABLE IF NOT EXISTS outlooks (
+    digest TEXT, model TEXT, json TEXT NOT NULL, PRIMARY KEY (digest, model)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS images (address TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
@@ -37,17 +37,15 @@ class Store:
             (found,) = database.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise SufficeError(f"{path} has format {found}, from a newer Suffice. Upgrade Suffice.")
-            if found == 0:
+            if found < FORMAT:  # each format has only added tables
                 database.executescript(SCHEMA)
 
-    def forecast(self, digest: str, model: str) -> Forecast | None:
-        query = "SELECT ambiguity, p_box, p_contour FROM forecasts WHERE digest = ? AND model = ?"
-        row = self._run(query, digest, model)
-        return Forecast(*row) if row else None
+    def outlook(self, digest: str, model: str) -> Outlook | None:
+        row = self._run("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
+        return Outlook(**json.loads(row[0])) if row else None
 
-    def save_forecast(self, digest: str, model: str, forecast: Forecast) -> None:
-        values = digest, model, forecast.ambiguity, forecast.p_box, forecast.p_contour
-        self._run("INSERT OR REPLACE INTO forecasts VALUES (?, ?, ?, ?, ?)", *values)
+    def save_outlook(self, digest: str, model: str, outlook: Outlook) -> None:
+        self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(asdict(outlook)))
 
     def digest_at(self, address: str) -> str | None:
         """The digest of the image last fetched from that address."""

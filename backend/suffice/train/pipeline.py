@@ -1,139 +1,139 @@
-"""From a data folder to models and their held-out scores."""
+"""From labelled images to a folder of models, each of them the better of the old and the new."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
-from sklearn.metrics import roc_auc_score
 
+from suffice.datasets.example import Example
 from suffice.errors import SufficeError
-from suffice.evaluate.datasets import Example, read_examples
-from suffice.forecast import ambiguity, manifest, tools
+from suffice.forecast import manifest
+from suffice.forecast.ambiguity import AmbiguityModel
 from suffice.forecast.backbone import Backbone
+from suffice.forecast.foreground import salient
+from suffice.forecast.linear import ToolModel
+from suffice.forecast.manifest import Question, Stored
 from suffice.forecast.models import Models
-from suffice.parallel import in_threads
+from suffice.forecast.network import SceneNetwork, read_scene
+from suffice.parallel import one_core_a_thread
 from suffice.progress import Track
-from suffice.segment import Engine, load_engine
+from suffice.segment import load_engine
 from suffice.settings import Settings
-from suffice.train.fitting import fit_ambiguity, fit_saliency, fit_tool
-from suffice.train.samples import GOOD_ENOUGH, PROMPTED, Sample, prepare
+from suffice.shapes import iou
+from suffice.train.ambiguity import fit_ambiguity
+from suffice.train.samples import Sample, Sampler
+from suffice.train.scores import Contest, Forecasts, Score
+from suffice.train.tools import fit_saliency, fit_tools, tabulate
 
 log = logging.getLogger(__name__)
 
-FEWEST = 10  # labelled images from which a model is trained
-FOLDS = 3
+FEWEST, FEWEST_HELD_OUT = 10, 4  # labelled images
 
 
 @dataclass(frozen=True)
-class Score:
-    dataset: str
-    model: str
-    engine: str | None  # for a tool's model
-    images: int
-    auc: float | None  # None where every label is the same
-    mean_forecast: float
-    true_share: float
+class Report:
+    version: str
+    contests: list[Contest]
+    scores: list[Score]
 
 
-def train(data: Sequence[Path], output: Path, engines: Sequence[str], settings: Settings, track: Track) -> list[Score]:
-    examples = read_examples(data)
+def train(
+    examples: Sequence[Example], output: Path, engines: Sequence[str], settings: Settings, fresh: bool, track: Track
+) -> Report:
+    """Starts from the models in use, unless `fresh`: then the held-out images decide nothing."""
+    start = None if fresh else Models.of(Stored.read(settings.models or manifest.SHIPPED))
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
-    trainer = Trainer(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
-    models = trainer.fit(examples, kept=lambda: Models.load(settings.models or manifest.SHIPPED))
-    scores = trainer.score(examples, models)
-    models.save(output, {"good_enough_iou": GOOD_ENOUGH, "held_out": [asdict(each) for each in scores]})
-    return scores
+    sampler = Sampler(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
+    with one_core_a_thread():
+        samples = sampler.samples(examples)
+        trainer = _Trainer(settings.quality, track)
+        models = trainer.improve(samples, start)
+    notes = {"quality": settings.quality, "held_out": [vars(each) for each in trainer.scores]}
+    manifest.write(output, models.arrays(), notes)
+    return Report(Stored.read(output).version, trainer.contests, trainer.scores)
 
 
-@dataclass(frozen=True)
-class Trainer:
-    backbone: Backbone
-    engines: dict[str, Engine]
+@dataclass
+class _Trainer:
+    quality: float
     track: Track
+    contests: list[Contest] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
 
-    def fit(self, examples: Sequence[Example], kept: Callable[[], Models]) -> Models:
-        """Train on the tune half. A model for which it has too few labels is taken from `kept`."""
-        tune = [each for each in examples if not each.is_test]
-        samples = [s for s in self.track(in_threads(self._prepare, tune), "Reading images", len(tune)) if s]
-        masked = [each for each in samples if each.sufficed]
-        judged = [each for each in samples if each.example.ambiguous is not None]
-        can_mask = len(masked) >= FEWEST
-        can_judge = len(judged) >= FEWEST and len({each.example.ambiguous for each in judged}) == 2
-        if not (can_mask or can_judge):
+    def improve(self, samples: list[Sample], start: Models | None) -> Models:
+        masked, judged = [s for s in samples if s.trials], [s for s in samples if s.ambiguous is not None]
+        lacks = _lack(masked, "masks"), _lack(judged, "ambiguity labels")
+        if all(lacks) or (any(lacks) and start is None):
             raise SufficeError(
-                f"Training needs {FEWEST} images outside the test split with masks, or with ambiguity labels of "
-                f"both kinds. Found {len(masked)} and {len(judged)}."
+                f"Training needs {FEWEST} labelled images in at least two groups, and {FEWEST_HELD_OUT} more to hold "
+                f"out. Found {' and '.join(filter(None, lacks))}."
             )
+        for lack, kept in zip(lacks, ("saliency and tool models are", "ambiguity model is"), strict=True):
+            if lack:
+                log.info("The %s kept: too few %s.", kept, lack)
+        ambiguity = start.ambiguity if start and lacks[1] else self._ambiguity(samples, start)
+        saliency, tools = (start.saliency, start.tools) if start and lacks[0] else self._tools(masked, start)
+        return Models(ambiguity, saliency, tools)
 
-        # Every other model reads the saliency head, so it changes only when they all can.
-        everything = can_mask and can_judge
-        models = Models(fit_saliency(masked), ambiguity.AmbiguityHead(), {}) if everything else kept()
-        saliency = {each: models.saliency.saliency(each.tokens) for each in samples}
-        if everything:
-            saliency |= self._unseen_saliency(masked)
+    def _ambiguity(self, samples: list[Sample], start: Models | None) -> AmbiguityModel:
+        tune, test = _halves(samples)
+        test = [each for each in test if each.ambiguous is not None]
+        old = start.ambiguity if start else None
+        new = fit_ambiguity(tune, old, self.track)
 
-        if can_judge:
-            features = torch.stack([ambiguity.describe(each.tokens, saliency[each]) for each in judged])
-            models = replace(models, ambiguity=fit_ambiguity(features, [bool(s.example.ambiguous) for s in judged]))
-        else:
-            log.info("There are too few ambiguity labels, so the ambiguity and saliency models are kept.")
-        if can_mask:
-            described = in_threads(lambda each: tools.describe(each.small, saliency[each]), masked)
-            table = np.array(list(self.track(described, "Trying the tools", len(masked))))
-            fitted = {
-                engine: {tool: fit_tool(table, [each.sufficed[engine, tool] for each in masked]) for tool in PROMPTED}
-                for engine in self.engines
-            }
-            models = replace(models, tools=models.tools | fitted)
-        else:
-            log.info("There are too few masks, so the tool and saliency models are kept.")
-        return models
+        def forecasts(model: AmbiguityModel) -> Forecasts:
+            chances = [model.probability(each.sight.tokens) for each in test]
+            return Forecasts(test, np.array(chances), np.array([each.ambiguous for each in test]))
 
-    def score(self, examples: Sequence[Example], models: Models) -> list[Score]:
-        """On the test half, each data set alone: pooled, a model would score by recognising the set."""
+        won = self._wins("ambiguity", None, forecasts(new), forecasts(old) if old else None)
+        return old if old and not won else new
 
-        def attempt(example: Example) -> list[tuple[tuple[str, str, str], bool | None, float]]:
-            if (sample := self._prepare(example)) is None:
-                return []
-            saliency = models.saliency.saliency(sample.tokens)
-            chance = models.ambiguity.probability(sample.tokens, saliency)
-            rows = [(("ambiguity", "", example.dataset), example.ambiguous, chance)]
-            if sample.sufficed:
-                features = tools.describe(sample.small, saliency)
-                rows += [
-                    ((tool, engine, example.dataset), sufficed, models.tools[engine][tool].probability(features))
-                    for (engine, tool), sufficed in sample.sufficed.items()
-                ]
-            return rows
+    def _tools(
+        self, masked: list[Sample], start: Models | None
+    ) -> tuple[list[SceneNetwork], dict[Question, ToolModel]]:
+        tune, test = _halves(masked)
+        saliency, readers = fit_saliency(tune, start.saliency if start else None, self.track)
+        before = _foreground_error(start.saliency, test) if start else None
+        self.contests.append(Contest("saliency", None, len(test), before, _foreground_error(saliency, test)))
+        if start and not self.contests[-1].replaced:
+            saliency, readers = start.saliency, lambda _: start.saliency
 
-        test = [each for each in examples if each.is_test]
-        pairs = defaultdict(list)
-        for rows in self.track(in_threads(attempt, test), "Scoring", len(test)):
-            for key, label, chance in rows:
-                if label is not None:
-                    pairs[key].append((float(label), chance))
-        return [_score(*key, *np.array(found).T) for key, found in sorted(pairs.items())]
+        tools = dict(start.tools) if start else {}
+        fitted = fit_tools(tabulate(tune, readers, self.track), tools)
+        table = tabulate(test, lambda _: saliency, self.track)
+        for question, new in fitted.items():
+            features, sufficed = table.features[question], table.ious[question] >= self.quality
+            old = tools.get(question)
+            after, *earlier = (
+                Forecasts(table.samples, model.chances(features, self.quality), sufficed)
+                for model in (new, old)
+                if model
+            )
+            name = f"{question.tool} given a box" if question.boxed else question.tool
+            if self._wins(name, question.engine, after, earlier[0] if earlier else None):
+                tools[question] = new
+        return saliency, tools
 
-    def _prepare(self, example: Example) -> Sample | None:
-        return prepare(example, self.backbone, self.engines)
-
-    def _unseen_saliency(self, masked: list[Sample]) -> dict[Sample, np.ndarray]:
-        """From heads that never saw the image's group, so that it is as rough as it will be in use."""
-        groups = sorted({each.example.group for each in masked})
-        fold_of = {group: index % FOLDS for index, group in enumerate(groups)}
-        saliency: dict[Sample, np.ndarray] = {}
-        for fold in self.track(range(FOLDS), "Training saliency", FOLDS):
-            if others := [each for each in masked if fold_of[each.example.group] != fold]:
-                head = fit_saliency(others)
-                saliency |= {s: head.saliency(s.tokens) for s in masked if fold_of[s.example.group] == fold}
-        return saliency
+    def _wins(self, model: str, engine: str | None, new: Forecasts, old: Forecasts | None) -> bool:
+        contest = Contest(model, engine, len(new.samples), old.error if old else None, new.error)
+        self.contests.append(contest)
+        self.scores += (old if old and not contest.replaced else new).scores(model, engine)
+        return contest.replaced
 
 
-def _score(model: str, engine: str, dataset: str, labels: np.ndarray, chances: np.ndarray) -> Score:
-    auc = round(float(roc_auc_score(labels, chances)), 3) if len(set(labels)) == 2 else None
-    means = (round(float(each.mean()), 3) for each in (chances, labels))
-    return Score(dataset, model, engine or None, len(labels), auc, *means)
+def _halves(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    return [each for each in samples if not each.example.is_test], [each for each in samples if each.example.is_test]
+
+
+def _lack(samples: list[Sample], what: str) -> str | None:
+    tune, test = _halves(samples)
+    enough = len(tune) >= FEWEST and len(test) >= FEWEST_HELD_OUT and len({each.example.group for each in tune}) > 1
+    return None if enough else f"{what} ({len(tune)} to train on, {len(test)} held out)"
+
+
+def _foreground_error(networks: Sequence[SceneNetwork], samples: list[Sample]) -> float:
+    """One less the mean IoU of the foreground estimate."""
+    pairs = ((read_scene(networks, s.sight.tokens), s.maps[0].numpy()) for s in samples if s.maps is not None)
+    return 1 - float(np.mean([iou(salient(scene.saliency), wanted >= 0.5) for scene, wanted in pairs]))

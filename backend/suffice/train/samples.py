@@ -1,47 +1,107 @@
 """Each labelled image, reduced to what training needs of it."""
 
 import logging
+import random
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
 
+from suffice.datasets.example import Example, Marks, Truth
 from suffice.errors import ImageError, PromptError
-from suffice.evaluate.datasets import Example
-from suffice.forecast import tools
-from suffice.forecast.backbone import GRID, Backbone
+from suffice.forecast.backbone import Backbone
+from suffice.forecast.foreground import Prompts, stretch
+from suffice.forecast.network import CELLS
+from suffice.forecast.probe import Closeup, Sight
 from suffice.images import Image
+from suffice.parallel import in_threads
+from suffice.progress import Track
 from suffice.segment import Engine
+from suffice.shapes import main_pieces
 
 log = logging.getLogger(__name__)
 
-GOOD_ENOUGH = 0.85  # the IoU at which a tool has sufficed
-PROMPTED = "box", "contour"
+MOST_TRIALS = 2  # objects of one image on which the engines are run
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What the engines made of one object."""
+
+    ious: dict[tuple[str, str], float]  # by engine and tool
+    closeup: Closeup
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     example: Example
-    small: Image
-    tokens: torch.Tensor  # in half precision, to save memory
-    coverage: np.ndarray | None  # the share of each patch that is foreground
-    sufficed: dict[tuple[str, str], bool]  # by engine and tool; empty without a mask
+    sight: Sight
+    maps: torch.Tensor | None  # what a `SceneNetwork` should make of it
+    outlined: bool  # whether the maps come from outlines, and not from boxes
+    ambiguous: bool | None
+    trials: list[Trial]
 
 
-def prepare(example: Example, backbone: Backbone, engines: dict[str, Engine]) -> Sample | None:
-    """None, with a warning, for an image that cannot be used."""
-    coverage, sufficed = None, {}
-    try:
-        image, truth = example.load()
-        if truth:
-            coverage = cv2.resize(truth.mask.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
-            sufficed = {
-                (name, tool): truth.iou(engine.segment(image, prompt).mask) >= GOOD_ENOUGH
-                for name, engine in engines.items()
-                for tool, prompt in example.prompts(truth).items()
-            }
-    except (ImageError, PromptError) as error:
-        log.warning("%s is left out. %s", example.image_path.name, error)
+@dataclass(frozen=True)
+class Sampler:
+    backbone: Backbone
+    engines: dict[str, Engine]
+    track: Track
+
+    def samples(self, examples: Sequence[Example]) -> list[Sample]:
+        """An image that cannot be used is left out, with a warning."""
+        found = self.track(in_threads(self._sample, examples), "Reading images", len(examples))
+        return [each for each in found if each]
+
+    def _sample(self, example: Example) -> Sample | None:
+        try:
+            image, marks = example.load()
+            tried = marks.truths[:MOST_TRIALS] if self.engines else []
+            trials = [self._trial(image, truth, example.prompts(truth)) for truth in tried]
+        except (ImageError, PromptError) as error:
+            log.warning("%s is left out. %s", example.name, error)
+            return None
+        outlined = all(each.exact for each in marks.drawings) or bool(marks.truths)
+        maps = _maps(marks, outlined)
+        return Sample(example, Sight.whole(image, self.backbone), maps, outlined, example.ambiguous(marks), trials)
+
+    def _trial(self, image: Image, truth: Truth, prompts: Prompts) -> Trial:
+        made = {
+            (name, tool): engine.segment(image, prompt)
+            for name, engine in self.engines.items()
+            for tool, prompt in prompts._asdict().items()
+        }
+        closeup = Closeup.of(image, prompts.box, {name: made[name, "box"] for name in self.engines}, self.backbone)
+        return Trial({key: truth.iou(each.mask) for key, each in made.items()}, closeup)
+
+
+def deal(samples: Sequence[Sample], folds: int) -> np.ndarray:
+    """Each sample's fold. No group is split, and each set is spread as evenly as its groups allow."""
+    shuffled = random.Random(0).sample(samples, len(samples))  # files may come in an order that follows their labels
+    sizes = Counter((each.example.dataset, each.example.group) for each in shuffled)
+    in_set: Counter[tuple[str, int]] = Counter()
+    in_all: Counter[int] = Counter()
+    fold_of = {}
+    for (dataset, group), size in sizes.most_common():
+        _, _, fold = min((in_set[dataset, each], in_all[each], each) for each in range(folds))
+        fold_of[group] = fold
+        in_set[dataset, fold] += size
+        in_all[fold] += size
+    return np.array([fold_of[each.example.group] for each in samples])
+
+
+def _maps(marks: Marks, outlined: bool) -> torch.Tensor | None:
+    """Each pixel's share of the people, the largest piece that most of them chose, and the share outside it."""
+    drawn = [each.mask for each in marks.drawings if each.exact or not outlined]
+    if marks.votes is not None:
+        share = marks.votes
+    elif len(drawn) > 1:
+        share = sum(drawn, np.zeros(drawn[0].shape, np.float32)) / len(drawn)
+    elif marks.truths:
+        share = np.any([each.mask for each in marks.truths], axis=0).astype(np.float32)
+    else:
         return None
-    return Sample(example, tools.shrink(image), backbone.tokens(image).half(), coverage, sufficed)
+    main = main_pieces(share == share.max())[0] & (share > 0)
+    return torch.tensor(np.array([stretch(each, CELLS, CELLS) for each in (share, main, share * ~main)])).half()

@@ -1,0 +1,134 @@
+"""Data sets as folders."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from suffice.datasets import opinions
+from suffice.datasets.example import Example, Marks, Truth
+from suffice.errors import ImageError, SufficeError
+from suffice.forecast.foreground import Prompts
+from suffice.images import load_image
+from suffice.projects import Drawing
+from suffice.shapes import Box, Contour, fill, main_pieces
+from suffice.sources.folder import image_files
+from suffice.sources.table import Row, read_table
+
+NOT_SCORED = 128
+CORNERS = "x0", "y0", "x1", "y1"
+FARTHEST = 1e6  # pixels
+
+
+@dataclass(frozen=True)
+class _Files:
+    """Where one image's marks are."""
+
+    mask: Path | None
+    votes: Path | None
+    outlines: list[Path]  # one for each person
+    boxes: Iterable[list[Box]]  # a list for each person
+
+    def read(self, height: int, width: int) -> Marks:
+        size = height, width
+        drawings = [Drawing(main_pieces(each.mask), exact=True) for p in self.outlines for each in _truths(p, size)]
+        drawings += [Drawing([fill(box, *size) for box in boxes], exact=False) for boxes in self.boxes]
+        votes = _values(self.votes, size) / np.float32(255) if self.votes else None
+        return Marks(_truths(self.mask, size) if self.mask else [], drawings, votes)
+
+
+def read(folder: Path) -> list[Example]:
+    """The folder is a data set, or holds several, or else holds bare images."""
+    sets = [folder] if (folder / "images").is_dir() else sorted(path.parent for path in folder.glob("*/images"))
+    return [example for each in sets for example in _read_set(each, each / "images")] or _read_set(folder, folder)
+
+
+def by_id(folder: Path) -> dict[str, Path]:
+    """An image's id is its path within the folder, without the suffix."""
+    found: dict[str, Path] = {}
+    for path in image_files(folder):
+        if (first := found.setdefault(path.relative_to(folder).with_suffix("").as_posix(), path)) != path:
+            raise SufficeError(f"{first} and {path} would have the same id. Rename or remove one.")
+    return found
+
+
+def _read_set(folder: Path, images: Path) -> list[Example]:
+    splits, groups = _rows(folder / "split.csv", "split"), _rows(folder / "groups.csv", "group")
+    labels, prompts = _rows(folder / "labels.csv", "ambiguous"), _prompts(folder / "prompts.jsonl")
+    masks, votes, boxes = by_id(folder / "masks"), by_id(folder / "votes"), _boxes(folder / "boxes.csv")
+    judgments = folder / "judgments.csv"
+    judged = opinions.judged_ambiguous(opinions.read_judgments(judgments) if judgments.exists() else [])
+    examples = []
+    for key, path in by_id(images).items():
+        outlines, boxed = image_files(folder / "annotators" / key), boxes.get(key, {})
+        examples.append(
+            Example(
+                folder.resolve().name,
+                key,
+                partial(load_image, path),
+                _Files(masks.get(key), votes.get(key), outlines, boxed.values()).read,
+                has_mask=key in masks,
+                has_drawings=len(outlines) + len(boxed) > 1,
+                related=groups[key].text("group") if key in groups else None,
+                split=_split(splits[key]) if key in splits else None,
+                stored_prompts=prompts.get(key),
+                labelled=labels[key].number("ambiguous", 0, 1) >= 0.5 if key in labels else None,
+                judged=judged.get(key),
+            )
+        )
+    return examples
+
+
+def _values(path: Path, size: tuple[int, int]) -> np.ndarray:
+    try:
+        with PIL.Image.open(path) as picture:
+            values: np.ndarray = np.array(picture.convert("RGB")).max(axis=2)
+    except OSError as error:
+        raise ImageError(f"{path}: cannot be decoded ({error})") from error
+    if values.shape != size:
+        raise ImageError(f"{path}: is not the size of its image")
+    return values
+
+
+def _truths(path: Path, size: tuple[int, int]) -> list[Truth]:
+    """One, or none if the mask is empty."""
+    values = _values(path, size)
+    # A mask whose only mark is 128 comes from a palette, and means the object by it.
+    scored = (values != NOT_SCORED) | (values.max() == NOT_SCORED)
+    return [Truth((values > 0) & scored, scored)] if values.any() else []
+
+
+def _rows(path: Path, column: str) -> dict[str, Row]:
+    return {row.text("id"): row for row in read_table(path, ("id", column))} if path.exists() else {}
+
+
+def _boxes(path: Path) -> dict[str, dict[str, list[Box]]]:
+    """By image, then by person."""
+    boxes: dict[str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
+    for row in read_table(path, ("id", "annotator", *CORNERS)) if path.exists() else []:
+        boxes[row.text("id")][row.text("annotator")].append(Box(*(row.number(c, -FARTHEST, FARTHEST) for c in CORNERS)))
+    return boxes
+
+
+def _split(row: Row) -> str:
+    split = row.text("split").lower()
+    if split not in ("tune", "test"):
+        raise SufficeError(f"{row.place}: split is {split!r}. Write tune or test.")
+    return split
+
+
+def _prompts(path: Path) -> dict[str, Prompts]:
+    prompts = {}
+    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], start=1):
+        try:
+            if line.strip():
+                entry = json.loads(line)
+                prompts[str(entry["id"])] = Prompts(Box(*entry["box"]), Contour(entry["contours"]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise SufficeError(f"{path}, line {number}: expected id, box and contours ({error}).") from error
+    return prompts

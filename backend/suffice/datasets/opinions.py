@@ -1,0 +1,82 @@
+"""Whether an image is ambiguous, from people's judgments or their drawings (Gurari et al. 3.1 and 3.2)."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+from suffice.errors import SufficeError
+from suffice.projects import Drawing, Judgment
+from suffice.shapes import iou
+from suffice.sources.table import format_table, read_table
+
+COLUMNS = "id", "judge", "same_object"
+ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+FEWEST_JUDGES = 3
+SAME_OBJECT = 0.5  # the IoU from which two drawings show the same thing
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Counts of images, by who finds them ambiguous."""
+
+    both: int
+    judges_only: int
+    drawings_only: int
+    neither: int
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[bool | None, bool | None]]) -> "Agreement":
+        """Each pair is (judged, drawn). Those that lack either are not counted."""
+        counts = Counter(pairs)
+        return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
+
+    @property
+    def images(self) -> int:
+        return self.both + self.judges_only + self.drawings_only + self.neither
+
+    def sentence(self) -> str:
+        if not self.images:
+            return "No image has both a verdict of judges and two people's drawings."
+        return (
+            f"Judgments and drawings agree on {(self.both + self.neither) / self.images:.0%} of {self.images} images: "
+            f"{self.both} are ambiguous by both, {self.neither} by neither, {self.judges_only} only to the judges and "
+            f"{self.drawings_only} only by the drawings."
+        )
+
+
+def drawn_ambiguous(drawings: Sequence[Drawing]) -> bool | None:
+    """Someone drew several objects, or two people drew different ones. It takes two people to tell."""
+    if len(drawings) < 2:
+        return None
+    masks = [each.mask for each in drawings]
+    return any(len(each.objects) > 1 for each in drawings) or any(
+        iou(*pair) < SAME_OBJECT for pair in combinations(masks, 2)
+    )
+
+
+def judged_ambiguous(judgments: Iterable[Judgment]) -> dict[str, bool]:
+    """By majority, for each image that has enough judges and no tie. A judge's last word counts."""
+    votes: dict[str, dict[str, bool]] = defaultdict(dict)
+    for each in judgments:
+        votes[each.image][each.judge] = each.same_object
+    return {
+        image: 2 * sum(found.values()) < len(found)
+        for image, found in votes.items()
+        if len(found) >= FEWEST_JUDGES and 2 * sum(found.values()) != len(found)
+    }
+
+
+def read_judgments(path: Path) -> list[Judgment]:
+    judgments = []
+    for row in read_table(path, COLUMNS):
+        answer = row.text("same_object")
+        if answer.lower() not in ANSWERS:
+            raise SufficeError(f"{row.place}: same_object is {answer!r}. Write yes or no.")
+        judgments.append(Judgment(row.text("id"), row.text("judge"), ANSWERS[answer.lower()]))
+    return judgments
+
+
+def format_judgments(judgments: Iterable[Judgment]) -> str:
+    return format_table(COLUMNS, ((each.image, each.judge, "yes" if each.same_object else "no") for each in judgments))

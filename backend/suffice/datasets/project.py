@@ -1,0 +1,39 @@
+"""A project's finished annotations as a data set."""
+
+from functools import partial
+
+import numpy as np
+
+from suffice.datasets.example import Example, Marks, Truth
+from suffice.images import Image, decode_image
+from suffice.projects import Project, Task
+from suffice.settings import Kind
+
+
+def read(project: Project, address: str, kind: Kind) -> list[Example]:
+    """An example's id is its task's."""
+    return [
+        Example(
+            address,
+            task.id,
+            partial(_image, project, task),
+            partial(_marks, project, task, kind),
+            has_mask=any("polygon" in answer.tools for answer in task.answers),
+            has_drawings=kind == "foreground" and task.answered > 1,
+        )
+        for task in project.tasks()
+    ]
+
+
+def _image(project: Project, task: Task) -> Image:
+    return decode_image(project.read_image(task))
+
+
+def _marks(project: Project, task: Task, kind: Kind, height: int, width: int) -> Marks:
+    """The newest exact drawing is the truth. An engine's own masks cannot show how good the engine is."""
+    drawings = project.drawings(task, height, width)
+    exact = [each for each in drawings if each.exact][-1:]
+    scored = np.ones((height, width), bool)
+    if kind == "instances":
+        return Marks([Truth(mask, scored) for each in exact for mask in each.objects])
+    return Marks([Truth(each.mask, scored) for each in exact], drawings)

@@ -1,0 +1,57 @@
+"""Linear models as plain arrays, so that they can be stored and used without PyTorch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+QUANTILES = 64
+
+
+@dataclass(frozen=True)
+class Linear:
+    centre: np.ndarray
+    spread: np.ndarray
+    weights: np.ndarray  # one for each feature, and then the intercept
+
+    def terms(self, features: np.ndarray) -> np.ndarray:
+        """A feature stops acting where few images have been seen."""
+        standard = ((features - self.centre) / self.spread).clip(-4, 4)
+        return np.concatenate([standard, np.ones_like(standard[..., :1])], axis=-1)
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(self.terms(features) @ self.weights)
+
+
+@dataclass(frozen=True)
+class ToolModel:
+    """The IoU that a tool will reach, as a distribution: a predicted grade, plus the errors made on held-out images.
+
+    So one model serves every quality threshold, and the less it can tell, the nearer its chances stay to the mean.
+    """
+
+    regression: Linear
+    errors: np.ndarray  # QUANTILES of them, ascending
+
+    def chance(self, predicted: float, quality: float) -> float:
+        """Of an IoU of at least `quality`."""
+        return float(np.interp(grade(quality) - predicted, self.errors, 1 - levels()))
+
+    def chances(self, features: np.ndarray, quality: float) -> np.ndarray:
+        return np.array([self.chance(each, quality) for each in self.regression.predict(features)])
+
+    def expected_iou(self, predicted: float) -> float:
+        odds = np.exp(predicted + self.errors)
+        return float(((1.01 * odds - 0.5) / (1 + odds)).clip(0, 1).mean())
+
+
+def grade(iou: float | np.ndarray) -> np.ndarray:
+    """IoU on a scale where errors are of a like size: stretched near 1, and hardly at all near 0."""
+    return np.asarray(np.log((iou + 0.5) / (1.01 - iou)))
+
+
+def levels() -> np.ndarray:
+    return (np.arange(QUANTILES) + 0.5) / QUANTILES
+
+
+def logistic(odds: float | np.ndarray) -> np.ndarray:
+    return np.asarray(0.5 + np.tanh(odds / 2) / 2)

@@ -1,0 +1,45 @@
+"""ROC, precision-recall and calibration plots of a comparison: a row for each set."""
+
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from suffice.evaluate.comparison import OURS, Comparison
+from suffice.evaluate.statistics import reliability
+
+PANELS = (
+    ("ROC", "False positive rate", "True positive rate"),
+    ("precision and recall", "Recall", "Precision"),
+    ("calibration", "Forecast chance", "Share that came true"),
+)
+
+
+def draw(comparison: Comparison) -> bytes:
+    """A PNG."""
+    sets = comparison.by_set()
+    figure = Figure(figsize=(13, 4 * len(sets) + 1), layout="constrained")
+    figure.suptitle(comparison.question)
+    for (name, one), row in zip(sets.items(), figure.subplots(len(sets), 3, squeeze=False), strict=True):
+        _draw_set(one, *row)
+        for axes, (title, across, up) in zip(row, PANELS, strict=True):
+            axes.set_title(f"{name}: {title}", parse_math=False)
+            axes.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
+
+
+def _draw_set(one: Comparison, roc: Axes, precision_recall: Axes, calibration: Axes) -> None:
+    for axes in roc, calibration:
+        axes.axline((0, 0), slope=1, color="lightgrey", linestyle=":")
+    for index, (method, guesses) in enumerate(one.methods.items()):
+        colour, width = f"C{index}", 2.5 if method == OURS else 1
+        roc.plot(*roc_curve(one.labels, guesses.scores)[:2], color=colour, linewidth=width, label=method)
+        precision, recall, _ = precision_recall_curve(one.labels, guesses.scores)
+        precision_recall.step(recall, precision, where="post", color=colour, linewidth=width)
+        if guesses.chances is not None and guesses.outcomes is not None:
+            forecast, happened, sizes = reliability(guesses.chances, guesses.outcomes)
+            calibration.plot(forecast, happened, color=colour, linewidth=width / 2)
+            calibration.scatter(forecast, happened, 400 * sizes / sizes.sum(), color=colour)

@@ -1,0 +1,35 @@
+"""Training the ambiguity model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from suffice.forecast.ambiguity import AmbiguityModel, describe_content, describe_signs
+from suffice.forecast.network import read_scene
+from suffice.progress import Track
+from suffice.train.networks import fit_networks
+from suffice.train.regression import blank, cross_fit, fit_logistic
+from suffice.train.samples import Sample, deal
+
+NETWORKS = 5
+CONTENT_VARIANCE = 1.0  # shared among all of its features
+VERDICT_VARIANCE = 0.25  # for each sign
+
+
+def fit_ambiguity(samples: Sequence[Sample], start: AmbiguityModel | None, track: Track) -> AmbiguityModel:
+    """Samples without a label still show the networks what objects and their rivals look like."""
+    useful = [each for each in samples if each.ambiguous is not None or each.maps is not None]
+    networks, stranger = fit_networks(useful, start.networks if start else NETWORKS, judging=True, track=track)
+    judged = [each for each in useful if each.ambiguous is not None]
+    labels = np.array([each.ambiguous for each in judged], float)
+
+    features = np.array([describe_content(each.sight.tokens) for each in judged])
+    variances = np.full(features.shape[1], CONTENT_VARIANCE / features.shape[1])
+    first = start.content if start else blank(features)
+    content, unseen = cross_fit(first, features, labels, variances, deal(judged, 10))
+
+    scenes = (read_scene([stranger[each]], each.sight.tokens) for each in judged)
+    signs = np.array([describe_signs(*pair) for pair in zip(scenes, unseen, strict=True)])
+    variances = np.full(signs.shape[1], VERDICT_VARIANCE)
+    verdict = fit_logistic(start.verdict if start else blank(signs), signs, labels, variances)
+    return AmbiguityModel(networks, content, verdict)

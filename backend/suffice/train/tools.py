@@ -1,0 +1,81 @@
+"""Training the models of each tool's IoU, and the saliency that they read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.forecast import probe
+from suffice.forecast.linear import ToolModel, grade, levels
+from suffice.forecast.manifest import PROMPTED, Question
+from suffice.forecast.network import SceneNetwork, read_scene
+from suffice.parallel import in_threads
+from suffice.progress import Track
+from suffice.train.networks import fit_networks
+from suffice.train.regression import blank, cross_fit
+from suffice.train.samples import Sample, deal
+
+NETWORKS = 3
+FOLDS = 5
+# The prior variance that each sort of feature shares. Chosen on the tune halves, leaving one set out.
+VARIANCES = {"trials": 0.1, "shape": 0.02, "early": 0.1, "late": 0.15}
+HEAD_START = 30  # a starting model's errors count as those of this many objects
+
+Readers = Callable[[Sample], Sequence[SceneNetwork]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row for each object that the engines were tried on."""
+
+    samples: list[Sample]
+    features: dict[Question, np.ndarray]
+    ious: dict[Question, np.ndarray]
+
+    def rows(self, wanted: np.ndarray) -> "Table":
+        features, ious = ({q: each[wanted] for q, each in part.items()} for part in (self.features, self.ious))
+        return Table([self.samples[index] for index in np.flatnonzero(wanted)], features, ious)
+
+
+def fit_saliency(
+    samples: Sequence[Sample], start: Sequence[SceneNetwork] | None, track: Track
+) -> tuple[list[SceneNetwork], Readers]:
+    """The networks, and for each of the samples the one that has not seen it."""
+    networks, stranger = fit_networks(samples, start or NETWORKS, judging=False, track=track)
+    return networks, lambda sample: [stranger[sample]]
+
+
+def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table:
+    def describe(sample: Sample) -> list[dict[Question, tuple[np.ndarray, float]]]:
+        untouched, rows = probe.describe(sample.sight, read_scene(readers(sample), sample.sight.tokens)), []
+        for trial in sample.trials:
+            near = trial.closeup.sight
+            scene = read_scene(readers(sample), near.tokens)
+            boxed = {engine: probe.describe(near, scene, made) for engine, made in trial.closeup.made.items()}
+            rows.append(
+                {
+                    Question(engine, tool, known): (boxed[engine] if known else untouched, trial.ious[engine, tool])
+                    for engine in boxed
+                    for known in (False, True)
+                    for tool in PROMPTED
+                }
+            )
+        return rows
+
+    rows = [row for found in track(in_threads(describe, samples), "Trying the tools", len(samples)) for row in found]
+    features, ious = ({q: np.array([row[q][part] for row in rows]) for q in rows[0]} for part in (0, 1))
+    return Table([sample for sample in samples for _ in sample.trials], features, ious)
+
+
+def fit_tools(table: Table, start: Mapping[Question, ToolModel]) -> dict[Question, ToolModel]:
+    folds = deal(table.samples, FOLDS)
+    return {q: _fit_tool(table.features[q], grade(table.ious[q]), folds, start.get(q)) for q in table.features}
+
+
+def _fit_tool(features: np.ndarray, grades: np.ndarray, folds: np.ndarray, start: ToolModel | None) -> ToolModel:
+    variances = np.concatenate([np.full(count, VARIANCES[sort] / count) for sort, count in probe.GROUPS.items()])
+    regression, unseen = cross_fit(start.regression if start else blank(features), features, grades, variances, folds)
+    errors = np.quantile(grades - unseen, levels())
+    if start:
+        errors = np.average([errors, start.errors], axis=0, weights=[len(grades), HEAD_START])
+    return ToolModel(regression, errors)

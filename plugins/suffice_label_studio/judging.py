@@ -1,0 +1,65 @@
+"""A small project in which people judge whether each image has one clear object (Gurari et al. 3.1)."""
+
+import base64
+import io
+from collections.abc import Iterable
+
+import PIL.Image
+
+from suffice.errors import SufficeError
+from suffice.images import Image
+from suffice.projects import Judgment
+from suffice_label_studio import Json
+from suffice_label_studio.answers import author, submitted
+from suffice_label_studio.client import Client
+from suffice_label_studio.config import PREFIX
+from suffice_label_studio.remote import Remote
+
+JUDGES = 5
+SIDE = 640  # pixels, at most
+BATCH = 20
+QUESTION = f"{PREFIX}same_object"
+CONFIG = f"""<View>
+  <Header value="Asked to outline the one most prominent object here, would everyone pick the same one?"/>
+  <Choices name="{QUESTION}" toName="image" required="true" showInline="true">
+    <Choice value="Yes" hotkey="y"/>
+    <Choice value="No" hotkey="n"/>
+  </Choices>
+  <Text name="hint" value="Answer No if several objects compete, or if no object stands out."/>
+  <Image name="image" value="$image" maxWidth="{SIDE}px" maxHeight="520px"/>
+</View>"""
+
+
+def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> int:
+    """Each task holds a small copy of its image, so the project needs no storage."""
+    tasks = [{"data": {"image": _inline(image), "image_id": name}} for name, image in images]
+    if not tasks:
+        raise SufficeError("No image could be read, so there is nothing to judge.")
+    settings = {"title": title[:50], "label_config": CONFIG, "maximum_annotations": JUDGES}
+    project: int = client.call("POST", "/api/projects/", settings)["id"]
+    for first in range(0, len(tasks), BATCH):
+        client.call("POST", f"/api/projects/{project}/import", tasks[first : first + BATCH])
+    return project
+
+
+def judgments(remote: Remote) -> list[Judgment]:
+    if QUESTION not in remote.read()["label_config"]:
+        raise SufficeError(f"{remote.title!r} is not a judging project. `suffice judge start` makes one.")
+    return [
+        Judgment(str(task["data"].get("image_id", task["id"])), author(annotation), choice == "Yes")
+        for task in remote.tasks()
+        for annotation in submitted(task)
+        for choice in _choices(annotation)
+    ]
+
+
+def _choices(annotation: Json) -> list[str]:
+    answers = (each for each in annotation["result"] or [] if each.get("from_name") == QUESTION)
+    return [choice for each in answers for choice in each["value"].get("choices", [])]
+
+
+def _inline(image: Image) -> str:
+    picture, jpeg = PIL.Image.fromarray(image), io.BytesIO()
+    picture.thumbnail((SIDE, SIDE))
+    picture.save(jpeg, "JPEG", quality=85)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
