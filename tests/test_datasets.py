@@ -62,6 +62,16 @@ def test_a_coco_file_that_does_not_fit_is_refused():
         write_coco([], file_name=None)
 
 
+def test_images_may_lie_beside_their_masks_folder(photos):
+    make_set(photos, 3)
+    shutil.copytree("data/discs/images", "flat")
+    shutil.copytree("data/discs/masks", "flat/masks")
+    assert [(each.id, each.has_mask) for each in read_examples(["flat"])] == [("0", True), ("1", True), ("2", True)]
+    Path("flat/labels.csv").write_text("id,ambiguous\n0.png,1\n")
+    with pytest.raises(SufficeError, match=r"labels\.csv names none of the images"):
+        read_examples(["flat"])
+
+
 def test_a_group_stays_on_one_side_of_the_split(photos):
     make_set(photos, 40)
     Path("data/discs/split.csv").unlink()

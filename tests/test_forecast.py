@@ -8,16 +8,16 @@ import PIL.Image
 import pytest
 
 from suffice.forecast import manifest
-from suffice.forecast.backbone import Backbone
+from suffice.forecast.probe import Sight
 from suffice.projects import Forecast
 
 
 @pytest.fixture
 def passes(monkeypatch, tmp_path):
-    """An empty store, and a list that grows with every pass through the real backbone."""
+    """An empty store, and a list that grows with every image that is really forecast."""
     monkeypatch.setenv("SUFFICE_HOME", str(tmp_path / "home"))
-    seen, tokens = [], Backbone.tokens
-    monkeypatch.setattr(Backbone, "tokens", lambda self, image: seen.append(image.shape) or tokens(self, image))
+    seen, whole = [], Sight.whole
+    monkeypatch.setattr(Sight, "whole", lambda image, backbone: seen.append(image.shape) or whole(image, backbone))
     return seen
 
 

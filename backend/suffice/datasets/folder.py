@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from suffice.sources.folder import image_files
 from suffice.sources.table import Row, read_table
 
 NOT_SCORED = 128
+MARKS = "masks", "votes", "annotators"  # folders whose pictures are not photographs
 CORNERS = "x0", "y0", "x1", "y1"
 FARTHEST = 1e6  # pixels
 
@@ -63,8 +64,19 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
     masks, votes, boxes = by_id(folder / "masks"), by_id(folder / "votes"), _boxes(folder / "boxes.csv")
     judgments = folder / "judgments.csv"
     judged = opinions.judged_ambiguous(opinions.read_judgments(judgments) if judgments.exists() else [])
+    files = {key: path for key, path in by_id(images).items() if path.relative_to(folder).parts[0] not in MARKS}
+    tables: dict[str, Collection[str]] = {
+        "split": splits,
+        "groups": groups,
+        "labels": labels,
+        "boxes": boxes,
+        "judgments": judged,
+    }
+    for name, table in tables.items():
+        if table and files.keys().isdisjoint(table):
+            raise SufficeError(f"{folder / name}.csv names none of the images. An id is a file's name without suffix.")
     examples = []
-    for key, path in by_id(images).items():
+    for key, path in files.items():
         outlines, boxed = image_files(folder / "annotators" / key), boxes.get(key, {})
         examples.append(
             Example(

@@ -17,7 +17,7 @@ from suffice.forecast.network import read_scene
 from suffice.parallel import one_core_a_thread
 from suffice.progress import Track
 from suffice.settings import Settings
-from suffice.train.ambiguity import fit_ambiguity
+from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
 from suffice.train.samples import Sampler
 
 WINDOWS, COUNT = "Saliency windows", "Salient objects"
@@ -41,8 +41,8 @@ def compare(examples: Sequence[Example], side: str, folds: int, settings: Settin
     for out in rows.folds(folds):
         unseen, kept_out = rows.pick(out), set(rows.groups[out])
         with one_core_a_thread():
-            model = fit_ambiguity([each for each in samples if each.example.group not in kept_out], None, track)
-        found[OURS][out] = [[1 - model.probability(each.sight.tokens)] for each in unseen]
+            model = fit_ambiguity([s for s in samples if s.example.group not in kept_out], None, backbone, track)
+            found[OURS][out] = 1 - forecast_ambiguity(model, unseen, backbone, track)[:, None]
         found["Fine-tuned last block"][out] = fine_tuned(backbone, rows.pick(~out), clear[~out], unseen)
         for name, each in features.items():
             found[name][out] = baselines.cubic_svm(each[~out], clear[~out], rows.groups[~out], each[out])

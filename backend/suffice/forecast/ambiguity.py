@@ -1,27 +1,33 @@
 """The chance that people would pick different objects (Gurari et al. 2018, section 4)."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from suffice.forecast.backbone import normalised
+from suffice.forecast.backbone import GRID, Backbone, normalised
+from suffice.forecast.foreground import salient, stretch
 from suffice.forecast.linear import Linear, logistic
-from suffice.forecast.network import Scene, SceneNetwork, read_scene
+from suffice.forecast.network import CELLS, Scene, SceneNetwork, read_scene
+from suffice.images import Image
 from suffice.segment.confidence import log_odds
+from suffice.shapes import bounding_box
 
 RIVAL_CELLS, MAIN_CELLS = 48, 120  # the strongest cells of a map, by which its strength is judged
+MARGIN = 4  # cells around the salient part, in the closer look
 
 
 @dataclass(frozen=True)
 class AmbiguityModel:
     networks: list[SceneNetwork]
     content: Linear  # of `describe_content`
-    verdict: Linear  # log odds from `describe_signs`, fitted to images that the other two had not seen
+    verdict: Linear  # log odds from `describe_signs` and the content's, fitted to images that neither had seen
 
-    def probability(self, tokens: torch.Tensor) -> float:
-        signs = describe_signs(read_scene(self.networks, tokens), float(self.content.predict(describe_content(tokens))))
-        return float(logistic(self.verdict.predict(signs)))
+    def probability(self, image: Image, tokens: torch.Tensor, backbone: Backbone) -> float:
+        signs = describe_signs(self.networks, image, tokens, backbone)
+        return float(logistic(self.verdict.predict(np.append(signs, self.content.predict(describe_content(tokens))))))
 
 
 def describe_content(tokens: torch.Tensor) -> np.ndarray:
@@ -30,14 +36,42 @@ def describe_content(tokens: torch.Tensor) -> np.ndarray:
     return torch.cat([late[0], late[1:].mean(dim=0), late[1:].std(dim=0)]).numpy()
 
 
-def describe_signs(scene: Scene, content: float) -> np.ndarray:
+def describe_signs(
+    networks: Sequence[SceneNetwork], image: Image, tokens: torch.Tensor, backbone: Backbone
+) -> np.ndarray:
+    """Of the whole image, and of its salient part from closer, where one blob may turn out to be several objects."""
+    scene = read_scene(networks, tokens)
+    closer = read_scene(networks, backbone.tokens(_salient_part(image, scene)))
+    return np.array([*_rivalry(scene), *_rivalry(closer), *_unity(scene, tokens)])
+
+
+def _salient_part(image: Image, scene: Scene) -> Image:
+    box, down, across = bounding_box(salient(scene.saliency)), image.shape[0] / CELLS, image.shape[1] / CELLS
+    top, left = int(max(0, box.y0 - MARGIN) * down), int(max(0, box.x0 - MARGIN) * across)
+    return image[top : math.ceil((box.y1 + MARGIN) * down), left : math.ceil((box.x1 + MARGIN) * across)]
+
+
+def _rivalry(scene: Scene) -> list[float]:
     """One clear object is a confident main object with no strong rival."""
-    return np.array(
-        [
-            scene.dispute,
-            content,
-            log_odds(np.sort(scene.rivals, axis=None)[-RIVAL_CELLS:].mean()),
-            log_odds(np.sort(scene.main, axis=None)[-MAIN_CELLS:].mean()),
-            np.log((scene.rivals.sum() + 1) / (scene.saliency.sum() + 1)),
-        ]
-    )
+    return [
+        scene.dispute,
+        log_odds(np.sort(scene.rivals, axis=None)[-RIVAL_CELLS:].mean()),
+        log_odds(np.sort(scene.main, axis=None)[-MAIN_CELLS:].mean()),
+        scene.rival_share,
+    ]
+
+
+def _unity(scene: Scene, tokens: torch.Tensor) -> list[float]:
+    """Whether the salient part looks like one thing: how varied, how like its rivals, how large and how vague."""
+    patches, saliency = normalised(tokens[1:, -1]).numpy(), scene.saliency + 1e-6
+
+    def mean_over(chances: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.average(values, axis=0, weights=stretch(chances, GRID, GRID).ravel() + 1e-4))
+
+    typical, main, rival = (mean_over(each, patches) for each in (saliency, scene.main, scene.rivals))
+    return [
+        np.log(mean_over(saliency, np.square(patches - typical)).mean()),
+        main @ rival / np.sqrt((main @ main) * (rival @ rival)),
+        np.log(saliency.mean()),
+        np.log(np.average(1 - scene.saliency, weights=saliency) + 1e-6),
+    ]

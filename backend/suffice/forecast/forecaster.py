@@ -3,8 +3,9 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from suffice import plugins
 from suffice.errors import ImageError, PromptError, SufficeError
 from suffice.forecast.manifest import PROMPTED, SHIPPED, Question, Stored
 from suffice.images import Image, decode_image
-from suffice.parallel import WORKERS, in_threads
+from suffice.parallel import WORKERS, in_threads, one_core_a_thread
 from suffice.progress import Track
 from suffice.projects import Forecast, Outlook, Task
 from suffice.segment import Engine
@@ -87,7 +88,17 @@ class Forecaster:
                 log.warning("%s %s.", task.name, error)
                 return None
 
-        outcomes = track(in_threads(attempt, tasks), "Forecasting", len(tasks))
+        def attempts() -> Iterator[Forecast | None]:
+            """Sharing out the cores imports PyTorch, which stored forecasts should not wait for."""
+            done = 0
+            for outcome in in_threads(attempt, takewhile(lambda _: self._loaded is None, tasks)):
+                done += 1
+                yield outcome
+            if done < len(tasks):
+                with one_core_a_thread():
+                    yield from in_threads(attempt, tasks[done:])
+
+        outcomes = track(attempts(), "Forecasting", len(tasks))
         forecasts = {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
         if not forecasts:
             raise SufficeError("No image could be read, so there is nothing to forecast.")
@@ -103,7 +114,7 @@ class Forecaster:
             with suppress(PromptError):  # a box that encloses no pixel says nothing
                 closeup = Closeup.of(image, box, {engine: self._engine(engine).segment(image, box)}, backbone)
                 grades.append(models.grades(closeup.sight, engine, closeup.made[engine]))
-        ambiguity = models.ambiguity.probability(sight.tokens)
+        ambiguity = models.ambiguity.probability(image, sight.tokens, backbone)
         return Outlook(ambiguity, grades or [models.grades(sight, engine)], boxed=bool(grades))
 
     def _at_quality(self, outlook: Outlook, settings: Settings) -> Forecast:

@@ -25,6 +25,11 @@ class Scene:
     rivals: np.ndarray  # the share who would mark it though it is not
     dispute: float  # log odds that the image is ambiguous, not yet calibrated
 
+    @property
+    def rival_share(self) -> float:
+        """Of the saliency, as a logarithm."""
+        return float(np.log((self.rivals.sum() + 1) / (self.saliency.sum() + 1)))
+
 
 class SceneNetwork(nn.Module):
     def __init__(self) -> None:

@@ -91,7 +91,7 @@ def _shape(sight: Sight, scene: Scene, chances: np.ndarray, estimate: Mask) -> l
         log_odds(chances[estimate].mean()),
         np.log(doubt / chances.sum()),
         np.log(doubt / chances.size),
-        np.log((scene.rivals.sum() + 1) / (scene.saliency.sum() + 1)),
+        scene.rival_share,
     ]
 
 

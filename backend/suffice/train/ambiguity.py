@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from suffice.forecast.ambiguity import AmbiguityModel, describe_content, describe_signs
-from suffice.forecast.network import read_scene
+from suffice.forecast.backbone import Backbone
+from suffice.parallel import in_threads
 from suffice.progress import Track
 from suffice.train.networks import fit_networks
 from suffice.train.regression import blank, cross_fit, fit_logistic
@@ -16,7 +17,9 @@ CONTENT_VARIANCE = 1.0  # shared among all of its features
 VERDICT_VARIANCE = 0.25  # for each sign
 
 
-def fit_ambiguity(samples: Sequence[Sample], start: AmbiguityModel | None, track: Track) -> AmbiguityModel:
+def fit_ambiguity(
+    samples: Sequence[Sample], start: AmbiguityModel | None, backbone: Backbone, track: Track
+) -> AmbiguityModel:
     """Samples without a label still show the networks what objects and their rivals look like."""
     useful = [each for each in samples if each.ambiguous is not None or each.maps is not None]
     networks, stranger = fit_networks(useful, start.networks if start else NETWORKS, judging=True, track=track)
@@ -28,8 +31,17 @@ def fit_ambiguity(samples: Sequence[Sample], start: AmbiguityModel | None, track
     first = start.content if start else blank(features)
     content, unseen = cross_fit(first, features, labels, variances, deal(judged, 10))
 
-    scenes = (read_scene([stranger[each]], each.sight.tokens) for each in judged)
-    signs = np.array([describe_signs(*pair) for pair in zip(scenes, unseen, strict=True)])
+    def describe(sample: Sample) -> np.ndarray:
+        return describe_signs([stranger[sample]], sample.example.read_image(), sample.sight.tokens, backbone)
+
+    signs = np.column_stack([list(track(in_threads(describe, judged), "Looking closer", len(judged))), unseen])
     variances = np.full(signs.shape[1], VERDICT_VARIANCE)
     verdict = fit_logistic(start.verdict if start else blank(signs), signs, labels, variances)
     return AmbiguityModel(networks, content, verdict)
+
+
+def forecast_ambiguity(
+    model: AmbiguityModel, samples: Sequence[Sample], backbone: Backbone, track: Track
+) -> np.ndarray:
+    found = in_threads(lambda each: model.probability(each.example.read_image(), each.sight.tokens, backbone), samples)
+    return np.array(list(track(found, "Forecasting ambiguity", len(samples))))

@@ -22,7 +22,7 @@ from suffice.progress import Track
 from suffice.segment import load_engine
 from suffice.settings import Settings
 from suffice.shapes import iou
-from suffice.train.ambiguity import fit_ambiguity
+from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
 from suffice.train.samples import Sample, Sampler
 from suffice.train.scores import Contest, Forecasts, Score
 from suffice.train.tools import fit_saliency, fit_tools, tabulate
@@ -48,7 +48,7 @@ def train(
     sampler = Sampler(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
     with one_core_a_thread():
         samples = sampler.samples(examples)
-        trainer = _Trainer(settings.quality, track)
+        trainer = _Trainer(sampler.backbone, settings.quality, track)
         models = trainer.improve(samples, start)
     notes = {"quality": settings.quality, "held_out": [vars(each) for each in trainer.scores]}
     manifest.write(output, models.arrays(), notes)
@@ -57,6 +57,7 @@ def train(
 
 @dataclass
 class _Trainer:
+    backbone: Backbone
     quality: float
     track: Track
     contests: list[Contest] = field(default_factory=list)
@@ -81,11 +82,11 @@ class _Trainer:
         tune, test = _halves(samples)
         test = [each for each in test if each.ambiguous is not None]
         old = start.ambiguity if start else None
-        new = fit_ambiguity(tune, old, self.track)
+        new = fit_ambiguity(tune, old, self.backbone, self.track)
 
         def forecasts(model: AmbiguityModel) -> Forecasts:
-            chances = [model.probability(each.sight.tokens) for each in test]
-            return Forecasts(test, np.array(chances), np.array([each.ambiguous for each in test]))
+            chances = forecast_ambiguity(model, test, self.backbone, self.track)
+            return Forecasts(test, chances, np.array([each.ambiguous for each in test]))
 
         won = self._wins("ambiguity", None, forecasts(new), forecasts(old) if old else None)
         return old if old and not won else new
