@@ -41,11 +41,11 @@ def decode(result: Json, height: int, width: int) -> Mask:
 
 def extent(result: Json) -> Box | None:
     """An outline's bounding box in percent, if it has one."""
-    value, height, width = result["value"], result.get("original_height"), result.get("original_width")
+    value, height, width = result["value"], result.get("original_height", 0), result.get("original_width", 0)
     if value.get("points"):
         return Box(*np.min(value["points"], axis=0).tolist(), *np.max(value["points"], axis=0).tolist())
     is_painted = value.get("imageDataURL", "").startswith(PNG) or ("rle" in value and height and width)
-    return mask_extent(decode(result, 0, 0)) if is_painted else None
+    return mask_extent(decode(result, height, width)) if is_painted else None
 
 
 def mask_extent(mask: Mask) -> Box | None:

@@ -57,7 +57,8 @@ def compare(
             each for each in Sampler(Backbone(settings.backbone), loaded, track).samples(examples) if each.trials
         ]
         rows = Rows.of([sample for sample in samples for _ in sample.trials], side, "masks")
-        protocols = [_Protocol(ACROSS, rows.sets)] * (len(rows.sets) > 1) + [_Protocol(WITHIN, rows.folds(folds))]
+        across = [_Protocol(ACROSS, rows.sets)] if len(rows.sets) > 1 else []
+        protocols = [*across, _Protocol(WITHIN, rows.folds(folds))]
         for protocol in protocols:
             for out in protocol.folds:
                 _forecast(rows, protocol, out, settings.quality, track)

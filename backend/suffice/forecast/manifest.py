@@ -13,11 +13,12 @@ from safetensors.numpy import load, save
 from suffice.errors import SufficeError
 from suffice.files import write_whole
 from suffice.forecast.linear import Linear, ToolModel
+from suffice.projects import TOOLS
 
 SHIPPED = Path(__file__).with_name("weights")
 MANIFEST, HEADS = "models.json", "heads.safetensors"
 FORMAT = 2
-PROMPTED = "box", "contour"
+PROMPTED = TOOLS[:2]  # a polygon needs no engine
 
 Arrays = dict[str, np.ndarray]
 

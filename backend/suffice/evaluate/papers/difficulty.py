@@ -29,7 +29,7 @@ def describe(image: Image, region: Mask, mask: Mask, segments: np.ndarray) -> di
         **_separability(image, mask),
         "colour_kl": float(np.log1p(max(0, mean_over(ratios, small_mask)))),  # the object's pixels sample its mixture
         **_edge_complexity(image, mask),
-        **_uncertainty(PixelGraph(small, small_region, small_mask & False, SMOOTHNESS), models, small_mask),
+        **_uncertainty(PixelGraph(small, small_region, np.zeros_like(small_mask), SMOOTHNESS), models, small_mask),
         "alignment": _alignment(mask, segments),
         "pieces": float(np.log1p(label_pieces(mask).max())),
     }
