@@ -99,6 +99,20 @@ def test_ambiguity_is_compared_on_images_that_nothing_was_trained_on(run, photos
     assert Path("plots/one-clear-object.png").is_file()
 
 
+@pytest.mark.usefixtures("short_training")
+def test_judgments_serve_as_labels_and_are_counted_against_drawings(run, photos, monkeypatch):
+    make_set(photos, 20, labels=False, held_out=20)
+    monkeypatch.setattr(fine_tuning, "EPOCHS", 1)
+    votes = "".join(f"{n},{judge},{'no' if n % 2 else 'yes'}\n" for n in range(20) for judge in "abc")
+    Path("votes.csv").write_text("id,judge,same_object\n" + votes)
+    boxes = "".join(f"{n},{person},0,0,50,50\n" for n in range(3) for person in "ab")
+    Path("data/discs/boxes.csv").write_text("id,annotator,x0,y0,x1,y1\n" + boxes)
+    outcome = run("evaluate", "ambiguity", "data", "--judgments", "votes.csv", "--folds", "2", "--json")
+    (ours, *_), (counts,) = json.loads(outcome.out).values()
+    assert ours["images"] == 20 and ours["auc"][0] > 0.9
+    assert counts == {"both": 0, "judges_only": 1, "drawings_only": 0, "neither": 2}
+
+
 def test_a_set_too_small_to_compare_is_refused(run, photos):
     make_set(photos, 8)
     assert "discs has 6 images with masks to score" in run("evaluate", "tools", "data", check=False).refusal

@@ -28,6 +28,9 @@ def test_a_task_with_a_box_is_forecast_from_that_box(new_project, run, photos):
     assert untouched["ambiguity"] == flower["ambiguity"] == leaves["ambiguity"]
     assert untouched["iou_box"] != flower["iou_box"] and flower["p_box"] > 0.8 and leaves["p_box"] < 0.5
 
+    run("connect", project.address, "--quality", "0.99")
+    assert json.loads(run("forecast", project.address, "--json").out)[1]["p_box"] < flower["p_box"] - 0.2
+
 
 def test_only_outlines_made_by_hand_are_truths_but_every_drawing_is_an_opinion(new_project, run, team):
     project = new_project("flower", "flower", "flower")
