@@ -15,8 +15,11 @@ import numpy as np
 import torch
 
 from suffice.forecast.backbone import SIDE
+from suffice.progress import silent
+from suffice.schedule import forecasting
 from suffice.settings import Settings
 from suffice.sources import folder
+from suffice.workers import FEW
 from suffice.workspace import Workspace
 
 TIMED = 60
@@ -31,14 +34,16 @@ def milliseconds(work, *arguments):
 
 def against_the_backbone(tasks, home):
     settings = Settings(home=home)
-    forecaster = Workspace(settings).forecaster
+    workspace = Workspace(settings)
+    forecaster = workspace.forecaster
     bare, pixels = torch.inference_mode()(forecaster.load()[0].model), torch.randn(1, 3, SIDE, SIDE)
 
     def forecast(task):
         forecaster.forecast(task, lambda: folder.read_image(task), settings, None)
 
     def forecast_all(tasks):
-        forecaster.forecast_all(tasks, folder.read_image, settings, None, lambda items, *_: items)
+        for start in range(0, len(tasks), FEW):  # few enough to stay in this process, whose models are loaded
+            forecasting.forecast_all(workspace, tasks[start:][:FEW], folder.read_image, settings, None, silent)
 
     one_pass, alone = np.median([(milliseconds(bare, pixels), milliseconds(forecast, t)) for t in tasks[:TIMED]], 0)
     together = milliseconds(forecast_all, tasks[TIMED:][:TIMED]) / TIMED

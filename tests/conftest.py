@@ -1,9 +1,11 @@
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 
 import hypothesis
 import pytest
+from playwright.sync_api import sync_playwright
 
 import suffice
 from suffice import cli
@@ -44,6 +46,15 @@ def sam():
 @pytest.fixture(scope="session", params=["grabcut", "sam2"])
 def engine(request):
     return request.getfixturevalue("sam") if request.param == "sam2" else suffice.load_engine("grabcut")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", "--disable-gpu"])
 
 
 @dataclass

@@ -1,23 +1,49 @@
-"""Writing the files that users ask for."""
+"""Reading and writing the files that users name."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 from suffice.errors import SufficeError
 
 
+def read_text(path: Path, remedy: str = "UTF-8") -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SufficeError(f"{path} is not UTF-8 text. Save it as {remedy}.") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise SufficeError(f"{path} is not JSON: {error}.") from error
+
+
 def write_whole(path: Path, content: bytes) -> None:
-    """Whatever happens midway, `path` holds either what it held before or all of `content`."""
+    with writing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """Whatever happens midway, `path` holds either what it held before or all that the block wrote."""
     if path.is_dir():
         raise SufficeError(f"{path} is a folder. Name a file to write.")
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        path.write_bytes(content)
+        with path.open("wb") as file:
+            yield file
         return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{uuid4().hex}.partial")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as file:
+            yield file
         partial.replace(target)
     except OSError as error:
         raise SufficeError(f"{path} cannot be written ({error.strerror}).") from error

@@ -1,11 +1,13 @@
 """The one image type: upright RGB, H x W x 3, uint8."""
 
+import base64
 import io
 import os
 from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.ExifTags
 import PIL.Image
 import PIL.ImageOps
 from numpy.typing import NDArray
@@ -46,6 +48,28 @@ def decode_image(content: bytes) -> Image:
         raise ImageError("is not a JPEG, PNG, WebP, BMP, TIFF or GIF image") from error
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise ImageError(f"cannot be decoded ({error})") from error
+
+
+def for_browser(content: bytes) -> str:
+    """A data: URL that every browser shows as `decode_image` reads it: the file itself, or else a PNG."""
+    with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
+        is_plain = picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) == 1 and picture.mode[0] not in "IF"
+        if picture.format in ("JPEG", "MPO") or (is_plain and picture.format != "TIFF"):
+            return data_url(content, f"image/{(picture.format or '').replace('MPO', 'JPEG').lower()}")
+    PIL.Image.fromarray(decode_image(content)).save(png := io.BytesIO(), "PNG")
+    return data_url(png.getvalue(), "image/png")
+
+
+def thumbnail(image: Image, side: int) -> str:
+    """A JPEG of at most that many pixels a side, as a data: URL."""
+    picture = PIL.Image.fromarray(image)
+    picture.thumbnail((side, side))
+    picture.save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    return data_url(jpeg.getvalue(), "image/jpeg")
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def resize(image: Image, width: int, height: int) -> Image:

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+import cv2
 from threadpoolctl import threadpool_limits
 
 WORKERS = max(2, min(4, os.cpu_count() or 1))
@@ -19,13 +20,13 @@ R = TypeVar("R")
 _urgent: set[int] = set()  # the threads that a person is waiting for
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads(work: Callable[[T], R], items: Iterable[T], width: int = WORKERS) -> Iterator[R]:
     """`map`, a few items ahead of the reader, so that an error or Ctrl-C stops it promptly."""
     pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(WORKERS) as pool:
+    with ThreadPoolExecutor(width) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > WORKERS:
+            if len(pending) > width:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -43,6 +44,15 @@ def one_core_a_thread() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+def keep_to_one_core() -> None:
+    """For a worker process, of which there is one for each core."""
+    import torch
+
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    threadpool_limits(1, "blas")
 
 
 @contextmanager

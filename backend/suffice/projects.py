@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from suffice.images import Image, Mask
@@ -16,6 +17,8 @@ from suffice.shapes import Box
 
 if TYPE_CHECKING:
     from flask import Blueprint
+
+    from suffice.imports import Importer
 
 Tool = Literal["box", "contour", "polygon"]
 TOOLS: tuple[Tool, ...] = ("box", "contour", "polygon")  # quickest first
@@ -37,7 +40,6 @@ class Forecast:
     ambiguity: float
     p_box: float
     p_contour: float
-    objects: float | None = None
     iou_box: float | None = None  # expected
     iou_contour: float | None = None
 
@@ -60,6 +62,7 @@ class Answer:
     tools: tuple[Tool, ...]  # one for each object drawn
     seconds: float | None  # None where the server kept no time
     skipped: bool = False
+    confidences: tuple[float | None, ...] = ()  # beside `tools`; None where no engine made the mask
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ class Task:
     name: str  # for people; unique in its source
     image: str  # where the source keeps it
     answers: tuple[Answer, ...] = ()
-    boxes: tuple[Box, ...] = ()  # that still lack a mask, in shares of the image's width and height
+    boxes: tuple[Box, ...] = ()  # that still lack a good mask, in shares of the image's width and height
+    proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
 
     @property
     def answered(self) -> int:
@@ -107,6 +111,7 @@ class Assignment:
     tool: Tool
     annotators: int
     seconds: float  # spent and planned, over all annotators
+    settled: bool = False  # pre-labeled, with no doubtful mask
 
     @property
     def is_open(self) -> bool:
@@ -146,6 +151,8 @@ class Project(Protocol):
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
         """Make the server hand out work as assigned, and confirm that it will. Counts the writes."""
 
+    def importer(self, settings: Settings) -> "Importer": ...
+
 
 class Server(Protocol):
     """Registered under `suffice.servers`, and built with a `Workspace`."""
@@ -154,6 +161,9 @@ class Server(Protocol):
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
         """Make a project in which five people judge each named image. Returns its identifier."""
+
+    def importer(self, config: Path | None, settings: Settings) -> "Importer":
+        """For a project that has that labeling config, or for one that is yet to be made."""
 
     def blueprint(self) -> "Blueprint":
         """The routes that this server calls on the backend."""

@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from suffice.errors import SufficeError
 
 Kind = Literal["foreground", "instances"]
+Strategy = Literal["joint", "tools", "redundancy"]
 FILE = Path("suffice.toml")
 
 
@@ -27,6 +28,10 @@ class Settings(BaseModel):
     objects: float = Field(1, gt=0)
     hourly_rate: float | None = Field(None, gt=0)
 
+    strategy: Strategy = "joint"
+    balance: float = Field(0.5, ge=0, le=1)
+    extra_annotators: int = Field(4, ge=0, le=9)
+
     box_seconds: float = Field(7, gt=0)
     contour_seconds: float = Field(20, gt=0)
     polygon_seconds: float = Field(54, gt=0)
@@ -37,6 +42,9 @@ class Settings(BaseModel):
     host: str = "127.0.0.1"
     port: int = Field(9090, ge=1, le=65535)
     backend_url: str | None = None
+
+    workers: int | None = Field(None, ge=1)
+    dask: str | None = None
 
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("suffice"))
     models: Path | None = None

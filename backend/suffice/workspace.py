@@ -26,7 +26,7 @@ class Workspace:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return Forecaster(self.settings, self.store, self.engine)
+        return Forecaster(self.settings, lambda: self.store, self.engine)
 
     def settings_for(self, project: str) -> Settings:
         return self.settings.updated(self.store.document(project, "settings"), "the project's settings")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from suffice.projects import Forecast, Tool
-from suffice.schedule.planning import is_ambiguous
+from suffice.projects import Assignment, Forecast, Task, Tool
+from suffice.schedule.demand import is_ambiguous
 from suffice.settings import Settings
 from suffice_label_studio import Json
 from suffice_label_studio.config import PREFIX, LabelingConfig
@@ -14,12 +14,33 @@ NAMES = {"clicks": "clicks", "box": "a box", "contour": "a rough contour", "poly
 NEXT_TOOL = {"clicks": "box", "box": "contour", "contour": "polygon"}
 
 
-def on_task(config: LabelingConfig, settings: Settings, forecast: Forecast, tool: Tool) -> list[Json]:
+def on_assignment(config: LabelingConfig, settings: Settings, assignment: Assignment) -> list[Json]:
+    if assignment.forecast is None:
+        return message(config, "Suffice could not read this image.")
+    return on_task(config, settings, assignment.task, assignment.forecast, assignment.tool)
+
+
+def on_task(config: LabelingConfig, settings: Settings, task: Task, forecast: Forecast, tool: Tool) -> list[Json]:
+    if task.proposed is not None and not task.answered:
+        tool = "contour" if tool == "box" else tool  # a box has been tried
+        text = _on_prelabels(task.proposed, settings.low_confidence, tool)
+        return message(config, text, tool=tool, ambiguity=forecast.ambiguity)
     each = " for each object" if settings.kind == "instances" else ""
     text = f"Use {NAMES[tool]}{each}. Ambiguity {forecast.ambiguity:.2f}"
     if is_ambiguous(forecast, settings):
         text += ": people may differ here, so draw the main object as you see it"
     return message(config, f"{text}.", tool=tool, ambiguity=forecast.ambiguity)
+
+
+def _on_prelabels(confidences: Sequence[float], enough: float, tool: Tool) -> str:
+    doubtful = sorted(each for each in confidences if each < enough)
+    if not doubtful:
+        return "No mask here is doubtful." if confidences else "The data set has no object here."
+    scores = ", ".join(f"{each:.2f}" for each in doubtful[:5]) + ", ..." * (len(doubtful) > 5)
+    return (
+        f"Doubtful masks: {len(doubtful)} of {len(confidences)}, scored {scores} in the list of regions. "
+        f"Where one is wrong, replace it using {NAMES[tool]}."
+    )
 
 
 def on_masks(

@@ -6,16 +6,18 @@ from suffice.errors import SufficeError
 from suffice.projects import Answer, Tool
 from suffice_label_studio import Json
 from suffice_label_studio.config import LabelingConfig
-from suffice_label_studio.prompts import tools_used
+from suffice_label_studio.prompts import objects_drawn
 
 log = logging.getLogger(__name__)
 
 
 def answers(task: Json, project: Json, config: LabelingConfig) -> tuple[Answer, ...]:
-    return tuple(
-        Answer(author(each), _tools(each, config), each.get("lead_time"), skipped=not _counts(each, project))
-        for each in task["annotations"]
-    )
+    found = []
+    for each in task["annotations"]:
+        drawn = _objects(each, config)
+        tools, confidences = tuple(tool for tool, _ in drawn), tuple(confidence for _, confidence in drawn)
+        found.append(Answer(author(each), tools, each.get("lead_time"), not _counts(each, project), confidences))
+    return tuple(found)
 
 
 def submitted(task: Json) -> list[Json]:
@@ -42,11 +44,11 @@ def author(annotation: Json) -> str:
     return str(author["id"] if isinstance(author, dict) else author)
 
 
-def _tools(annotation: Json, config: LabelingConfig) -> tuple[Tool, ...]:
+def _objects(annotation: Json, config: LabelingConfig) -> list[tuple[Tool, float | None]]:
     if annotation["was_cancelled"]:  # a skip keeps whatever was filled in for it
-        return ()
+        return []
     try:
-        return tools_used(annotation["result"] or [], config)
+        return objects_drawn(annotation["result"] or [], config)
     except (SufficeError, KeyError, TypeError, ValueError) as error:
         log.warning("Annotation %s cannot be read (%r), so it counts as one polygon.", annotation["id"], error)
-        return ("polygon",)
+        return [("polygon", None)]

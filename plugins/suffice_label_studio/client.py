@@ -3,6 +3,7 @@
 import os
 import posixpath
 import threading
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -42,15 +43,18 @@ class Client:
 
     def tasks(self, project: int) -> list[Json]:
         """Every task, with its annotations and predictions. Reading one by its id would call the backend."""
-        query = {"project": project, "fields": "all", "include": TASK_FIELDS, "resolve_uri": "false"}
-        found: dict[int, Json] = {}
+        return sorted(self.each_task(project, TASK_FIELDS), key=lambda task: task["id"])
+
+    def each_task(self, project: int, fields: str) -> Iterator[Json]:
+        query = {"project": project, "fields": "all", "include": fields, "resolve_uri": "false"}
+        seen: set[int] = set()
         page, total = 0, 1
-        while len(found) < total:  # a page past the end answers 404, and the server may shorten pages
+        while len(seen) < total:  # a page past the end answers 404, and the server may shorten pages
             page += 1
             reply = self.call("GET", "/api/tasks", page=page, page_size=PAGE_SIZE, **query)
             total = reply["total"]
-            found |= {task["id"]: task for task in reply["tasks"]}
-        return [found[task] for task in sorted(found)]
+            yield from (task for task in reply["tasks"] if task["id"] not in seen)
+            seen.update(task["id"] for task in reply["tasks"])
 
     def owns(self, url: str) -> bool:
         """Whether `url`, read as it would be sent, lies under the configured address."""

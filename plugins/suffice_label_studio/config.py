@@ -78,6 +78,20 @@ class LabelingConfig:
     def mask_labels(self) -> list[str]:
         return [] if self.mask is None else [_stored_name(label) for label in self.mask.iter("Label")]
 
+    def mask_label(self, name: str) -> str | None:
+        """The stored name of the mask class that `name` means, in any letter case."""
+        tags = [] if self.mask is None else self.mask.iter("Label")
+        known = {
+            name.casefold(): _stored_name(tag) for tag in tags for name in (tag.get("value", ""), _stored_name(tag))
+        }
+        return name if name in self.mask_labels else known.get(name.casefold())
+
+    @property
+    def field(self) -> str:
+        """The first that the image's address is made from."""
+        found = re.search(r"\$(\w+)", self.image.attrib["value"])
+        return found[1] if found else ""
+
     def is_rough(self, name: str) -> bool:
         """Whether that tag's polygons are prompts. Those of a plain `PolygonLabels` are exact."""
         return self.find("Polygon", "PolygonLabels", name=name, smart="true") is not None

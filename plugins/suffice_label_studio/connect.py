@@ -86,9 +86,10 @@ def _conflict(project: Json, theirs: list[Json]) -> str | None:
             "backend and shows one version of predictions. Suffice would take the prompts now, and once a plan "
             f"is applied the other model would no longer be asked as tasks open. {carried}"
         )
-    if project["total_predictions_number"] and not versions.is_ours(project["model_version"]):
+    shown = project["model_version"]
+    if project["total_predictions_number"] and not versions.is_ours(shown) and shown != versions.PRELABEL:
         return (
-            f"This project has predictions from a model of its own, {project['model_version'] or 'unnamed'!r}. "
+            f"This project has predictions from a model of its own, {shown or 'unnamed'!r}. "
             f"Label Studio shows one version of predictions, and Suffice's would take its place. {carried}"
         )
     return None

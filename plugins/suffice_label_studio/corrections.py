@@ -73,8 +73,8 @@ class Masks:
         """Oldest first. Requests name no user, so a mask that is known to be someone else's is left out."""
         drafts = task.get("drafts") or []
         proposed = versions.standing(task)
-        saved = {each.region: each for each in _stored(drafts[-1:] or [proposed], accepted=bool(drafts))}
-        submitted = {each.region for each in _stored(task.get("annotations") or [], accepted=True)}
+        saved = {each.region: each for each in made_in(drafts[-1:] or [proposed], accepted=bool(drafts))}
+        submitted = {each.region for each in made_in(task.get("annotations") or [], accepted=True)}
         for memory in self._memories:
             made, age = memory.made, time.monotonic() - memory.time
             if memory.task != (project, task["id"]) or age >= REMEMBERED:
@@ -111,7 +111,8 @@ def meant(marks: Sequence[Mark], labels: tuple[str, ...], masks: Sequence[Made])
     return replace(found, drawn=replace(found.drawn, marks=(*earlier, *marks)))
 
 
-def _stored(holders: Sequence[Json], accepted: bool) -> list[Made]:
+def made_in(holders: Sequence[Json], accepted: bool) -> list[Made]:
+    """Our masks among the results of those predictions, drafts or annotations."""
     found = []
     for result in (result for holder in holders for result in holder.get("result") or []):
         try:

@@ -1,13 +1,9 @@
 """A small project in which people judge whether each image has one clear object (Gurari et al. 3.1)."""
 
-import base64
-import io
 from collections.abc import Iterable
 
-import PIL.Image
-
 from suffice.errors import SufficeError
-from suffice.images import Image
+from suffice.images import Image, thumbnail
 from suffice.projects import Judgment
 from suffice_label_studio import Json
 from suffice_label_studio.answers import author, submitted
@@ -32,7 +28,7 @@ CONFIG = f"""<View>
 
 def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> int:
     """Each task holds a small copy of its image, so the project needs no storage."""
-    tasks = [{"data": {"image": _inline(image), "image_id": name}} for name, image in images]
+    tasks = [{"data": {"image": thumbnail(image, SIDE), "image_id": name}} for name, image in images]
     if not tasks:
         raise SufficeError("No image could be read, so there is nothing to judge.")
     settings = {"title": title[:50], "label_config": CONFIG, "maximum_annotations": JUDGES}
@@ -56,10 +52,3 @@ def judgments(remote: Remote) -> list[Judgment]:
 def _choices(annotation: Json) -> list[str]:
     answers = (each for each in annotation["result"] or [] if each.get("from_name") == QUESTION)
     return [choice for each in answers for choice in each["value"].get("choices", [])]
-
-
-def _inline(image: Image) -> str:
-    picture, jpeg = PIL.Image.fromarray(image), io.BytesIO()
-    picture.thumbnail((SIDE, SIDE))
-    picture.save(jpeg, "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"

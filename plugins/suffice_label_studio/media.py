@@ -10,6 +10,7 @@ from suffice.sources.fetch import fetch
 from suffice_label_studio.client import Client
 
 MOST_REDIRECTS = 5
+FILE = "file"  # the data field that names the local image from which a task was pre-labeled
 SERVED_PATH = re.compile(r"/(data/upload/\d+/|data/local-files/?\?|tasks/\d+/resolve/).*")
 HINTS = {
     401: "check LABEL_STUDIO_API_KEY",
@@ -18,14 +19,23 @@ HINTS = {
 }
 
 
-def image_name(task: int, address: str) -> str:
-    """Such as `cat.jpg (task 7)`. The query is left out, since it may be a signature."""
+def image_name(task: int, address: str, copied: object = "") -> str:
+    """Such as `cat.jpg (task 7)`. The query is left out, since it may be a signature.
+
+    `copied` names the file that a data: URL holds.
+    """
     path = re.split(r"[?&#]", address.replace("/?d=", "/"))[0]
-    file = "" if address.startswith("data:") else PurePosixPath(unquote(path)).name
+    file = copied if address.startswith("data:") else PurePosixPath(unquote(path)).name
     return f"{file} (task {task})" if file else f"task {task}"
 
 
-def read_image(client: Client, task: int, address: str) -> bytes:
+def is_in_storage(address: str) -> bool:
+    """Such as s3://, gs:// or azure-blob://, whose credentials the server holds."""
+    return bool(re.match(r"(?i)(?!https?:)[\w+.-]+://", address))
+
+
+def read_image(client: Client, owner: str, address: str) -> bytes:
+    """`owner` is `tasks/ID`, or `projects/ID` for a task that is yet to be imported."""
     if not address:
         raise ImageError("has no image in the field that the labeling config names")
     if address.startswith("data:"):
@@ -40,9 +50,9 @@ def read_image(client: Client, task: int, address: str) -> bytes:
             if client.url and (served := SERVED_PATH.search(address)):
                 return _from_server(client, client.url + served[0])
             raise
-    if re.match(r"[\w+.-]+://", address):  # s3://, gs://, azure-blob://: the server holds those credentials
+    if is_in_storage(address):
         uri = base64.urlsafe_b64encode(address.encode()).decode()
-        return _from_server(client, f"{client.url}/tasks/{task}/resolve/?fileuri={uri}")
+        return _from_server(client, f"{client.url}/{owner}/resolve/?fileuri={uri}")
     prefix = urlsplit(client.url).path
     path = f"/{address.lstrip('/')}".removeprefix(f"{prefix}/")
     url = f"{client.url}/{path.lstrip('/')}"

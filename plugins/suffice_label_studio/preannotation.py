@@ -11,14 +11,14 @@ from suffice.images import Image, decode_image
 from suffice.projects import Task
 from suffice.segment import Engine
 from suffice.settings import Settings
-from suffice.shapes import Box
 from suffice.workspace import Workspace
 from suffice_label_studio import Json, media, results, versions
 from suffice_label_studio.answers import submitted
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import PREFIX, LabelingConfig
+from suffice_label_studio.corrections import made_in
 from suffice_label_studio.drawn import Drawn
-from suffice_label_studio.prompts import bare_prompts
+from suffice_label_studio.prompts import bare_prompts, confidence
 from suffice_label_studio.restore import RestorePoint
 
 log = logging.getLogger(__name__)
@@ -42,32 +42,56 @@ class Preannotator:
         )
 
     def results(self, task: Json, several_annotators: bool) -> list[Json]:
+        masks = []
+        try:
+            masks = [] if several_annotators else self._masks(task)
+        except (SufficeError, KeyError, TypeError, ValueError) as error:
+            log.warning("%s gets no masks: %s", self.name(task), error)
+        return self.with_masks(task, masks, several_annotators)
+
+    def with_masks(self, task: Json, masks: list[Json], several_annotators: bool) -> list[Json]:
         """Where several people are to answer, no region is proposed, so that opinions stay independent."""
         carried = self._carried(task)
         if several_annotators:
             regions = {r.get("id", "") for r in carried if r.get("type") not in WHOLE_IMAGE_TYPES}
             return [r for r in carried if r.get("type") in WHOLE_IMAGE_TYPES and r.get("id") not in regions]
-
-        try:
-            masks = self._masks(task)
-        except (SufficeError, KeyError, TypeError, ValueError) as error:
-            log.warning("%s gets no masks: %s", self.name(task), error)
-            return carried
         # Our own prompts have served once there are masks. The team's boxes stay.
-        return [r for r in carried if not (masks and r.get("from_name", "").startswith(PREFIX))] + masks
+        is_spent = [
+            bool(masks) and r.get("from_name", "").startswith(PREFIX) and confidence(r) is None for r in carried
+        ]
+        return [result for result, spent in zip(carried, is_spent, strict=True) if not spent] + masks
+
+    def sketches(self, task: Json) -> list[Drawn]:
+        """The bare prompts whose class a mask can have."""
+        known = set(self.config.mask_labels)
+        return [each for each in self._bare(task) if set(each.labels) <= known or not known]
 
     def as_task(self, task: Json) -> Task:
         """Without its answers."""
-        boxes: list[Box] = []
+        drawn, proposed = [], None
         with suppress(SufficeError, KeyError, TypeError, ValueError):  # `results` reports what cannot be read
-            boxes = [d.bounds.scaled(0.01, 0.01) for d in self._bare(task) if d.means == "box" and not d.rotation]
-        return Task(str(task["id"]), self.name(task), self.config.image_address(task["data"]), boxes=tuple(boxes))
+            drawn = self._bare(task)
+            if versions.prelabel(task) and not drawn:
+                drawn, proposed = self._prelabeled(task)
+        boxes = tuple(each.bounds.scaled(0.01, 0.01) for each in drawn if each.means == "box" and not each.rotation)
+        return Task(str(task["id"]), self.name(task), self._address(task), boxes=boxes, proposed=proposed)
 
     def name(self, task: Json) -> str:
-        return media.image_name(task["id"], self.config.image_address(task["data"]))
+        return media.image_name(task["id"], self._address(task), task["data"].get(media.FILE, ""))
 
     def read(self, task: Json) -> bytes:
-        return media.read_image(self.client, task["id"], self.config.image_address(task["data"]))
+        return media.read_image(self.client, f"tasks/{task['id']}", self._address(task))
+
+    def _address(self, task: Json) -> str:
+        return self.config.image_address(task["data"])
+
+    def _prelabeled(self, task: Json) -> tuple[list[Drawn], tuple[float, ...] | None]:
+        """The prompts of the doubtful masks, and every mask's confidence."""
+        masks = [(result, sure) for result in self._carried(task) if (sure := confidence(result)) is not None]
+        doubtful = [result for result, sure in masks if sure < self.settings.low_confidence]
+        is_empty = task["data"].get(f"{PREFIX}doubtful", task["data"].get("doubtful")) == 0
+        proposed = tuple(sure for _, sure in masks) if masks or is_empty else None
+        return [made.drawn for made in made_in([{"result": doubtful}], accepted=False)], proposed
 
     def _carried(self, task: Json) -> list[Json]:
         theirs = (versions.teams_own(task, self.team_version) or {}).get("result") or []
@@ -77,23 +101,25 @@ class Preannotator:
     def _bare(self, task: Json) -> list[Drawn]:
         """The prompts that lack a mask: those of the last answer, or else of the team's prediction."""
         answers = submitted(task)
-        return bare_prompts((answers[-1]["result"] or []) if answers else self._carried(task), self.config)
+        if answers:
+            return bare_prompts(answers[-1]["result"] or [], self.config)
+        carried = self._carried(task)
+        # A poor mask hardly overlaps its box, and answers it all the same.
+        masked = {made.drawn.id for made in made_in([{"result": carried}], accepted=False)} - {""}
+        return [each for each in bare_prompts(carried, self.config) if each.id not in masked]
 
     def _masks(self, task: Json) -> list[Json]:
-        stored = {result.get("id"): result for each in versions.predictions(task) for result in each["result"]}
+        earlier = {result.get("id"): result for each in versions.predictions(task) for result in each["result"]}
 
         @cache
         def image() -> Image:
             return decode_image(self.read(task))
 
         masks = []
-        for drawn in filter(self._has_mask_class, self._bare(task)):
+        for drawn in self.sketches(task):
             try:
                 wanted = results.planned(drawn, self.config, self.settings)
-                masks.append(stored.get(wanted.region) or results.mask(wanted, image(), self.engine(), self.config)[0])
+                masks.append(earlier.get(wanted.region) or results.mask(wanted, image(), self.engine(), self.config)[0])
             except PromptError as error:
                 log.warning("%s: one %s gets no mask. %s", self.name(task), drawn.means, error)
         return masks
-
-    def _has_mask_class(self, drawn: Drawn) -> bool:
-        return set(drawn.labels) <= set(self.config.mask_labels)

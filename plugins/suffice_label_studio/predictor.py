@@ -97,7 +97,8 @@ class Predictor:
         forecast = self._forecast(project, source, task)
         planned = versions.planned(task)
         standing = advice.standing(planned) if planned else None
-        text = [standing] if standing else advice.on_task(source.config, source.settings, forecast, forecast.tool)
+        fresh = advice.on_task(source.config, source.settings, source.as_task(task), forecast, forecast.tool)
+        text = [standing] if standing else fresh
         with self._cutting:
             regions = source.results(task, several_annotators=(task.get("overlap") or 1) > 1)
         return {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from suffice.errors import SufficeError
+from suffice.imports import Importer
 from suffice.progress import Track
 from suffice.projects import Assignment, Drawing, Judgment, Preview, Task
 from suffice.settings import Settings
@@ -14,6 +15,7 @@ from suffice_label_studio.client import Client
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.disconnect import disconnect
 from suffice_label_studio.drawings import drawings
+from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.queue import Queue
 from suffice_label_studio.remote import Remote
@@ -33,7 +35,7 @@ class LabelStudioProject:
         return [replace(source.as_task(task), answers=answers(task, project, source.config)) for task in found]
 
     def read_image(self, task: Task) -> bytes:
-        return media.read_image(self._remote.client, int(task.id), task.image)
+        return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)
 
     def drawings(self, task: Task, height: int, width: int) -> list[Drawing]:
         return drawings(*self._submitted[task.id], height, width)
@@ -56,6 +58,10 @@ class LabelStudioProject:
         if source.config.advice is None or all(backend["title"] != versions.TITLE for backend in remote.backends()):
             raise SufficeError(f"Suffice is not in this project. Run `suffice connect label-studio:{remote.id}`.")
         return Queue(remote, source, assignments, track).apply()
+
+    def importer(self, settings: Settings) -> Importer:
+        remote = self._remote
+        return LabelStudioImporter(self._workspace, remote.client, settings, remote.read()["label_config"], remote)
 
     def _source(self, project: Json, settings: Settings) -> Preannotator:
         return Preannotator.of(self._workspace, self._remote.client, self.key, project["label_config"], settings)

@@ -49,11 +49,21 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
 
 
 def tools_used(results: Sequence[Json], config: LabelingConfig) -> tuple[Tool, ...]:
-    """One tool for each object. An outline that Suffice did not make took as long as a polygon."""
-    tools: list[Tool] = [PRICED_AS[each.means] for each in bare_prompts(results, config)]
+    return tuple(tool for tool, _ in objects_drawn(results, config))
+
+
+def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
+    """Each one's tool and confidence. An outline that Suffice did not make took as long as a polygon."""
+    found: list[tuple[Tool, float | None]] = [(PRICED_AS[each.means], None) for each in bare_prompts(results, config)]
     for result in {result.get("id", id(result)): result for result in outlines(results, config)}.values():
-        tools.append(PRICED_AS.get(str(_meta(result).get("tool")), "polygon"))
-    return tuple(tools)
+        found.append((PRICED_AS.get(str(_meta(result).get("tool")), "polygon"), confidence(result)))
+    return found
+
+
+def confidence(result: Json) -> float | None:
+    """Of a mask that Suffice made."""
+    stored = _meta(result).get("confidence")
+    return float(stored) if "made" in _meta(result) and isinstance(stored, int | float) and 0 <= stored <= 1 else None
 
 
 def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:

@@ -86,13 +86,10 @@ class Queue:
         return entries
 
     def _advice(self, assignment: Assignment, stored: list[Json]) -> list[Json]:
-        config = self._source.config
-        if assignment.forecast is None:
-            return advice.message(config, "Suffice could not read this image.")
         shown = [result for each in stored[:1] for result in each["result"] if result.get("id") == advice.ID]
-        if shown and not assignment.is_open:  # nobody will read it, so it is not worth a write
+        if shown and assignment.forecast and not assignment.is_open:  # nobody will read it, so it is not worth a write
             return shown
-        return advice.on_task(config, self._source.settings, assignment.forecast, assignment.tool)
+        return advice.on_assignment(self._source.config, self._source.settings, assignment)
 
     def _regions_of(self, assignment: Assignment, task: Json) -> list[Json]:
         if assignment.task.id not in self._regions:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from suffice.errors import SufficeError
 from suffice.images import Image
-from suffice.segment import Engine
+from suffice.segment import Engine, Segmentation
 from suffice.settings import Settings
 from suffice_label_studio import Json, advice, formats
 from suffice_label_studio.config import PREFIX, LabelingConfig
@@ -23,10 +23,14 @@ def planned(drawn: Drawn, config: LabelingConfig, settings: Settings) -> Made:
 
 
 def mask(wanted: Made, image: Image, engine: Engine, config: LabelingConfig) -> tuple[Json, Made]:
+    size = image.shape[:2]
+    return of(wanted, engine.segment(image, wanted.drawn.prompt(*size), wanted.drawn.clicks(*size)), config)
+
+
+def of(wanted: Made, found: Segmentation, config: LabelingConfig) -> tuple[Json, Made]:
     if config.mask is None or not config.mask_labels:
         raise SufficeError("The labeling config has no brush, bitmask or polygon labels. Run `suffice connect`.")
-    drawn, kind, (height, width) = wanted.drawn, config.mask.tag.lower(), image.shape[:2]
-    found = engine.segment(image, drawn.prompt(height, width), drawn.clicks(height, width))
+    drawn, kind, (height, width) = wanted.drawn, config.mask.tag.lower(), found.mask.shape
     made, confidence = replace(wanted, extent=formats.mask_extent(found.mask)), round(found.confidence, 3)
     result = {
         "id": made.region,

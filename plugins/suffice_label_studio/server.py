@@ -1,14 +1,19 @@
 """The plugin's entry point."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suffice.errors import SufficeError
+from suffice.files import read_text
 from suffice.images import Image
+from suffice.imports import Importer
 from suffice.projects import Project
+from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import judging
 from suffice_label_studio.client import Client
+from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.project import LabelStudioProject
 
 if TYPE_CHECKING:
@@ -26,6 +31,9 @@ class LabelStudio:
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
         return str(judging.start(self._client, title, images))
+
+    def importer(self, config: Path | None, settings: Settings) -> Importer:
+        return LabelStudioImporter(self._workspace, self._client, settings, read_text(config) if config else None)
 
     def blueprint(self) -> "Blueprint":
         from suffice_label_studio.blueprint import create_blueprint

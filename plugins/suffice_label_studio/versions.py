@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from suffice_label_studio import Json
 
 TITLE = "Suffice"  # the backend's; as a project's version it means "ask the backend for each task"
+PRELABEL = "suffice-prelabel"  # came with the task, so it counts as the team's own and outlasts `disconnect`
 _QUEUE = re.compile(r"suffice-queue-(\d+)")
 
 
@@ -41,13 +42,22 @@ def planned(task: Json) -> Json | None:
     return max(queued, key=lambda each: queue_number(each["model_version"]), default=None)
 
 
+def prelabel(task: Json) -> Json | None:
+    return next((each for each in predictions(task) if each.get("model_version") == PRELABEL), None)
+
+
 def standing(task: Json) -> Json:
     """Our prediction that the task opened with; an empty one if there is none."""
     ours = [each for each in predictions(task) if is_ours(each.get("model_version"))]
-    return planned(task) or (ours[-1] if ours else {"result": []})
+    return planned(task) or (ours[-1] if ours else prelabel(task) or {"result": []})
 
 
 def teams_own(task: Json, preferred: str | None) -> Json | None:
-    """The team's prediction of the version that their project showed, or else their newest."""
+    """The team's prediction of the version that their project showed, or else their newest.
+
+    A pre-label takes the place of those that came before it, since it carries their regions.
+    """
     theirs = [each for each in predictions(task) if not is_ours(each.get("model_version"))]
-    return max(theirs, key=lambda each: (each.get("model_version") == preferred, each.get("id", 0)), default=None)
+    shown = max(theirs, key=lambda each: (each.get("model_version") == preferred, each.get("id", 0)), default=None)
+    carrier = prelabel(task)
+    return carrier if carrier and shown and carrier.get("id", 0) >= shown.get("id", 0) else shown

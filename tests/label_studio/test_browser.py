@@ -1,13 +1,12 @@
 """An annotator at work in the real editor. Screenshots go to build/screenshots."""
 
-import os
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from suffice.shapes import Contour, fill, iou
 from tests.label_studio.helpers import (
@@ -51,15 +50,6 @@ HANDLE = [(197, 278), (222, 231), (258, 241), (240, 275), (224, 306), (200, 299)
 def ellipse(x, y, across, down):
     rows, columns = np.indices((400, 600))
     return np.hypot((columns - x) / across, (rows - y) / down) < 1
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", "--disable-gpu"])
 
 
 def label_all_tasks(browser, server, person, project):

@@ -66,19 +66,19 @@ def test_bad_credentials_name_their_setting(new_project, run, monkeypatch, varia
 @pytest.mark.parametrize("address", ["/data/upload/1/a.jpg", "/labeling/data/upload/1/a.jpg", "data/upload/1/a.jpg"])
 def test_a_prefix_in_the_servers_address_is_kept_once(address):
     with serve(b"image") as (url, seen):
-        assert media.read_image(Client(f"{url}/labeling/", "secret"), 1, address) == b"image"
+        assert media.read_image(Client(f"{url}/labeling/", "secret"), "tasks/1", address) == b"image"
     assert seen == [("/labeling/data/upload/1/a.jpg", "Token secret")]
 
 
 def test_the_token_stays_behind_when_the_server_redirects_elsewhere():
     with serve(b"image") as (outside, seen), stand_in(lambda _: (303, {"Location": f"{outside}/a"}, b"")) as (url, _):
-        assert media.read_image(Client(url, "secret"), 1, "gs://bucket/a.jpg") == b"image"
+        assert media.read_image(Client(url, "secret"), "tasks/1", "gs://bucket/a.jpg") == b"image"
     assert seen == [("/a", None)]
 
 
 def test_a_link_under_the_servers_other_name_is_asked_of_the_configured_one():
     with serve(b"image") as (url, ours), stand_in(lambda _: (401, {}, b"")) as (public, theirs):
-        assert media.read_image(Client(url, "secret"), 1, f"{public}/data/local-files/?d=a.jpg") == b"image"
+        assert media.read_image(Client(url, "secret"), "tasks/1", f"{public}/data/local-files/?d=a.jpg") == b"image"
     assert (theirs, ours) == ([("/data/local-files/?d=a.jpg", None)], [("/data/local-files/?d=a.jpg", "Token secret")])
 
 
@@ -102,7 +102,7 @@ def test_addresses_that_only_resemble_the_servers_are_not_its_own(url):
 
 def test_a_refusal_is_explained():
     with stand_in(lambda _: (403, {}, b"")) as (url, _), pytest.raises(SufficeError, match=r"403.*may not read it"):
-        media.read_image(Client(url, "secret"), 1, "/data/local-files/?d=a.jpg")
+        media.read_image(Client(url, "secret"), "tasks/1", "/data/local-files/?d=a.jpg")
 
 
 @pytest.mark.parametrize(

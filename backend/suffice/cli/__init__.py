@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli import connect, console, demo, disconnect, evaluate, forecast, judge, plan, segment, serve, train
+from suffice.cli import (
+    connect,
+    console,
+    demo,
+    disconnect,
+    evaluate,
+    forecast,
+    judge,
+    plan,
+    prelabel,
+    segment,
+    serve,
+    train,
+)
 from suffice.errors import SufficeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -15,6 +28,7 @@ for command in (
     serve.serve,
     connect.connect,
     plan.plan,
+    prelabel.prelabel,
     disconnect.disconnect,
     forecast.forecast,
     segment.segment,

@@ -17,7 +17,7 @@ def connect(
     quality: options.Quality = None,
     objects: options.Objects = None,
     hourly_rate: options.HourlyRate = None,
-    label: Annotated[str | None, Option(help="The class of a mask whose prompt has none. [default: the first]")] = None,
+    label: options.Label = None,
     backend_url: Annotated[
         str | None, Option(help="Where the server reaches `suffice serve`. [default: http://127.0.0.1:9090]")
     ] = None,
@@ -25,10 +25,8 @@ def connect(
     yes: Annotated[bool, Option("--yes", "-y", help="Go ahead even if the project has a model of its own.")] = False,
 ) -> None:
     """Add Suffice to an existing project, and store the project's settings."""
-    workspace = Workspace()
+    flags, workspace = options.settings_among(locals()), Workspace()
     target = workspace.project(project)
-    flags = {"kind": kind, "annotators": annotators, "engine": engine, "quality": quality, "objects": objects}
-    flags |= {"hourly_rate": hourly_rate, "label": label, "backend_url": backend_url}
     settings = connection.settings_for(workspace, target, flags)
 
     preview = target.preview_connection(settings)

@@ -26,18 +26,21 @@ def forecast(
     explain: Annotated[
         Path | None, Option(help="A PNG to draw one image's foreground estimate and competing objects in.")
     ] = None,
+    workers: options.Workers = None,
+    dask: options.Dask = None,
     as_json: options.Json = False,
 ) -> None:
     """Forecast each image's ambiguity and the quickest tool that will suffice."""
-    opened = Source.open(Workspace(), source, {"engine": engine, "quality": quality})
+    opened = Source.open(Workspace(), source, options.settings_among(locals()))
+    options.keep_all_apart({"-o": output, "--explain": explain}, Path(source))
+    if opened.is_table:
+        raise SufficeError(f"{source} is no image and no list of URLs. If it holds forecasts, give it to `plan`.")
     if opened.is_image:
-        if output:
-            options.keep_apart(output, Path(source), "-o")
         forecasts = _one(opened, None if box is None else parse_box(box), explain)
     elif box is not None or explain:
         raise SufficeError(f"--box and --explain need one image, and {source} is not one.")
     else:
-        _, forecasts = opened.read(console.track)
+        forecasts = dict(opened.read(console.track).by_task)
 
     if as_json:
         console.write_result(f"{json.dumps(forecast_rows(forecasts))}\n", output)

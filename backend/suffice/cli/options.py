@@ -1,16 +1,18 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from suffice.errors import SufficeError
+from suffice.settings import Settings
 
 MOST_IMAGES = 2000  # of a set, by default: each takes 2 MB while models train
 
 SourceArgument = Annotated[
-    str, Argument(metavar="SOURCE", help="An image, a folder of them, a forecasts CSV, or label-studio:ID.")
+    str,
+    Argument(metavar="SOURCE", help="An image, a folder of them, a list of URLs, a forecasts CSV, or label-studio:ID."),
 ]
 ProjectArgument = Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID")]
 Engine = Annotated[
@@ -30,7 +32,38 @@ Objects = Annotated[
     float | None, Option(help="Objects an image in an instances project, until answers show. [default: 1]")
 ]
 HourlyRate = Annotated[float | None, Option(help="The price of an annotator's hour, for a budget in money.")]
+Budget = Annotated[str | None, Option(help="Time (90m, 10h, 1h30m) or money (120usd), work already done included.")]
+Strategy = Annotated[
+    str | None, Option(help="joint (tools and annotators together), tools, or redundancy. [default: joint]")
+]
+Balance = Annotated[
+    float | None, Option(help="For joint: from 0, only the masks' quality, to 1, every interpretation. [default: 0.5]")
+]
+ExtraAnnotators = Annotated[
+    int | None, Option(help="Further people on an ambiguous task: at most, or for redundancy exactly. [default: 4]")
+]
+BoxSeconds = Annotated[float | None, Option(help="The price of a box. [default: 7]")]
+ContourSeconds = Annotated[float | None, Option(help="The price of a rough contour. [default: 20]")]
+PolygonSeconds = Annotated[float | None, Option(help="The price of a polygon. [default: 54]")]
+Label = Annotated[str | None, Option(help="The class of a mask whose prompt has none. [default: the first]")]
+Workers = Annotated[int | None, Option(help="Local processes for the models. [default: one a core, at most 8]")]
+Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the models on this Dask scheduler's workers.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that are named after a setting."""
+    return {name: value for name, value in arguments.items() if name in Settings.model_fields}
+
+
+def keep_all_apart(outputs: dict[str, Path | None], *sources: Path | None) -> None:
+    """`outputs` are by their flags."""
+    named = {flag: path for flag, path in outputs.items() if path}
+    for flag, output in named.items():
+        for source in filter(None, sources):
+            keep_apart(output, source, flag)
+    if len({path.resolve() for path in named.values()}) < len(named):
+        raise SufficeError(f"{' and '.join(named)} name the same file. Give each its own.")
 
 
 def keep_apart(output: Path, source: Path, flag: str) -> None:

@@ -1,61 +1,31 @@
 """A COCO file of instance masks."""
 
-import json
 from collections import defaultdict
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
 from suffice.datasets.example import Example, Marks, Truth
-from suffice.errors import ImageError, SufficeError
+from suffice.errors import ImageError
+from suffice.files import read_json
 from suffice.images import Mask, load_image
 from suffice.shapes import Contour, fill
+from suffice.sources import coco
 
 MOST_OBJECTS = 32  # of an image, since each takes a mask of the image's size
 
 
-class _Runs(BaseModel):
-    size: tuple[int, int]
-    counts: list[int] | str
-
-
-class _Annotation(BaseModel):
-    image_id: int | str
-    segmentation: list[list[float]] | _Runs | None = None
-    iscrowd: bool = False
-
-
-class _Image(BaseModel):
-    id: int | str
-    file_name: str
-    height: int | None = None
-    width: int | None = None
-
-
-class _File(BaseModel):
-    images: list[_Image]
-    annotations: list[_Annotation]
-
-
 def read(path: Path) -> list[Example]:
-    try:
-        content = _File.model_validate(json.loads(path.read_bytes()))
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"][:3])) or "the top level"
-        raise SufficeError(f"{path} is not a COCO file. At {place}: {first['msg']}.") from error
-    except ValueError as error:
-        raise SufficeError(f"{path} is not a COCO file, which is JSON: {error}.") from error
+    content, folders = coco.parse(read_json(path), path), coco.folders(path)
     drawn = defaultdict(list)
     for annotation in content.annotations:
         if annotation.segmentation:
             drawn[str(annotation.image_id)].append(annotation)
     examples = []
     for entry in content.images:
-        name, found = PurePosixPath(entry.file_name.replace("\\", "/")), drawn[str(entry.id)]
-        readers = partial(load_image, _locate(path, name)), partial(_marks, entry, found)
+        name, found = entry.name, drawn[str(entry.id)]
+        readers = partial(load_image, coco.locate(entry, folders)), partial(_marks, entry, found)
         examples.append(Example(path.stem, str(name).removesuffix(name.suffix), *readers, has_mask=bool(found)))
     return examples
 
@@ -73,15 +43,7 @@ def run_lengths(text: str) -> list[int]:
     return counts
 
 
-def _locate(file: Path, name: PurePosixPath) -> Path:
-    """Where Label Studio, CVAT and COCO itself put the images, in relation to the file."""
-    here, subset = file.resolve().parent, file.stem.partition("_")[2]
-    folders = here, here / "images", here.parent / "images" / subset, here.parent / "images", here.parent / subset
-    places = [folder / each for each in (name, name.name) for folder in folders]
-    return next((place for place in places if place.is_file()), places[0])
-
-
-def _marks(entry: _Image, annotations: list[_Annotation], height: int, width: int) -> Marks:
+def _marks(entry: coco.Picture, annotations: list[coco.Annotation], height: int, width: int) -> Marks:
     if (entry.height or height, entry.width or width) != (height, width):
         raise ImageError(f"It is {width} x {height}, but its masks are for {entry.width} x {entry.height}.")
     scored = np.ones((height, width), bool)
@@ -89,9 +51,9 @@ def _marks(entry: _Image, annotations: list[_Annotation], height: int, width: in
     return Marks([Truth(mask, scored) for mask in masks if mask.any()])
 
 
-def _mask(annotation: _Annotation, height: int, width: int) -> Mask:
+def _mask(annotation: coco.Annotation, height: int, width: int) -> Mask:
     shape = annotation.segmentation
-    if not isinstance(shape, _Runs):
+    if not isinstance(shape, coco.Runs):
         rings = [list(zip(ring[::2], ring[1::2], strict=False)) for ring in shape or [] if len(ring) >= 6]
         return fill(Contour(rings), height, width) if rings else np.zeros((height, width), bool)
     counts = run_lengths(shape.counts) if isinstance(shape.counts, str) else shape.counts

@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import PIL.Image
@@ -18,12 +19,15 @@ from suffice.images import load_image
 from suffice.projects import Drawing
 from suffice.shapes import Box, Contour, fill, main_pieces
 from suffice.sources.folder import image_files
-from suffice.sources.table import Row, read_table
+from suffice.sources.table import Sheet, read_table
 
 NOT_SCORED = 128
 MARKS = "masks", "votes", "annotators"  # folders whose pictures are not photographs
 CORNERS = "x0", "y0", "x1", "y1"
 FARTHEST = 1e6  # pixels
+SPLITS = "tune", "test"
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,9 @@ def by_id(folder: Path) -> dict[str, Path]:
 
 
 def _read_set(folder: Path, images: Path) -> list[Example]:
-    splits, groups = _rows(folder / "split.csv", "split"), _rows(folder / "groups.csv", "group")
-    labels, prompts = _rows(folder / "labels.csv", "ambiguous"), _prompts(folder / "prompts.jsonl")
+    splits = _column(folder / "split.csv", "split", lambda sheet, c: [SPLITS[k] for k in sheet.choices(c, SPLITS)])
+    labels = _column(folder / "labels.csv", "ambiguous", lambda sheet, c: map(bool, sheet.numbers(c, 0, 1) >= 0.5))
+    groups, prompts = _column(folder / "groups.csv", "group", Sheet.texts), _prompts(folder / "prompts.jsonl")
     masks, votes, boxes = by_id(folder / "masks"), by_id(folder / "votes"), _boxes(folder / "boxes.csv")
     judgments = folder / "judgments.csv"
     judged = opinions.judged_ambiguous(opinions.read_judgments(judgments) if judgments.exists() else [])
@@ -86,10 +91,10 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
                 _Files(masks.get(key), votes.get(key), outlines, boxed.values()).read,
                 has_mask=key in masks,
                 has_drawings=len(outlines) + len(boxed) > 1,
-                related=groups[key].text("group") if key in groups else None,
-                split=_split(splits[key]) if key in splits else None,
+                related=groups.get(key),
+                split=splits.get(key),
                 stored_prompts=prompts.get(key),
-                labelled=labels[key].number("ambiguous", 0, 1) >= 0.5 if key in labels else None,
+                labelled=labels.get(key),
                 judged=judged.get(key),
             )
         )
@@ -115,23 +120,23 @@ def _truths(path: Path, size: tuple[int, int]) -> list[Truth]:
     return [Truth((values > 0) & scored, scored)] if values.any() else []
 
 
-def _rows(path: Path, column: str) -> dict[str, Row]:
-    return {row.text("id"): row for row in read_table(path, ("id", column))} if path.exists() else {}
+def _column(path: Path, column: str, parse: Callable[[Sheet, str], Iterable[T]]) -> dict[str, T]:
+    """By id; empty if there is no such file."""
+    if not path.exists():
+        return {}
+    sheet = read_table(path, ("id", column))
+    return dict(zip(sheet.texts("id"), parse(sheet, column), strict=True))
 
 
 def _boxes(path: Path) -> dict[str, dict[str, list[Box]]]:
     """By image, then by person."""
     boxes: dict[str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
-    for row in read_table(path, ("id", "annotator", *CORNERS)) if path.exists() else []:
-        boxes[row.text("id")][row.text("annotator")].append(Box(*(row.number(c, -FARTHEST, FARTHEST) for c in CORNERS)))
+    if path.exists():
+        sheet = read_table(path, ("id", "annotator", *CORNERS))
+        drawn = map(Box, *(sheet.numbers(corner, -FARTHEST, FARTHEST).tolist() for corner in CORNERS))
+        for image, person, box in zip(sheet.texts("id"), sheet.texts("annotator"), drawn, strict=True):
+            boxes[image][person].append(box)
     return boxes
-
-
-def _split(row: Row) -> str:
-    split = row.text("split").lower()
-    if split not in ("tune", "test"):
-        raise SufficeError(f"{row.place}: split is {split!r}. Write tune or test.")
-    return split
 
 
 def _prompts(path: Path) -> dict[str, Prompts]:

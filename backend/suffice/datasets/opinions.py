@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from suffice.errors import SufficeError
 from suffice.projects import Drawing, Judgment
 from suffice.shapes import iou
 from suffice.sources.table import format_table, read_table
@@ -69,14 +68,14 @@ def judged_ambiguous(judgments: Iterable[Judgment]) -> dict[str, bool]:
 
 
 def read_judgments(path: Path) -> list[Judgment]:
-    judgments = []
-    for row in read_table(path, COLUMNS):
-        answer = row.text("same_object")
-        if answer.lower() not in ANSWERS:
-            raise SufficeError(f"{row.place}: same_object is {answer!r}. Write yes or no.")
-        judgments.append(Judgment(row.text("id"), row.text("judge"), ANSWERS[answer.lower()]))
-    return judgments
+    sheet = read_table(path, COLUMNS)
+    answers = [ANSWERS.get(answer.lower()) for answer in sheet.texts("same_object")]
+    if None in answers:
+        row = answers.index(None)
+        raise sheet.refuse(row, f"same_object is {sheet.texts('same_object')[row]!r}. Write yes or no.")
+    return list(map(Judgment, sheet.texts("id"), sheet.texts("judge"), map(bool, answers)))
 
 
 def format_judgments(judgments: Iterable[Judgment]) -> str:
-    return format_table(COLUMNS, ((each.image, each.judge, "yes" if each.same_object else "no") for each in judgments))
+    rows = [(each.image, each.judge, "yes" if each.same_object else "no") for each in judgments]
+    return format_table({name: [row[index] for row in rows] for index, name in enumerate(COLUMNS)})

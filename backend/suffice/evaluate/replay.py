@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.plan.allocate import Demand, allocate
+from suffice.plan.knapsack import solve
 from suffice.projects import TOOLS, Forecast
 
 BUDGETS = 0.1, 0.25, 0.5, 0.75  # of the way from all boxes to all polygons
@@ -44,8 +44,4 @@ def _with_polygon(results: np.ndarray) -> np.ndarray:
 
 
 def _tools(worth: np.ndarray, seconds: np.ndarray, budget: float) -> np.ndarray:
-    none = np.zeros(len(worth), int)
-    demand = Demand(
-        worth, np.tile(seconds, (len(worth), 1)), ambiguity=none, answered=none, promised=none, most=none + 1
-    )
-    return allocate(demand, budget * len(worth)).tool
+    return solve(worth, np.tile(seconds, (len(worth), 1)), budget * len(worth)).choice

@@ -1,38 +1,36 @@
 """Forecasts through the store. The networks load only when an image is not in it."""
 
-import hashlib
-import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import takewhile
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from suffice import plugins
-from suffice.errors import ImageError, PromptError, SufficeError
+from suffice.errors import PromptError, SufficeError
+from suffice.forecast.linear import Scale
 from suffice.forecast.manifest import PROMPTED, SHIPPED, Question, Stored
 from suffice.images import Image, decode_image
-from suffice.parallel import WORKERS, in_threads, one_core_a_thread
-from suffice.progress import Track
+from suffice.parallel import WORKERS
 from suffice.projects import Forecast, Outlook, Task
 from suffice.segment import Engine
 from suffice.settings import Settings
 from suffice.shapes import Box
 from suffice.store import Store
+from suffice.store.images import StoredImage
 
 if TYPE_CHECKING:
     from suffice.forecast.backbone import Backbone
     from suffice.forecast.models import Models
 
-log = logging.getLogger(__name__)
+Look = Callable[[bytes, Sequence[Box], str], Outlook]  # of an image's content, its boxes and an engine
 
 DIGITS = 4  # so that a forecast is the same from the store and from a CSV
 MOST_BOXES = 4  # of a task, evenly spaced, stand for them all
 
 
 class Forecaster:
-    def __init__(self, settings: Settings, store: Store, engine: Callable[[str], Engine]) -> None:
+    def __init__(self, settings: Settings, store: Callable[[], Store], engine: Callable[[str], Engine]) -> None:
         self._stored, self._backbone_folder = Stored.read(settings.models or SHIPPED), settings.backbone
         self.version, self._tools = self._stored.version, self._stored.tools()
         self._store, self._engine = store, engine
@@ -49,60 +47,35 @@ class Forecaster:
                 self._loaded = Backbone(self._backbone_folder), Models.of(self._stored)
             return self._loaded
 
-    def forecast(self, task: Task, read: Callable[[], bytes], settings: Settings, project: str | None) -> Forecast:
-        """An image that was seen at the same address in that project is not fetched again."""
-        engine = settings.engine
+    def forecast(
+        self, task: Task, read: Callable[[], bytes], settings: Settings, project: str | None, look: Look | None = None
+    ) -> Forecast:
+        """An image that was seen at the same address in that project is not fetched again.
+
+        `look` runs the networks somewhere else.
+        """
+        engine, store = self._checked(settings.engine), self._store()
+        boxes = task.boxes[:: -(-len(task.boxes) // MOST_BOXES) or 1]
+        model = f"{self.version}/{engine}" + "".join(f"/{b.x0:.4f},{b.y0:.4f},{b.x1:.4f},{b.y1:.4f}" for b in boxes)
+        image = StoredImage(store, read, project, task.image)
+        outlook = image.recall(lambda digest: store.outlook(digest, model))
+        if outlook is None:
+            outlook = (look or self.look)(image.content, boxes, engine)
+            store.save_outlook(image.digest, model, outlook)
+        return self._at_quality(outlook, settings)
+
+    def look(self, content: bytes, boxes: Sequence[Box], engine: str) -> Outlook:
+        with self._working:
+            return self._look(decode_image(content), boxes, engine)
+
+    def scale(self, settings: Settings) -> Scale:
+        return self._tools[Question(self._checked(settings.engine), "box", False)].scale(settings.quality)
+
+    def _checked(self, engine: str) -> str:
         if Question(engine, "box", False) not in self._tools:
             plugins.require("engine", engine)
             raise SufficeError(f"No tool models exist for {engine}. Run `suffice train --engine {engine}`.")
-        boxes = task.boxes[:: -(-len(task.boxes) // MOST_BOXES) or 1]
-        model = f"{self.version}/{engine}" + "".join(f"/{b.x0:.4f},{b.y0:.4f},{b.x1:.4f},{b.y1:.4f}" for b in boxes)
-        address = _digest(repr((project, task.image)).encode()) if project else None
-        if address and (seen := self._store.digest_at(address)) and (known := self._store.outlook(seen, model)):
-            return self._at_quality(known, settings)
-        content = read()
-        digest = _digest(content)
-        with self._working:
-            outlook = self._store.outlook(digest, model)
-            if outlook is None:
-                outlook = self._look(decode_image(content), boxes, engine)
-                self._store.save_outlook(digest, model, outlook)
-        if address:
-            self._store.save_digest(address, digest)
-        return self._at_quality(outlook, settings)
-
-    def forecast_all(
-        self,
-        tasks: Sequence[Task],
-        read: Callable[[Task], bytes],
-        settings: Settings,
-        project: str | None,
-        track: Track,
-    ) -> dict[Task, Forecast]:
-        """Tasks whose image cannot be read are reported and left out."""
-
-        def attempt(task: Task) -> Forecast | None:
-            try:
-                return self.forecast(task, lambda: read(task), settings, project)
-            except ImageError as error:
-                log.warning("%s %s.", task.name, error)
-                return None
-
-        def attempts() -> Iterator[Forecast | None]:
-            """Sharing out the cores imports PyTorch, which stored forecasts should not wait for."""
-            done = 0
-            for outcome in in_threads(attempt, takewhile(lambda _: self._loaded is None, tasks)):
-                done += 1
-                yield outcome
-            if done < len(tasks):
-                with one_core_a_thread():
-                    yield from in_threads(attempt, tasks[done:])
-
-        outcomes = track(attempts(), "Forecasting", len(tasks))
-        forecasts = {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
-        if not forecasts:
-            raise SufficeError("No image could be read, so there is nothing to forecast.")
-        return forecasts
+        return engine
 
     def _look(self, image: Image, boxes: Sequence[Box], engine: str) -> Outlook:
         backbone, models = self.load()
@@ -124,7 +97,3 @@ class Forecaster:
             chances.append(round(fmean(model.chance(each, settings.quality) for each in grades), DIGITS))
             ious.append(round(fmean(map(model.expected_iou, grades)), DIGITS))
         return Forecast(round(outlook.ambiguity, DIGITS), chances[0], chances[1], iou_box=ious[0], iou_contour=ious[1])
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

@@ -23,6 +23,20 @@ class Linear:
 
 
 @dataclass(frozen=True)
+class Scale:
+    """Between a tool's chance of sufficing and its expected IoU, which rise together."""
+
+    chances: np.ndarray
+    ious: np.ndarray
+
+    def iou(self, chance: np.ndarray) -> np.ndarray:
+        return np.asarray(np.interp(chance, self.chances, self.ious))
+
+    def chance(self, iou: np.ndarray) -> np.ndarray:
+        return np.asarray(np.interp(iou, self.ious, self.chances))
+
+
+@dataclass(frozen=True)
 class ToolModel:
     """The IoU that a tool will reach, as a distribution: a predicted grade, plus the errors made on held-out images.
 
@@ -42,6 +56,9 @@ class ToolModel:
     def expected_iou(self, predicted: float) -> float:
         odds = np.exp(predicted + self.errors)
         return float(((1.01 * odds - 0.5) / (1 + odds)).clip(0, 1).mean())
+
+    def scale(self, quality: float) -> Scale:
+        return Scale(levels(), np.array([self.expected_iou(each) for each in grade(quality) - self.errors[::-1]]))
 
 
 def grade(iou: float | np.ndarray) -> np.ndarray:

@@ -1,28 +1,15 @@
-"""Each task's tool, number of annotators and rank.
+"""Each task's tool, number of annotators and rank, for a budget or for a target."""
 
-A plan's value is the expected number of distinct masks that are good enough: docs/methods.md.
-"""
-
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from suffice.errors import SufficeError
 from suffice.plan import knapsack
-
-READINGS = 3  # an ambiguous image is taken to have this many interpretations, equally likely
-MOST_ANNOTATORS = 5  # as many as Gurari et al. collect; a sixth rarely finds anything new
-
-
-@dataclass(frozen=True)
-class Demand:
-    """N tasks, as arrays."""
-
-    worth: np.ndarray  # N x 3: good masks expected from one answer with each tool; -inf rules a tool out
-    seconds: np.ndarray  # N x 3: the price of that answer
-    ambiguity: np.ndarray
-    answered: np.ndarray  # people who have answered
-    promised: np.ndarray  # further answers that must be funded
-    most: np.ndarray  # the most people that the task may have in all
+from suffice.plan.demand import Demand
+from suffice.plan.ladder import SLACK, Ladder
+from suffice.plan.objectives import Objective
 
 
 @dataclass(frozen=True)
@@ -30,52 +17,95 @@ class Allocation:
     tool: np.ndarray  # an index into TOOLS
     added: np.ndarray  # further answers to buy
     order: np.ndarray  # task indices, first served first
-    minimum: float  # seconds for promises, and for one quickest answer to every unanswered task
+    gap: float | None = None  # proven; None where a rule decided, and no optimisation
+    price: float = 0  # for a target: the seconds that one more unit of summed IoU takes
 
 
-def interpretations(ambiguity: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """How many different interpretations that many people are expected to draw."""
-    found: np.ndarray = (1 - ambiguity) * (people > 0) + ambiguity * READINGS * (1 - (1 - 1 / READINGS) ** people)
-    return found
+def minimum(demand: Demand) -> float:
+    """The least budget that withholds nothing."""
+    return float(demand.cost(demand.quickest, demand.fewest).sum())
 
 
-def allocate(demand: Demand, budget: float) -> Allocation:
-    """Every task gets a first answer before any gets a better tool or a second opinion.
+def allocate(demand: Demand, objective: Objective, budget: float) -> Allocation:
+    """Every task gets a first answer before any gets a better tool or a second opinion."""
+    if budget + SLACK < minimum(demand):
+        return _ration(demand, objective, budget)
+    if objective.strategy == "redundancy":
+        return _by_ambiguity(demand, objective, budget)
+    return _optimise(demand, objective, budget)
 
-    `budget` must cover the promised answers.
+
+def advise(demand: Demand) -> Allocation:
+    """Without a budget: the quickest tool that is likely to suffice."""
+    return _ranked(demand, Objective(), demand.likely, demand.fewest)
+
+
+def attain(demand: Demand, target: float) -> Allocation:
+    """The fewest seconds for a mean expected IoU of `target`. Second opinions add none, so none are bought."""
+    drawn = demand.new_objects * (demand.fewest > 0)
+    values = np.where(demand.usable, drawn[:, None] * demand.iou, -np.inf)
+    count, kept = drawn.sum() + len(demand.kept), demand.kept.sum()
+    if count and (best := (values.max(axis=1).sum() + kept) / count) < target - SLACK:
+        raise SufficeError(
+            f"No plan reaches an IoU of {target:g}. The pinned tools and the masks that exist allow "
+            f"{math.floor(best * 1000) / 1000} at most."
+        )
+    found = knapsack.cheapest(values, demand.fewest[:, None] * demand.seconds, target * count - kept)
+    ranked = _ranked(demand, Objective(balance=0), found.choice, demand.fewest)
+    return replace(ranked, gap=found.gap, price=1 / found.price)
+
+
+def options(demand: Demand, objective: Objective) -> tuple[np.ndarray, np.ndarray]:
+    """The knapsack's N x K values and costs. Column 3c + t is tool t, with c answers more than the fewest."""
+    most = demand.most if objective.strategy == "joint" else demand.fewest
+    added = demand.fewest[:, None] + np.arange((most - demand.fewest).max() + 1)
+    values = objective.values(demand, added)
+    values[(added > most[:, None])[..., None] | ~demand.usable[:, None]] = -np.inf
+    costs = added[..., None] * demand.seconds[:, None]
+    return values.reshape(len(added), -1), costs.reshape(len(added), -1)
+
+
+def redundancy_ladder(demand: Demand) -> Ladder:
+    """Gurari et al., section 5: from one annotation each, a fixed number more for the most ambiguous.
+
+    Its columns are those of `options`.
     """
-    counts = np.arange(MOST_ANNOTATORS + 1)
-    ambiguity, answered = demand.ambiguity[:, None], demand.answered[:, None]
-    gain = interpretations(ambiguity, answered + counts) - interpretations(ambiguity, answered)
-    usable = np.isfinite(demand.worth)
-    values = gain[..., None] * np.where(usable, demand.worth, 0)[:, None]  # task, count, tool
-    costs = counts[:, None] * demand.seconds[:, None]
-
-    rows = np.arange(len(values))
-    quickest = np.where(usable, demand.seconds, np.inf).argmin(axis=1)
-    fewest = np.maximum(demand.promised, (demand.answered == 0) & (demand.most > 0))
-    floor = costs[rows, fewest, quickest]
-    if floor.sum() <= budget + knapsack.SLACK:
-        most = np.maximum(fewest, demand.most - demand.answered)
-        allowed = ((counts >= fewest[:, None]) & (counts <= most[:, None]))[..., None] & usable[:, None]
-        options = np.where(allowed, values, -np.inf).reshape(len(rows), -1)
-        added, tool = np.divmod(knapsack.solve(options, costs.reshape(options.shape), budget), usable.shape[1])
-    else:
-        first = _by_return(values[rows, fewest, quickest], floor, demand.promised)
-        added, tool = fewest * _fitting(first, floor, budget), quickest
-    order = _by_return(values[rows, added, tool], costs[rows, added, tool], demand.promised)
-    return Allocation(tool, added, order, float(floor.sum()))
+    extra, tool = demand.most - demand.fewest, demand.likely
+    rows = np.argsort(-demand.ambiguity, kind="stable")
+    rows = rows[(extra * demand.ambiguity)[rows] > 0]
+    return Ladder.through(rows, tool, 3 * extra + tool, demand.cost(tool, extra))
 
 
-def _by_return(values: np.ndarray, costs: np.ndarray, promised: np.ndarray) -> np.ndarray:
-    """Promised work, then the most value a second: stopping at any point leaves the most value."""
-    returns = np.divide(values, costs, out=np.full(len(costs), -1.0), where=costs > 0)
-    return np.lexsort((-returns, promised == 0))
+def _optimise(demand: Demand, objective: Objective, budget: float) -> Allocation:
+    found = knapsack.solve(*options(demand, objective), budget)
+    extra, tool = np.divmod(found.choice, 3)
+    return replace(_ranked(demand, objective, tool, demand.fewest + extra), gap=found.gap)
 
 
-def _fitting(order: np.ndarray, costs: np.ndarray, budget: float) -> np.ndarray:
-    funded = np.zeros(len(costs), bool)
-    for task in order:
-        if costs[task] <= budget + knapsack.SLACK:
-            funded[task], budget = True, budget - costs[task]
-    return funded
+def _by_ambiguity(demand: Demand, objective: Objective, budget: float) -> Allocation:
+    spare = budget - demand.cost(demand.likely, demand.fewest).sum()
+    if spare < -SLACK:  # not even one annotation each with the tool that it needs
+        no_dearer = demand.seconds <= demand.seconds[demand.rows, demand.likely, None]
+        return _optimise(replace(demand, usable=demand.usable & no_dearer), Objective("tools"), budget)
+    ladder = redundancy_ladder(demand)
+    extra, tool = np.divmod(ladder.options_after(int(ladder.reach(spare))), 3)
+    return _ranked(demand, objective, tool, demand.fewest + extra)
+
+
+def _ration(demand: Demand, objective: Objective, budget: float) -> Allocation:
+    """Quickest answers for as many as fit: the head of the queue, then pinned tasks, then the best return."""
+    tool = demand.quickest
+    order = np.lexsort((-_returns(demand, objective, tool, demand.fewest), ~demand.pinned, demand.place))
+    ladder = Ladder.through(order[demand.fewest[order] > 0], 0 * tool, demand.fewest, demand.cost(tool, demand.fewest))
+    return _ranked(demand, objective, tool, ladder.climb(budget))
+
+
+def _ranked(demand: Demand, objective: Objective, tool: np.ndarray, added: np.ndarray) -> Allocation:
+    """After the head of the queue, the most value a second: stopping at any point leaves the most value."""
+    order = np.lexsort((-_returns(demand, objective, tool, added), demand.place, added == 0))
+    return Allocation(np.where(added > 0, tool, demand.likely), added, order)
+
+
+def _returns(demand: Demand, objective: Objective, tool: np.ndarray, added: np.ndarray) -> np.ndarray:
+    values, costs = objective.values(demand, added[:, None])[demand.rows, 0, tool], demand.cost(tool, added)
+    return np.asarray(np.divide(values, costs, out=np.zeros(len(costs)), where=costs > 0))

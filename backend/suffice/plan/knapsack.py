@@ -1,88 +1,143 @@
 """The multiple-choice knapsack under every plan: one option for each row, most value within a budget.
 
-Its LP relaxation is solved by a price on cost. At that price most rows have a clear best option, and
-PuLP decides the close calls exactly.
+The ladder gives a good choice, and a bound that no choice can beat. At the price where the ladder stops,
+most rows have a clear best option, and PuLP decides the close calls exactly.
 """
 
+from collections import defaultdict
+from dataclasses import dataclass
+
 import numpy as np
-import pulp
 
-CLOSE_CALLS = 120  # rows left to PuLP
-MOST_NODES = 2000  # bounds the search by work and not by time, so that a plan is repeatable
-SLACK = 1e-9  # for rounding in sums of seconds
+from suffice.plan.ladder import SLACK, Ladder
+
+QUICK = 1000  # up to this many rows, PuLP closes any gap
+TOLERANCE = 1e-4  # the gap that a larger problem may keep
+CLOSE_CALLS = 10_000  # the most rows left to PuLP
+MOST_NODES = 2000  # bounds its search by work and not by time, so that a plan is repeatable
 
 
-def solve(values: np.ndarray, costs: np.ndarray, budget: float) -> np.ndarray:
-    """The chosen column of each row of N x K `values` and `costs`.
+@dataclass(frozen=True)
+class Solution:
+    choice: np.ndarray  # a column for each row
+    reached: float  # the value, or for `cheapest` the cost
+    bound: float  # which no other choice passes
+    price: float  # the value of one more unit of cost
 
-    A value of minus infinity rules an option out. The budget must cover each row's cheapest option.
+    @property
+    def gap(self) -> float:
+        """The most by which a better choice could beat this one, as a share of the larger."""
+        short = abs(self.bound - self.reached)
+        return short / max(self.bound, self.reached) if short > SLACK else 0
+
+
+def solve(values: np.ndarray, costs: np.ndarray, budget: float, tolerance: float = TOLERANCE) -> Solution:
+    """`values` and `costs` are N x K. A value of minus infinity rules an option out.
+
+    The budget must cover each row's cheapest option.
     """
-    rows = np.arange(len(values))
-    price = _price(values, costs, budget)
-    choice = _best_at(price, values, costs)
-    if price == 0:
-        return choice
+    ladder = Ladder.of(values, costs)
+    spare = budget - _total(costs, ladder.start)
+    steps = int(ladder.reach(spare))
+    relaxed = ladder.options_after(steps)
+    bound = _total(values, relaxed)
+    if steps == len(ladder.cost):
+        return Solution(relaxed, bound, bound, price=0)
 
-    profits = values - price * costs
-    rivals = np.where(costs == costs[rows, choice, None], -np.inf, profits)
-    lead = profits[rows, choice] - rivals.max(axis=1)
-    close = np.sort(np.argsort(lead, kind="stable")[:CLOSE_CALLS])
-    _fill(choice, values, costs, budget, price)
-    available = budget - costs[rows, choice].sum() + costs[close, choice[close]].sum()
-    exact = _solve_exactly(values[close], costs[close], available)
-    if exact is not None and values[close, exact].sum() > values[close, choice[close]].sum() + SLACK:
-        choice[close] = exact
-    return choice
-
-
-def _best_at(price: float, values: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Each row's most profitable option; the cheapest of those that tie."""
-    profits = values - price * costs
-    best: np.ndarray = np.where(profits == profits.max(axis=1, keepdims=True), costs, np.inf).argmin(axis=1)
-    return best
+    price = float(ladder.gains(values, steps) / ladder.cost[steps])  # the relaxation buys a part of this step
+    bound += price * (budget - _total(costs, relaxed))
+    choice = ladder.climb(spare)
+    found = Solution(choice, _total(values, choice), bound, price)
+    if found.gap > (tolerance if len(values) > QUICK else 0):
+        return _close(found, relaxed, values, costs, budget)
+    return found
 
 
-def _price(values: np.ndarray, costs: np.ndarray, budget: float) -> float:
-    """The least price of a second at which the most profitable options fit the budget."""
+def cheapest(values: np.ndarray, costs: np.ndarray, wanted: float) -> Solution:
+    """The reverse: the least cost for a total value of `wanted`, which must be within reach."""
+    ladder = Ladder.of(values, costs)
+    totals = _total(values, ladder.start) + np.append(0, ladder.gains(values).cumsum())
+    steps = min(int(np.searchsorted(totals, wanted - SLACK)), len(ladder.cost))
+    choice = ladder.options_after(steps)
+    cost = _total(costs, choice)
+    if steps == 0:
+        return Solution(choice, cost, cost, price=np.inf)
 
-    def fits(price: float) -> bool:
-        return bool(costs[np.arange(len(costs)), _best_at(price, values, costs)].sum() <= budget + SLACK)
-
-    if fits(0):
-        return 0
-    low, high = 1e-12, 1e12
-    for _ in range(45):
-        middle = (low * high) ** 0.5
-        low, high = (low, middle) if fits(middle) else (middle, high)
-    return high
-
-
-def _fill(choice: np.ndarray, values: np.ndarray, costs: np.ndarray, budget: float, price: float) -> None:
-    """Rows that are alike tie at the price, and all take their cheaper option. Raise as many as fit."""
-    rows = np.arange(len(values))
-    left = budget - costs[rows, choice].sum()
-    dearer = _best_at(price * (1 - 1e-9), values, costs)
-    for row in np.flatnonzero(dearer != choice):
-        extra = costs[row, dearer[row]] - costs[row, choice[row]]
-        if extra <= left + SLACK:
-            choice[row], left = dearer[row], left - extra
+    price = float(ladder.gains(values, steps - 1) / ladder.cost[steps - 1])
+    low = bound = cost - max(0, totals[steps] - wanted) / price
+    while cost - low > max(0.5, TOLERANCE * cost / 2):  # the last step may have bought more than was needed
+        middle = (low + cost) / 2
+        found = solve(values, costs, middle)
+        if found.reached < wanted <= found.bound and len(values) > QUICK:
+            found = solve(values, costs, middle, tolerance=0)
+        if found.reached >= wanted - SLACK:
+            choice, cost = found.choice, _total(costs, found.choice)
+        else:
+            low, bound = middle, middle if found.bound < wanted else bound
+    if np.array_equal(costs, costs.round()):  # no total lies between two whole numbers
+        bound = np.ceil(bound - 1e-6)
+    return Solution(choice, cost, float(bound), price)
 
 
-def _solve_exactly(values: np.ndarray, costs: np.ndarray, budget: float) -> np.ndarray | None:
-    """Jain & Grauman's equation 2, as an integer program. None if the search ends without a solution."""
+def _total(table: np.ndarray, choice: np.ndarray) -> float:
+    return float(table[np.arange(len(table)), choice].sum())
+
+
+def _close(found: Solution, relaxed: np.ndarray, values: np.ndarray, costs: np.ndarray, budget: float) -> Solution:
+    """An option lowers the bound by the profit that it gives up, so a better choice has only small losses."""
+    profits = values - found.price * costs
+    losses = profits.max(axis=1, keepdims=True) - profits
+    hopeful = losses <= found.bound - found.reached + SLACK
+    lead = np.partition(losses, 1, axis=1)[:, 1]  # of each row's best option over its second
+    order = np.argsort(lead, kind="stable")
+    close, clear = np.split(order, [min(CLOSE_CALLS, int((hopeful.sum(axis=1) > 1).sum()))])
+
+    available = budget - _total(costs, relaxed) + _total(costs[close], relaxed[close])
+    decided, proven = _branch_and_bound(np.where(hopeful[close], values[close], -np.inf), costs[close], available)
+    choice = relaxed.copy()
+    if decided is not None:
+        choice[close] = decided
+    if _total(values, choice) <= found.reached + SLACK:
+        choice = found.choice
+    value = _total(values, choice)
+    bound = max(value, found.bound - lead[clear].min(initial=np.inf)) if proven else found.bound
+    return Solution(choice, value, bound, found.price)
+
+
+def _branch_and_bound(values: np.ndarray, costs: np.ndarray, budget: float) -> tuple[np.ndarray | None, bool]:
+    """The best choice that CBC finds, if any, and whether it is proven best.
+
+    Only the number of rows that pay each cost is held to be whole. What remains is an assignment problem,
+    whose solutions come out whole by themselves, and the search no longer tries equal costs in every order.
+    """
+    import pulp
+
     problem = pulp.LpProblem("plan", pulp.LpMaximize)
-    picks = [
-        {k: problem.add_variable(f"x{row}_{k}", cat=pulp.LpBinary) for k in np.flatnonzero(np.isfinite(options))}
-        for row, options in enumerate(values)
-    ]
-    terms = [(row, k, pick) for row, options in enumerate(picks) for k, pick in options.items()]
-    problem += pulp.lpSum(float(values[row, k]) * pick for row, k, pick in terms)
-    problem += pulp.lpSum(float(costs[row, k]) * pick for row, k, pick in terms) <= budget
-    for options in picks:
-        problem += pulp.lpSum(options.values()) == 1
-    problem.solve(pulp.COIN_CMD(path=pulp.PULP_CBC_CMD.pulp_cbc_path, msg=False, maxNodes=MOST_NODES))
+    places = list(zip(*np.nonzero(np.isfinite(values)), strict=True))
+    picks = {(row, k): problem.add_variable(f"x{row}_{k}", 0, 1) for row, k in places}
+    by_row, by_cost = defaultdict(list), defaultdict(list)
+    for place, pick in picks.items():
+        by_row[place[0]].append(pick)
+        by_cost[float(costs[place])].append(pick)
+    counts = {cost: problem.add_variable(f"n{index}", 0, None, pulp.LpInteger) for index, cost in enumerate(by_cost)}
+
+    problem += pulp.LpAffineExpression((pick, float(values[place])) for place, pick in picks.items())
+    problem += pulp.lpSum(cost * count for cost, count in counts.items()) <= budget + SLACK
+    for options in by_row.values():
+        problem += pulp.lpSum(options) == 1
+    for cost, count in counts.items():
+        problem += pulp.lpSum(by_cost[cost]) == count
+    # Preprocessing would substitute the counts away.
+    options = ["preprocess off", "cuts off", "increment 1e-9"]
+    path = pulp.PULP_CBC_CMD.pulp_cbc_path
+    problem.solve(pulp.COIN_CMD(path=path, msg=False, maxNodes=MOST_NODES, options=options))
     if problem.sol_status not in (pulp.LpSolutionOptimal, pulp.LpSolutionIntegerFeasible):
-        return None
-    choice = np.array([max(options, key=lambda k: options[k].value()) for options in picks])
-    # CBC tolerates a slight excess; a plan may not.
-    return choice if costs[np.arange(len(costs)), choice].sum() <= budget + SLACK else None
+        return None, False
+
+    shares = np.zeros(values.shape)
+    for place, pick in picks.items():
+        shares[place] = pick.value()
+    choice = shares.argmax(axis=1)
+    if _total(costs, choice) > budget + SLACK:  # CBC tolerates a slight excess; a plan may not
+        return None, False
+    return choice, problem.sol_status == pulp.LpSolutionOptimal and bool(shares.max(axis=1).min() > 1 - 1e-6)

@@ -1,101 +1,148 @@
-"""From tasks, their answers and their forecasts to a plan within the budget."""
+"""From a batch and a goal to a plan."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from suffice.plan.allocate import MOST_ANNOTATORS, Demand, allocate
+from suffice.errors import SufficeError
+from suffice.forecast.linear import Scale
+from suffice.plan import allocate, pilot
+from suffice.plan.allocate import Allocation
 from suffice.plan.budget import Budget
 from suffice.plan.costs import Costs
-from suffice.projects import TOOLS, Assignment, Forecast, Task, Tool
+from suffice.plan.demand import Demand, Outcome
+from suffice.plan.objectives import Objective
+from suffice.plan.pilot import Measured
+from suffice.projects import TOOLS, Assignment
+from suffice.schedule.batch import Batch
+from suffice.schedule.demand import InHand, demand_of, expectations, with_head, without_needless_tools
 from suffice.settings import Settings
-
-UNKNOWN = Forecast(ambiguity=0, p_box=0, p_contour=0)
 
 
 @dataclass(frozen=True)
-class InHand:
-    """Answers that people may be drawing right now."""
+class Target:
+    iou: float  # the mean to expect, for the least budget
 
-    tool: Tool
-    answers: int
+
+Goal = Budget | Target | None  # None gives each task the quickest tool that is likely to suffice
 
 
 @dataclass(frozen=True)
 class Plan:
-    assignments: list[Assignment]  # in rank order
-    budget: Budget
+    batch: Batch
+    settings: Settings
+    goal: Goal
+    demand: Demand
+    allocation: Allocation
     costs: Costs
-    spent: float
-    planned: float
-    minimum: float  # the least budget that withholds nothing
+    spent: np.ndarray  # on each task
+    pilot: Sequence[int]  # rows
+    measured: Measured | None  # by the pilot
     in_hand: int  # tasks that keep their assignment because someone may hold them
     at_risk: float  # seconds of such work that the budget cannot cover
 
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.demand.outcome(self.allocation.tool, self.allocation.added)
+
+    @property
+    def objective(self) -> Objective:
+        if isinstance(self.goal, Budget):
+            return Objective(self.settings.strategy, self.settings.balance)
+        return Objective("joint", balance=0)
+
+    @property
+    def budget(self) -> Budget:
+        """The one given, or else the one that the plan needs."""
+        if isinstance(self.goal, Budget):
+            return self.goal
+        return Budget(math.ceil(self.spent.sum() + self.outcome.seconds - 1e-6), self.settings.hourly_rate)
+
+    @property
+    def minimum(self) -> float:
+        """The least budget that withholds nothing."""
+        return float(self.spent.sum()) + allocate.minimum(self.demand)
+
+    @property
+    def annotators(self) -> np.ndarray:
+        return np.asarray(self.demand.answered + self.allocation.added)
+
+    @property
+    def seconds(self) -> np.ndarray:
+        """Spent and planned."""
+        return np.asarray(self.spent + self.demand.cost(self.allocation.tool, self.allocation.added))
+
+    @property
+    def settled(self) -> np.ndarray:
+        """Which tasks are pre-labeled and need nobody."""
+        return np.asarray((self.demand.most == 0) & (self.demand.objects == 0) & (self.annotators == 0))
+
+    @cached_property
+    def assignments(self) -> list[Assignment]:
+        """In rank order, for a batch that has tasks."""
+        tools, annotators, seconds, settled = self.allocation.tool, self.annotators, self.seconds, self.settled
+        return [
+            Assignment(
+                task := self.batch.tasks[row],
+                self.batch.by_task.get(task),
+                rank,
+                TOOLS[tools[row]],
+                int(annotators[row]),
+                float(seconds[row]),
+                bool(settled[row]),
+            )
+            for rank, row in enumerate(self.allocation.order, start=1)
+        ]
+
+
+def check(goal: Goal, settings: Settings) -> None:
+    """Refuses settings that contradict each other, before any image is read."""
+    if not (isinstance(goal, Budget) and settings.strategy == "redundancy"):
+        return
+    if settings.kind == "instances":
+        raise SufficeError("The redundancy strategy goes by the main object, so not for instances. Use joint.")
+    if settings.annotators == 1:
+        raise SufficeError("The redundancy strategy needs at least two people. Give the team's size with --annotators.")
+
 
 def make_plan(
-    tasks: Sequence[Task],
-    forecasts: Mapping[Task, Forecast],
-    budget: Budget,
+    batch: Batch,
+    goal: Goal,
     settings: Settings,
-    in_hand: Mapping[str, InHand] | None = None,
+    scale: Scale,
+    in_hand: Mapping[int, InHand] | None = None,
+    sample: Sequence[int] = (),
 ) -> Plan:
-    """Plan what is left of the budget. A task without a forecast is withheld."""
-    costs = Costs.of(settings, [answer for task in tasks for answer in task.answers])
-    spent = np.array([sum(map(costs.spent, task.answers)) for task in tasks], float)
-    left = max(0.0, budget.seconds - spent.sum())
+    """Plan the work that is left. `in_hand` and the pilot's `sample` name rows of the batch."""
+    costs = Costs.of(settings, [answer for task in batch.tasks for answer in task.answers])
+    spent = np.zeros(len(batch))
+    spent[: len(batch.tasks)] = [sum(map(costs.spent, task.answers)) for task in batch.tasks]
+    chance, iou = expectations(batch, scale)
+    if measured := _measure(batch, sample, iou, costs, settings):
+        costs, (chance, iou) = measured.costs(), expectations(batch, scale, measured.shift[0])
 
-    demand = _demand(tasks, forecasts, costs, settings, in_hand or {})
-    promised = float(demand.promised @ np.where(np.isfinite(demand.worth), demand.seconds, 0).max(axis=1))
-    at_risk = promised if promised > left else 0
-    if at_risk:
-        demand = _demand(tasks, forecasts, costs, settings, {})
-    allocation = allocate(demand, left)
-    planned = allocation.added * demand.seconds[np.arange(len(tasks)), allocation.tool]
-
-    assignments = []
-    for rank, index in enumerate(allocation.order, start=1):
-        task, added = tasks[index], int(allocation.added[index])
-        tool = TOOLS[allocation.tool[index]] if added else forecasts.get(task, UNKNOWN).tool
-        seconds = float(spent[index] + planned[index])
-        assignments.append(Assignment(task, forecasts.get(task), rank, tool, task.answered + added, seconds))
-    return Plan(
-        assignments,
-        budget,
-        costs,
-        spent=float(spent.sum()),
-        planned=float(planned.sum()),
-        minimum=float(spent.sum()) + allocation.minimum,
-        in_hand=int(np.count_nonzero(demand.promised)),
-        at_risk=at_risk,
-    )
+    free = demand_of(batch, chance, iou, costs, settings)
+    if isinstance(goal, Budget) and settings.strategy == "joint":
+        free = without_needless_tools(free)
+    held = {row: each for row, each in (in_hand or {}).items() if free.most[row]}
+    demand, at_risk = with_head(free, held, sample), 0.0
+    if isinstance(goal, Budget):
+        left = max(0.0, goal.seconds - spent.sum())
+        if (promised := float(demand.cost(demand.quickest, demand.fewest)[list(held)].sum())) > left:
+            demand, at_risk, held = with_head(free, {}, sample), promised, {}
+        allocation = allocate.allocate(demand, Objective(settings.strategy, settings.balance), left)
+    else:
+        allocation = allocate.attain(demand, goal.iou) if goal else allocate.advise(demand)
+    return Plan(batch, settings, goal, demand, allocation, costs, spent, sample, measured, len(held), at_risk)
 
 
-def is_ambiguous(forecast: Forecast, settings: Settings) -> bool:
-    """Whether second opinions are worth buying. Ambiguity is about the main object, so not for instances."""
-    return settings.kind == "foreground" and forecast.ambiguity >= settings.ambiguity_threshold
-
-
-def _demand(
-    tasks: Sequence[Task],
-    forecasts: Mapping[Task, Forecast],
-    costs: Costs,
-    settings: Settings,
-    in_hand: Mapping[str, InHand],
-) -> Demand:
-    expected = [forecasts.get(task, UNKNOWN) for task in tasks]
-    objects = np.array([costs.objects if each.objects is None else each.objects for each in expected])
-    worth = objects[:, None] * np.array([each.chances for each in expected])
-    answered = np.array([task.answered for task in tasks])
-    panel = min(settings.annotators, MOST_ANNOTATORS)
-    most = np.array([panel if is_ambiguous(each, settings) else 1 for each in expected])
-    most *= [task in forecasts for task in tasks]
-
-    promised = np.zeros(len(tasks), int)
-    for index, task in enumerate(tasks):
-        if (held := in_hand.get(task.id)) and most[index] > answered[index]:
-            promised[index] = min(held.answers, most[index] - answered[index])
-            worth[index, [tool != held.tool for tool in TOOLS]] = -np.inf
-    ambiguity = np.array([each.ambiguity for each in expected])
-    return Demand(worth, costs.per_answer(objects), ambiguity, answered, promised, most)
+def _measure(batch: Batch, sample: Sequence[int], iou: np.ndarray, costs: Costs, settings: Settings) -> Measured | None:
+    """From each pilot task's first answer. The pilot is served in a random order, so a part of it is a sample too."""
+    visited = {row: batch.tasks[row].answers for row in sample if batch.tasks and batch.tasks[row].answers}
+    first = {row: done[0] for row, each in visited.items() if (done := [a for a in each if not a.skipped])}
+    if len(first) < 2 or (len(first) < pilot.ENOUGH and len(visited) < len(sample)):
+        return None
+    return pilot.measure(list(first.values()), iou[list(first)], costs, per_object=settings.kind == "instances")

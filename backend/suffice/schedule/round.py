@@ -1,23 +1,47 @@
-"""One round: read a source, plan what is left of the budget, and apply the plan."""
+"""One round: read a source, plan what is left, and apply the plan."""
 
-from suffice.plan.budget import Budget
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from suffice.plan import pilot
 from suffice.progress import Track
-from suffice.projects import Project
+from suffice.projects import TOOLS, Project, Tool
 from suffice.schedule import ledger
-from suffice.schedule.planning import Plan, make_plan
+from suffice.schedule.planning import Goal, Plan, check, make_plan
 from suffice.schedule.source import Source
 
 
-def plan(source: Source, budget: Budget, track: Track) -> Plan:
-    tasks, forecasts = source.read(track)
-    in_hand = {}
+@dataclass(frozen=True)
+class Request:
+    goal: Goal
+    pilot: int | None = None  # its size; None keeps the one that the project has
+    overrides: Path | None = None
+    tool: Tool | None = None  # for every task that is not pinned to another
+
+
+def plan(source: Source, request: Request, track: Track) -> Plan:
+    workspace, settings = source.workspace, source.settings
+    check(request.goal, settings)
+    batch = source.read(track)
+    if request.overrides:
+        batch = replace(batch, overrides=batch.overrides.updated(request.overrides, batch.forecasts.names))
+    if request.tool:
+        np.nan_to_num(batch.overrides.tool, copy=False, nan=TOOLS.index(request.tool))
+
+    in_hand, sample = {}, []
     if source.project:
-        in_hand = ledger.in_hand(source.workspace.store, source.project.key, tasks, source.settings.annotators)
-    return make_plan(tasks, forecasts, budget, source.settings, in_hand)
+        in_hand = ledger.in_hand(workspace.store, source.project.key, batch.tasks, settings.annotators)
+        sample = ledger.pilot(workspace.store, source.project.key, batch.tasks)
+    if request.pilot not in (None, len(sample)):
+        rows = np.flatnonzero(~np.isnan(batch.forecasts.ambiguity) & (batch.overrides.annotators != 0))
+        sample = rows[pilot.sample([batch.forecasts.names[row] for row in rows], request.pilot or 0)].tolist()
+    return make_plan(batch, request.goal, settings, workspace.forecaster.scale(settings), in_hand, sample)
 
 
 def apply(plan: Plan, source: Source, project: Project, track: Track) -> int:
     """Returns the number of writes that it took."""
     writes = project.apply(plan.assignments, source.settings, track)
-    ledger.record(source.workspace.store, project.key, plan.assignments)
+    ledger.record(source.workspace.store, project.key, plan)
     return writes

@@ -1,17 +1,24 @@
-"""A SOURCE on the command line: a folder of images, a forecasts CSV, or a project."""
+"""A SOURCE on the command line: a folder of images, a list of URLs, a forecasts CSV, or a project."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from suffice import plugins
-from suffice.errors import SufficeError
+from suffice.errors import ImageError, SufficeError
+from suffice.images import read_file
 from suffice.progress import Track
-from suffice.projects import Forecast, Project, Task
+from suffice.projects import Project, Task
+from suffice.schedule.batch import Batch
+from suffice.schedule.forecasting import forecast_all
 from suffice.settings import Settings
-from suffice.sources import folder
+from suffice.sources import folder, urls
+from suffice.sources.fetch import fetch
 from suffice.sources.forecasts import read_forecasts
 from suffice.workspace import Workspace
+
+ON_THE_WEB = "urls"  # stands for a project in the store, so that no URL is fetched twice
 
 
 @dataclass(frozen=True)
@@ -33,19 +40,46 @@ class Source:
 
     @property
     def is_image(self) -> bool:
-        path = Path(self.address)
-        return not self.project and not path.is_dir() and path.suffix.lower() in folder.SUFFIXES
+        return self._suffix in folder.SUFFIXES
 
-    def read(self, track: Track) -> tuple[list[Task], dict[Task, Forecast]]:
-        """Every task, and a forecast for each whose image can be read."""
-        path = Path(self.address)
+    @property
+    def is_table(self) -> bool:
+        return self._suffix not in (None, *folder.SUFFIXES) and not self._is_list
+
+    def read(self, track: Track) -> Batch:
+        """Every task, with a forecast for each whose image can be read."""
+        path, key = Path(self.address), None
+        if self.is_table:
+            return Batch(*read_forecasts(path))
         if self.project:
-            tasks, read, key = self.project.tasks(), self.project.read_image, self.project.key
+            tasks, key = self.project.tasks(), self.project.key
             if not tasks:
                 raise SufficeError(f"The project {self.project.title!r} has no tasks. Import some first.")
-        elif path.is_dir() or self.is_image:
-            tasks, read, key = folder.folder_tasks(path), folder.read_image, None
+        elif self._is_list:
+            tasks, key = urls.url_tasks(path), ON_THE_WEB
         else:
-            forecasts = read_forecasts(path)
-            return list(forecasts), forecasts
-        return tasks, self.workspace.forecaster.forecast_all(tasks, read, self.settings, key, track)
+            tasks = folder.folder_tasks(path)
+        return Batch.of(tasks, forecast_all(self.workspace, tasks, self._read_image, self.settings, key, track))
+
+    def image(self, batch: Batch, row: int, images: Path | None) -> bytes:
+        """A table names its images within `images`, or else within its own folder."""
+        if batch.tasks:
+            return self._read_image(batch.tasks[row])
+        name = Path(batch.forecasts.names[row].replace("\0", ""))
+        if name.is_absolute() or ".." in name.parts:
+            raise ImageError("lies outside the folder of images")
+        return read_file((images or Path(self.address).parent) / name)
+
+    def _read_image(self, task: Task) -> bytes:
+        if self.project:
+            return self.project.read_image(task)
+        return fetch(task.image) if self._is_list else folder.read_image(task)
+
+    @property
+    def _suffix(self) -> str | None:
+        """None unless it is a file."""
+        return None if self.project or Path(self.address).is_dir() else Path(self.address).suffix.lower()
+
+    @cached_property
+    def _is_list(self) -> bool:
+        return self._suffix is not None and urls.is_list(Path(self.address))

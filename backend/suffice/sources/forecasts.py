@@ -1,37 +1,52 @@
 """The forecasts CSV, which `suffice forecast` writes and `suffice plan` reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from suffice.errors import SufficeError
 from suffice.projects import Forecast, Task
+from suffice.sources import overrides
+from suffice.sources.overrides import Overrides
 from suffice.sources.table import format_table, read_table
 
-PROBABILITIES = ("ambiguity", "p_box", "p_contour")
-OPTIONAL = {"iou_box": 1, "iou_contour": 1, "objects": 100_000}  # each with its largest value
+PROBABILITIES = "ambiguity", "p_box", "p_contour"
+IOUS = "iou_box", "iou_contour"
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Many images' forecasts, by column. What is not known is NaN: for an unreadable image, everything."""
+
+    names: list[str]
+    ambiguity: np.ndarray
+    chance: np.ndarray  # N x 2, for a box and a contour
+    iou: np.ndarray  # N x 2
+
+    @classmethod
+    def of(cls, names: list[str], forecasts: Sequence[Forecast | None]) -> "Forecasts":
+        cells = [[getattr(each, name, None) for name in (*PROBABILITIES, *IOUS)] for each in forecasts]
+        table = np.array(cells, float)
+        return cls(names, table[:, 0], table[:, 1:3], table[:, 3:])
 
 
 def forecast_rows(forecasts: Mapping[Task, Forecast]) -> list[dict[str, object]]:
-    columns = [*PROBABILITIES, "tool"]
-    columns += [name for name in OPTIONAL if any(getattr(each, name) is not None for each in forecasts.values())]
+    columns = *PROBABILITIES, "tool", *IOUS
     return [{"image": task.name} | {name: getattr(each, name) for name in columns} for task, each in forecasts.items()]
 
 
 def format_forecasts(forecasts: Mapping[Task, Forecast]) -> str:
     rows = forecast_rows(forecasts)
-    return format_table(list(rows[0]), (["" if cell is None else cell for cell in row.values()] for row in rows))
+    return format_table({name: [row[name] for row in rows] for name in rows[0]})
 
 
-def read_forecasts(path: Path) -> dict[Task, Forecast]:
-    forecasts: dict[Task, Forecast] = {}
-    for row in read_table(path, ("image", *PROBABILITIES)):
-        name = row.text("image")
-        task = Task(name, name, name)
-        if task in forecasts:
-            raise SufficeError(f"{row.place}: {name!r} is listed twice. Keep one of the rows.")
-        ambiguity, p_box, p_contour = (row.number(column, 0, 1) for column in PROBABILITIES)
-        more = {column: row.number(column, 0, most) for column, most in OPTIONAL.items() if row.cells.get(column)}
-        forecasts[task] = Forecast(ambiguity, p_box, p_contour, **more)
-    if not forecasts:
+def read_forecasts(path: Path) -> tuple[Forecasts, Overrides]:
+    sheet = read_table(path, ("image", *PROBABILITIES), (*IOUS, *overrides.COLUMNS))
+    if not len(sheet):
         raise SufficeError(f"{path} lists no images.")
-    return forecasts
+    names = sheet.unique("image")
+    ambiguity, *chances = (sheet.numbers(column, 0, 1) for column in PROBABILITIES)
+    ious = [sheet.numbers(column, 0, 1, required=False) for column in IOUS]
+    return Forecasts(names, ambiguity, np.column_stack(chances), np.column_stack(ious)), Overrides.of(sheet)

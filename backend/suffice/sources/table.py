@@ -1,83 +1,179 @@
-"""CSV files, as they come back from a spreadsheet and as they may safely go into one."""
+"""CSV files, as they come back from a spreadsheet and as they may safely go into one.
+
+A table is held by its columns, since it may have a million rows.
+"""
 
 import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from suffice.errors import SufficeError
+from suffice.files import read_text
 
 # A spreadsheet runs a cell that starts with one of these signs, and readers trim spaces.
 # A leading apostrophe keeps the cell as it is.
 _FORMULA = re.compile(r"'*[=+\-@\s]")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+HEAD = 100  # rows, among which the header must be
+LONGEST_CELL = 1 << 30  # a data: URL holds a whole image
+
+
+class NoHeader(SufficeError):
+    """No line names the columns that were asked for."""
 
 
 @dataclass(frozen=True)
-class Row:
-    place: str  # file and line, for messages
-    cells: dict[str, str]
+class Sheet:
+    path: Path
+    columns: dict[str, list[str]]  # by name, in lower case and with underscores
+    titles: dict[str, str]  # each column's name as it was written
+    lines: Sequence[int]
+    delimiter: str
 
-    def text(self, column: str) -> str:
-        cell = self.cells.get(column, "")
-        if not cell:
-            raise SufficeError(f"{self.place}: {column} is empty.")
-        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    def __len__(self) -> int:
+        return len(self.lines)
 
-    def number(self, column: str, low: float, high: float) -> float:
-        cell = self.text(column)
+    def refuse(self, row: int, problem: str) -> SufficeError:
+        return SufficeError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def texts(self, column: str, required: bool = True) -> list[str]:
+        cells = self._cells(column, required)
+        return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+
+    def numbers(self, column: str, low: float, high: float, required: bool = True) -> np.ndarray:
+        """NaN where a cell is empty."""
+        if column not in self.columns and not required:
+            return np.full(len(self), np.nan)
+        cells = self._cells(column, required)
         try:
-            value = float(cell.replace(",", ".").removesuffix("%")) / (100 if cell.endswith("%") else 1)
-        except ValueError:
-            value = math.nan
-        if not low <= value <= high:
-            raise SufficeError(f"{self.place}: {column} is {cell!r}, not a number from {low:g} to {high:g}.")
-        return value
+            values: np.ndarray = np.nan_to_num(np.array(cells, float), nan=np.inf, posinf=np.inf)
+        except ValueError:  # some cell is empty, or as a spreadsheet wrote it
+            values = np.fromiter(map(lru_cache(1 << 16)(_number), cells), float, len(cells))
+        for row in np.flatnonzero((values < low) | (values > high))[:1]:
+            raise self.refuse(row, f"{column} is {cells[row]!r}, not a number from {low:g} to {high:g}.")
+        if high >= 1000 and self.delimiter != ";":  # semicolons mean that commas are decimal
+            for row in (row for row, cell in enumerate(cells) if "," in cell and _THOUSANDS.fullmatch(cell)):
+                raise self.refuse(row, f"the comma in {column}, {cells[row]!r}, is unclear. Write 1200 or 1.2.")
+        return values
+
+    def choices(self, column: str, allowed: Sequence[str], required: bool = True) -> np.ndarray:
+        """Indices into `allowed`, in any letter case; -1 where a cell is empty."""
+        if column not in self.columns and not required:
+            return np.full(len(self), -1)
+        cells, index = self._cells(column, required), {name: at for at, name in enumerate(allowed)} | {"": -1}
+        found = np.array([index.get(cell.lower(), -2) for cell in cells], int)
+        for row in np.flatnonzero(found == -2)[:1]:
+            raise self.refuse(row, f"{column} is {cells[row]!r}. Write {', '.join(allowed[:-1])} or {allowed[-1]}.")
+        return found
+
+    def unique(self, column: str) -> list[str]:
+        names = self.texts(column)
+        if len(set(names)) < len(names):
+            first: dict[str, int] = {}
+            row = next(row for row, name in enumerate(names) if first.setdefault(name, row) != row)
+            earlier = self.lines[first[names[row]]]
+            raise self.refuse(row, f"{names[row]!r} is listed twice, first on line {earlier}. Keep one of the rows.")
+        return names
+
+    def _cells(self, column: str, required: bool) -> list[str]:
+        cells = self.columns.get(column, [""] * len(self))
+        if required and "" in cells:
+            raise self.refuse(cells.index(""), f"{column} is empty.")
+        return cells
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
-    """The rows under the first line that names every one of `columns`, in any order or letter case."""
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SufficeError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
+def read_table(path: Path, required: Sequence[str], optional: Collection[str] | None = ()) -> Sheet:
+    """The rows under the first line that names every `required` column, in any order or letter case.
+
+    Of the other columns, the `optional` ones are kept; with None, all of them.
+    """
+    text = read_text(path, "CSV UTF-8")
+    csv.field_size_limit(LONGEST_CELL)
     for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            lines = [(f"{path}, line {reader.line_num}", cells) for cells in reader]
-        except csv.Error as error:
-            raise SufficeError(f"{path}, line {reader.line_num}: {error}.") from error
-        for index, (place, cells) in enumerate(lines):
-            header = _names(cells)
-            if set(columns) <= set(header):
+        rows = _rows(path, text, delimiter)
+        for line, titles in islice(rows, HEAD):
+            header = list(map(column_name, titles))
+            if set(required) <= set(header):
                 if repeated := [name for name in header if name and header.count(name) > 1]:
-                    raise SufficeError(f"{place}: two columns are called {repeated[0]}. Remove one.")
-                return _rows(header, lines[index + 1 :])
-    raise SufficeError(f"{path} has no header line with the columns {', '.join(columns)}.")
+                    raise SufficeError(f"{path}, line {line}: two columns are called {repeated[0]}. Remove one.")
+                kept = [name for name in header if name and (optional is None or name in (*required, *optional))]
+                columns, lines = _columns(path, rows, titles, [header.index(name) for name in kept])
+                written = dict(zip(header, map(str.strip, titles), strict=True))
+                return Sheet(path, dict(zip(kept, columns, strict=True)), written, lines, delimiter)
+    raise NoHeader(f"{path} has no header line with the columns {', '.join(required)}.")
 
 
-def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else str(c) for c in row] for row in rows]
+def format_table(columns: Mapping[str, Iterable[object]]) -> str:
+    """An array is written as it is, so it must hold nobody's text."""
+    cells = [each.tolist() if isinstance(each, np.ndarray) else _inert(each) for each in columns.values()]
+
+    def written(quoting: int) -> str:
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
+        writer.writerow(columns)
+        writer.writerows(zip(*cells, strict=True))
+        return text.getvalue()
+
     # With Unix line ends, the writer would leave a carriage return in a cell unquoted.
-    has_return = any("\r" in cell for row in cells for cell in row)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL)
-    writer.writerows([header, *cells])
-    return text.getvalue()
+    plain = written(csv.QUOTE_MINIMAL)
+    return written(csv.QUOTE_ALL) if "\r" in plain else plain
 
 
-def _names(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+def column_name(title: str) -> str:
+    return re.sub(r"[\s-]+", "_", title.strip().lower())
 
 
-def _rows(header: list[str], lines: list[tuple[str, list[str]]]) -> list[Row]:
-    rows = []
-    for place, padded in lines:
-        cells = [cell.strip() for cell in padded]
-        if any(cells[len(header) :]):
-            raise SufficeError(f"{place} has more cells than the header. Quote any cell that holds a comma.")
-        if any(cells) and _names(cells) != header:
-            rows.append(Row(place, dict(zip(header, cells, strict=False))))
-    return rows
+def _inert(cells: Iterable[object]) -> list[object]:
+    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in cells]
+
+
+def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(f"{text}\n\n", newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, cells
+    except csv.Error as error:
+        raise SufficeError(f"{path}, line {reader.line_num}: {error}.") from error
+
+
+def _columns(
+    path: Path, rows: Iterator[tuple[int, list[str]]], titles: list[str], kept: list[int]
+) -> tuple[list[list[str]], Sequence[int]]:
+    """Empty rows are passed over, and so is a repeat of the header where two files were joined."""
+    flat: list[str] = []
+    lines, width, first = array("q"), len(titles), kept[0]
+    title, cells = titles[first].strip(), [""]
+    for line, cells in rows:
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                raise SufficeError(
+                    f"{path}, line {line} has more cells than the header. Quote any cell that holds a comma."
+                )
+            cells = (cells + [""] * width)[:width]
+        key = cells[first].strip().lstrip("\ufeff")
+        is_header = key == title and list(map(str.strip, cells[1:])) == list(map(str.strip, titles[1:]))
+        if not is_header and (key or "".join(cells).strip()):
+            flat += cells
+            lines.append(line)
+    if any(cells):  # the empty line that ends the text went into a cell
+        raise SufficeError(f"{path}: a quotation mark after line {lines[-2] if lines[1:] else 1} is never closed.")
+    return [list(map(str.strip, flat[index::width])) for index in kept], lines
+
+
+def _number(cell: str) -> float:
+    """NaN for an empty cell, and infinity, which lies in no range, for what is no number."""
+    if not cell:
+        return math.nan
+    try:
+        value = float(cell[:-1].replace(",", ".")) / 100 if cell[-1] == "%" else float(cell.replace(",", "."))
+    except ValueError:
+        return math.inf
+    return math.inf if math.isnan(value) else value

@@ -1,4 +1,4 @@
-"""The SQLite store: forecasts, and each project's settings, plan and what to restore.
+"""The SQLite store: forecasts, pre-labeled masks, and each project's settings, plan and what to restore.
 
 Every call opens its own connection, so threads and processes may share a store.
 """
@@ -14,12 +14,13 @@ from typing import Any, Literal
 from suffice.errors import SufficeError
 from suffice.projects import Outlook
 
-FORMAT = 2
+FORMAT = 3
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outlooks (
     digest TEXT, model TEXT, json TEXT NOT NULL, PRIMARY KEY (digest, model)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS masks (digest TEXT, recipe TEXT, json TEXT NOT NULL, PRIMARY KEY (digest, recipe));
 CREATE TABLE IF NOT EXISTS images (address TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
 PRAGMA user_version = {FORMAT};
@@ -46,6 +47,14 @@ class Store:
 
     def save_outlook(self, digest: str, model: str, outlook: Outlook) -> None:
         self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(asdict(outlook)))
+
+    def masks(self, digest: str, recipe: str) -> dict[str, Any]:
+        """Empty if none were saved."""
+        row = self._run("SELECT json FROM masks WHERE digest = ? AND recipe = ?", digest, recipe)
+        return json.loads(row[0]) if row else {}
+
+    def save_masks(self, digest: str, recipe: str, masks: dict[str, Any]) -> None:
+        self._run("INSERT OR REPLACE INTO masks VALUES (?, ?, ?)", digest, recipe, json.dumps(masks))
 
     def digest_at(self, address: str) -> str | None:
         """The digest of the image last fetched from that address."""

@@ -1,0 +1,1 @@
+"""Tasks that arrive with their forecast, their rank, and masks for their boxes."""

@@ -1,0 +1,111 @@
+"""Examining every item, planning them together, and handing them over in rank order.
+
+Each mask and forecast goes into the store as it is made. So a job that is started again carries on, and
+masks wait there and not in memory.
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from importlib.metadata import version
+
+from suffice import workers
+from suffice.errors import ImageError, SufficeError
+from suffice.images import for_browser, read_file
+from suffice.imports import Importer, Item, Prelabel
+from suffice.plan.budget import Budget
+from suffice.prelabel.masks import Masks, cut
+from suffice.progress import Track
+from suffice.projects import Forecast, Task
+from suffice.schedule.batch import Batch
+from suffice.schedule.forecasting import looking
+from suffice.schedule.planning import Plan, check, make_plan
+from suffice.settings import Settings
+from suffice.shapes import Box
+from suffice.store.images import StoredImage
+from suffice.workers import Workers
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+RELEASE = version("suffice")
+
+
+@dataclass(frozen=True)
+class Examined:
+    item: Item
+    task: Task  # with the confidence of each mask
+    forecast: Forecast
+    digest: str | None  # under which its masks are stored
+
+
+@dataclass(frozen=True)
+class Job:
+    workspace: Workspace
+    settings: Settings
+    importer: Importer
+    track: Track
+
+    def plan(self, items: Sequence[Item], budget: Budget | None) -> tuple[list[Examined], Plan]:
+        """Items whose image cannot be read are reported and left out."""
+        check(budget, self.settings)
+        scale = self.workspace.forecaster.scale(self.settings)
+        with workers.start(self.workspace, self.settings, len(items)) as pool:
+            outcomes = self.track(pool.map(partial(self._attempt, pool), items), "Pre-labeling", len(items))
+            found = list(filter(None, outcomes))
+        if not found:
+            raise SufficeError("No image could be read. If a file names them, give their folder with --images.")
+        batch = Batch.of([each.task for each in found], {each.task: each.forecast for each in found})
+        return found, make_plan(batch, budget, self.settings, scale)
+
+    def prelabels(self, examined: Sequence[Examined], plan: Plan, description: str) -> Iterator[Prelabel]:
+        ranked = zip(plan.allocation.order, plan.assignments, strict=True)
+        for row, assignment in self.track(ranked, description, len(examined)):
+            item, digest = examined[row].item, examined[row].digest
+            stored = self._stored(item, digest) if digest else None
+            image = for_browser(read_file(item.file)) if item.file and not item.task.image else item.task.image
+            place = assignment.rank / (len(examined) + 1)
+            yield Prelabel(item, image, stored.of(item.sketches) if stored else [], assignment, bool(plan.goal), place)
+
+    def _attempt(self, pool: Workers, item: Item) -> Examined | None:
+        try:
+            return self._examine(pool, item)
+        except ImageError as error:
+            log.warning("%s %s.", item.task.name, error)
+            return None
+
+    def _examine(self, pool: Workers, item: Item) -> Examined:
+        task, store, key = item.task, self.workspace.store, None if item.file else self.importer.key
+        read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, task)
+        image = StoredImage(store, read, key, task.image)
+        if item.sketches:
+            masks = image.recall(partial(self._stored, item))
+            if masks is None:
+                masks = pool.run(partial(cut, image.content, item.sketches, self.settings.engine))
+                store.save_masks(image.digest, self._recipe(item), asdict(masks))
+            task = self._with_masks(item, masks)
+        forecast = self.workspace.forecaster.forecast(task, lambda: image.content, self.settings, key, looking(pool))
+        return Examined(item, task, forecast, image.digest if item.sketches else None)
+
+    def _with_masks(self, item: Item, masks: Masks) -> Task:
+        """The tools are forecast from the boxes of the doubtful masks, since only those are drawn again."""
+        confidences, doubtful = [], []
+        for sketch, confidence in zip(item.sketches, masks.confidences, strict=True):
+            if confidence is None:
+                log.warning("%s: the box or outline %s encloses no pixel.", item.task.name, sketch.id)
+                continue
+            confidences.append(confidence)
+            prompt = sketch.prompt(masks.height, masks.width)
+            if confidence < self.settings.low_confidence and isinstance(prompt, Box):
+                doubtful.append(prompt.scaled(1 / masks.width, 1 / masks.height))
+        proposed = (*(item.task.proposed or ()), *confidences) or None
+        return replace(item.task, boxes=tuple(doubtful), proposed=proposed)
+
+    def _stored(self, item: Item, digest: str) -> Masks | None:
+        found = self.workspace.store.masks(digest, self._recipe(item))
+        return Masks(**found) if found else None
+
+    def _recipe(self, item: Item) -> str:
+        return hashlib.sha256(repr((RELEASE, self.settings.engine, item.sketches)).encode()).hexdigest()

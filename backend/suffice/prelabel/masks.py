@@ -1,0 +1,44 @@
+"""An image's masks, in the compact form in which they leave a worker and are stored."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.errors import PromptError
+from suffice.images import decode_image
+from suffice.imports import Cutout, Sketch
+from suffice.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Masks:
+    height: int
+    width: int
+    confidences: list[float | None]  # for each sketch; None where it encloses no pixel
+    packed: list[str]
+
+    def of(self, sketches: Sequence[Sketch]) -> list[Cutout]:
+        found = zip(sketches, self.confidences, self.packed, strict=True)
+        return [Cutout(sketch, self._unpack(text), sure) for sketch, sure, text in found if sure is not None]
+
+    def _unpack(self, text: str) -> np.ndarray:
+        bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
+        return np.unpackbits(bits, count=self.height * self.width).view(bool).reshape(self.height, self.width)
+
+
+def cut(content: bytes, sketches: Sequence[Sketch], engine: str, workspace: Workspace) -> Masks:
+    image = decode_image(content)
+    masks = Masks(image.shape[0], image.shape[1], confidences=[], packed=[])
+    for sketch in sketches:
+        try:
+            found = workspace.engine(engine).segment(image, sketch.prompt(masks.height, masks.width))
+        except PromptError:
+            masks.confidences.append(None)
+            masks.packed.append("")
+        else:
+            masks.confidences.append(round(found.confidence, 3))
+            masks.packed.append(base64.b64encode(zlib.compress(np.packbits(found.mask).tobytes())).decode())
+    return masks

@@ -1,0 +1,80 @@
+"""A plan as one HTML page that needs no other file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from suffice.errors import SufficeError
+from suffice.images import data_url, decode_image, thumbnail
+from suffice.plan.curve import curve
+from suffice.plan.demand import Outcome
+from suffice.projects import TOOLS
+from suffice.reports import budget_chart
+from suffice.reports.plan import figures, headlines
+from suffice.reports.remarks import remarks
+from suffice.schedule.planning import Plan
+
+THUMBNAILS = 6  # in each gallery
+THUMBNAIL_SIDE = 320
+USUAL_WAYS = {"All boxes": ("box", 1), "All polygons": ("polygon", 1), "Three annotators, all polygons": ("polygon", 3)}
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    score: float
+    tool: str
+    annotators: int
+    picture: str | None  # a data: URL
+
+
+def page(plan: Plan, title: str, read_image: Callable[[int], bytes]) -> str:
+    """`read_image` takes a row of the plan's batch."""
+    found, forecasts = figures(plan), plan.batch.forecasts
+    ways = {"This plan": plan.outcome} | {name: _uniform(plan, *way) for name, way in USUAL_WAYS.items()}
+    chart = budget_chart.draw(curve(plan.demand, plan.objective), ways, plan) if plan.demand.fewest.any() else None
+    templates = Environment(loader=PackageLoader("suffice.reports"), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template("plan.html").render(
+        title=title,
+        today=date.today().isoformat(),
+        plan=plan,
+        found=found,
+        headlines=headlines(plan, found),
+        remarks=remarks(plan, found),
+        ways=ways,
+        chart=chart and data_url(chart, "image/svg+xml"),
+        tool_seconds=dict(zip(TOOLS, _seconds_by_tool(plan), strict=True)),
+        ambiguous=_gallery(plan, forecasts.ambiguity, read_image),
+        hard=_gallery(plan, 1 - forecasts.chance[:, 0], read_image),
+    )
+
+
+def _uniform(plan: Plan, tool: str, people: int) -> Outcome:
+    """The same for every task that the plan could serve, whatever its pins."""
+    demand = plan.demand
+    served = ((demand.most > 0) | (demand.answered > 0)) & ~np.isnan(plan.batch.forecasts.ambiguity)
+    return demand.outcome(np.full(len(served), TOOLS.index(tool)), served * (people - demand.answered).clip(0))
+
+
+def _seconds_by_tool(plan: Plan) -> list[float]:
+    tool, added = plan.allocation.tool, plan.allocation.added
+    return [float(each) for each in np.bincount(tool, plan.demand.cost(tool, added), minlength=3)]
+
+
+def _gallery(plan: Plan, scores: np.ndarray, read_image: Callable[[int], bytes]) -> list[Card]:
+    names, tools, annotators = plan.batch.forecasts.names, plan.allocation.tool, plan.annotators
+    return [
+        Card(names[row], scores[row], TOOLS[tools[row]], annotators[row], _thumbnail(read_image, row))
+        for row in np.argsort(-scores, kind="stable")[:THUMBNAILS]
+        if not np.isnan(scores[row])
+    ]
+
+
+def _thumbnail(read_image: Callable[[int], bytes], row: int) -> str | None:
+    try:
+        return thumbnail(decode_image(read_image(row)), THUMBNAIL_SIDE)
+    except SufficeError:
+        return None  # the page says so

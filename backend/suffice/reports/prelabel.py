@@ -1,0 +1,28 @@
+"""What pre-labeling made, as figures and as a few lines."""
+
+from typing import Any
+
+from suffice.reports import plan as planning
+from suffice.reports.remarks import remarks, tasks
+from suffice.schedule.planning import Plan
+
+
+def figures(plan: Plan, listed: int) -> dict[str, Any]:
+    """`listed` counts the source's images, those that could not be read too."""
+    confidences = [each for task in plan.batch.tasks for each in task.proposed or ()]
+    doubtful = sum(each < plan.settings.low_confidence for each in confidences)
+    made = {"tasks": listed, "unreadable": listed - len(plan.batch), "masks": len(confidences), "doubtful": doubtful}
+    return planning.figures(plan) | made
+
+
+def summary(plan: Plan, found: dict[str, Any]) -> str:
+    rows = planning.headlines(plan, found)
+    if found["masks"]:
+        rows["Masks"] = (
+            f"{found['masks']:,} by {plan.settings.engine}, of which {found['doubtful']:,} are doubtful "
+            f"(confidence below {plan.settings.low_confidence:g})"
+        )
+    lines = remarks(plan, found)
+    if found["unreadable"]:
+        lines.append(f"Left out: {tasks(found['unreadable'])} whose image cannot be read. Mend that and run again.")
+    return planning.in_lines(rows, lines + found["assumptions"])

@@ -1,0 +1,50 @@
+"""Forecasts for many images, made by workers."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from suffice import workers
+from suffice.errors import ImageError, SufficeError
+from suffice.forecast.forecaster import Look
+from suffice.progress import Track
+from suffice.projects import Forecast, Outlook, Task
+from suffice.settings import Settings
+from suffice.shapes import Box
+from suffice.workers import Workers
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+def forecast_all(
+    workspace: Workspace,
+    tasks: Sequence[Task],
+    read: Callable[[Task], bytes],
+    settings: Settings,
+    project: str | None,
+    track: Track,
+) -> dict[Task, Forecast]:
+    """Tasks whose image cannot be read are reported and left out."""
+    with workers.start(workspace, settings, len(tasks)) as pool:
+
+        def attempt(task: Task) -> Forecast | None:
+            try:
+                return workspace.forecaster.forecast(task, lambda: read(task), settings, project, looking(pool))
+            except ImageError as error:
+                log.warning("%s %s.", task.name, error)
+                return None
+
+        outcomes = track(pool.map(attempt, tasks), "Forecasting", len(tasks))
+        forecasts = {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
+    if not forecasts:
+        raise SufficeError("No image could be read, so there is nothing to forecast.")
+    return forecasts
+
+
+def looking(pool: Workers) -> Look:
+    return lambda content, boxes, engine: pool.run(partial(_look, content, boxes, engine))
+
+
+def _look(content: bytes, boxes: Sequence[Box], engine: str, workspace: Workspace) -> Outlook:
+    return workspace.forecaster.look(content, boxes, engine)

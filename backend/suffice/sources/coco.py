@@ -1,0 +1,65 @@
+"""The parts of a COCO file that Suffice reads."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
+from suffice.errors import SufficeError
+
+
+class Runs(BaseModel):
+    size: tuple[int, int]
+    counts: list[int] | str
+
+
+class Annotation(BaseModel):
+    id: int | str | None = None
+    image_id: int | str
+    category_id: int | str | None = None
+    bbox: list[FiniteFloat] | None = None
+    segmentation: list[list[float]] | Runs | None = None
+    iscrowd: bool | None = False
+
+
+class Picture(BaseModel):
+    id: int | str
+    file_name: str
+    height: int | None = None
+    width: int | None = None
+
+    @property
+    def name(self) -> PurePosixPath:
+        return PurePosixPath(self.file_name.replace("\\", "/"))
+
+
+class Category(BaseModel):
+    id: int | str
+    name: str | int
+
+
+class Coco(BaseModel):
+    images: list[Picture]
+    annotations: list[Annotation] = []
+    categories: list[Category] = []
+
+
+def parse(content: Any, path: Path) -> Coco:
+    try:
+        return Coco.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"][:3])) or "the top level"
+        raise SufficeError(f"{path} is not a COCO file. At {place}: {first['msg']}.") from error
+
+
+def folders(file: Path) -> list[Path]:
+    """Where Label Studio, CVAT and COCO itself put the images, in relation to the file."""
+    here, subset = file.resolve().parent, file.stem.partition("_")[2]
+    return [here, here / "images", here.parent / "images" / subset, here.parent / "images", here.parent / subset]
+
+
+def locate(picture: Picture, folders: list[Path]) -> Path:
+    """The first place where it is, or else the first where it could have been."""
+    places = (folder / each for each in (picture.name, picture.name.name) for folder in folders)
+    return next((place for place in places if place.is_file()), folders[0] / picture.name)

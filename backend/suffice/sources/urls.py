@@ -1,0 +1,46 @@
+"""A text file that lists images by their URLs."""
+
+import re
+from pathlib import Path
+
+from suffice.errors import SufficeError
+from suffice.files import read_text
+from suffice.projects import Task
+
+
+def is_list(path: Path) -> bool:
+    """Whether the file's first line that counts is a URL."""
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return is_url(next(filter(None, map(_url, file)), ""))
+
+
+def is_url(address: str) -> bool:
+    """Also a cloud storage URI, or a path that the annotation server serves."""
+    return bool(re.match(r"(?i)[a-z][\w+.-]+://|data:|/data/(upload/|local-files)", address))
+
+
+def url_tasks(path: Path) -> list[Task]:
+    """One a line. Empty lines and those that start with # are passed over."""
+    lines: dict[str, int] = {}
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if not (url := _url(line)):
+            continue
+        if not is_url(url):
+            raise SufficeError(f"{path}, line {number}: {url[:80]!r} is not a URL, such as https://host/cat.jpg.")
+        if lines.setdefault(url, number) != number:
+            raise SufficeError(f"{path}, line {number} repeats line {lines[url]}. Keep one of them.")
+    if not lines:
+        raise SufficeError(f"{path} lists no URLs.")
+    return [Task(str(number), url_name(url, f"line {number}"), url) for url, number in lines.items()]
+
+
+def url_name(url: str, place: str) -> str:
+    """For people. A query may be a signature, so `place` tells such URLs apart in its stead."""
+    plain = "data" if url.startswith("data:") else re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
+    return url if plain == url else f"{plain} ({place})"
+
+
+def _url(line: str) -> str:
+    return "" if line.lstrip().startswith("#") else line.strip().strip('"')

@@ -1,0 +1,1 @@
+"""Pre-labeled tasks, into a file or a project."""

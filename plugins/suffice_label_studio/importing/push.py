@@ -1,0 +1,62 @@
+"""Adding pre-labeled tasks to a project. The server's own list says what is there, so nothing is added twice."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from suffice.imports import Prelabel
+from suffice.progress import Track
+from suffice_label_studio import Json, versions
+from suffice_label_studio.importing.task_files import in_batches
+from suffice_label_studio.importing.tasks import TaskMaker
+from suffice_label_studio.remote import Remote
+
+# A batch is stored whole or not at all. Small ones hold annotators up only briefly.
+BATCH_BYTES, BATCH_TASKS = 20_000_000, 250
+FIELDS = "id,data,overlap,is_labeled,total_annotations"
+
+
+def push(remote: Remote, maker: TaskMaker, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
+    there = Counter(maker.identity(task["data"]) for task in remote.client.each_task(remote.id, FIELDS))
+    wanted: Counter[bytes] = Counter()
+
+    def missing() -> Iterator[Json]:
+        for prelabel in prelabels:
+            wanted[identity := maker.identity(maker.data(prelabel))] += 1
+            if wanted[identity] > there[identity]:
+                yield maker.task(prelabel, accept)
+
+    added = 0
+    for _, texts in in_batches(missing(), BATCH_BYTES, BATCH_TASKS):
+        added += remote.client.call("POST", f"{remote.path}/import", list(map(json.loads, texts)))["task_count"]
+    lines = [f"Added {added:,} tasks to {remote.title!r}."]
+    if known := wanted.total() - added:
+        lines.append(f"{known:,} were there already, and stay as they are.")
+
+    version = remote.read()["model_version"]
+    if versions.queue_number(version):
+        return [*lines, f"The project follows a plan. Bring them into it: suffice plan label-studio:{remote.id} ..."]
+    if changed := _set_overlaps(remote, maker, set(wanted), track):
+        lines.append(f"Set the annotators of {changed:,} tasks. Those that need none count as finished.")
+    if version not in (versions.PRELABEL, versions.TITLE):
+        lines.append(
+            f"The project shows the predictions {version!r}. To show these, choose {versions.PRELABEL} "
+            "under Settings > Annotation."
+        )
+    return lines
+
+
+def _set_overlaps(remote: Remote, maker: TaskMaker, ours: set[bytes], track: Track) -> int:
+    """An import ignores overlaps, so each follows singly, from the task's own column."""
+    due = []
+    for task in remote.client.each_task(remote.id, FIELDS):
+        planned = task["data"].get(maker.names["annotators"])
+        differs = isinstance(planned, int) and planned != task["overlap"] and not task["total_annotations"]
+        if differs and maker.identity(task["data"]) in ours:
+            due.append(({"id": task["id"], "overlap": task["overlap"]}, planned))
+    if due:
+        with remote.restore_point() as point:
+            point.note_overlaps([task for task, _ in due])
+    for task, planned in track(due, "Setting annotators", len(due)):
+        remote.client.call("PATCH", f"/api/tasks/{task['id']}/", {"overlap": planned, "is_labeled": planned == 0})
+    return len(due)

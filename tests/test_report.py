@@ -1,0 +1,64 @@
+"""The plan's page, in a browser."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+HOSTILE = "<img src=x onerror=alert(1)> & {{ 7 }} $a$.jpg"
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a page with the network off, and insists that it asks for nothing else."""
+    context, asked = browser.new_context(offline=True), []
+
+    def opened(path):
+        page = context.new_page()
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(Path(path).resolve().as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert len([url for url in asked if not url.startswith("data:")]) == 1
+
+
+def write_forecasts(*rows):
+    with Path("<b>set.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("image", "ambiguity", "p_box", "p_contour", "iou_box", "iou_contour"), *rows])
+    return "<b>set.csv"
+
+
+def test_the_page_compares_shows_and_keeps_names_as_text(run, photos, opened):
+    Path("pictures").mkdir()
+    shutil.copy(photos["flower"], Path("pictures", HOSTILE))
+    shutil.copy(photos["coffee"], "pictures/cup.png")
+    shutil.copy(photos["rocket"], "private.jpg")
+    rows = (HOSTILE, 0.9, 0.9, 0.9, 0.9, 0.9), ("cup.png", 0, 0.1, 0.2, 0.5, 0.6), ("../private.jpg", 0.3, *[0.7] * 4)
+    flags = "--budget", "0.7usd", "--hourly-rate", "36", "--report", "plan.html", "--images", "pictures", "--json"
+    figures = json.loads(run("plan", write_forecasts(*rows), *flags).out)
+
+    page = opened("plan.html")
+    assert page.inner_text("h1") == "Annotation plan: <b>set.csv"
+    assert [row.split("\t") for row in page.locator("table").first.locator("tbody tr").all_inner_texts()] == [
+        ["This plan", "1m 8s (0.68 USD)", f"{figures['expected_iou']:.3f}", "87%", "73%"],
+        ["All boxes", "21s (0.21 USD)", "0.700", "57%", "73%"],
+        ["All polygons", "2m 42s (1.62 USD)", "1.000", "100%", "73%"],
+        ["Three annotators, all polygons", "8m 6s (4.86 USD)", "1.000", "100%", "88%"],
+    ]
+    ambiguous, hard = (each.locator("bdi").all_inner_texts() for each in page.locator(".gallery").all())
+    assert ambiguous == hard[::-1] == [HOSTILE, "../private.jpg", "cup.png"]
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) == 5 and min(widths) > 100  # the chart, and twice the two images inside the folder
+    assert "is a forecast" in page.inner_text(".notice")
+
+
+@pytest.mark.parametrize("goal", [["--budget", "0s"], ["--target-iou", "0.9", "--kind", "instances"]])
+def test_a_page_is_made_at_the_extremes_and_stays_small(run, opened, goal):
+    source = write_forecasts(*((f"{row}.jpg", 0.5, row / 20_000, 0.5, "", "") for row in range(20_000)))
+    run("plan", source, *goal, "--report", "plan.html")
+    assert Path("plan.html").stat().st_size < 200_000
+    assert "20,000" in opened("plan.html").inner_text("dl")
