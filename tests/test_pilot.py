@@ -24,7 +24,7 @@ def annotate(random, row):
     return [Answer("a", (tool,) * objects, seconds, confidences=tuple(confidences))]
 
 
-def after_pilot(goal, seed=0, done=200, size=200, **answers):
+def after_pilot(goal, seed=0, done=200, size=200):
     random = np.random.default_rng(seed)
     rows = random.permutation(len(FORECASTS))[:size].tolist()
     return plan(FORECASTS, goal, {row: annotate(random, row) for row in rows[:done]}, sample=rows, kind="instances")

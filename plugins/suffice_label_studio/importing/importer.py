@@ -104,8 +104,8 @@ def _versions(record: Json) -> list[str | None]:
 
 def _classes(records: Sequence[Json]) -> list[str]:
     """Of the masks that an earlier run made."""
-    found = (result for record in records for each in versions.predictions(record) for result in each["result"])
-    return list(dict.fromkeys(label for result in found for label in result["value"].get("brushlabels", [])))
+    found = (result for record in records for each in versions.predictions(record) for result in each.get("result", []))
+    return list(dict.fromkeys(label for result in found for label in result.get("value", {}).get("brushlabels", [])))
 
 
 def _new_config(field: str, classes: Sequence[str]) -> str:

@@ -24,6 +24,8 @@ def read(path: Path, fields: Sequence[str]) -> list[Json]:
         task = entry if isinstance(entry, dict) and entry.get("data") else {"data": entry}
         if not isinstance(task["data"], dict):
             raise SufficeError(f'{path}: task {number} is not an object such as {{"data": {{"image": "..."}}}}.')
+        if not all(isinstance(task.get(name) or [], list) for name in ("predictions", "annotations")):
+            raise SufficeError(f"{path}: task {number} has predictions or annotations that are not a list.")
         # An export lists predictions by their ids, which say nothing and cannot be imported.
         tasks.append(task | {"predictions": [p for p in task.get("predictions") or [] if isinstance(p, dict)]})
     return tasks
