@@ -18,7 +18,7 @@ def write_coco(photos, **changes):
             {"id": 2, "file_name": "mixed.jpg", "width": 640, "height": 427},
             {"id": 3, "file_name": "empty.jpg"},
         ],
-        "categories": [{"id": 5, "name": "plant"}, {"id": 9, "name": "Spoon & fork"}],
+        "categories": [{"id": 5, "name": " plant"}, {"id": 9, "name": "Spoon & fork"}],
         "annotations": [
             {"id": 10, "image_id": 1, "category_id": 5, "bbox": FLOWER},
             {"id": 11, "image_id": 2, "category_id": 5, "bbox": FLOWER},

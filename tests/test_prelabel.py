@@ -91,6 +91,7 @@ def test_boxes_follow_a_scaled_or_turned_image_and_a_mismatch_is_named(run, phot
         ({"annotations": [{"image_id": 1, "category_id": 2, "bbox": FLOWER}]}, "no category with the id 2"),
         ({"annotations": [{"image_id": 1, "category_id": 5, "bbox": [1, 2]}]}, "bbox must be"),
         ({"images": [{"id": 1, "file_name": "a"}] * 2}, "the same id"),
+        ({"categories": [{"id": 5, "name": " "}]}, "a class needs a name"),
         ({"images": [{"id": 1}]}, "At images.0.file_name"),
         ({"images": [], "annotations": []}, "lists no images"),
     ],
@@ -122,7 +123,7 @@ def test_a_folder_with_a_budget_has_the_plan_that_plan_makes(run, photos, monkey
     monkeypatch.setattr(task_files, "LARGEST_FILE", 1100)
     outcome = prelabel(run, "photos", *flags, "--url-prefix", "/data/local-files/?d=photos")
 
-    assert "Import tasks.json, then tasks-2.json." in outcome.out
+    assert "Import tasks.json, then tasks-2.json." in outcome.out and "A file cannot withhold" in outcome.out
     data = [task["data"] for task in tasks_in() + tasks_in("tasks-2.json")]
     rows = ["{file},{rank},{tool},{annotators},{seconds:g}".format(**each) for each in data]
     assert rows == Path("plan.csv").read_text().splitlines()[1:] and max(each["annotators"] for each in data) == 3

@@ -43,11 +43,11 @@ def items(content: coco.Coco, path: Path, images: Path | None) -> list[Item]:
 
 
 def classes(content: coco.Coco) -> list[str]:
-    return list(dict.fromkeys(str(each.name) for each in content.categories))
+    return list(dict.fromkeys(each.name for each in content.categories))
 
 
 def _detections(content: coco.Coco, path: Path) -> dict[str, list[Detection]]:
-    pictures, names = {str(p.id): p for p in content.images}, {str(c.id): str(c.name) for c in content.categories}
+    pictures, names = {str(p.id): p for p in content.images}, {str(c.id): c.name for c in content.categories}
     if len(pictures) < len(content.images):
         raise SufficeError(f"{path}: two images have the same id, so their boxes cannot be told apart.")
     found: dict[str, list[Detection]] = {key: [] for key in pictures}

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError, field_validator
 
 from suffice.errors import SufficeError
 
@@ -35,7 +35,15 @@ class Picture(BaseModel):
 
 class Category(BaseModel):
     id: int | str
-    name: str | int
+    name: str
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _tidy(cls, name: object) -> str:
+        tidy = " ".join(str(name).split()) if isinstance(name, str | int) else ""
+        if not tidy or min(tidy) < " ":
+            raise ValueError("a class needs a name, without control characters")
+        return tidy
 
 
 class Coco(BaseModel):

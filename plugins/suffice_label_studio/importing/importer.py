@@ -1,5 +1,6 @@
 """The core's `Importer`: for a project, for a labeling config, or for a new config of its own."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -67,11 +68,25 @@ class LabelStudioImporter:
         return media.read_image(self._client, f"projects/{self._remote and self._remote.id}", task.image)
 
     def write(self, prelabels: Iterable[Prelabel], output: Path, accept: bool) -> list[str]:
-        paths = task_files.write((self._maker.task(each, accept) for each in prelabels), output)
+        unheld: Counter[bool] = Counter()  # tasks planned for nobody or for several, by whether they are settled
+
+        def task(prelabel: Prelabel) -> Json:
+            planned = prelabel.assignment
+            unheld[planned.settled] += planned.annotators != 1 and not planned.task.answered
+            return self._maker.task(prelabel, accept)
+
+        paths = task_files.write(map(task, prelabels), output)
         lines = [f"Import {', then '.join(map(str, paths))}. The tasks are in rank order, which is then the queue's."]
         if self._is_new and output.is_file():
             write_whole(path := output.with_suffix(".config.xml"), f"{self._config}\n".encode())
             lines.append(f"The project needs the labeling config in {path}. For another, see --project and --config.")
+        if unheld[True] and not accept:
+            lines.append(f"The {unheld[True]:,} settled come last. With --accept they would arrive finished.")
+        if unheld[False]:
+            lines.append(
+                f"A file cannot withhold a task or give it several annotators, as the plan does for {unheld[False]:,}. "
+                "--push can, and so can `suffice plan --apply` afterwards."
+            )
         return lines
 
     def push(self, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
