@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suffice import Box, SufficeError
-from suffice.datasets import agreement, coco, opinions, read_examples
+from suffice.datasets import agreement, opinions, read_examples
 from suffice.projects import Drawing, Judgment
 from suffice.shapes import fill
+from suffice.sources import runs
 from tests.discs import make_set
 
 
@@ -42,7 +43,7 @@ def drawing(*boxes):
 
 @given(st.lists(st.integers(0, 10**7)))
 def test_packed_run_lengths_come_back(counts):
-    assert coco.run_lengths(packed(counts)) == counts
+    assert runs.unpack(packed(counts)) == counts and runs.pack(counts) == packed(counts)
 
 
 def test_a_coco_files_three_forms_of_mask_agree():

@@ -60,6 +60,17 @@ def for_browser(content: bytes) -> str:
     return data_url(png.getvalue(), "image/png")
 
 
+def upright_file(content: bytes, image: Image) -> tuple[bytes, str]:
+    """A file and its suffix that any loader reads with the size of `image`, whether or not it follows EXIF."""
+    with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
+        kind = (picture.format or "").replace("MPO", "JPEG")
+        if picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) != 1:
+            kind = "JPEG" if kind == "JPEG" else "PNG"
+            PIL.Image.fromarray(image).save(file := io.BytesIO(), kind, quality=95)
+            content = file.getvalue()
+    return content, {"JPEG": ".jpg", "TIFF": ".tif"}.get(kind, f".{kind.lower()}")
+
+
 def thumbnail(image: Image, side: int) -> str:
     """A JPEG of at most that many pixels a side, as a data: URL."""
     picture = PIL.Image.fromarray(image)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from suffice.errors import SufficeError
 
 Role = Literal["engine", "server", "demo"]
+USUAL_SERVER = "label-studio"  # whose files are meant where no project is named
 
 
 def installed(role: Role) -> list[str]:

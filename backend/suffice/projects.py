@@ -18,6 +18,7 @@ from suffice.shapes import Box
 if TYPE_CHECKING:
     from flask import Blueprint
 
+    from suffice.archives import Archive
     from suffice.imports import Importer
 
 Tool = Literal["box", "contour", "polygon"]
@@ -151,6 +152,8 @@ class Project(Protocol):
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
         """Make the server hand out work as assigned, and confirm that it will. Counts the writes."""
 
+    def archive(self) -> "Archive": ...
+
     def importer(self, settings: Settings) -> "Importer": ...
 
 
@@ -161,6 +164,9 @@ class Server(Protocol):
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
         """Make a project in which five people judge each named image. Returns its identifier."""
+
+    def archive(self, path: Path, config: Path | None) -> "Archive":
+        """In a file that the server exported, for a project with that labeling config."""
 
     def importer(self, config: Path | None, settings: Settings) -> "Importer":
         """For a project that has that labeling config, or for one that is yet to be made."""

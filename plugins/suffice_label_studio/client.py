@@ -45,13 +45,13 @@ class Client:
         """Every task, with its annotations and predictions. Reading one by its id would call the backend."""
         return sorted(self.each_task(project, TASK_FIELDS), key=lambda task: task["id"])
 
-    def each_task(self, project: int, fields: str) -> Iterator[Json]:
+    def each_task(self, project: int, fields: str, page_size: int | None = None) -> Iterator[Json]:
         query = {"project": project, "fields": "all", "include": fields, "resolve_uri": "false"}
         seen: set[int] = set()
         page, total = 0, 1
         while len(seen) < total:  # a page past the end answers 404, and the server may shorten pages
             page += 1
-            reply = self.call("GET", "/api/tasks", page=page, page_size=PAGE_SIZE, **query)
+            reply = self.call("GET", "/api/tasks", page=page, page_size=page_size or PAGE_SIZE, **query)
             total = reply["total"]
             yield from (task for task in reply["tasks"] if task["id"] not in seen)
             seen.update(task["id"] for task in reply["tasks"])

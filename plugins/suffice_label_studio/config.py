@@ -75,6 +75,10 @@ class LabelingConfig:
         return list(found.values())
 
     @property
+    def classes(self) -> list[str]:
+        return list(map(_stored_name, self.label_tags))
+
+    @property
     def mask_labels(self) -> list[str]:
         return [] if self.mask is None else [_stored_name(label) for label in self.mask.iter("Label")]
 

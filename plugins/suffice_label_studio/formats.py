@@ -2,6 +2,7 @@
 
 import base64
 import io
+import zlib
 
 import numpy as np
 import PIL.Image
@@ -37,6 +38,16 @@ def decode(result: Json, height: int, width: int) -> Mask:
     if value.get("imageDataURL", "").startswith(PNG):
         return decode_bitmask(value["imageDataURL"])
     return rle.decode(value["rle"], result.get("original_height", height), result.get("original_width", width))
+
+
+def fingerprint(value: Json, mask: Mask) -> int:
+    """Changes with any edit. The editor encodes a painted mask anew on saving, so its pixels count."""
+    shape = np.round(np.multiply(value["points"], 1e4)).astype("<i8") if value.get("points") else np.packbits(mask)
+    return zlib.crc32(shape.tobytes())
+
+
+def geometry(result: Json) -> str:
+    return str([result["value"].get(key) for key in ("points", "rle", "imageDataURL")])
 
 
 def extent(result: Json) -> Box | None:

@@ -7,6 +7,8 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from suffice.errors import ImageError
 from suffice.sources.fetch import fetch
+from suffice.sources.folder import SUFFIXES
+from suffice.sources.urls import is_url
 from suffice_label_studio.client import Client
 
 MOST_REDIRECTS = 5
@@ -27,6 +29,18 @@ def image_name(task: int, address: str, copied: object = "") -> str:
     path = re.split(r"[?&#]", address.replace("/?d=", "/"))[0]
     file = copied if address.startswith("data:") else PurePosixPath(unquote(path)).name
     return f"{file} (task {task})" if file else f"task {task}"
+
+
+def file_names(task: object, address: str, copied: object) -> tuple[str, ...]:
+    """What the image may be called on the team's own disk, the plainest first."""
+    local = re.search(r"/data/local-files/?\?d=([^&#]+)", address)
+    path = unquote(local[1]) if local else "" if address.startswith("data:") else re.split(r"[?#]", address)[0]
+    if not local and is_url(address):
+        path = PurePosixPath(path if is_in_storage(address) else unquote(path)).name
+    # The server puts eight hexadecimal digits before an upload's name.
+    names = [re.sub(r"^[0-9a-f]{8}-", "", path)] * ("/data/upload/" in address) + [path]
+    is_file = isinstance(copied, str) and PurePosixPath(copied).suffix.lower() in SUFFIXES
+    return tuple(filter(None, [str(copied) * is_file, *names])) or (f"task-{task}",)
 
 
 def is_in_storage(address: str) -> bool:

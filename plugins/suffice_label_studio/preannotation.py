@@ -89,8 +89,7 @@ class Preannotator:
         """The prompts of the doubtful masks, and every mask's confidence."""
         masks = [(result, sure) for result in self._carried(task) if (sure := confidence(result)) is not None]
         doubtful = [result for result, sure in masks if sure < self.settings.low_confidence]
-        is_empty = task["data"].get(f"{PREFIX}doubtful", task["data"].get("doubtful")) == 0
-        proposed = tuple(sure for _, sure in masks) if masks or is_empty else None
+        proposed = tuple(sure for _, sure in masks) if masks or versions.came_settled(task) else None
         return [made.drawn for made in made_in([{"result": doubtful}], accepted=False)], proposed
 
     def _carried(self, task: Json) -> list[Json]:
@@ -101,12 +100,7 @@ class Preannotator:
     def _bare(self, task: Json) -> list[Drawn]:
         """The prompts that lack a mask: those of the last answer, or else of the team's prediction."""
         answers = submitted(task)
-        if answers:
-            return bare_prompts(answers[-1]["result"] or [], self.config)
-        carried = self._carried(task)
-        # A poor mask hardly overlaps its box, and answers it all the same.
-        masked = {made.drawn.id for made in made_in([{"result": carried}], accepted=False)} - {""}
-        return [each for each in bare_prompts(carried, self.config) if each.id not in masked]
+        return bare_prompts((answers[-1]["result"] or []) if answers else self._carried(task), self.config)
 
     def _masks(self, task: Json) -> list[Json]:
         earlier = {result.get("id"): result for each in versions.predictions(task) for result in each["result"]}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from suffice.archives import Archive
 from suffice.errors import SufficeError
 from suffice.imports import Importer
 from suffice.progress import Track
@@ -11,14 +12,15 @@ from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import Json, connect, judging, media, versions
 from suffice_label_studio.answers import answers, submitted
+from suffice_label_studio.archives import ProjectArchive
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.disconnect import disconnect
-from suffice_label_studio.drawings import drawings
 from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.queue import Queue
 from suffice_label_studio.remote import Remote
+from suffice_label_studio.submissions import drawings
 
 
 class LabelStudioProject:
@@ -58,6 +60,9 @@ class LabelStudioProject:
         if source.config.advice is None or all(backend["title"] != versions.TITLE for backend in remote.backends()):
             raise SufficeError(f"Suffice is not in this project. Run `suffice connect label-studio:{remote.id}`.")
         return Queue(remote, source, assignments, track).apply()
+
+    def archive(self) -> Archive:
+        return ProjectArchive(self._remote)
 
     def importer(self, settings: Settings) -> Importer:
         remote = self._remote

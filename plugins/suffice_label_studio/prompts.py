@@ -34,7 +34,7 @@ def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[
     if not points or _is_drawing_a_ring(results, config):
         return (), ()
     marks = tuple(Mark(p.get("id", ""), *_place(p), p.get("is_positive") is not False) for p in points)
-    return marks, _labels(points[0], results)
+    return marks, labels(points[0], results)
 
 
 def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]:
@@ -44,20 +44,27 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)]
     rings, unclosed = _rings(_ring_points(results, config))
     drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
+    # A poor mask hardly overlaps its prompt, and answers it all the same.
+    answered = {_meta(result).get("made", {}).get("drawn", {}).get("id") for result in results} - {""}
+    drawn = [each for each in drawn if each.id not in answered]
     extents = [box for result in outlines(results, config) if (box := formats.extent(result))] if drawn else []
     return [each for each in drawn if not any(_overlap(each.bounds, box) > 0.5 for box in extents)]
 
 
-def tools_used(results: Sequence[Json], config: LabelingConfig) -> tuple[Tool, ...]:
-    return tuple(tool for tool, _ in objects_drawn(results, config))
-
-
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
-    """Each one's tool and confidence. An outline that Suffice did not make took as long as a polygon."""
-    found: list[tuple[Tool, float | None]] = [(PRICED_AS[each.means], None) for each in bare_prompts(results, config)]
-    for result in {result.get("id", id(result)): result for result in outlines(results, config)}.values():
-        found.append((PRICED_AS.get(str(_meta(result).get("tool")), "polygon"), confidence(result)))
-    return found
+    """Each one's tool and confidence."""
+    bare = [(PRICED_AS[each.means], None) for each in bare_prompts(results, config)]
+    regions = {result.get("id", id(result)): result for result in outlines(results, config)}.values()
+    return [*bare, *((tool(result), confidence(result)) for result in regions)]
+
+
+def tool(result: Json) -> Tool:
+    """An outline that Suffice did not make took as long as a polygon."""
+    return PRICED_AS.get(str(_meta(result).get("tool")), "polygon")
+
+
+def notes(result: Json) -> list[str]:
+    return _meta(result).get("text") or []
 
 
 def confidence(result: Json) -> float | None:
@@ -67,7 +74,9 @@ def confidence(result: Json) -> float | None:
 
 
 def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
-    return [result for result in _of_type(results, OUTLINES) if not _is_rough(result, config)]
+    """Without a polygon that was given up before its third point."""
+    found = (result for result in _of_type(results, OUTLINES) if not _is_rough(result, config))
+    return [result for result in found if result["type"] not in POLYGONS or len(result["value"].get("points", [])) > 2]
 
 
 def _of_type(results: Sequence[Json], types: Sequence[str]) -> list[Json]:
@@ -83,28 +92,28 @@ def _is_rough(result: Json, config: LabelingConfig) -> bool:
     return result["type"] in POLYGONS and marked
 
 
-def _labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
+def labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
     """A region's own labels, or those that a separate `Labels` tag put under the same id."""
     for result in [region, *(r for r in results if "id" in r and r["id"] == region.get("id"))]:
         kind = result.get("type", "")
-        if kind.endswith("labels") and (labels := result["value"].get(kind)):
-            return tuple(labels)
+        if kind.endswith("labels") and (found := result["value"].get(kind)):
+            return tuple(found)
     return ()
 
 
 def _box(result: Json, results: Sequence[Json]) -> Drawn:
     x, y, width, height = (float(result["value"][key]) for key in ("x", "y", "width", "height"))
     rotation = float(result["value"].get("rotation") or 0) % 360
-    return Drawn(result.get("id", ""), "box", ((x, y), (x + width, y + height)), _labels(result, results), rotation)
+    return Drawn(result.get("id", ""), "box", ((x, y), (x + width, y + height)), labels(result, results), rotation)
 
 
 def _polygon(result: Json, results: Sequence[Json]) -> Drawn:
     points = tuple((float(x), float(y)) for x, y in result["value"]["points"])
-    return Drawn(result.get("id", ""), "contour", points, _labels(result, results))
+    return Drawn(result.get("id", ""), "contour", points, labels(result, results))
 
 
 def _ring(points: Sequence[Json], results: Sequence[Json]) -> Drawn:
-    return Drawn(points[0].get("id", ""), "contour", tuple(map(_place, points)), _labels(points[0], results))
+    return Drawn(points[0].get("id", ""), "contour", tuple(map(_place, points)), labels(points[0], results))
 
 
 def _place(point: Json) -> Point:

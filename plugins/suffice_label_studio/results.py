@@ -12,6 +12,8 @@ from suffice_label_studio.config import PREFIX, LabelingConfig
 from suffice_label_studio.corrections import Made
 from suffice_label_studio.drawn import Drawn
 
+ACCEPTED = "Model-labelled: accepted by its confidence, and checked by nobody"
+
 
 def planned(drawn: Drawn, config: LabelingConfig, settings: Settings) -> Made:
     """With its class, and an id that is equal for masks that would come out equal, so none is made twice."""
@@ -32,6 +34,7 @@ def of(wanted: Made, found: Segmentation, config: LabelingConfig) -> tuple[Json,
         raise SufficeError("The labeling config has no brush, bitmask or polygon labels. Run `suffice connect`.")
     drawn, kind, (height, width) = wanted.drawn, config.mask.tag.lower(), found.mask.shape
     made, confidence = replace(wanted, extent=formats.mask_extent(found.mask)), round(found.confidence, 3)
+    value = formats.encode(found.mask, kind)
     result = {
         "id": made.region,
         "from_name": config.mask.get("name"),
@@ -40,11 +43,12 @@ def of(wanted: Made, found: Segmentation, config: LabelingConfig) -> tuple[Json,
         "original_width": width,
         "original_height": height,
         "image_rotation": 0,
-        "value": formats.encode(found.mask, kind) | {kind: list(drawn.labels)},
+        "value": value | {kind: list(drawn.labels)},
         "score": confidence,
         "meta": {
             "tool": drawn.means,
             "confidence": confidence,
+            "fingerprint": formats.fingerprint(value, found.mask),
             "text": [f"From {advice.NAMES[drawn.means]}, confidence {confidence:.2f}"],
             **made.as_meta(),
         },

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from suffice.archives import Archive
 from suffice.errors import SufficeError
 from suffice.files import read_text
 from suffice.images import Image
@@ -12,6 +13,7 @@ from suffice.projects import Project
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import judging
+from suffice_label_studio.archives import FileArchive
 from suffice_label_studio.client import Client
 from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.project import LabelStudioProject
@@ -31,6 +33,9 @@ class LabelStudio:
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
         return str(judging.start(self._client, title, images))
+
+    def archive(self, path: Path, config: Path | None) -> Archive:
+        return FileArchive(path, read_text(config) if config else None, self._client)
 
     def importer(self, config: Path | None, settings: Settings) -> Importer:
         return LabelStudioImporter(self._workspace, self._client, settings, read_text(config) if config else None)

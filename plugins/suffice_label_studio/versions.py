@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 
 from suffice_label_studio import Json
+from suffice_label_studio.config import PREFIX
 
 TITLE = "Suffice"  # the backend's; as a project's version it means "ask the backend for each task"
 PRELABEL = "suffice-prelabel"  # came with the task, so it counts as the team's own and outlasts `disconnect`
@@ -44,6 +45,11 @@ def planned(task: Json) -> Json | None:
 
 def prelabel(task: Json) -> Json | None:
     return next((each for each in predictions(task) if each.get("model_version") == PRELABEL), None)
+
+
+def came_settled(task: Json) -> bool:
+    """Whether it was pre-labeled without a doubtful mask."""
+    return bool(task["data"].get(f"{PREFIX}doubtful", task["data"].get("doubtful")) == 0)
 
 
 def standing(task: Json) -> Json:

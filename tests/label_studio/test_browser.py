@@ -1,5 +1,6 @@
 """An annotator at work in the real editor. Screenshots go to build/screenshots."""
 
+import json
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
@@ -129,6 +130,12 @@ class Editor:
         self.page.screenshot(path=SCREENSHOTS / f"{name}.png")
 
 
+def exported(run, project):
+    """Each object's tool, and whether it still has the engine's confidence."""
+    run("export", project.address, "-o", "coco.json")
+    return [(a["tool"], bool(a["confidence"])) for a in json.loads(Path("coco.json").read_text())["annotations"]]
+
+
 def test_three_objects_of_three_classes_by_box_ring_and_polygon(browser, server, team, new_project, run):
     project = new_project("coffee", config=CONFIG)
     run("connect", project.address, "--kind", "instances", "--objects", "3")
@@ -165,6 +172,7 @@ def test_three_objects_of_three_classes_by_box_ring_and_polygon(browser, server,
     (handle,) = of_type(saved, "polygonlabels")
     drawn = fill(Contour([np.array(handle["value"]["points"]) * (6, 4)]), 400, 600)
     assert handle["value"]["polygonlabels"] == ["Handle"] and iou(drawn, fill(Contour([HANDLE]), 400, 600)) > 0.9
+    assert sorted(exported(run, project)) == [("box", True), ("contour", True), ("polygon", False)]
 
 
 @pytest.mark.parametrize("tag", ["BrushLabels", "PolygonLabels"])
@@ -189,6 +197,7 @@ def test_a_click_corrects_an_accepted_mask_which_keeps_its_class(browser, server
     assert sorted(result["type"] for result in saved) == [tag.lower(), "textarea"]
     (cup,) = masks_in(saved)
     assert class_of(cup) == "Coffee" and mask_of(cup)[50, 290] and not mask_of(cup)[145, 287]
+    assert exported(run, project) == [("box", True)]
 
 
 def test_a_click_corrects_a_bitmask_before_the_tick(browser, server, team, new_project, run):
@@ -209,6 +218,7 @@ def test_a_click_corrects_a_bitmask_before_the_tick(browser, server, team, new_p
     assert sorted(result["type"] for result in saved) == ["bitmasklabels", "textarea"]
     (cup,) = masks_in(saved)
     assert class_of(cup) == "Coffee" and mask_of(cup)[50, 290] and not mask_of(cup)[145, 287]
+    assert exported(run, project) == [("box", True)]
 
 
 def test_a_labeled_box_under_the_sam_examples_config(browser, server, team, new_project, client, backend):

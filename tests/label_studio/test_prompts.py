@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from suffice.shapes import Box, bounding_box, fill
 from suffice_label_studio import rle, tags
 from suffice_label_studio.config import LabelingConfig
-from suffice_label_studio.prompts import bare_prompts, live_prompts, tools_used
+from suffice_label_studio.prompts import bare_prompts, live_prompts, objects_drawn
 from tests.label_studio.helpers import FLOWER_BOX, FLOWER_RING, TEAM_CONFIG, points, polygon, region
 
 CONFIG = LabelingConfig.parse(tags.add(TEAM_CONFIG)[0])
@@ -69,4 +69,4 @@ def test_a_saved_prompt_is_bare_unless_an_outline_stands_in_its_place():
     ],
 )
 def test_each_object_is_priced_by_its_tool(results, tools):
-    assert tools_used(results, CONFIG) == tools
+    assert tuple(tool for tool, _ in objects_drawn(results, CONFIG)) == tools

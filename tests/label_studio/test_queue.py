@@ -126,7 +126,7 @@ def test_many_changes_go_into_a_new_queue_version(new_project, team, run, monkey
 def test_a_task_in_hand_survives_a_cut_in_the_budget(new_project, team, run):
     project = new_project("flower", "coffee")
     run("connect", project.address)
-    _, generous = plan(run, project, "1h", "--apply")
+    _, generous = plan(run, project, "1h", "--apply", "--tool", "polygon")
     held = team[0].next_task(project)["id"]
     figures, rows = plan(run, project, "58s", "--apply")
     assert rows[held] == generous[held] and (figures["planned_seconds"], figures["withheld"]) == (54, 1)

@@ -4,12 +4,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from suffice.cli import console, options
 from suffice.errors import SufficeError
+from suffice.reports import Table
 from suffice.segment import load_engine
 from suffice.settings import load_settings
+from suffice.workspace import Workspace
 
 app = Typer(no_args_is_help=True, help="Score Suffice on labelled images.")
 
@@ -59,6 +61,33 @@ def masks(
             for s in scores
         ],
     )
+
+
+@app.command()
+def predictions(
+    data: Annotated[str, Argument(metavar="DATA", help="A data folder, label-studio:ID, or its JSON export.")],
+    folder: Annotated[
+        Path, Option("--masks", exists=True, file_okay=False, help="A model's masks, each named after its image.")
+    ],
+    split: Side = Split.test,
+    images: options.Images = None,
+    config: options.ExportConfig = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a model's masks against a single truth, and against the closest valid interpretation."""
+    from suffice.datasets import read_examples
+    from suffice.evaluate import interpretations
+    from suffice.export.job import open_archive
+    from suffice.export.reading import Reader
+
+    if Path(data).is_dir():
+        examples = [each for each in read_examples([data]) if each.is_on(split)]
+        readings = interpretations.of_examples(console.track(examples, "Scoring", len(examples)))
+    else:
+        archive, settings = open_archive(workspace := Workspace(), data, config, {})
+        tasks = console.track(Reader(workspace, settings, images).read(archive), "Scoring", archive.survey().tasks)
+        readings = interpretations.of_tasks(data, filter(None, tasks))
+    console.print_tables([Table("scores", interpretations.score(readings, folder))], as_json)
 
 
 @app.command()

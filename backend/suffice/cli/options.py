@@ -46,6 +46,12 @@ BoxSeconds = Annotated[float | None, Option(help="The price of a box. [default: 
 ContourSeconds = Annotated[float | None, Option(help="The price of a rough contour. [default: 20]")]
 PolygonSeconds = Annotated[float | None, Option(help="The price of a polygon. [default: 54]")]
 Label = Annotated[str | None, Option(help="The class of a mask whose prompt has none. [default: the first]")]
+Images = Annotated[
+    Path | None, Option(exists=True, file_okay=False, help="The folder of the images that a file names.")
+]
+ExportConfig = Annotated[
+    Path | None, Option(exists=True, dir_okay=False, help="The labeling config of a JSON export's project.")
+]
 Workers = Annotated[int | None, Option(help="Local processes for the models. [default: one a core, at most 8]")]
 Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the models on this Dask scheduler's workers.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from suffice import plugins
 from suffice.cli import console, options
 from suffice.errors import SufficeError
 from suffice.plan.budget import parse_budget
@@ -11,8 +12,6 @@ from suffice.prelabel import listing
 from suffice.prelabel.job import Job
 from suffice.reports import prelabel as reports
 from suffice.workspace import Workspace
-
-SERVER = "label-studio"  # whose file is written when no project is named
 
 
 def prelabel(
@@ -26,9 +25,7 @@ def prelabel(
     config: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="Write the file for this labeling config.")
     ] = None,
-    images: Annotated[
-        Path | None, Option(exists=True, file_okay=False, help="The folder of the images that a file names.")
-    ] = None,
+    images: options.Images = None,
     url_prefix: Annotated[
         str | None, Option(help="Where the server finds local images. [default: each task holds a copy]")
     ] = None,
@@ -60,7 +57,9 @@ def prelabel(
 
     target = workspace.project(address) if (address := push or project) else None
     settings = (workspace.settings_for(target.key) if target else workspace.settings).updated(flags)
-    importer = target.importer(settings) if target else workspace.server(SERVER).importer(config, settings)
+    importer = (
+        target.importer(settings) if target else workspace.server(plugins.USUAL_SERVER).importer(config, settings)
+    )
     goal = None if budget is None else parse_budget(budget, settings.hourly_rate)
     items = listing.read(Path(source), importer, images, url_prefix)
 

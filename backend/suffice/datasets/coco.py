@@ -11,7 +11,7 @@ from suffice.errors import ImageError
 from suffice.files import read_json
 from suffice.images import Mask, load_image
 from suffice.shapes import Contour, fill
-from suffice.sources import coco
+from suffice.sources import coco, runs
 
 MOST_OBJECTS = 32  # of an image, since each takes a mask of the image's size
 
@@ -30,19 +30,6 @@ def read(path: Path) -> list[Example]:
     return examples
 
 
-def run_lengths(text: str) -> list[int]:
-    """COCO's packed counts: five bits a character, signed, and from the fourth on less the count two before."""
-    counts: list[int] = []
-    value = shift = 0
-    for code in (ord(character) - 48 for character in text):
-        value, shift = value | (code & 0b11111) << shift, shift + 5
-        if not code & 0b100000:
-            signed = value - (1 << shift) if code & 0b10000 else value
-            counts.append(signed + (counts[-2] if len(counts) > 2 else 0))
-            value = shift = 0
-    return counts
-
-
 def _marks(entry: coco.Picture, annotations: list[coco.Annotation], height: int, width: int) -> Marks:
     if (entry.height or height, entry.width or width) != (height, width):
         raise ImageError(f"It is {width} x {height}, but its masks are for {entry.width} x {entry.height}.")
@@ -56,7 +43,7 @@ def _mask(annotation: coco.Annotation, height: int, width: int) -> Mask:
     if not isinstance(shape, coco.Runs):
         rings = [list(zip(ring[::2], ring[1::2], strict=False)) for ring in shape or [] if len(ring) >= 6]
         return fill(Contour(rings), height, width) if rings else np.zeros((height, width), bool)
-    counts = run_lengths(shape.counts) if isinstance(shape.counts, str) else shape.counts
+    counts = runs.unpack(shape.counts) if isinstance(shape.counts, str) else shape.counts
     if shape.size != (height, width) or sum(counts) != height * width or min(counts) < 0:
         raise ImageError("A mask's run lengths do not add up to the image.")
     return np.ascontiguousarray((np.arange(len(counts)) % 2 == 1).repeat(counts).reshape(width, height).T)

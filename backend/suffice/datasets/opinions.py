@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from suffice.consensus.matching import SAME_OBJECT
 from suffice.projects import Drawing, Judgment
 from suffice.shapes import iou
 from suffice.sources.table import format_table, read_table
@@ -13,7 +14,6 @@ from suffice.sources.table import format_table, read_table
 COLUMNS = "id", "judge", "same_object"
 ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 FEWEST_JUDGES = 3
-SAME_OBJECT = 0.5  # the IoU from which two drawings show the same thing
 
 
 @dataclass(frozen=True)

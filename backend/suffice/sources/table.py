@@ -127,6 +127,12 @@ def format_table(columns: Mapping[str, Iterable[object]]) -> str:
     return written(csv.QUOTE_ALL) if "\r" in plain else plain
 
 
+def format_row(cells: Iterable[object]) -> str:
+    """One line, for a table that is written as it grows."""
+    csv.writer(text := io.StringIO()).writerow(_inert(cells))
+    return text.getvalue().removesuffix("\r\n") + "\n"
+
+
 def column_name(title: str) -> str:
     return re.sub(r"[\s-]+", "_", title.strip().lower())
 

@@ -27,7 +27,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
-Document = Literal["settings", "plan", "restore"]
+Document = Literal["settings", "plan", "restore", "classes"]
 
 
 class Store:

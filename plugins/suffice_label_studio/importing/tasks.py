@@ -15,7 +15,6 @@ from suffice_label_studio.media import FILE
 from suffice_label_studio.preannotation import Preannotator
 
 COLUMNS = "rank", "ambiguity", "tool", "annotators", "seconds", "confidence", "doubtful"
-ACCEPTED = "Model-labelled: accepted by its confidence, and checked by nobody"
 
 
 @dataclass(frozen=True)
@@ -95,4 +94,4 @@ def _as_drawn(sketch: Sketch, height: int, width: int) -> Drawn:
 
 def _accepted(region: Json) -> Json:
     meta = region.get("meta") or {}
-    return region | {"origin": "prediction", "meta": meta | {"text": [*meta.get("text", []), ACCEPTED]}}
+    return region | {"origin": "prediction", "meta": meta | {"text": [*meta.get("text", []), results.ACCEPTED]}}

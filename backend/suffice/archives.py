@@ -1,0 +1,59 @@
+"""What the core knows of finished work, and the protocol through which a plugin hands it over, task by task."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from suffice.imports import Sketch
+from suffice.patches import Patch
+from suffice.projects import Tool
+
+
+@dataclass(frozen=True)
+class Region:
+    """One object in one answer. It is never empty."""
+
+    patch: Patch
+    label: str | None = None
+    tool: Tool = "polygon"
+    confidence: float | None = None  # the engine's, unless a hand drew or changed the mask
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One person's latest answer."""
+
+    regions: Sequence[Region]
+    sketches: Sequence[Sketch] = ()  # bare boxes and rings
+    is_ground_truth: bool = False
+    is_human: bool = True  # otherwise a pre-label that nobody checked
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """A task that has at least one answer."""
+
+    id: str
+    files: tuple[str, ...]  # what its image may be called, as relative paths; the plainest first
+    size: tuple[int, int] | None  # height and width, where the answers tell
+    read_image: Callable[[], bytes]
+    read_submissions: Callable[[int, int], list[Submission]]  # given the size
+
+
+@dataclass(frozen=True)
+class Survey:
+    tasks: int
+    classes: list[str]
+
+
+class Archive(Protocol):
+    """A project's annotations, on its server or in a file that the server exported."""
+
+    def survey(self) -> Survey: ...
+
+    @property
+    def key(self) -> str:
+        """Identifies the project in the store, once it has been surveyed."""
+
+    def __iter__(self) -> Iterator[Annotated | None]:
+        """None for a task without an answer."""

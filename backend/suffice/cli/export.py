@@ -1,0 +1,48 @@
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from suffice.cli import console, options
+from suffice.workspace import Workspace
+
+
+class Format(StrEnum):
+    coco = "coco"
+    png = "png"
+    yolo = "yolo"
+
+
+def export(
+    project: Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID, or a Label Studio JSON export.")],
+    output: Annotated[Path, Option("--output", "-o", help="A folder, or for coco also a .json file.")],
+    form: Annotated[Format, Option("--format", help="Of the data set.")] = Format.coco,
+    all_interpretations: Annotated[
+        bool, Option("--all-interpretations", help="Keep every other reading too, with its support.")
+    ] = False,
+    with_images: Annotated[bool, Option("--with-images", help="Put the images into the folder.")] = False,
+    report: Annotated[Path | None, Option(help="Write each task's agreement to this CSV.")] = None,
+    classes: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Number the classes as this file lists them, one a line.")
+    ] = None,
+    images: options.Images = None,
+    config: options.ExportConfig = None,
+    kind: options.Kind = None,
+    engine: options.Engine = None,
+    label: Annotated[str | None, Option(help="The class of an object that nobody gave one.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fuse each task's answers, and write them as a data set."""
+    flags, workspace = options.settings_among(locals()), Workspace()
+    from suffice.export import job
+    from suffice.export.reading import Reader
+    from suffice.reports import export as reports
+
+    options.keep_all_apart({"-o": output, "--report": report}, Path(project), classes, config)
+    archive, settings = job.open_archive(workspace, project, config, flags)
+    reader = Reader(workspace, settings, images, with_images)
+    request = job.Request(form.value, output, all_interpretations, classes, report)
+    found = *job.export(archive, reader, request, console.track), reader
+    print(json.dumps(reports.figures(*found)) if as_json else reports.summary(*found, request))

@@ -1,0 +1,62 @@
+"""How far people's masks lie from their majority (Gurari et al., section 5)."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from suffice.images import Mask
+from suffice.patches import Patch, around
+
+Distance = Callable[[Mask, Mask], float]  # of a mask from a reference
+
+RADIUS, SIGMA = 3, 5  # of the neighbourhood in which errors depend on each other
+HALF_WAY = 5  # pixels from the object, at which a false pixel counts 1.5 times
+
+
+def region_distance(mask: Mask, reference: Mask) -> float:
+    """One less the weighted F-measure of Margolin, Zelnik-Manor and Tal (2014)."""
+    if not reference.any():
+        return float(mask.any())
+    mask, reference = _near(mask, reference)
+    far, nearest = ndimage.distance_transform_edt(~reference, return_indices=True)
+    missed = (reference & ~mask).astype(float)
+    among_neighbours = ndimage.gaussian_filter(missed[tuple(nearest)], SIGMA, mode="constant", radius=RADIUS)
+    hit = reference.sum() - np.minimum(missed, among_neighbours).sum()
+    false = (2 - 0.5 ** (far[mask & ~reference] / HALF_WAY)).sum()
+    return float(1 - 2 * hit / (hit + false + reference.sum()))
+
+
+def boundary_distance(mask: Mask, reference: Mask) -> float:
+    """The Chamfer distance in pixels: the mean way from each outline to the other, averaged over both.
+
+    From an outline to none, it is the image's diagonal.
+    """
+    if not (mask.any() and reference.any()):
+        return math.hypot(*mask.shape) * bool(mask.any() or reference.any())
+    ours, theirs = (each & ~ndimage.binary_erosion(each) for each in _near(mask, reference))
+    ways = (ndimage.distance_transform_edt(~goal)[start].mean() for start, goal in ((ours, theirs), (theirs, ours)))
+    return float(sum(ways) / 2)
+
+
+def diversities(masks: Sequence[Mask], distance: Distance) -> list[float]:
+    """Each mask's distance from the pixels that more than half of them hold."""
+    majority = 2 * sum(each.astype(np.uint16) for each in masks) > len(masks)
+    return [distance(each, np.asarray(majority)) for each in masks]
+
+
+def captured(images: Sequence[Sequence[float]], redundant: Collection[int], further: int) -> float:
+    """Equation 1: the diversity of each image's first mask, and of `further` more on the `redundant` images.
+
+    >>> captured([[0.5, 1, 2], [0.25, 4, 8]], redundant={1}, further=1)
+    4.75
+    """
+    return sum(sum(each[: 1 + further * (index in redundant)]) for index, each in enumerate(images))
+
+
+def _near(first: Mask, second: Mask) -> tuple[Mask, Mask]:
+    """The part of the image that matters to either distance."""
+    top, left, bottom, right = around([Patch.of(first | second)], RADIUS)
+    window = slice(max(0, top), bottom), slice(max(0, left), right)
+    return first[window], second[window]

@@ -1,0 +1,58 @@
+"""Which masks show the same object."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from suffice.archives import Region
+from suffice.patches import Patch, overlaps
+
+SAME_OBJECT = 0.5  # the mean IoU from which masks belong together
+SAME_CLASS = 0.25  # counts in choosing the next pair, and not towards the threshold
+SAME_EXTENT = 0.6  # the IoU of bounding boxes from which a lone mask is a careless outline
+JITTER = 2  # pixels by which anyone may miss, which is much of a tiny object
+
+
+def match(regions: Sequence[Region], people: Sequence[int]) -> list[list[int]]:
+    """Groups of indices, none with two regions of the same person.
+
+    Masks are first joined by average linkage. One that is left alone is a careless outline, and joins a group,
+    if it has the group's class and extent and they lie mostly on each other. Two people who agree are never
+    taken for careless.
+    """
+    shared, areas = overlaps([each.patch for each in regions])
+    iou = shared / (areas + areas[:, None] - shared)
+    if iou.min() >= SAME_OBJECT and len(set(people)) == len(people):
+        return [list(range(len(regions)))]
+
+    same_class = np.array([[None in (a.label, b.label) or a.label == b.label for b in regions] for a in regions])
+    rivals = np.equal.outer(people, people)
+    groups = _link([[index] for index in range(len(regions))], np.where(rivals, -np.inf, iou), SAME_CLASS * same_class)
+    on_each_other = shared >= np.minimum.outer(areas, areas) / 2
+    alike = np.where(rivals, -np.inf, _extent_iou([each.patch for each in regions]) * on_each_other * same_class)
+    for lone in [group for group in groups if len(group) == 1]:
+        if len(lone) == 1:  # still
+            home = max(groups, key=lambda group: alike[lone[0], group].mean())
+            if alike[lone[0], home].mean() >= SAME_EXTENT:
+                home += lone
+                groups.remove(lone)
+    return [sorted(group) for group in groups]
+
+
+def _link(groups: list[list[int]], similarity: np.ndarray, bonus: np.ndarray) -> list[list[int]]:
+    """Joins the most similar groups for as long as any are similar enough. Minus infinity keeps two apart."""
+    means = np.stack([similarity, similarity + bonus])
+    while (means[0] >= SAME_OBJECT).any():
+        kept, gone = divmod(int(np.where(means[0] >= SAME_OBJECT, means[1], -np.inf).argmax()), len(groups))
+        ours, theirs = len(groups[kept]), len(groups[gone])
+        means[:, kept] = means[:, :, kept] = (ours * means[:, kept] + theirs * means[:, gone]) / (ours + theirs)
+        means[:, gone] = means[:, :, gone] = -np.inf
+        groups[kept], groups[gone] = sorted(groups[kept] + groups[gone]), []
+    return [group for group in groups if group]
+
+
+def _extent_iou(patches: Sequence[Patch]) -> np.ndarray:
+    starts, ends = np.array([each.window for each in patches]).reshape(-1, 2, 2).transpose(1, 0, 2)
+    sides = np.minimum(ends, ends[:, None]) - np.maximum(starts, starts[:, None]) + 2 * JITTER
+    shared = sides.clip(0).prod(axis=2)
+    return np.asarray(shared / (shared.diagonal() + shared.diagonal()[:, None] - shared))

@@ -1,0 +1,129 @@
+"""What a task's answers come to: one mask and class for each object, and whatever else was validly seen."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from suffice.archives import Region, Submission
+from suffice.consensus.fusion import fuse, weight
+from suffice.consensus.matching import match
+from suffice.patches import Patch, overlaps
+from suffice.settings import Kind
+
+Votes = dict[int, Region]  # by person
+
+
+@dataclass(frozen=True)
+class Found:
+    """An object, with the tool and confidence of its most trusted mask."""
+
+    region: Region
+    support: int  # the people who drew it
+    is_chosen: bool  # for the default export
+    interpretation: int = 1  # in a foreground project, from 1 by support
+
+
+@dataclass
+class Verdict:
+    people: int
+    objects: list[Found] = field(default_factory=list)
+    interpretations: int = 1
+    missed: list[tuple[str | None, int]] = field(default_factory=list)  # an object's class, and how many drew it
+    conflicts: list[Counter[str]] = field(default_factory=list)  # the classes given to one object
+
+
+def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
+    """Sketches must have become regions. A model's answer counts only where no person has answered."""
+    people = [each for each in submissions if each.is_human]
+    if not people:
+        return Verdict(0, [Found(region, 0, True) for each in submissions[-1:] for region in each.regions])
+    truth = ground_truth(people)
+    answers, verdict = {index: each.regions for index, each in enumerate(people)}, Verdict(len(people))
+    if kind == "instances":
+        _add_objects(verdict, answers, truth, interpretation=1)
+        return verdict
+
+    readings = interpretations(answers, truth)
+    verdict.interpretations = len(readings)
+    for number, votes in enumerate(readings, start=1):
+        members = {person: answers[person] for person in votes}
+        deciding = [members[truth]] if truth in members else list(members.values())
+        if 2 * sum(len(each) > 1 for each in deciding) > len(deciding):  # the main object is several
+            _add_objects(verdict, members, truth, number)
+        elif votes:
+            _add(verdict, votes, truth, is_chosen=number == 1, interpretation=number)
+    return verdict
+
+
+def ground_truth(submissions: Sequence[Submission]) -> int | None:
+    """The index of the last that is marked so."""
+    return max((index for index, each in enumerate(submissions) if each.is_ground_truth), default=None)
+
+
+def interpretations(answers: dict[int, Sequence[Region]], truth: int | None = None) -> list[Votes]:
+    """Each answer taken as one mask, and grouped: the ground truth's group first, then by support.
+
+    Those who found no object are a group without votes.
+    """
+    wholes = {person: _whole(regions) for person, regions in answers.items() if regions}
+    persons, regions = list(wholes), list(wholes.values())
+    groups = [[persons[index] for index in group] for group in match(regions, persons)] if wholes else []
+    groups += filter(None, [[person for person in answers if person not in wholes]])
+    readings = [(group, {person: wholes[person] for person in group if person in wholes}) for group in groups]
+    readings.sort(key=lambda each: (truth not in each[0], -len(each[0]), -sum(map(weight, each[1].values()))))
+    return [votes for _, votes in readings]
+
+
+def _whole(regions: Sequence[Region]) -> Region:
+    """With its largest part's class, and its least trusted part's tool."""
+    if len(regions) == 1:
+        return regions[0]
+    label = max(regions, key=lambda each: each.patch.area).label
+    return replace(min(regions, key=weight), patch=Patch.union([each.patch for each in regions]), label=label)
+
+
+def _add_objects(
+    verdict: Verdict, answers: dict[int, Sequence[Region]], truth: int | None, interpretation: int
+) -> None:
+    """An object is chosen if half of the people saw something there, and no better reading of it is chosen."""
+    drawn = [(person, region) for person, regions in answers.items() for region in regions]
+    if not drawn:
+        return
+    persons, regions = zip(*drawn, strict=True)
+    objects: list[Votes] = [dict(drawn[index] for index in group) for group in match(regions, persons)]
+    objects.sort(key=lambda votes: (truth not in votes, -len(votes), -sum(map(weight, votes.values()))))
+    patches = [fuse(list(votes.values())) for votes in objects]
+    shared, areas = overlaps(patches)
+
+    chosen: set[int] = set()
+    for index, votes in enumerate(objects):
+        nearby = np.flatnonzero(shared[index] >= np.minimum(areas, areas[index]) / 2).tolist()
+        rivals = [other for other in nearby if votes.keys().isdisjoint(objects[other])]
+        seen = set(votes).union(*(objects[other] for other in rivals))
+        is_best = chosen.isdisjoint(rivals)
+        if truth in votes or (truth not in answers and is_best and 2 * len(seen) >= len(answers)):
+            chosen.add(index)
+        found = _add(verdict, votes, truth, index in chosen and interpretation == 1, interpretation, patches[index])
+        if is_best and len(seen) < len(answers):
+            verdict.missed.append((found.label, len(seen)))
+
+
+def _add(
+    verdict: Verdict, votes: Votes, truth: int | None, is_chosen: bool, interpretation: int, fused: Patch | None = None
+) -> Region:
+    """The class that most gave it. Every other class is kept too, with the same mask."""
+    regions = sorted(votes.values(), key=weight, reverse=True)
+    classes = Counter(each.label for each in regions if each.label is not None)
+    if truth in votes:
+        best = votes[truth]
+    else:
+        label = max(classes, key=classes.__getitem__, default=None)
+        best = replace(regions[0], patch=fused or fuse(regions), label=label)
+    verdict.objects.append(Found(best, len(votes), is_chosen, interpretation))
+    if len(classes) > 1:
+        verdict.conflicts.append(classes)
+        others = {name: count for name, count in classes.items() if name != best.label}
+        verdict.objects += [Found(replace(best, label=name), n, False, interpretation) for name, n in others.items()]
+    return best

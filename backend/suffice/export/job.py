@@ -1,0 +1,113 @@
+"""One export, from an archive to its files."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from mimetypes import guess_type
+from pathlib import Path
+from typing import Any
+
+from suffice import plugins
+from suffice.archives import Archive
+from suffice.errors import SufficeError
+from suffice.export import agreement, formats
+from suffice.export.formats import Entry
+from suffice.export.naming import Classes, FileNames
+from suffice.export.reading import Decided, Reader
+from suffice.export.staging import IMAGES, staged
+from suffice.files import write_whole, writing
+from suffice.progress import Track
+from suffice.settings import Settings
+from suffice.sources.table import format_row
+from suffice.workspace import Workspace
+
+COUNTS = "images", "objects", "others", "several_interpretations", "missed_objects", "class_conflicts"
+CLASSES = "classes.txt"
+
+
+@dataclass(frozen=True)
+class Request:
+    format: str
+    output: Path
+    all_interpretations: bool = False
+    classes: Path | None = None
+    report: Path | None = None
+
+
+@dataclass
+class Totals:
+    counts: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(COUNTS, 0)))
+    crowded: int = 0  # images with several objects
+
+    def add(self, entry: Entry, decided: Decided) -> None:
+        verdict = decided.verdict
+        chosen, disagreements = len(entry.chosen), (len(verdict.missed), len(verdict.conflicts))
+        found = 1, chosen, len(verdict.objects) - chosen, int(verdict.interpretations > 1), *disagreements
+        self.counts.update(dict(zip(COUNTS, found, strict=True)), model_labelled=int(not verdict.people))
+        self.counts.update(unlabeled=sum(each.region.label is None for each in entry.objects))
+        self.crowded += chosen > 1
+
+
+def open_archive(
+    workspace: Workspace, address: str, config: Path | None, flags: dict[str, Any]
+) -> tuple[Archive, Settings]:
+    """Of a project, or of a file that its server exported."""
+    if workspace.is_project(address):
+        project = workspace.project(address)
+        return project.archive(), workspace.settings_for(project.key).updated(flags)
+    if not Path(address).is_file():
+        raise SufficeError(f"{address} is no file. Give a project, such as label-studio:3, or its JSON export.")
+    return workspace.server(plugins.USUAL_SERVER).archive(Path(address), config), workspace.settings.updated(flags)
+
+
+def export(archive: Archive, reader: Reader, request: Request, track: Track) -> tuple[Totals, Classes]:
+    is_one_file = request.format == "coco" and request.output.suffix.lower() == ".json"
+    if is_one_file and reader.with_pictures:
+        raise SufficeError(f"With its images, an export is a folder. Name it {request.output.with_suffix('')}.")
+    survey, store, label = archive.survey(), reader.workspace.store, reader.settings.label
+    key = f"{archive.key}/export"  # apart from what `disconnect` forgets
+    earlier = store.document(key, "classes").get("names", [])
+    classes = Classes.read(request.classes, label) if request.classes else Classes(earlier, survey.classes, label)
+
+    totals = Totals()
+    with ExitStack() as stack:
+        parts = [*formats.PARTS[request.format], CLASSES, *[IMAGES] * reader.with_pictures]
+        report = stack.enter_context(writing(request.report)).write if request.report else None
+        folder = request.output.parent if is_one_file else stack.enter_context(staged(request.output, parts))
+        decided = filter(None, track(reader.read(archive), "Exporting", survey.tasks))
+        entries = _entries(decided, request, folder, report, totals)
+        if request.format == "coco":
+            formats.write_coco(entries, classes, request.output if is_one_file else folder / "annotations.json")
+        else:
+            (formats.write_png if request.format == "png" else formats.write_yolo)(entries, classes, folder)
+        if not is_one_file:
+            write_whole(folder / CLASSES, "".join(f"{name}\n" for name in classes.names).encode())
+        if not request.classes:
+            store.save_document(key, "classes", {"names": classes.names})
+    return totals, classes
+
+
+def _entries(
+    tasks: Iterable[Decided], request: Request, folder: Path, report: Callable[[bytes], object] | None, totals: Totals
+) -> Iterator[Entry]:
+    """Writes each task's image and its row of the report on the way."""
+    names = FileNames()
+    if report:
+        report(format_row(agreement.COLUMNS).encode())
+    for decided in tasks:
+        task, verdict = decided.task, decided.verdict
+        file = names.claim(task.files[0], task.id)
+        if decided.picture:
+            content, suffix = decided.picture
+            if guess_type(file.name)[0] != guess_type(f"image{suffix}")[0]:
+                file = file.with_suffix(suffix)
+            write_whole(folder / IMAGES / file, content)
+        if report:
+            report(format_row(agreement.row(decided, str(file))).encode())
+        objects = sorted(verdict.objects, key=lambda each: not each.is_chosen)
+        kept = [each for each in objects if each.is_chosen or request.all_interpretations]
+        totals.add(entry := Entry(task.id, file, decided.size, verdict.people, kept), decided)
+        yield entry
+    if not totals.counts["images"]:
+        raise SufficeError("No task has an answer that can be read, so there is nothing to export.")

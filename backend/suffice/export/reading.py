@@ -1,0 +1,89 @@
+"""From one annotated task to its verdict. The image is read only if something needs it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from suffice.archives import Annotated, Archive, Region, Submission
+from suffice.consensus.verdict import Verdict, decide
+from suffice.errors import ImageError, PromptError
+from suffice.images import Image, decode_image, read_file, upright_file
+from suffice.imports import Sketch
+from suffice.parallel import in_threads
+from suffice.patches import Patch
+from suffice.projects import Tool
+from suffice.settings import Settings
+from suffice.shapes import Box
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Decided:
+    task: Annotated
+    size: tuple[int, int]  # height and width
+    submissions: list[Submission]  # whose sketches have become regions
+    verdict: Verdict
+    picture: tuple[bytes, str] | None  # the image's file and its suffix, if it was asked for
+
+
+@dataclass
+class Reader:
+    workspace: Workspace
+    settings: Settings
+    images: Path | None  # a folder to look in first
+    with_pictures: bool = False
+    unanswered: int = 0
+    failed: int = 0
+
+    def read(self, archive: Archive) -> Iterator[Decided | None]:
+        """None for a task that has no answer, or that is reported and left out."""
+        for task, outcome in in_threads(lambda task: (task, self._attempt(task) if task else None), archive):
+            self.unanswered += task is None
+            self.failed += task is not None and outcome is None
+            yield outcome
+
+    def _attempt(self, task: Annotated) -> Decided | None:
+        try:
+            return self._decide(task)
+        except ImageError as error:
+            log.warning("%s (task %s) is left out: it %s.", task.files[0], task.id, error)
+            return None
+
+    def _decide(self, task: Annotated) -> Decided:
+        content = cache(lambda: self._content(task))
+
+        @cache
+        def image() -> Image:
+            found = decode_image(content())
+            if task.size not in (None, found.shape[:2]):
+                raise ImageError(f"is {found.shape[1]} x {found.shape[0]}, and was annotated at another size")
+            return found
+
+        height, width = task.size or image().shape[:2]
+        submissions = [
+            replace(each, regions=[*each.regions, *self._masks(each.sketches, image)], sketches=())
+            for each in task.read_submissions(height, width)
+        ]
+        picture = upright_file(content(), image()) if self.with_pictures else None
+        return Decided(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
+
+    def _content(self, task: Annotated) -> bytes:
+        if self.images is None:
+            return task.read_image()
+        places = [self.images / name for file in task.files for name in (file, PurePosixPath(file).name)]
+        found = next((place for place in places if place.is_file()), None)
+        return read_file(found) if found else task.read_image()
+
+    def _masks(self, sketches: Sequence[Sketch], image: Callable[[], Image]) -> Iterator[Region]:
+        for sketch in sketches:
+            try:
+                prompt = sketch.prompt(*image().shape[:2])
+                found = self.workspace.engine(self.settings.engine).segment(image(), prompt)
+            except PromptError:  # a slip of the mouse, which encloses nothing
+                continue
+            tool: Tool = "box" if isinstance(prompt, Box) else "contour"
+            yield Region(Patch.of(found.mask), next(iter(sketch.labels), None), tool, round(found.confidence, 3))

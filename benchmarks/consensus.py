@@ -1,0 +1,86 @@
+"""Fusion against crowd-kit's aggregators, and how often a second interpretation is found.
+
+Usage: python benchmarks/consensus.py DATA [test|tune]      (needs `pip install crowd-kit`)
+"""
+
+import sys
+import time
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from crowdkit.aggregation import SegmentationEM, SegmentationMajorityVote, SegmentationRASA
+
+from suffice.archives import Region, Submission
+from suffice.consensus.verdict import decide
+from suffice.datasets import folder
+from suffice.patches import Patch
+from suffice.shapes import iou
+
+
+def panels(data, side):
+    """Each image's masks, one for each person."""
+    for example in folder.read(data):
+        if example.split == side:
+            yield [each.mask for each in example.load()[1].drawings]
+
+
+def verdict(masks):
+    return decide([Submission([Region(Patch.of(each))]) for each in masks], "foreground")
+
+
+def ours(tasks):
+    return [verdict(masks).objects[0].region.patch.whole(*masks[0].shape) for masks in tasks]
+
+
+def peer(aggregator):
+    def fuse(tasks):
+        rows = [(task, worker, mask) for task, masks in enumerate(tasks) for worker, mask in enumerate(masks)]
+        return aggregator().fit_predict(pd.DataFrame(rows, columns=["task", "worker", "segmentation"])).tolist()
+
+    return fuse
+
+
+def fusion(images, methods):
+    """Each person in turn is left out. crowd-kit gets all images in one call, which is its quickest."""
+    scores, seconds = {name: [] for name in methods}, dict.fromkeys(methods, 0)
+    for out in range(min(map(len, images))):
+        tasks = [masks[:out] + masks[out + 1 :] for masks in images]
+        for name, method in methods.items():
+            start, fused = time.perf_counter(), method(tasks)
+            seconds[name] += time.perf_counter() - start
+            scores[name].append([iou(each, masks[out]) for each, masks in zip(fused, images, strict=True)])
+    print(f"| {len(images)} images | IoU with the left-out person | Our lead, ± 2 standard errors | ms an image |")
+    print("|---|---|---|---|")
+    for name, found in scores.items():
+        lead, each = np.mean(scores["Suffice"], 0) - np.mean(found, 0), 1000 * seconds[name] / np.size(found)
+        ahead = f"{lead.mean():.4f} ± {2 * lead.std() / len(lead) ** 0.5:.4f}" if lead.any() else ""
+        print(f"| {name} | {np.mean(found):.4f} | {ahead} | {each:.1f} |")
+
+
+def splitting(images):
+    split, agreed = [], []
+    for masks in images:
+        majority = 2 * np.sum(masks, axis=0) > len(masks)
+        others = [each for each in masks if iou(each, majority) < 0.5]
+        if any(iou(*pair) > 0.5 for pair in combinations(others, 2)):
+            split.append(verdict(masks).interpretations > 1)
+        elif not others:
+            is_close = all(iou(*pair) >= 0.5 for pair in combinations(masks, 2))
+            agreed.append((verdict(masks).interpretations == 1, is_close))
+    print("| Images where | Number | As they should be |\n|---|---|---|")
+    for name, found in (
+        ("two or more chose something else: several interpretations", split),
+        ("every two agree: one", [is_one for is_one, is_close in agreed if is_close]),
+        ("everyone agrees with the majority: one", [is_one for is_one, _ in agreed]),
+    ):
+        print(f"| {name} | {len(found)} | {np.mean(found):.1%} |")
+
+
+if __name__ == "__main__":
+    data, side = Path(sys.argv[1]), [*sys.argv, "test"][2]
+    splitting(panels(data / "msra_b", side))
+    print()
+    peers = {each.__name__: peer(each) for each in (SegmentationMajorityVote, SegmentationRASA, SegmentationEM)}
+    fusion(list(panels(data / "bu_bil", side)), {"Suffice": ours} | peers)

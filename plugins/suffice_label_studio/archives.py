@@ -1,0 +1,116 @@
+"""The core's `Archive`: a project's annotations on the server, or in its JSON export."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import ijson
+
+from suffice.archives import Annotated, Survey
+from suffice.errors import ImageError, SufficeError
+from suffice.sources.folder import SUFFIXES
+from suffice.sources.urls import is_url
+from suffice_label_studio import Json, media, prompts, submissions, versions
+from suffice_label_studio.answers import submitted
+from suffice_label_studio.client import Client
+from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.importing.task_files import USUAL_FIELDS
+from suffice_label_studio.remote import Remote
+
+FIELDS = "id,data,predictions,annotations,completed_by,result,lead_time,was_cancelled,ground_truth"
+PAGE_SIZE = 100  # tasks, each with all of its masks
+SHAPES = (*prompts.BOXES, *prompts.OUTLINES)
+
+
+class ProjectArchive:
+    def __init__(self, remote: Remote) -> None:
+        self._remote, self.key, self._project = remote, remote.key, remote.read()
+        self._config = LabelingConfig.parse(self._project["label_config"])
+
+    def survey(self) -> Survey:
+        return Survey(self._project["task_number"], self._config.classes)
+
+    def __iter__(self) -> Iterator[Annotated | None]:
+        client = self._remote.client
+        for task in client.each_task(self._remote.id, FIELDS, PAGE_SIZE):
+            address = self._config.image_address(task["data"])
+            yield _annotated(task, self._config, address, partial(media.read_image, client, f"tasks/{task['id']}"))
+
+
+class FileArchive:
+    def __init__(self, path: Path, config: str | None, client: Client) -> None:
+        self._path, self._client = path, client
+        self._config = None if config is None else LabelingConfig.parse(config)
+        self.key = f"label-studio-file:{path.resolve()}"
+
+    def survey(self) -> Survey:
+        """Reads the whole file once, so that a fault in it shows before any work is done."""
+        count, classes = 0, set(self._config.classes if self._config else ())
+        for count, task in enumerate(self._tasks(), start=1):
+            try:
+                for results in (each.get("result") or [] for each in _answers(task)):
+                    classes.update(*(prompts.labels(r, results)[:1] for r in results if r.get("type") in SHAPES))
+                submissions.size(_answers(task))
+            except (AttributeError, KeyError, TypeError) as error:
+                raise SufficeError(f"{self._path}: task {count} has annotations that cannot be read.") from error
+            if task.get("project"):  # so that its next export, under another name, is numbered alike
+                self.key = f"label-studio-file:{task['project']}"
+        return Survey(count, list(map(str, classes)))
+
+    def __iter__(self) -> Iterator[Annotated | None]:
+        for task in self._tasks():
+            address = self._config.image_address(task["data"]) if self._config else _likely_address(task["data"])
+            yield _annotated(task, self._config or _likely_config(task), address, partial(self._read, task["id"]))
+
+    def _tasks(self) -> Iterator[Json]:
+        number = 0
+        with self._path.open("rb") as file:
+            file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+            try:
+                for number, task in enumerate(ijson.items(file, "item", use_float=True), start=1):
+                    if not (isinstance(task, dict) and isinstance(task.get("data"), dict)):
+                        raise SufficeError(f"{self._path}: task {number} has no data. Export as JSON, not JSON-MIN.")
+                    yield {"id": number} | task
+            except (ijson.JSONError, UnicodeDecodeError) as error:
+                cause = str(error).strip().splitlines()[0]
+                raise SufficeError(f"{self._path} is not UTF-8 JSON after task {number}: {cause}") from error
+        if not number:
+            raise SufficeError(f"{self._path} is not a Label Studio JSON export, which is a list of tasks.")
+
+    def _read(self, task: object, address: str) -> bytes:
+        if address and not self._client.url and not address.lower().startswith(("http://", "https://", "data:")):
+            raise ImageError("needs its image; give the folder with --images, or set LABEL_STUDIO_URL")
+        return media.read_image(self._client, f"tasks/{task}", address)
+
+
+def _annotated(task: Json, config: LabelingConfig, address: str, read: Callable[[str], bytes]) -> Annotated | None:
+    if not (answers := _answers(task)):
+        return None
+    files = media.file_names(task["id"], address, task["data"].get(media.FILE))
+    readers = partial(read, address), partial(submissions.submissions, answers, config)
+    return Annotated(str(task["id"]), files, submissions.size(answers), *readers)
+
+
+def _answers(task: Json) -> list[Json]:
+    """Its annotations without skips; or else its pre-label, if no mask of that is doubtful."""
+    stored = {"predictions": [each for each in versions.predictions(task) if isinstance(each, dict)]}
+    prelabel = versions.prelabel(stored)
+    return submitted(task) or ([prelabel] if prelabel and versions.came_settled(task) else [])
+
+
+def _likely_address(data: Json) -> str:
+    texts = {name: value.strip() for name, value in data.items() if isinstance(value, str)}
+    usual = [texts[name] for name in USUAL_FIELDS if name in texts]
+    files = [text for text in texts.values() if Path(text).suffix.lower() in SUFFIXES]
+    return next(iter([*usual, *filter(is_url, files), *filter(is_url, texts.values()), *files]), "")
+
+
+def _likely_config(task: Json) -> LabelingConfig:
+    """As much as the results themselves tell: the image's tag, and points whose tag is called a contour."""
+    results = [result for each in _answers(task) for result in each.get("result") or []]
+    image = next((r.get("to_name") for r in results if r.get("type") in (*SHAPES, *prompts.POINTS)), None)
+    rings = {r.get("from_name", "") for r in results if r.get("type") in prompts.POINTS}
+    controls = (Element("KeyPoint", name=name, smart="true") for name in sorted(rings) if "contour" in name.lower())
+    return LabelingConfig(Element("Image", {"name": image} if image else {}), tuple(controls))
