@@ -44,19 +44,19 @@ def peer(aggregator):
 
 def fusion(images, methods):
     """Each person in turn is left out. crowd-kit gets all images in one call, which is its quickest."""
-    scores, seconds = {name: [] for name in methods}, dict.fromkeys(methods, 0)
-    for out in range(min(map(len, images))):
-        tasks = [masks[:out] + masks[out + 1 :] for masks in images]
-        for name, method in methods.items():
-            start, fused = time.perf_counter(), method(tasks)
-            seconds[name] += time.perf_counter() - start
-            scores[name].append([iou(each, masks[out]) for each, masks in zip(fused, images, strict=True)])
     print(f"| {len(images)} images | IoU with the left-out person | Our lead, ± 2 standard errors | ms an image |")
     print("|---|---|---|---|")
-    for name, found in scores.items():
-        lead, each = np.mean(scores["Suffice"], 0) - np.mean(found, 0), 1000 * seconds[name] / np.size(found)
+    scores = {}
+    for name, method in methods.items():
+        ious, seconds = [], []
+        for out in range(min(map(len, images))):
+            start, fused = time.perf_counter(), method([masks[:out] + masks[out + 1 :] for masks in images])
+            seconds.append(time.perf_counter() - start)
+            ious.append([iou(each, masks[out]) for each, masks in zip(fused, images, strict=True)])
+        scores[name] = np.mean(ious, axis=0)
+        lead, each = scores["Suffice"] - scores[name], 1000 * np.median(seconds) / len(images)
         ahead = f"{lead.mean():.4f} ± {2 * lead.std() / len(lead) ** 0.5:.4f}" if lead.any() else ""
-        print(f"| {name} | {np.mean(found):.4f} | {ahead} | {each:.1f} |")
+        print(f"| {name} | {scores[name].mean():.4f} | {ahead} | {each:.2f} |", flush=True)
 
 
 def splitting(images):

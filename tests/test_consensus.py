@@ -100,7 +100,7 @@ def test_instances_are_matched_one_by_one_with_misses_and_conflicts():
     )
     assert outline(found) == [("dog", 3, DOG), ("cat", 2, CAT)]
     assert outline(found, False) == [("wolf", 1, DOG), ("ball", 1, BALL)]
-    assert (found.missed, found.conflicts) == ([("cat", 2), ("ball", 1)], [{"dog": 2, "wolf": 1}])
+    assert (found.missed, found.conflicts) == ([("cat", 1), ("ball", 2)], [{"dog": 2, "wolf": 1}])
 
 
 def test_one_persons_overlapping_objects_stay_apart_and_go_by_class():

@@ -2,7 +2,10 @@
 
 import csv
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -256,6 +259,17 @@ def test_a_damaged_mask_is_named_and_the_rest_is_exported(run):
     broken["value"]["rle"] = broken["value"]["rle"][:20]
     outcome = export(run, [task("a.jpg", {"id": 71, "result": [broken]}), task("b.jpg", [drew(CAT, "cat")])])
     assert "a.jpg (task 1) is left out: it has an annotation, 71," in outcome.err and len(objects()) == 1
+
+
+def test_a_region_that_is_not_read_is_named(run):
+    ellipse = region("ellipselabels", "round", {"x": 50, "y": 50, "radiusX": 9, "radiusY": 9, "ellipselabels": ["cat"]})
+    assert "type ellipselabels are not read" in export(run, [task("a.jpg", [ellipse, drew(CAT, "cat")])]).err
+
+
+def test_a_class_that_the_terminal_cannot_show_is_escaped(run):
+    export(run, [task("a.jpg", [drew(CAT, "Käfer")])])
+    command, variables = [sys.executable, "-m", "suffice", "export", "export.json", "-o", "a.json"], os.environ.copy()
+    assert b"K\\xe4fer" in subprocess.check_output(command, env=variables | {"PYTHONIOENCODING": "ascii"})
 
 
 def test_a_model_is_scored_against_the_closest_interpretation(run):

@@ -16,7 +16,8 @@ from suffice_label_studio.results import ACCEPTED
 
 log = logging.getLogger(__name__)
 
-UNREAD = "ellipse", "ellipselabels", "vector", "vectorlabels"
+READ = (*prompts.OUTLINES, *prompts.BOXES, *prompts.POINTS, "labels")
+GEOMETRY = {"x", "points", "vertices", "rle", "imageDataURL"}  # what the value of any region has one of
 
 
 def latest(annotations: Sequence[Json]) -> list[Json]:
@@ -57,9 +58,10 @@ def _submission(annotation: Json, config: LabelingConfig, height: int, width: in
         outlines = {(r.get("id"), formats.geometry(r)): r for r in reversed(prompts.outlines(results, config))}
         regions = [_region(each, results, height, width) for each in reversed(outlines.values())]
         sketches = prompts.bare_prompts(results, config)
+        unread = {str(r.get("type")) for r in results if r.get("type") not in READ and GEOMETRY & {*r.get("value", ())}}
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise ImageError(f"has an annotation, {annotation.get('id')}, that cannot be read ({error!r})") from error
-    if unread := {r["type"] for r in results if r.get("type") in UNREAD}:
+    if unread:
         log.warning("Annotation %s: regions of type %s are not read.", annotation.get("id"), ", ".join(unread))
     # Opening an accepted pre-label and updating it takes time, and makes it that person's answer.
     is_accepted = annotation.get("lead_time") == 0 and all(ACCEPTED in prompts.notes(r) for r in results)

@@ -52,7 +52,7 @@ def _start(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """The best image masks that an annotation budget can buy."""
-    console.show_logs()
+    console.prepare()
 
 
 def main() -> None:

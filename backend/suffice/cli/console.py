@@ -1,5 +1,6 @@
 """Results go to standard output or a file; progress and logs go to standard error."""
 
+import io
 import json
 import logging
 import sys
@@ -27,7 +28,10 @@ class _Handler(logging.Handler):
         print(prefix + self.format(record), file=sys.stderr, flush=True)
 
 
-def show_logs() -> None:
+def prepare() -> None:
+    """Logs are shown, and a name that the terminal cannot show is escaped."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for package in plugins.packages():
         logger = logging.getLogger(package)
         logger.handlers = [_Handler()]

@@ -30,7 +30,7 @@ class Verdict:
     people: int
     objects: list[Found] = field(default_factory=list)
     interpretations: int = 1
-    missed: list[tuple[str | None, int]] = field(default_factory=list)  # an object's class, and how many drew it
+    missed: list[tuple[str | None, int]] = field(default_factory=list)  # an object's class, and how many missed it
     conflicts: list[Counter[str]] = field(default_factory=list)  # the classes given to one object
 
 
@@ -107,7 +107,7 @@ def _add_objects(
             chosen.add(index)
         found = _add(verdict, votes, truth, index in chosen and interpretation == 1, interpretation, patches[index])
         if is_best and len(seen) < len(answers):
-            verdict.missed.append((found.label, len(seen)))
+            verdict.missed.append((found.label, len(answers) - len(seen)))
 
 
 def _add(

@@ -17,7 +17,7 @@ COLUMNS = (
 
 def row(decided: Decided, file: str) -> list[object]:
     verdict = decided.verdict
-    missed = "; ".join(f"{label or 'an object'} by {verdict.people - seen}" for label, seen in verdict.missed)
+    missed = "; ".join(f"{label or 'an object'} by {count}" for label, count in verdict.missed)
     chosen = sum(each.is_chosen for each in verdict.objects)
     counts = [file, decided.task.id, verdict.people, chosen, verdict.interpretations]
     return [*counts, missed, "; ".join(map(_votes, verdict.conflicts)), *_diversity(decided)]
