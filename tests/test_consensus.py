@@ -81,6 +81,8 @@ def test_one_careless_outline_is_outvoted_but_two_who_agree_are_a_reading():
 def test_an_object_in_two_strokes_is_one_and_two_objects_stay_two():
     halves = [drew((10, 10, 35, 60), "cat"), drew((35, 10, 60, 60), "cat")]
     assert outline(verdict("foreground", halves, [drew(CAT, "cat")])) == [("cat", 2, CAT)]
+    extra = [drew(CAT, "cat"), drew(BALL, "ball")]
+    assert outline(verdict("foreground", extra, extra[:1])) == [("cat", 2, CAT), ("ball", 1, BALL)]
     both = [drew(CAT, "cat"), drew(DOG, "dog")]
     assert outline(verdict("foreground", both, both[::-1])) == [("cat", 2, CAT), ("dog", 2, DOG)]
 

@@ -49,8 +49,7 @@ def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
     verdict.interpretations = len(readings)
     for number, votes in enumerate(readings, start=1):
         members = {person: answers[person] for person in votes}
-        deciding = [members[truth]] if truth in members else list(members.values())
-        if 2 * sum(len(each) > 1 for each in deciding) > len(deciding):  # the main object is several
+        if _are_several([members[truth]] if truth in members else list(members.values())):
             _add_objects(verdict, members, truth, number)
         elif votes:
             _add(verdict, votes, truth, is_chosen=number == 1, interpretation=number)
@@ -74,6 +73,12 @@ def interpretations(answers: dict[int, Sequence[Region]], truth: int | None = No
     readings = [(group, {person: wholes[person] for person in group if person in wholes}) for group in groups]
     readings.sort(key=lambda each: (truth not in each[0], -len(each[0]), -sum(map(weight, each[1].values()))))
     return [votes for _, votes in readings]
+
+
+def _are_several(answers: Sequence[Sequence[Region]]) -> bool:
+    """Whether an answer's regions are objects of their own, and not strokes of one."""
+    mixes_classes = any(len({region.label for region in each} - {None}) > 1 for each in answers)
+    return mixes_classes or 2 * sum(len(each) > 1 for each in answers) > len(answers)
 
 
 def _whole(regions: Sequence[Region]) -> Region:
