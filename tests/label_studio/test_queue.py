@@ -194,8 +194,8 @@ def test_an_unreadable_image_is_named_and_withheld(new_project, team, run):
 def test_an_instances_project_learns_its_objects_from_the_answers(new_project, team, run):
     project = new_project(*PHOTOS)
     run("connect", project.address, "--kind", "instances", "--objects", "2", "--annotators", "3")
-    assert plan(run, project, "10h")[0]["planned_seconds"] == 6 * (5 + 2 * 54)
+    assert plan(run, project, "10h", "--tool", "polygon")[0]["planned_seconds"] == 6 * (5 + 2 * 54)
     for task in project.tasks()[:5]:
         team[0].submit(task["id"], [polygon(id=name) for name in "abcd"])
     team[1].submit(project.tasks()[5]["id"], [], skip=True)
-    assert plan(run, project, "10h")[0]["planned_seconds"] == 5 + 4 * 54
+    assert plan(run, project, "10h", "--tool", "polygon")[0]["planned_seconds"] == 5 + 4 * 54
