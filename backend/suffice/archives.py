@@ -17,6 +17,7 @@ class Region:
     label: str | None = None
     tool: Tool = "polygon"
     confidence: float | None = None  # the engine's, unless a hand drew or changed the mask
+    origin: tuple[str, str] = "", ""  # the id of its answer, and its own there
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Submission:
     sketches: Sequence[Sketch] = ()  # bare boxes and rings
     is_ground_truth: bool = False
     is_human: bool = True  # otherwise a pre-label that nobody checked
+    annotator: str = ""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ The protocol states intent. How a server expresses order and redundancy is the p
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -18,7 +18,7 @@ from suffice.shapes import Box
 if TYPE_CHECKING:
     from flask import Blueprint
 
-    from suffice.archives import Archive
+    from suffice.archives import Annotated, Archive
     from suffice.imports import Importer
 
 Tool = Literal["box", "contour", "polygon"]
@@ -64,6 +64,33 @@ class Answer:
     seconds: float | None  # None where the server kept no time
     skipped: bool = False
     confidences: tuple[float | None, ...] = ()  # beside `tools`; None where no engine made the mask
+    id: str = ""
+    is_postponed: bool = False  # a skip, after which the same person gets the task again
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A mask that is to be drawn again."""
+
+    region: str
+    label: str | None
+    confidence: float
+    drawn_with: Tool
+    tool: Tool  # the stronger one
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """A correction of one answer, and no opinion: it shows that answer, and supersedes its doubtful masks."""
+
+    corrects: str  # the answer's id
+    doubts: tuple[Doubt, ...]
+    id: str = field(default="", compare=False)  # empty until the server has it
+    answers: tuple[Answer, ...] = field(default=(), compare=False)  # whose tools are those of the new masks
+
+    @property
+    def is_done(self) -> bool:
+        return any(not each.skipped for each in self.answers)
 
 
 @dataclass(frozen=True)
@@ -74,6 +101,13 @@ class Task:
     answers: tuple[Answer, ...] = ()
     boxes: tuple[Box, ...] = ()  # that still lack a good mask, in shares of the image's width and height
     proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
+    follow_ups: tuple[FollowUp, ...] = ()  # oldest first
+    revision: str = ""  # changes with any of its answers, or of its follow-ups'
+
+    @property
+    def work(self) -> list[Answer]:
+        """Everything that took someone's time."""
+        return [*self.answers, *(answer for each in self.follow_ups for answer in each.answers)]
 
     @property
     def answered(self) -> int:
@@ -113,6 +147,8 @@ class Assignment:
     annotators: int
     seconds: float  # spent and planned, over all annotators
     settled: bool = False  # pre-labeled, with no doubtful mask
+    follow_up: FollowUp | None = None  # served at this rank; any other follow-up of the task is withheld
+    may_grow: bool = False  # more annotators are foreseen, so even the first is shown no proposal
 
     @property
     def is_open(self) -> bool:
@@ -131,12 +167,25 @@ class Project(Protocol):
     key: str  # identifies the project in the store
     title: str
 
-    def tasks(self) -> list[Task]: ...
+    def tasks(self) -> list[Task]:
+        """A follow-up is a part of its task. Called again, it reads only what has changed."""
 
     def read_image(self, task: Task) -> bytes: ...
 
     def drawings(self, task: Task, height: int, width: int) -> list[Drawing]:
         """Each person's latest, oldest first, for one of `tasks()` whose image has that size."""
+
+    def annotated(self, task: Task) -> "Annotated | None":
+        """The answers to one of `tasks()`, as its follow-ups have corrected them."""
+
+    def append_masks(self, task: Task, settings: Settings) -> int:
+        """Put a mask beside each bare box or ring in the task's answers. Counts the writes."""
+
+    def people(self) -> dict[str, str]:
+        """The name of each annotator."""
+
+    def link(self, task: str) -> str:
+        """Where a person can see the task or follow-up that has that id."""
 
     def judgments(self) -> list[Judgment]:
         """Oldest first, from a project that `Server.start_judging` made."""
@@ -150,7 +199,16 @@ class Project(Protocol):
         """Put back what Suffice changed, and say what was done."""
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
-        """Make the server hand out work as assigned, and confirm that it will. Counts the writes."""
+        """Make the server hand out work as assigned, and confirm that it will. Counts the writes.
+
+        What frees budget is written first, so that an interruption leaves no more open than either plan.
+        """
+
+    def require_ours(self) -> None:
+        """Refuse a project that is not connected, or whose queue was written from another store."""
+
+    def tidy(self) -> int:
+        """Remove what earlier plans left behind, which may hold annotators up. Counts the writes."""
 
     def archive(self) -> "Archive": ...
 

@@ -32,6 +32,11 @@ class Settings(BaseModel):
     balance: float = Field(0.5, ge=0, le=1)
     extra_annotators: int = Field(4, ge=0, le=9)
 
+    budget: str | None = None
+    audit_share: float = Field(0.03, ge=0, le=0.5)
+    when_spent: Literal["withhold", "warn"] = "withhold"
+    poll_seconds: float = Field(10, ge=0.1, le=86400)
+
     box_seconds: float = Field(7, gt=0)
     contour_seconds: float = Field(20, gt=0)
     polygon_seconds: float = Field(54, gt=0)

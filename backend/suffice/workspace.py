@@ -1,5 +1,6 @@
 """What one process shares between commands, requests and plugins."""
 
+import threading
 from functools import cached_property
 
 from suffice import plugins
@@ -16,6 +17,7 @@ class Workspace:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or load_settings()
         self._engines: Recent[Engine] = Recent(len(plugins.installed("engine")))
+        self._news: dict[str, threading.Event] = {}
 
     def engine(self, name: str) -> Engine:
         return self._engines.get(name, lambda: load_engine(name))
@@ -30,6 +32,14 @@ class Workspace:
 
     def settings_for(self, project: str) -> Settings:
         return self.settings.updated(self.store.document(project, "settings"), "the project's settings")
+
+    def news(self, project: str) -> threading.Event:
+        """What that project's scheduler waits for, if this process runs it."""
+        return self._news.setdefault(project, threading.Event())
+
+    def wake(self, project: str) -> None:
+        if project in self._news:
+            self._news[project].set()
 
     def server(self, name: str) -> Server:
         server: Server = plugins.load("server", name)(self)

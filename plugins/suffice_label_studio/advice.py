@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from suffice.projects import Assignment, Forecast, Task, Tool
+from suffice.projects import Assignment, Doubt, Forecast, Task, Tool
 from suffice.schedule.demand import is_ambiguous
 from suffice.settings import Settings
+from suffice.shapes import Box
 from suffice_label_studio import Json
 from suffice_label_studio.config import PREFIX, LabelingConfig
-from suffice_label_studio.corrections import Made
+from suffice_label_studio.corrections import Made, made_in
 
 ID = f"{PREFIX}advice"
 NAMES = {"clicks": "clicks", "box": "a box", "contour": "a rough contour", "polygon": "a polygon"}
@@ -41,6 +42,22 @@ def _on_prelabels(confidences: Sequence[float], enough: float, tool: Tool) -> st
         f"Doubtful masks: {len(doubtful)} of {len(confidences)}, scored {scores} in the list of regions. "
         f"Where one is wrong, replace it using {NAMES[tool]}."
     )
+
+
+def on_follow_up(config: LabelingConfig, doubts: Sequence[Doubt], results: Sequence[Json]) -> list[Json]:
+    places = {each.region: _place(each.extent or each.drawn.bounds) for each in made_in([{"result": results}], True)}
+    requests = (
+        f"the {each.label or 'mask'} {places.get(each.region, 'here')} (scored {each.confidence:.2f} in the list of "
+        f"regions) with {NAMES[each.tool]}"
+        for each in doubts
+    )
+    return message(config, f"A second look. Delete and redraw {'; '.join(requests)}. Leave what is right.")
+
+
+def _place(box: Box) -> str:
+    column, row = (min(2, max(0, int(ends / 2 * 3 / 100))) for ends in (box.x0 + box.x1, box.y0 + box.y1))
+    words = " ".join(filter(None, [("top", "", "bottom")[row], ("left", "", "right")[column]]))
+    return f"at the {words or 'centre'}"
 
 
 def on_masks(

@@ -1,6 +1,7 @@
 """A task's annotations as the core's answers, and as the server counts them."""
 
 import logging
+from collections.abc import Collection
 
 from suffice.errors import SufficeError
 from suffice.projects import Answer, Tool
@@ -11,12 +12,15 @@ from suffice_label_studio.prompts import objects_drawn
 log = logging.getLogger(__name__)
 
 
-def answers(task: Json, project: Json, config: LabelingConfig) -> tuple[Answer, ...]:
+def answers(task: Json, project: Json, config: LabelingConfig, given: Collection[str] = ()) -> tuple[Answer, ...]:
+    """Oldest first. The regions `given` were filled in, and so took no tool."""
     found = []
-    for each in task["annotations"]:
-        drawn = _objects(each, config)
+    for each in sorted(task["annotations"], key=lambda each: each["id"]):
+        drawn, skipped = _objects(each, config, given), not _counts(each, project)
         tools, confidences = tuple(tool for tool, _ in drawn), tuple(confidence for _, confidence in drawn)
-        found.append(Answer(author(each), tools, each.get("lead_time"), not _counts(each, project), confidences))
+        is_postponed = skipped and project["skip_queue"] == "REQUEUE_FOR_ME"
+        seconds = each.get("lead_time")
+        found.append(Answer(author(each), tools, seconds, skipped, confidences, str(each["id"]), is_postponed))
     return tuple(found)
 
 
@@ -44,11 +48,11 @@ def author(annotation: Json) -> str:
     return str(author["id"] if isinstance(author, dict) else author)
 
 
-def _objects(annotation: Json, config: LabelingConfig) -> list[tuple[Tool, float | None]]:
+def _objects(annotation: Json, config: LabelingConfig, given: Collection[str]) -> list[tuple[Tool, float | None]]:
     if annotation["was_cancelled"]:  # a skip keeps whatever was filled in for it
         return []
     try:
-        return objects_drawn(annotation["result"] or [], config)
+        return objects_drawn([each for each in annotation["result"] or [] if each.get("id") not in given], config)
     except (SufficeError, KeyError, TypeError, ValueError) as error:
         log.warning("Annotation %s cannot be read (%r), so it counts as one polygon.", annotation["id"], error)
         return [("polygon", None)]

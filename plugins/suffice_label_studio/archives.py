@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -14,12 +14,12 @@ from suffice.sources.folder import SUFFIXES
 from suffice.sources.urls import is_url
 from suffice_label_studio import Json, media, prompts, submissions, versions
 from suffice_label_studio.answers import submitted
-from suffice_label_studio.client import Client
+from suffice_label_studio.client import TASK_FIELDS, Client
 from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.follow_ups import Family, Link, families
 from suffice_label_studio.importing.task_files import USUAL_FIELDS
 from suffice_label_studio.remote import Remote
 
-FIELDS = "id,data,predictions,annotations,completed_by,result,lead_time,was_cancelled,ground_truth"
 PAGE_SIZE = 100  # tasks, each with all of its masks
 SHAPES = (*prompts.BOXES, *prompts.OUTLINES)
 
@@ -30,13 +30,21 @@ class ProjectArchive:
         self._config = LabelingConfig.parse(self._project["label_config"])
 
     def survey(self) -> Survey:
-        return Survey(self._project["task_number"], self._config.classes)
+        return Survey(self._project["task_number"] - len(self._follow_ups), self._config.classes)
 
     def __iter__(self) -> Iterator[Annotated | None]:
         client = self._remote.client
-        for task in client.each_task(self._remote.id, FIELDS, PAGE_SIZE):
-            address = self._config.image_address(task["data"])
-            yield _annotated(task, self._config, address, partial(media.read_image, client, f"tasks/{task['id']}"))
+        for family in families(client.each_task(self._remote.id, TASK_FIELDS, PAGE_SIZE), self._follow_ups):
+            yield on_server(family, self._config, client)
+
+    @cached_property
+    def _follow_ups(self) -> list[Json]:
+        """They come late in the list, and are needed when their tasks go by."""
+        client, project = self._remote.client, self._remote.id
+        numbers = [task["id"] for task in client.each_task(project, "id,meta") if Link.of(task)]
+        pages = (numbers[start : start + PAGE_SIZE] for start in range(0, len(numbers), PAGE_SIZE))
+        selections = ({"selectedItems": {"all": False, "included": page}} for page in pages)
+        return [task for among in selections for task in client.each_task(project, TASK_FIELDS, among=among)]
 
 
 class FileArchive:
@@ -57,12 +65,17 @@ class FileArchive:
                 raise SufficeError(f"{self._path}: task {count} has annotations that cannot be read.") from error
             if task.get("project"):  # so that its next export, under another name, is numbered alike
                 self.key = f"label-studio-file:{task['project']}"
-        return Survey(count, list(map(str, classes)))
+        return Survey(count - len(self._follow_ups), list(map(str, classes)))
 
     def __iter__(self) -> Iterator[Annotated | None]:
-        for task in self._tasks():
+        for family in families(self._tasks(), self._follow_ups):
+            task = family.corrected()
             address = self._config.image_address(task["data"]) if self._config else _likely_address(task["data"])
             yield _annotated(task, self._config or _likely_config(task), address, partial(self._read, task["id"]))
+
+    @cached_property
+    def _follow_ups(self) -> list[Json]:
+        return [task for task in self._tasks() if Link.of(task)]
 
     def _tasks(self) -> Iterator[Json]:
         number = 0
@@ -83,6 +96,12 @@ class FileArchive:
         if address and not self._client.url and not address.lower().startswith(("http://", "https://", "data:")):
             raise ImageError("needs its image; give the folder with --images, or set LABEL_STUDIO_URL")
         return media.read_image(self._client, f"tasks/{task}", address)
+
+
+def on_server(family: Family, config: LabelingConfig, client: Client) -> Annotated | None:
+    task = family.corrected()
+    read = partial(media.read_image, client, f"tasks/{task['id']}")
+    return _annotated(task, config, config.image_address(task["data"]), read)
 
 
 def _annotated(task: Json, config: LabelingConfig, address: str, read: Callable[[str], bytes]) -> Annotated | None:

@@ -87,6 +87,8 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
         """An annotator's Submit waits for this, so it only hands work on."""
         event = request.get_json()
         action = event.get("action") if isinstance(event, dict) else None
+        if str(action).startswith(("ANNOTATION", "TASKS")) and "project" in event:
+            workspace.wake(key_of(ProjectBody.model_validate(event["project"]).model_dump()))
         if action == "ANNOTATION_CREATED" and "task" in event:
             answer = AnswerBody.model_validate(event)
             predictor.look_ahead(key_of(answer.project.model_dump()), answer.project.label_config, answer.task.id)

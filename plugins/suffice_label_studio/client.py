@@ -1,5 +1,6 @@
 """Label Studio's REST API. The token goes to the configured server and nowhere else."""
 
+import json
 import os
 import posixpath
 import threading
@@ -15,7 +16,10 @@ from suffice_label_studio import Json
 TIMEOUT = (5, 600)  # deleting a large prediction version takes minutes
 PAGE_SIZE = 1000
 # The server applies this one list to a task's fields and to those of its annotations.
-TASK_FIELDS = "id,data,overlap,is_labeled,predictions,annotations,completed_by,result,lead_time,was_cancelled"
+TASK_FIELDS = (
+    "id,data,meta,updated_at,overlap,is_labeled,predictions,"
+    "annotations,completed_by,result,lead_time,was_cancelled,ground_truth"
+)
 
 
 class Refused(SufficeError):
@@ -45,13 +49,22 @@ class Client:
         """Every task, with its annotations and predictions. Reading one by its id would call the backend."""
         return sorted(self.each_task(project, TASK_FIELDS), key=lambda task: task["id"])
 
-    def each_task(self, project: int, fields: str, page_size: int | None = None) -> Iterator[Json]:
+    def each_task(
+        self, project: int, fields: str, page_size: int | None = None, among: Json | None = None
+    ) -> Iterator[Json]:
+        """`among` holds the Data Manager's filters or selection."""
         query = {"project": project, "fields": "all", "include": fields, "resolve_uri": "false"}
+        query |= {"query": json.dumps(among)} if among else {}
         seen: set[int] = set()
         page, total = 0, 1
-        while len(seen) < total:  # a page past the end answers 404, and the server may shorten pages
+        while len(seen) < total:  # the server may shorten pages
             page += 1
-            reply = self.call("GET", "/api/tasks", page=page, page_size=page_size or PAGE_SIZE, **query)
+            try:
+                reply = self.call("GET", "/api/tasks", page=page, page_size=page_size or PAGE_SIZE, **query)
+            except Refused as error:
+                if error.status == 404 and page > 1:  # past the end, since the list changed meanwhile
+                    return
+                raise
             total = reply["total"]
             yield from (task for task in reply["tasks"] if task["id"] not in seen)
             seen.update(task["id"] for task in reply["tasks"])

@@ -5,6 +5,7 @@ from suffice.progress import Track
 from suffice_label_studio import Json, answers, tags, versions
 from suffice_label_studio.client import Refused
 from suffice_label_studio.connect import set_interactive
+from suffice_label_studio.follow_ups import Link
 from suffice_label_studio.remote import Remote
 from suffice_label_studio.restore import RestorePoint
 
@@ -19,6 +20,7 @@ def disconnect(remote: Remote, track: Track) -> list[str]:
     return [
         *_remove_backend(remote, point),
         *_restore_settings(remote, point),
+        *_remove_follow_ups(remote),
         *_restore_overlaps(remote, point, track),
         *_remove_predictions(remote),
         *_remove_tags(remote, point),
@@ -61,13 +63,22 @@ def _restore_settings(remote: Remote, point: RestorePoint) -> list[str]:
     return done
 
 
+def _remove_follow_ups(remote: Remote) -> list[str]:
+    """Those in which nobody has an annotation or a draft."""
+    paths = [f"/api/tasks/{task['id']}/" for task in remote.tasks() if Link.of(task) and not task["annotations"]]
+    untouched = [path for path in paths if not remote.client.call("GET", f"{path}drafts")]
+    for path in untouched:
+        remote.client.call("DELETE", path)
+    return [f"Deleted {len(untouched)} follow-up tasks that nobody had touched."] if untouched else []
+
+
 def _restore_overlaps(remote: Remote, point: RestorePoint, track: Track) -> list[str]:
     if not point.overlaps:
         return []
     project = remote.read()
     due = []
     for task in remote.tasks():
-        fields = answers.overlap_fields(task, project, point.overlap(task, project))
+        fields = answers.overlap_fields(task, project, 1 if Link.of(task) else point.overlap(task, project))
         if any(task[name] != value for name, value in fields.items()):
             due.append((task["id"], fields))
     for number, fields in track(due, "Restoring overlaps", len(due)):

@@ -11,7 +11,7 @@ from suffice.errors import ImageError, SufficeError
 from suffice.images import Image, decode_image
 from suffice.parallel import give_way
 from suffice.recent import Recent
-from suffice.schedule import ledger
+from suffice.schedule.ledger import Ledger
 from suffice.segment import Preparing
 from suffice.store import Store
 from suffice_label_studio import Json
@@ -61,7 +61,7 @@ class Pictures:
     def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:
         """In the plan's order; without a plan, the server goes by id."""
         query: Json
-        if order := [int(task) for task in ledger.queue(self._store, project)]:
+        if order := [int(work.task) for work in Ledger.load(self._store, project).queue]:
             start = order.index(current) if current in order else 0
             order = order[start : start + SEARCHED]
             query = {"selectedItems": {"all": False, "included": order}}

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from suffice.archives import Archive
+from suffice.archives import Annotated, Archive
 from suffice.errors import SufficeError
 from suffice.imports import Importer
 from suffice.progress import Track
@@ -12,10 +13,12 @@ from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import Json, connect, judging, media, versions
 from suffice_label_studio.answers import answers, submitted
-from suffice_label_studio.archives import ProjectArchive
+from suffice_label_studio.appending import append_masks
+from suffice_label_studio.archives import ProjectArchive, on_server
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.disconnect import disconnect
+from suffice_label_studio.follow_ups import Family, Link, families
 from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.queue import Queue
@@ -28,19 +31,39 @@ class LabelStudioProject:
         self._workspace = workspace
         self._remote = Remote(client, workspace.store, project)
         self.key, self.title = self._remote.key, self._remote.title
-        self._submitted: dict[str, tuple[list[Json], LabelingConfig]] = {}  # as `tasks` last found them
+        self._known: dict[str, tuple[Family, Task]] = {}  # as `tasks` last found them
+        self._read_under: tuple[object, ...] = ()
 
     def tasks(self) -> list[Task]:
-        project = self._remote.read()
-        source, found = self._source(project, self._workspace.settings_for(self.key)), self._remote.tasks()
-        self._submitted = {str(task["id"]): (submitted(task), source.config) for task in found}
-        return [replace(source.as_task(task), answers=answers(task, project, source.config)) for task in found]
+        project, found = self._remote.read(), self._remote.tasks()
+        source = self._source(project, self._workspace.settings_for(self.key))
+        terms = project["label_config"], project["skip_queue"], source.settings, source.team_version
+        earlier, self._known = self._known if terms == self._read_under else {}, {}
+        self._config, self._read_under = source.config, terms
+        for family in families(found, [task for task in found if Link.of(task)]):
+            known = earlier.get(key := str(family.task["id"]))
+            self._known[key] = known if known and known[0] == family else (family, _task(family, project, source))
+        return [task for _, task in self._known.values()]
 
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)
 
     def drawings(self, task: Task, height: int, width: int) -> list[Drawing]:
-        return drawings(*self._submitted[task.id], height, width)
+        return drawings(submitted(self._known[task.id][0].corrected()), self._config, height, width)
+
+    def annotated(self, task: Task) -> Annotated | None:
+        return on_server(self._known[task.id][0], self._config, self._remote.client)
+
+    def append_masks(self, task: Task, settings: Settings) -> int:
+        engine = partial(self._workspace.engine, settings.engine)
+        return append_masks(self._known[task.id][0], self._remote.client, self._config, settings, engine)
+
+    def people(self) -> dict[str, str]:
+        accounts = self._remote.client.call("GET", f"{self._remote.path}/annotators/")
+        return {str(a["id"]): f"{a['first_name']} {a['last_name']}".strip() or a["email"] for a in accounts}
+
+    def link(self, task: str) -> str:
+        return f"{self._remote.client.url}/projects/{self._remote.id}/data?task={task}"
 
     def judgments(self) -> list[Judgment]:
         return judging.judgments(self._remote)
@@ -55,11 +78,24 @@ class LabelStudioProject:
         return disconnect(self._remote, track)
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
+        return Queue(self._remote, self._source(self._connected(), settings), assignments, track).apply()
+
+    def require_ours(self) -> None:
+        version = self._connected()["model_version"]
+        if versions.queue_number(version) and not self._remote.wrote(version):
+            raise SufficeError(
+                f"This project's queue was not written from {self._remote.store.path}, so another scheduler may have "
+                "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
+            )
+
+    def tidy(self) -> int:
         remote = self._remote
-        source = self._source(remote.read(), settings)
-        if source.config.advice is None or all(backend["title"] != versions.TITLE for backend in remote.backends()):
-            raise SufficeError(f"Suffice is not in this project. Run `suffice connect label-studio:{remote.id}`.")
-        return Queue(remote, source, assignments, track).apply()
+        stored = {each["model_version"] for task in remote.tasks() for each in versions.predictions(task)}
+        current = versions.queue_number(remote.read()["model_version"])
+        old = sorted(each for each in stored - {None} if 0 < versions.queue_number(each) < current)[:1]
+        for version in old:  # one a round, since each takes long and someone may come back
+            remote.client.call("DELETE", f"{remote.path}/model-versions", {"model_version": version})
+        return len(old)
 
     def archive(self) -> Archive:
         return ProjectArchive(self._remote)
@@ -70,3 +106,19 @@ class LabelStudioProject:
 
     def _source(self, project: Json, settings: Settings) -> Preannotator:
         return Preannotator.of(self._workspace, self._remote.client, self.key, project["label_config"], settings)
+
+    def _connected(self) -> Json:
+        remote, project = self._remote, self._remote.read()
+        has_advice = LabelingConfig.parse(project["label_config"]).advice is not None
+        if not has_advice or all(backend["title"] != versions.TITLE for backend in remote.backends()):
+            raise SufficeError(f"Suffice is not in this project. Run `suffice connect label-studio:{remote.id}`.")
+        return project
+
+
+def _task(family: Family, project: Json, source: Preannotator) -> Task:
+    follow_ups = tuple(
+        replace(link.follow_up, id=str(task["id"]), answers=answers(task, project, source.config, link.given))
+        for task, link in family.follow_ups
+    )
+    own = answers(family.task, project, source.config)
+    return replace(source.as_task(family.task), answers=own, follow_ups=follow_ups, revision=family.revision)

@@ -45,10 +45,10 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     rings, unclosed = _rings(_ring_points(results, config))
     drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
     # A poor mask hardly overlaps its prompt, and answers it all the same.
-    answered = {_meta(result).get("made", {}).get("drawn", {}).get("id") for result in results} - {""}
+    answered = set(map(prompt_id, results)) - {""}
     drawn = [each for each in drawn if each.id not in answered]
     extents = [box for result in outlines(results, config) if (box := formats.extent(result))] if drawn else []
-    return [each for each in drawn if not any(_overlap(each.bounds, box) > 0.5 for box in extents)]
+    return [each for each in drawn if not any(overlap(each.bounds, box) > 0.5 for box in extents)]
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
@@ -61,6 +61,12 @@ def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple
 def tool(result: Json) -> Tool:
     """An outline that Suffice did not make took as long as a polygon."""
     return PRICED_AS.get(str(_meta(result).get("tool")), "polygon")
+
+
+def prompt_id(result: Json) -> str | None:
+    """Of the box, or of the ring's first point, from which Suffice made the mask."""
+    found: str | None = _meta(result).get("made", {}).get("drawn", {}).get("id")
+    return found
 
 
 def notes(result: Json) -> list[str]:
@@ -152,7 +158,7 @@ def _closes(ring: Sequence[Json], point: Json) -> bool:
     return math.dist(start, _place(point)) <= min(NEAR_IN_IMAGE, NEAR_IN_RING * reach)
 
 
-def _overlap(first: Box, second: Box) -> float:
+def overlap(first: Box, second: Box) -> float:
     across = min(first.x1, second.x1) - max(first.x0, second.x0)
     down = min(first.y1, second.y1) - max(first.y0, second.y0)
     shared = max(0, across) * max(0, down)

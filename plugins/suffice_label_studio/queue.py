@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from suffice.errors import SufficeError
 from suffice.progress import Track
-from suffice.projects import Assignment
+from suffice.projects import TOOLS, Assignment
 from suffice_label_studio import Json, advice, answers, scores, versions
 from suffice_label_studio.client import Refused
+from suffice_label_studio.follow_ups import Family, Link, families
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.remote import Remote
 
@@ -29,7 +30,7 @@ MOST_PASSES = 5
 class Entry:
     """One task as it is, and as it should be."""
 
-    assignment: Assignment
+    task: Json
     stored: list[Json]  # its predictions in the current queue version
     prediction: Json  # the `result` and `score` that it should have
     overlap: Json | None  # the fields to change, if any
@@ -38,18 +39,26 @@ class Entry:
     def is_stale(self) -> bool:
         return [{key: each[key] for key in self.prediction} for each in self.stored] != [self.prediction]
 
+    @property
+    def saves(self) -> bool:
+        """Whether the change frees budget."""
+        if self.overlap:
+            return bool(self.overlap["overlap"] < self.task["overlap"] or self.overlap["is_labeled"])
+        return any(_tool(self.prediction) < _tool(each) for each in self.stored)
+
 
 class Queue:
     def __init__(self, remote: Remote, source: Preannotator, assignments: Sequence[Assignment], track: Track):
         self._remote, self._source, self._assignments, self._track = remote, source, assignments, track
         self._regions: dict[str, list[Json]] = {}
-        self._writes = 0
+        self._writes, self._has_imported = 0, False
 
     def apply(self) -> int:
+        self._add_follow_ups()
         for _ in range(MOST_PASSES):
             project, tasks = self._remote.read(), self._remote.tasks()
-            entries = self._entries(project, {str(task["id"]): task for task in tasks})
-            due = [entry for entry in entries if entry.is_stale or entry.overlap]
+            entries = self._entries(project, tasks)
+            due = sorted((each for each in entries if each.is_stale or each.overlap), key=lambda each: not each.saves)
             unordered = {name: value for name, value in ORDERED.items() if project[name] != value}
             if not (due or unordered):
                 return self._writes
@@ -63,49 +72,63 @@ class Queue:
             else:
                 for entry in self._track(due, "Writing the queue", len(due)):
                     self._write(entry, project["model_version"])
-        names = [entry.assignment.task.name for entry in due[:3]] + list(unordered)
+        names = [self._source.name(entry.task) for entry in due[:3]] + list(unordered)
         raise SufficeError(f"Label Studio did not keep the plan for {', '.join(names)}. Apply it again.")
 
-    def _entries(self, project: Json, tasks: dict[str, Json]) -> list[Entry]:
-        assignments = [each for each in self._assignments if each.task.id in tasks]
-        version = project["model_version"] if versions.queue_number(project["model_version"]) else object()
-        stored = {
-            key: [each for each in versions.predictions(task) if each["model_version"] == version]
-            for key, task in tasks.items()
-        }
-        score = {key: found[0]["score"] for key, found in stored.items() if found}
-        served = [each.task.id for each in assignments if each.is_open]
-        score |= zip(served, scores.rescore([score.get(key) for key in served]), strict=True)
+    def _add_follow_ups(self) -> None:
+        """The server's own list says which exist, so none is made twice."""
+        wanted = {each.task.id: each.follow_up for each in self._assignments if each.follow_up}
+        for key, family in _families(self._remote.tasks() if wanted else []).items():
+            if key in wanted and not family.find(wanted[key]):
+                task = family.new_task(wanted[key], self._source.config)
+                self._remote.client.call("POST", "/api/tasks/", task | {"project": self._remote.id})
+                self._writes += 1
 
-        entries = []
-        for assignment in self._track(assignments, "Comparing with the server", len(assignments)):
-            key = assignment.task.id
-            result = self._advice(assignment, stored[key]) + self._regions_of(assignment, tasks[key])
-            prediction = {"result": result, "score": scores.LAST if score.get(key) is None else score[key]}
-            entries.append(Entry(assignment, stored[key], prediction, _overlap(assignment, tasks[key], project)))
+    def _entries(self, project: Json, tasks: list[Json]) -> list[Entry]:
+        """In rank order, and then the follow-ups that are not served."""
+        version = project["model_version"] if self._remote.wrote(project["model_version"]) else object()
+        stored = {t["id"]: [p for p in versions.predictions(t) if p["model_version"] == version] for t in tasks}
+        served, wanted, known = [], {}, _families(tasks)  # `wanted` holds each task's results and overlap
+        for assignment in self._track(self._assignments, "Comparing with the server", len(self._assignments)):
+            if not (family := known.get(assignment.task.id)):
+                continue
+            number = family.task["id"]
+            wanted[number] = self._results(assignment, family.task, stored[number]), assignment.annotators
+            served += [number] * assignment.is_open
+            if assignment.follow_up and (task := family.find(assignment.follow_up)):
+                wanted[task["id"]] = family.opening(assignment.follow_up, self._source.config), 1
+                served.append(task["id"])
+        for task in filter(Link.of, tasks):
+            wanted.setdefault(task["id"], (stored[task["id"]][0]["result"] if stored[task["id"]] else [], 0))
+
+        score = {number: found[0]["score"] for number, found in stored.items() if found}
+        score |= zip(served, scores.rescore([score.get(number) for number in served]), strict=True)
+        by_id, entries = {task["id"]: task for task in tasks}, []
+        for number, (result, overlap) in wanted.items():
+            prediction = {"result": result, "score": scores.LAST if score.get(number) is None else score[number]}
+            entries.append(Entry(by_id[number], stored[number], prediction, _overlap(overlap, by_id[number], project)))
         return entries
 
-    def _advice(self, assignment: Assignment, stored: list[Json]) -> list[Json]:
-        shown = [result for each in stored[:1] for result in each["result"] if result.get("id") == advice.ID]
-        if shown and assignment.forecast and not assignment.is_open:  # nobody will read it, so it is not worth a write
-            return shown
-        return advice.on_assignment(self._source.config, self._source.settings, assignment)
-
-    def _regions_of(self, assignment: Assignment, task: Json) -> list[Json]:
+    def _results(self, assignment: Assignment, task: Json, stored: list[Json]) -> list[Json]:
+        if stored and assignment.forecast and not assignment.is_open:  # nobody will see it, so it is not worth a write
+            return list(stored[0]["result"])
         if assignment.task.id not in self._regions:
-            self._regions[assignment.task.id] = self._source.results(task, assignment.annotators > 1)
-        return self._regions[assignment.task.id]
+            several = assignment.annotators > 1 or assignment.may_grow
+            self._regions[assignment.task.id] = self._source.results(task, several)
+        said = advice.on_assignment(self._source.config, self._source.settings, assignment)
+        return said + self._regions[assignment.task.id]
 
     def _needs_new_version(self, project: Json, entries: list[Entry]) -> bool:
-        if not versions.queue_number(project["model_version"]) or any(len(entry.stored) > 1 for entry in entries):
+        if not self._remote.wrote(project["model_version"]) or any(len(entry.stored) > 1 for entry in entries):
             return True
         # Whatever an import of ours has just dropped is sent singly, which the server checks less.
-        return not self._writes and sum(entry.is_stale for entry in entries) > MOST_SINGLE_WRITES
+        return not self._has_imported and sum(entry.is_stale for entry in entries) > MOST_SINGLE_WRITES
 
     def _import(self, project: Json, tasks: list[Json], entries: list[Entry], unordered: Json) -> None:
         """An import only appends, so it goes into a new version, and the project then switches to that."""
         version = versions.next_queue(each["model_version"] for t in tasks for each in versions.predictions(t))
-        batch = [_addressed(entry, version) for entry in entries]
+        self._remote.note_version(version)
+        batch, self._has_imported = [_addressed(entry, version) for entry in entries], True
         for whole in self._track([batch], f"Importing {len(batch)} predictions", 1):
             created = self._remote.client.call("POST", f"{self._remote.path}/import/predictions", whole)["created"]
         if not created:  # a project can only switch to a version that exists
@@ -118,24 +141,34 @@ class Queue:
                 self._write_prediction(entry, version, entry.stored[0]["id"] if entry.stored else None)
                 self._writes += 1
             if entry.overlap:
-                self._remote.client.call("PATCH", f"/api/tasks/{entry.assignment.task.id}/", entry.overlap)
+                self._remote.client.call("PATCH", f"/api/tasks/{entry.task['id']}/", entry.overlap)
                 self._writes += 1
         except Refused as error:
             if error.status != 404:  # a task that has just been deleted is absent from the next pass
-                raise SufficeError(f"{entry.assignment.task.name}: {error}") from error
+                raise SufficeError(f"{self._source.name(entry.task)}: {error}") from error
 
     def _write_prediction(self, entry: Entry, version: str, existing: int | None) -> None:
         method, path = ("PATCH", f"/api/predictions/{existing}/") if existing else ("POST", "/api/predictions/")
         self._remote.client.call(method, path, _addressed(entry, version))
 
 
+def _families(tasks: list[Json]) -> dict[str, Family]:
+    return {str(each.task["id"]): each for each in families(tasks, list(filter(Link.of, tasks)))}
+
+
 def _addressed(entry: Entry, version: str) -> Json:
-    return {"task": int(entry.assignment.task.id), "model_version": version, **entry.prediction}
+    return {"task": entry.task["id"], "model_version": version, **entry.prediction}
 
 
-def _overlap(assignment: Assignment, task: Json, project: Json) -> Json | None:
+def _tool(prediction: Json) -> int:
+    """The one that it advises, as an index into TOOLS."""
+    tool = ((advice.standing(prediction) or {}).get("meta") or {}).get("tool")
+    return TOOLS.index(tool) if tool in TOOLS else 0
+
+
+def _overlap(annotators: int, task: Json, project: Json) -> Json | None:
     """A withheld task has overlap 0 and counts as labeled, which hides it from every stream."""
-    wanted = answers.overlap_fields(task, project, assignment.annotators)
+    wanted = answers.overlap_fields(task, project, annotators)
     if wanted["is_labeled"] and task["is_labeled"] and task["overlap"] <= answers.finishers(task, project):
         return None
     return None if all(task[name] == value for name, value in wanted.items()) else wanted

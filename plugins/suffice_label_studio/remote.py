@@ -8,6 +8,7 @@ from suffice.errors import SufficeError
 from suffice.store import Store
 from suffice_label_studio import Json
 from suffice_label_studio.client import Client, Refused
+from suffice_label_studio.mirror import Mirror
 from suffice_label_studio.restore import RestorePoint
 
 
@@ -28,6 +29,7 @@ class Remote:
     def __init__(self, client: Client, store: Store, project: int) -> None:
         self.client, self.store, self.id = client, store, project
         self.path = f"/api/projects/{project}"
+        self._mirror = Mirror(client, project)
         first = self.read()
         self.key, self.title = key_of(first), str(first["title"])
 
@@ -43,7 +45,16 @@ class Remote:
         return project
 
     def tasks(self) -> list[Json]:
-        return self.client.tasks(self.id)
+        """By id. A task that has not changed is the same object as last time."""
+        return self._mirror.tasks(self.read())
+
+    def wrote(self, version: str | None) -> bool:
+        """Whether that queue version came from this store."""
+        return version in self.store.document(self.key, "queue").get("versions", [])
+
+    def note_version(self, version: str) -> None:
+        earlier = self.store.document(self.key, "queue").get("versions", [])
+        self.store.save_document(self.key, "queue", {"versions": [*earlier, version]})
 
     def backends(self) -> list[Json]:
         found: list[Json] = self.client.call("GET", "/api/ml/", project=self.id)

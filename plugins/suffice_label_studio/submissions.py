@@ -56,7 +56,7 @@ def _submission(annotation: Json, config: LabelingConfig, height: int, width: in
         results = [r for r in annotation.get("result") or [] if r.get("to_name") == config.image.get("name")]
         # A second tag repeats a region under its id.
         outlines = {(r.get("id"), formats.geometry(r)): r for r in reversed(prompts.outlines(results, config))}
-        regions = [_region(each, results, height, width) for each in reversed(outlines.values())]
+        regions = [_region(each, annotation, results, height, width) for each in reversed(outlines.values())]
         sketches = prompts.bare_prompts(results, config)
         unread = {str(r.get("type")) for r in results if r.get("type") not in READ and GEOMETRY & {*r.get("value", ())}}
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
@@ -67,13 +67,15 @@ def _submission(annotation: Json, config: LabelingConfig, height: int, width: in
     is_accepted = annotation.get("lead_time") == 0 and all(ACCEPTED in prompts.notes(r) for r in results)
     is_human = not (is_accepted or "model_version" in annotation)
     kept = [each for each in regions if each.patch.area]
-    return Submission(kept, sketches, bool(annotation.get("ground_truth")), is_human)
+    person = author(annotation) if annotation.get("completed_by") else ""
+    return Submission(kept, sketches, bool(annotation.get("ground_truth")), is_human, person)
 
 
-def _region(result: Json, results: Sequence[Json], height: int, width: int) -> Region:
+def _region(result: Json, annotation: Json, results: Sequence[Json], height: int, width: int) -> Region:
     mask = formats.decode(result, height, width)
     confidence = prompts.confidence(result)
     if confidence is not None and result["meta"].get("fingerprint") != formats.fingerprint(result["value"], mask):
         confidence = None  # a hand has changed it
     patch = Patch.of(mask if mask.shape == (height, width) else scale_mask(mask, height, width))
-    return Region(patch, next(iter(prompts.labels(result, results)), None), prompts.tool(result), confidence)
+    origin = str(annotation.get("id", "")), str(result.get("id", ""))
+    return Region(patch, next(iter(prompts.labels(result, results)), None), prompts.tool(result), confidence, origin)

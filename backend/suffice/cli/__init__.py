@@ -17,8 +17,10 @@ from suffice.cli import (
     judge,
     plan,
     prelabel,
+    run,
     segment,
     serve,
+    status,
     train,
 )
 from suffice.errors import SufficeError
@@ -28,6 +30,8 @@ for command in (
     demo.demo,
     serve.serve,
     connect.connect,
+    run.run,
+    status.status,
     plan.plan,
     prelabel.prelabel,
     export.export,

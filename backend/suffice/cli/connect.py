@@ -16,6 +16,7 @@ def connect(
     engine: options.Engine = None,
     quality: options.Quality = None,
     objects: options.Objects = None,
+    budget: options.Budget = None,
     hourly_rate: options.HourlyRate = None,
     label: options.Label = None,
     backend_url: Annotated[
@@ -42,7 +43,7 @@ def connect(
 
     connection.connect(workspace, target, flags)
     print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
-    print(f"Annotators should reload the page. Next: suffice plan {project} --budget 10h")
+    print(f"Annotators should reload the page. Next: suffice run {project}{'' if settings.budget else ' --budget 10h'}")
 
 
 def _agrees() -> bool:

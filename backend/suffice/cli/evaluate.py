@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from suffice.cli import console, options
+from suffice.cli import console, options, replays
+from suffice.cli.options import PLOTS, Plots, Side, Split
 from suffice.errors import SufficeError
 from suffice.reports import Table
 from suffice.segment import load_engine
@@ -16,21 +17,12 @@ from suffice.workspace import Workspace
 app = Typer(no_args_is_help=True, help="Score Suffice on labelled images.")
 
 
-class Split(StrEnum):
-    test = "test"
-    tune = "tune"
-    all = "all"
-
-
 class Prompts(StrEnum):
     usual = "usual"
     paper = "paper"
 
 
-Side = Annotated[Split, Option("--split", help="The side of split.csv to score. A set without one is scored whole.")]
 Folds = Annotated[int, Option(min=2, help="Of the cross-validation within each set.")]
-Plots = Annotated[Path, Option("--output", "-o", help="The folder for the plots.")]
-PLOTS = Path("suffice-plots")
 
 
 @app.command()
@@ -138,3 +130,7 @@ def ambiguity(
     comparison = compare(examples, split, folds, load_settings(), console.track)
     console.print_tables(evaluation.ambiguity_tables(comparison, agreement(examples)), as_json)
     evaluation.write_plots([comparison], output)
+
+
+app.command()(replays.budget)
+app.command()(replays.redundancy)

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,13 @@ from suffice.errors import SufficeError
 from suffice.settings import Settings
 
 MOST_IMAGES = 2000  # of a set, by default: each takes 2 MB while models train
+
+
+class Split(StrEnum):
+    test = "test"
+    tune = "tune"
+    all = "all"
+
 
 SourceArgument = Annotated[
     str,
@@ -54,6 +62,9 @@ ExportConfig = Annotated[
 ]
 Workers = Annotated[int | None, Option(help="Local processes for the models. [default: one a core, at most 8]")]
 Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the models on this Dask scheduler's workers.")]
+Side = Annotated[Split, Option("--split", help="The side of split.csv to score. A set without one is scored whole.")]
+Plots = Annotated[Path, Option("--output", "-o", help="The folder for the plots.")]
+PLOTS = Path("suffice-plots")
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

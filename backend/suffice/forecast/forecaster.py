@@ -6,6 +6,8 @@ from contextlib import suppress
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from suffice import plugins
 from suffice.errors import PromptError, SufficeError
 from suffice.forecast.linear import Scale
@@ -67,6 +69,18 @@ class Forecaster:
     def look(self, content: bytes, boxes: Sequence[Box], engine: str) -> Outlook:
         with self._working:
             return self._look(decode_image(content), boxes, engine)
+
+    def of_image(self, image: Image, settings: Settings) -> Forecast:
+        """Without the store."""
+        return self._at_quality(self._look(image, (), self._checked(settings.engine)), settings)
+
+    def saliency(self, image: Image) -> np.ndarray:
+        """A square map over the squeezed image: the share of people who are expected to mark each cell."""
+        backbone, models = self.load()
+        from suffice.forecast.network import read_scene
+
+        with self._working:
+            return read_scene(models.saliency, backbone.tokens(image)).saliency
 
     def scale(self, settings: Settings) -> Scale:
         return self._tools[Question(self._checked(settings.engine), "box", False)].scale(settings.quality)

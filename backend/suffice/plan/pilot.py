@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from suffice.plan import prices
 from suffice.plan.costs import Costs
 from suffice.projects import TOOLS, Answer
 
 ENOUGH = 20  # answers, from which a pilot is used while it is still going on
-LONGEST = 5  # times the usual pace; a slower answer is taken to include a break
 REPLICAS = 400
 UNMEASURED = 0.4, 0.05  # the spread allowed to a tool that nobody used: of log seconds, and of its IoU
 
@@ -40,40 +40,17 @@ def sample(names: Sequence[str], size: int) -> list[int]:
 
 def measure(answers: Sequence[Answer], forecast_iou: np.ndarray, assumed: Costs, per_object: bool) -> Measured:
     """`forecast_iou` has a row for each answer. Without `per_object`, an answer is one use of its tools."""
-    counts = np.array([[answer.tools.count(tool) for tool in TOOLS] for answer in answers], float)
+    counts, uses = prices.uses(answers, per_object=True), prices.uses(answers, per_object)
     objects = counts.sum(axis=1)
-    uses = counts if per_object else counts / objects.clip(1)[:, None]
     random = np.random.default_rng(0)
     weights = np.vstack([np.ones(len(answers)), random.exponential(size=(REPLICAS, len(answers)))])
     doubt = np.vstack([np.zeros(6), random.normal(size=(REPLICAS, 6))]) * np.repeat(UNMEASURED, 3)
 
-    seconds, shortened = _prices(answers, uses, assumed, weights, np.exp(doubt[:, :3]))
+    seconds, shortened = prices.fit(answers, uses, assumed, weights, np.exp(doubt[:, :3]))
     masks, excess = _excess(answers, forecast_iou)
     shift = (weights @ excess + doubt[:, 3:]) / (weights @ masks + 1) * (1, 1, 0)
     mean_objects = weights @ objects / weights.sum(axis=1) if per_object else np.ones(len(weights))
     return Measured(seconds, mean_objects, shift, counts.sum(axis=0).astype(int).tolist(), len(answers), shortened)
-
-
-def _prices(
-    answers: Sequence[Answer], uses: np.ndarray, assumed: Costs, weights: np.ndarray, doubt: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """Each answer's time is shared among its tools by their prices, and the prices follow, until they settle.
-
-    One imagined use of each tool, at the team's overall pace, prices those that nobody used.
-    """
-    uses, prices = np.column_stack([np.ones(len(uses)), uses]), np.array([assumed.overhead, *assumed.tool_seconds])
-    expected, recorded = uses @ prices, np.array([answer.seconds or 0 for answer in answers])
-    timed = (expected > 0) & (recorded > 0)
-    if not timed.any():
-        return prices * np.column_stack([np.ones(len(doubt)), doubt]), 0
-    uses, weights, expected, recorded = uses[timed], weights[:, timed], expected[timed], recorded[timed]
-    taken = np.minimum(recorded, LONGEST * np.median(recorded / expected) * expected)
-
-    found = np.outer(weights @ taken / (weights @ expected), prices)
-    imagined = found * np.column_stack([np.ones(len(doubt)), doubt])
-    for _ in range(50):
-        found = (found * ((weights * taken / (found @ uses.T)) @ uses) + imagined) / (weights @ uses + 1)
-    return found, int(np.count_nonzero(taken < recorded))
 
 
 def _excess(answers: Sequence[Answer], forecast_iou: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

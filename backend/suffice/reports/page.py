@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from suffice.errors import SufficeError
 from suffice.images import data_url, decode_image, thumbnail
@@ -15,6 +14,7 @@ from suffice.projects import TOOLS
 from suffice.reports import budget_chart
 from suffice.reports.plan import figures, headlines
 from suffice.reports.remarks import remarks
+from suffice.reports.rendering import render
 from suffice.schedule.planning import Plan
 
 THUMBNAILS = 6  # in each gallery
@@ -36,8 +36,8 @@ def page(plan: Plan, title: str, read_image: Callable[[int], bytes]) -> str:
     found, forecasts = figures(plan), plan.batch.forecasts
     ways = {"This plan": plan.outcome} | {name: _uniform(plan, *way) for name, way in USUAL_WAYS.items()}
     chart = budget_chart.draw(curve(plan.demand, plan.objective), ways, plan) if plan.demand.fewest.any() else None
-    templates = Environment(loader=PackageLoader("suffice.reports"), autoescape=True, undefined=StrictUndefined)
-    return templates.get_template("plan.html").render(
+    return render(
+        "plan.html",
         title=title,
         today=date.today().isoformat(),
         plan=plan,

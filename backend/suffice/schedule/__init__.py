@@ -1,1 +1,1 @@
-"""One round of scheduling: read the project, account for the work done, plan the rest, apply."""
+"""Reading a project, accounting for the work done, planning the rest and applying that: once, or in `loop`."""

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from suffice.plan.budget import parse_budget
 from suffice.progress import Track
 from suffice.projects import Project
+from suffice.schedule.lock import exclusively
 from suffice.settings import Settings, given
 from suffice.workspace import Workspace
 
@@ -13,17 +15,24 @@ ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored on
 def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) -> Settings:
     settings = workspace.settings_for(project.key).updated(flags)
     workspace.engine(settings.engine)  # refuses an unknown name, and downloads a model before anyone waits for it
+    if settings.budget is not None:
+        parse_budget(settings.budget, settings.hourly_rate)
     return settings
 
 
 def connect(workspace: Workspace, project: Project, flags: dict[str, Any]) -> None:
     settings = settings_for(workspace, project, flags)
     project.connect(settings)
-    names = ALWAYS_STORED | set(given(flags)) | set(workspace.store.document(project.key, "settings"))
+    store_settings(workspace, project, settings, ALWAYS_STORED | set(given(flags)))
+
+
+def store_settings(workspace: Workspace, project: Project, settings: Settings, names: set[str]) -> None:
+    names = names | set(workspace.store.document(project.key, "settings"))
     workspace.store.save_document(project.key, "settings", settings.model_dump(mode="json", include=names))
 
 
 def disconnect(workspace: Workspace, project: Project, track: Track) -> list[str]:
-    done = project.disconnect(track)
-    workspace.store.forget(project.key)
+    with exclusively(workspace.store, project):
+        done = project.disconnect(track)
+        workspace.store.forget(project.key)
     return done

@@ -25,6 +25,19 @@ def forecast_all(
     project: str | None,
     track: Track,
 ) -> dict[Task, Forecast]:
+    if not (forecasts := forecast_readable(workspace, tasks, read, settings, project, track)):
+        raise SufficeError("No image could be read, so there is nothing to forecast.")
+    return forecasts
+
+
+def forecast_readable(
+    workspace: Workspace,
+    tasks: Sequence[Task],
+    read: Callable[[Task], bytes],
+    settings: Settings,
+    project: str | None,
+    track: Track,
+) -> dict[Task, Forecast]:
     """Tasks whose image cannot be read are reported and left out."""
     with workers.start(workspace, settings, len(tasks)) as pool:
 
@@ -36,10 +49,7 @@ def forecast_all(
                 return None
 
         outcomes = track(pool.map(attempt, tasks), "Forecasting", len(tasks))
-        forecasts = {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
-    if not forecasts:
-        raise SufficeError("No image could be read, so there is nothing to forecast.")
-    return forecasts
+        return {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
 
 
 def looking(pool: Workers) -> Look:

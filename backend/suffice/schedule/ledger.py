@@ -1,36 +1,60 @@
-"""The plan last applied to each project, and what it says about work in progress."""
+"""The queue last applied to each project, and what it says about work in progress."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from suffice.projects import Task
+from pydantic import TypeAdapter
+
+from suffice.plan.budget import Budget
+from suffice.projects import FollowUp, Task, Tool
 from suffice.schedule.demand import InHand
-from suffice.schedule.planning import Plan
 from suffice.store import Store
 
 
-def record(store: Store, project: str, plan: Plan) -> None:
-    queue = [{"task": a.task.id, "tool": a.tool, "annotators": a.annotators} for a in plan.assignments if a.is_open]
-    store.save_document(project, "plan", {"queue": queue, "pilot": [plan.batch.tasks[row].id for row in plan.pilot]})
+@dataclass(frozen=True)
+class Work:
+    """A task's place in the queue: for answers up to `annotators`, or else for its `follow_up`."""
+
+    task: str
+    tool: Tool
+    annotators: int
+    follow_up: FollowUp | None = None
+    may_grow: bool = False
+
+    def outstanding(self, task: Task) -> int:
+        """The answers that it still waits for."""
+        if self.follow_up:
+            return int(not any(each.is_done for each in task.follow_ups if each == self.follow_up))
+        return max(0, self.annotators - task.answered)
 
 
-def queue(store: Store, project: str) -> list[str]:
-    """The ids of the tasks that were open, in the planned order."""
-    return [entry["task"] for entry in store.document(project, "plan").get("queue", [])]
+@dataclass(frozen=True)
+class Ledger:
+    queue: Sequence[Work] = ()  # first served first
+    pilot: Sequence[str] = ()  # task ids, in its order
+    budget: Budget | None = None
+    basis: str = ""  # a digest of all that a scheduler's round went by
+
+    @classmethod
+    def load(cls, store: Store, project: str) -> "Ledger":
+        return _STORED.validate_python(store.document(project, "plan"))
+
+    def save(self, store: Store, project: str) -> None:
+        store.save_document(project, "plan", _STORED.dump_python(self, mode="json", exclude_defaults=True))
+
+    def pilot_rows(self, tasks: Sequence[Task]) -> list[int]:
+        rows = {task.id: row for row, task in enumerate(tasks)}
+        return [rows[task] for task in self.pilot if task in rows]
+
+    def in_hand(self, tasks: Sequence[Task], team: int) -> dict[int, InHand]:
+        """By index into `tasks`. Locks cannot be read, so each annotator is taken to hold one answer from the head."""
+        rows, held = {task.id: row for row, task in enumerate(tasks)}, {}
+        for work in self.queue:
+            row = rows.get(work.task)
+            if row is not None and not work.follow_up and (answers := min(team, work.outstanding(tasks[row]))):
+                held[row] = InHand(work.tool, answers)
+                team -= answers
+        return held
 
 
-def pilot(store: Store, project: str, tasks: Sequence[Task]) -> list[int]:
-    """Indices into `tasks`, in the pilot's order."""
-    rows = {task.id: row for row, task in enumerate(tasks)}
-    return [rows[task] for task in store.document(project, "plan").get("pilot", []) if task in rows]
-
-
-def in_hand(store: Store, project: str, tasks: Sequence[Task], team: int) -> dict[int, InHand]:
-    """By index into `tasks`. Locks cannot be read, so each annotator is taken to hold one answer from the head."""
-    rows = {task.id: row for row, task in enumerate(tasks)}
-    held = {}
-    for entry in store.document(project, "plan").get("queue", []):
-        row = rows.get(entry["task"])
-        if row is not None and (answers := min(team, entry["annotators"] - tasks[row].answered)) > 0:
-            held[row] = InHand(entry["tool"], answers)
-            team -= answers
-    return held
+_STORED = TypeAdapter(Ledger)

@@ -9,7 +9,7 @@ import numpy as np
 
 from suffice.errors import SufficeError
 from suffice.forecast.linear import Scale
-from suffice.plan import allocate, pilot
+from suffice.plan import allocate, pilot, prices
 from suffice.plan.allocate import Allocation
 from suffice.plan.budget import Budget
 from suffice.plan.costs import Costs
@@ -118,8 +118,9 @@ def make_plan(
 ) -> Plan:
     """Plan the work that is left. `in_hand` and the pilot's `sample` name rows of the batch."""
     costs = Costs.of(settings, [answer for task in batch.tasks for answer in task.answers])
+    work = [(row, answer) for row, task in enumerate(batch.tasks) for answer in task.work]
     spent = np.zeros(len(batch))
-    spent[: len(batch.tasks)] = [sum(map(costs.spent, task.answers)) for task in batch.tasks]
+    np.add.at(spent, [row for row, _ in work], prices.charges([answer for _, answer in work], costs))
     chance, iou = expectations(batch, scale)
     if measured := _measure(batch, sample, iou, costs, settings):
         costs, (chance, iou) = measured.costs(), expectations(batch, scale, measured.shift[0])

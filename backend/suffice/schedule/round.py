@@ -8,7 +8,8 @@ import numpy as np
 from suffice.plan import pilot
 from suffice.progress import Track
 from suffice.projects import TOOLS, Project, Tool
-from suffice.schedule import ledger
+from suffice.schedule.ledger import Ledger, Work
+from suffice.schedule.lock import exclusively
 from suffice.schedule.planning import Goal, Plan, check, make_plan
 from suffice.schedule.source import Source
 
@@ -30,10 +31,8 @@ def plan(source: Source, request: Request, track: Track) -> Plan:
     if request.tool:
         np.nan_to_num(batch.overrides.tool, copy=False, nan=TOOLS.index(request.tool))
 
-    in_hand, sample = {}, []
-    if source.project:
-        in_hand = ledger.in_hand(workspace.store, source.project.key, batch.tasks, settings.annotators)
-        sample = ledger.pilot(workspace.store, source.project.key, batch.tasks)
+    ledger = Ledger.load(workspace.store, source.project.key) if source.project else Ledger()
+    in_hand, sample = ledger.in_hand(batch.tasks, settings.annotators), ledger.pilot_rows(batch.tasks)
     if request.pilot not in (None, len(sample)):
         rows = np.flatnonzero(~np.isnan(batch.forecasts.ambiguity) & (batch.overrides.annotators != 0))
         sample = rows[pilot.sample([batch.forecasts.names[row] for row in rows], request.pilot or 0)].tolist()
@@ -42,6 +41,11 @@ def plan(source: Source, request: Request, track: Track) -> Plan:
 
 def apply(plan: Plan, source: Source, project: Project, track: Track) -> int:
     """Returns the number of writes that it took."""
-    writes = project.apply(plan.assignments, source.settings, track)
-    ledger.record(source.workspace.store, project.key, plan)
+    store, queue = (
+        source.workspace.store,
+        [Work(a.task.id, a.tool, a.annotators) for a in plan.assignments if a.is_open],
+    )
+    with exclusively(store, project):
+        writes = project.apply(plan.assignments, source.settings, track)
+        Ledger(queue, [plan.batch.tasks[row].id for row in plan.pilot], plan.budget).save(store, project.key)
     return writes

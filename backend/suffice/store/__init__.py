@@ -1,4 +1,4 @@
-"""The SQLite store: forecasts, pre-labeled masks, and each project's settings, plan and what to restore.
+"""The SQLite store: forecasts, pre-labeled masks, and each project's settings, plan, findings and restore point.
 
 Every call opens its own connection, so threads and processes may share a store.
 """
@@ -14,7 +14,7 @@ from typing import Any, Literal
 from suffice.errors import SufficeError
 from suffice.projects import Outlook
 
-FORMAT = 3
+FORMAT = 4
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outlooks (
@@ -23,11 +23,12 @@ CREATE TABLE IF NOT EXISTS outlooks (
 CREATE TABLE IF NOT EXISTS masks (digest TEXT, recipe TEXT, json TEXT NOT NULL, PRIMARY KEY (digest, recipe));
 CREATE TABLE IF NOT EXISTS images (address TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
+CREATE TABLE IF NOT EXISTS findings (project TEXT, task TEXT, json TEXT NOT NULL, PRIMARY KEY (project, task));
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
-Document = Literal["settings", "plan", "restore", "classes"]
+Document = Literal["settings", "plan", "restore", "classes", "queue", "schedule", "status"]
 
 
 class Store:
@@ -72,7 +73,22 @@ class Store:
     def save_document(self, project: str, name: Document, content: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", project, name, json.dumps(content))
 
+    def documents(self, name: Document) -> list[dict[str, Any]]:
+        """Every project's."""
+        with self._connect() as database:
+            rows = database.execute("SELECT json FROM documents WHERE name = ? ORDER BY project", [name])
+            return [json.loads(text) for (text,) in rows]
+
+    def findings(self, project: str) -> dict[str, str]:
+        """JSON, by task."""
+        with self._connect() as database:
+            return dict(database.execute("SELECT task, json FROM findings WHERE project = ?", [project]))
+
+    def save_findings(self, project: str, task: str, text: str) -> None:
+        self._run("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", project, task, text)
+
     def forget(self, project: str) -> None:
+        self._run("DELETE FROM findings WHERE project = ?", project)
         self._run("DELETE FROM documents WHERE project = ?", project)
 
     def _run(self, query: str, *values: str | float) -> Any:

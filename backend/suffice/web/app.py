@@ -1,4 +1,4 @@
-"""The app, and its errors as JSON."""
+"""The app: the plugins' routes, the status page, and errors as JSON."""
 
 import logging
 
@@ -8,6 +8,8 @@ from werkzeug.exceptions import HTTPException
 
 from suffice import plugins
 from suffice.errors import SufficeError
+from suffice.reports.status import status_page
+from suffice.schedule.loop.status import Status
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,10 @@ def create_app(workspace: Workspace) -> Flask:
     app = Flask("suffice")
     for name in plugins.installed("server"):
         app.register_blueprint(workspace.server(name).blueprint())
+
+    @app.get("/status")
+    def status() -> str:
+        return status_page(Status.stored(workspace.store), refreshes=True)
 
     @app.errorhandler(SufficeError)
     def refuse(error: SufficeError) -> Reply:

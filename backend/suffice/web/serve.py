@@ -3,10 +3,16 @@
 import importlib
 import logging
 import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 from waitress import create_server
 
 from suffice.errors import SufficeError
+from suffice.progress import silent
+from suffice.schedule.lock import exclusively
+from suffice.schedule.loop.running import keep_running, start
+from suffice.schedule.loop.scheduler import Scheduler
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
 
@@ -17,7 +23,18 @@ log = logging.getLogger(__name__)
 CONNECTIONS = 200
 
 
-def serve(workspace: Workspace) -> None:
+def serve(workspace: Workspace, scheduled: Sequence[str] = ()) -> None:
+    """`scheduled` are the addresses of projects whose schedulers run in this process."""
+    with ExitStack() as locks:
+        schedulers = []
+        for address in dict.fromkeys(scheduled):
+            project = workspace.project(address)
+            locks.enter_context(exclusively(workspace.store, project))
+            schedulers.append(start(workspace, project, {}, silent))
+        _listen(workspace, schedulers)
+
+
+def _listen(workspace: Workspace, schedulers: Sequence[Scheduler]) -> None:
     host, port = workspace.settings.host, workspace.settings.port
     app = create_app(workspace)
     # Linking PyTorch holds up every thread, for longer than a health check waits. So do it before listening.
@@ -27,7 +44,9 @@ def serve(workspace: Workspace) -> None:
     except (OSError, ValueError) as error:
         raise SufficeError(f"Suffice cannot listen on {host}:{port} ({error}). See --host and --port.") from error
     threading.Thread(target=_load_models, args=[workspace], daemon=True).start()
-    log.info("Listening on http://%s:%s", host, port)
+    for each in schedulers:
+        threading.Thread(target=keep_running, args=[each, workspace], daemon=True).start()
+    log.info("Listening on http://%s:%s. The status page is at /status.", host, port)
     server.run()
 
 

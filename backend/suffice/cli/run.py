@@ -1,0 +1,50 @@
+import json
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from suffice.cli import console, options
+from suffice.errors import SufficeError
+from suffice.workspace import Workspace
+
+
+def run(
+    project: options.ProjectArgument,
+    budget: options.Budget = None,
+    once: Annotated[bool, Option("--once", help="Make one round and stop, as from cron.")] = False,
+    annotators: options.Annotators = None,
+    hourly_rate: options.HourlyRate = None,
+    strategy: options.Strategy = None,
+    balance: options.Balance = None,
+    extra_annotators: options.ExtraAnnotators = None,
+    audit_share: Annotated[
+        float | None, Option(help="The share of the budget for random second opinions. [default: 0.03]")
+    ] = None,
+    when_spent: Annotated[
+        str | None, Option(help="withhold the tasks that the budget does not cover, or only warn. [default: withhold]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check each answer and plan the rest again, until stopped. The flags are stored as the project's settings."""
+    flags, workspace = options.settings_among(locals()), Workspace()
+    from suffice.reports.status import summary
+    from suffice.schedule.lock import exclusively
+    from suffice.schedule.loop.running import keep_running, start
+
+    if as_json and not once:
+        raise SufficeError("--json prints the result of one round. Add --once, or use `suffice status --json`.")
+    target = workspace.project(project)
+    with exclusively(workspace.store, target):
+        scheduler = start(workspace, target, flags, console.track)
+        if not once:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with suppress(KeyboardInterrupt):
+                keep_running(scheduler, workspace)
+            return
+        outcome = scheduler.round()
+    if as_json:
+        print(json.dumps(outcome.status.figures() | {"writes": outcome.writes}))
+    else:
+        print(f"{summary(outcome.status)}\nWrites in this round: {outcome.writes:,}.")

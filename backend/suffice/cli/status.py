@@ -1,0 +1,36 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from suffice.cli import console, options
+from suffice.errors import SufficeError
+from suffice.workspace import Workspace
+
+
+def status(
+    project: Annotated[
+        str | None, Argument(metavar="[PROJECT]", help="Read this one afresh. Without it: each as of its last round.")
+    ] = None,
+    report: Annotated[Path | None, Option(help="Write the status page to this file.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show what is spent and left, the quality to expect, the team's speed and agreement, and what went back."""
+    from suffice.reports import status as reports
+    from suffice.schedule.loop.scheduler import Scheduler
+    from suffice.schedule.loop.status import Status
+
+    workspace = Workspace()
+    if project:
+        statuses = [Scheduler(workspace, workspace.project(project), console.track).look()]
+    elif not (statuses := Status.stored(workspace.store)):
+        raise SufficeError(f"No scheduler has run with {workspace.store.path}. Name a project, or start `suffice run`.")
+    if report:
+        console.write_result(reports.status_page(statuses, refreshes=False), report)
+    if as_json:
+        print(json.dumps(statuses[0].figures() if project else [each.figures() for each in statuses]))
+        return
+    for each in statuses:
+        print(reports.summary(each))
+        console.print_tables(reports.tables(each), as_json=False)

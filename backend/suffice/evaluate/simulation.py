@@ -1,0 +1,56 @@
+"""A project in memory, whose team follows the scheduler's queue. The scheduler sees only the answers that it bought."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from suffice.forecast.linear import Scale
+from suffice.plan.budget import Budget
+from suffice.plan.costs import Costs
+from suffice.projects import TOOLS, Answer, Forecast, Task, Tool
+from suffice.schedule.batch import Batch
+from suffice.schedule.ledger import Work
+from suffice.schedule.loop.beliefs import Beliefs
+from suffice.schedule.loop.findings import Findings
+from suffice.schedule.loop.policy import History, decide
+from suffice.settings import Settings
+
+ROUNDS = 25  # in the time that one answer to each task takes
+
+# Does a piece of work on a task, given by its row. Returns the new mask's confidence, and what the task then shows.
+Perform = Callable[[int, Work], tuple[float | None, Findings]]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    forecasts: Sequence[Forecast]
+    perform: Perform
+    settings: Settings
+    scale: Scale
+    tool: Tool | None = None  # the only one that may be used
+
+    def run(self, budget: float) -> list[Task]:
+        """The tasks, once nothing more is asked for. Every answer takes its tool's price."""
+        tasks = [Task(str(row), str(row), "") for row in range(len(self.forecasts))]
+        batch, history = Batch.of(tasks, dict(zip(tasks, self.forecasts, strict=True))), History()
+        findings: dict[str, Findings] = {}
+        if self.tool:
+            batch.overrides.tool[:] = TOOLS.index(self.tool)
+        while True:
+            beliefs = Beliefs.of(replace(batch, tasks=tuple(tasks)), findings, self.settings, self.scale)
+            decision = decide(beliefs, history, Budget(budget), sum(beliefs.charges.values()))
+            if not decision.queue:
+                return tasks
+            ledger = replace(history.ledger, queue=decision.queue, budget=Budget(budget))
+            history = History(ledger, decision.audits)
+            for work in decision.queue[: math.ceil(len(tasks) / ROUNDS)]:
+                confidence, findings[work.task] = self.perform(row := int(work.task), work)
+                tasks[row] = self._answered(tasks[row], work, confidence)
+
+    def _answered(self, task: Task, work: Work, confidence: float | None) -> Task:
+        seconds = Costs.of(self.settings).tool_seconds[TOOLS.index(work.tool)]
+        answer = Answer(str(task.answered), (work.tool,), seconds, False, (confidence,), f"{task.id}/{len(task.work)}")
+        if not work.follow_up:
+            return replace(task, answers=(*task.answers, answer))
+        done = replace(work.follow_up, id=answer.id, answers=(replace(answer, annotator="0"),))
+        return replace(task, follow_ups=(*task.follow_ups, done))

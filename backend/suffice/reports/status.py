@@ -1,0 +1,68 @@
+"""A project's status as a few lines and tables, and as a page."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from suffice.plan.budget import duration
+from suffice.projects import Doubt
+from suffice.reports import Table
+from suffice.reports.rendering import render
+from suffice.schedule.loop.status import Status
+
+STALE = 900  # seconds without a round, after which the page says so
+LISTED = 10  # escalations, in the terminal
+COLOURS = "#ffd43b", "#4dabf7", "#ff8787", "#69db7c", "#da77f2", "#ffa94d", "#66d9e8", "#f8f9fa"
+TASKS = {"in_review": "out for an opinion or a correction", "skipped": "skipped by everyone"}
+
+
+def headlines(status: Status) -> dict[str, str]:
+    amount, quality = status.budget.describe, {"so far": status.iou, "once the funded work is done": status.final_iou}
+    notes = {"{} of it on work that was deleted": status.deleted, "{} of idle time is not counted": status.idle}
+    spent = [amount(status.spent), *(text.format(amount(seconds)) for text, seconds in notes.items() if seconds >= 1)]
+    foreseen = f"; {amount(status.foreseen)} of it set aside for second looks" * (status.foreseen >= 1)
+    lines = {
+        "Read at": time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(status.at)),
+        "Budget": amount(status.budget.seconds),
+        "Spent": "; ".join(spent),
+        "Committed": amount(status.committed),
+        "Left": amount(max(0, status.left)) + foreseen,
+        "Tasks": ", ".join(f"{count:,} {TASKS.get(name, name)}" for name, count in status.tasks.items() if count),
+        "Expected IoU": ", ".join(f"{iou:.3f} {when}" for when, iou in quality.items() if iou is not None) or "unknown",
+    }
+    if status.overhead:
+        lines["An image"] = f"{status.objects:g} objects, and {status.overhead:g} s to look it over"
+    return lines
+
+
+def summary(status: Status) -> str:
+    lines = [f"{name:14}{text}" for name, text in headlines(status).items()]
+    return "\n".join([f"{status.title}: {status.verdict}", "", *lines, ""])
+
+
+def tables(status: Status) -> list[Table]:
+    latest, split = status.escalations[:LISTED], status.disagreements
+    found = [
+        Table("tools", [_terse(asdict(row)) for row in status.tools]),
+        Table("annotators", [_terse(asdict(row)) for row in status.annotators]),
+        Table("classes", [_terse(asdict(row)) for row in status.classes]),
+        Table("latest escalations", [{"task": e.task, "why": reasons(e.doubts), "state": e.state} for e in latest]),
+        Table("disagreements", [{"task": d.task, "about": "; ".join(d.disputes), "link": d.link} for d in split]),
+    ]
+    return [each for each in found if each.rows]
+
+
+def reasons(doubts: Sequence[Doubt]) -> str:
+    return "; ".join(
+        f"{each.label or 'A mask'} from a {each.drawn_with} had confidence {each.confidence:.2f}: a {each.tool}"
+        for each in doubts
+    )
+
+
+def status_page(statuses: Sequence[Status], refreshes: bool) -> str:
+    helpers = {"headlines": headlines, "reasons": reasons, "duration": duration, "colours": COLOURS}
+    return render("status.html", statuses=statuses, refreshes=refreshes, now=time.time(), stale=STALE, **helpers)
+
+
+def _terse(row: dict[str, object]) -> dict[str, object]:
+    return row | {"seconds": None if row["seconds"] is None else f"{row['seconds']:.1f}"}

@@ -1,0 +1,39 @@
+"""Rewriting the queue only just ahead of the annotators. Far down it, a new plan is not worth the writes."""
+
+from collections.abc import Sequence
+
+from suffice.plan.ladder import SLACK
+from suffice.schedule.ledger import Work
+from suffice.schedule.loop.beliefs import Beliefs
+
+AHEAD = 10  # first answers for each annotator, which at least are as the latest plan has them
+MUCH = 0.1  # of the queue. So many newly funded tasks are opened in any case
+
+
+def just_ahead(wanted: list[Work], written: Sequence[Work], beliefs: Beliefs, left: float, opens: bool) -> list[Work]:
+    """The head of `wanted`, and then the first answers as they were `written`, as far as all of it fits in `left`.
+
+    Unless it `opens` them, a few newly funded tasks stay withheld: the next estimate might withhold them again.
+    """
+
+    def is_first(work: Work) -> bool:
+        return bool(beliefs.price(work)) and not beliefs.tasks[beliefs.rows[work.task]].answered
+
+    planned = {each.task: each for each in wanted}
+    firsts = [at for at, each in enumerate(wanted) if is_first(each)]
+    done = sum(not beliefs.price(each) for each in written)  # as much may be done by the next round
+    if len(firsts) <= (reach := max(AHEAD * beliefs.team, 2 * done)):
+        return wanted
+    head, rest = wanted[: firsts[reach]], wanted[firsts[reach] :]
+    placed = {each.task for each in head}
+    tail = [each for each in written if each.task not in placed and each.annotators == 1 and is_first(each)]
+    placed |= {each.task for each in tail}
+    if opens or len(rest) - len(tail) > MUCH * len(rest):
+        tail += [each for each in rest if each.task not in placed]
+
+    excess = sum(map(beliefs.price, [*head, *tail])) - left
+    for at in reversed(range(len(tail))):
+        new = planned.get(tail[at].task)
+        if excess > SLACK and (saving := beliefs.price(tail[at]) - (beliefs.price(new) if new else 0)) > 0:
+            tail[at : at + 1], excess = [new] if new else [], excess - saving
+    return [*head, *tail]

@@ -1,0 +1,162 @@
+"""Reading a project. An image is fetched only for a task that is new, or whose answers have changed."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
+
+from suffice.archives import Region, Submission
+from suffice.errors import ImageError, PromptError
+from suffice.images import Image, decode_image, thumbnail
+from suffice.outline import outline
+from suffice.patches import Patch
+from suffice.progress import Track
+from suffice.projects import Forecast, Project, Task
+from suffice.schedule.batch import Batch
+from suffice.schedule.forecasting import forecast_readable
+from suffice.schedule.loop.disagreement import surprise
+from suffice.schedule.loop.findings import Findings, examine
+from suffice.settings import Settings
+from suffice.shapes import Ring, fill
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+RETRY = 600  # seconds, after which an image that could not be read is tried again
+THUMBNAIL_SIDE = 320
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A disagreement, for the status page."""
+
+    picture: str | None  # a data: URL
+    size: tuple[int, int]  # height and width
+    outlines: list[list[tuple[str | None, Ring]]]  # each person's classes and rings, in pixels
+
+
+@dataclass(frozen=True)
+class Examined:
+    basis: str  # what it was made from
+    findings: Findings | None
+    scene: Scene | None = None
+
+
+_STORED = TypeAdapter(Examined)
+
+
+class Observer:
+    def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
+        self._workspace, self._project, self._track = workspace, project, track
+        self._forecasts: dict[object, Forecast] = {}
+        self._failed: dict[object, float] = {}  # when
+        self.examined: dict[str, Examined] = {}
+        for task, text in workspace.store.findings(project.key).items():
+            try:
+                self.examined[task] = _STORED.validate_json(text)
+            except ValidationError:  # they are only a cache
+                continue
+
+    def append_masks(self, tasks: Sequence[Task], settings: Settings) -> int:
+        """Counts the writes."""
+        writes = 0
+        for task in filter(_has_bare_prompt, self._changed(tasks, settings)):
+            try:
+                writes += self._project.append_masks(task, settings)
+            except ImageError as error:
+                log.warning("%s gets no mask: it %s.", task.name, error)
+                self._failed[task.id, task.revision] = time.monotonic()
+        return writes
+
+    def batch(self, tasks: Sequence[Task], settings: Settings) -> Batch:
+        keys = [(task.image, task.boxes, settings.engine, settings.quality) for task in tasks]
+        new = {task: key for task, key in zip(tasks, keys, strict=True) if key not in self._forecasts}
+        if due := [task for task, key in new.items() if not self._has_failed(key)]:
+            project = self._project
+            made = forecast_readable(self._workspace, due, project.read_image, settings, project.key, self._track)
+            self._forecasts |= {new[task]: each for task, each in made.items()}
+            self._failed |= {new[task]: time.monotonic() for task in due if task not in made}
+        known = {task: self._forecasts[key] for task, key in zip(tasks, keys, strict=True) if key in self._forecasts}
+        return Batch.of(tasks, known)
+
+    def findings(self, tasks: Sequence[Task], settings: Settings, keep: bool) -> dict[str, Findings]:
+        """By task. Without `keep`, nothing is stored, and so the next round still looks for bare prompts."""
+        changed = self._changed(tasks, settings)
+        for task in self._track(changed, "Checking answers", len(changed)) if changed else ():
+            try:
+                found = self.examined[task.id] = self._examine(task, settings)
+            except ImageError as error:
+                log.warning("%s is not checked: it %s.", task.name, error)
+                self._failed[task.id, task.revision] = time.monotonic()
+                continue
+            if keep:
+                self._workspace.store.save_findings(self._project.key, task.id, _STORED.dump_json(found).decode())
+        current = ((task, self.examined.get(task.id)) for task in tasks)
+        return {t.id: e.findings for t, e in current if e and e.findings and e.basis == _basis(t, settings)}
+
+    def _changed(self, tasks: Sequence[Task], settings: Settings) -> list[Task]:
+        return [
+            task
+            for task in tasks
+            if task.answered
+            and getattr(self.examined.get(task.id), "basis", None) != _basis(task, settings)
+            and not self._has_failed((task.id, task.revision))
+        ]
+
+    def _has_failed(self, key: object) -> bool:
+        return key in self._failed and time.monotonic() - self._failed[key] < RETRY
+
+    def _examine(self, task: Task, settings: Settings) -> Examined:
+        if not (annotated := self._project.annotated(task)):
+            return Examined(_basis(task, settings), None)
+        image = cache(lambda: decode_image(annotated.read_image()))
+        size = annotated.size or image().shape[:2]
+        submissions = [_filled(each, *size) for each in annotated.read_submissions(*size)]
+        people = [each for each in submissions if each.is_human]
+        unexpected = None
+        if people and _weighs_surprise(settings):
+            regions = [each.patch for each in people[0].regions]
+            saliency = self._workspace.forecaster.saliency(image())
+            unexpected = surprise(Patch.union(regions).whole(*size), saliency) if regions else 1
+        found = examine(submissions, settings.kind, unexpected)
+        return Examined(_basis(task, settings), found, _scene(people, size, image) if found.disputes else None)
+
+
+def _basis(task: Task, settings: Settings) -> str:
+    return f"{task.revision}/{settings.kind}/{_weighs_surprise(settings)}"
+
+
+def _weighs_surprise(settings: Settings) -> bool:
+    return settings.kind == "foreground" and settings.annotators > 1
+
+
+def _has_bare_prompt(task: Task) -> bool:
+    drawn = (pair for answer in task.work for pair in zip(answer.tools, answer.confidences, strict=True))
+    return any(tool != "polygon" and confidence is None for tool, confidence in drawn)
+
+
+def _filled(submission: Submission, height: int, width: int) -> Submission:
+    """A prompt that is still bare counts as all that it encloses."""
+    regions = list(submission.regions)
+    for sketch in submission.sketches:
+        try:
+            prompt = sketch.prompt(height, width)
+        except PromptError:
+            continue
+        if prompt and (patch := Patch.of(fill(prompt, height, width))).area:
+            regions.append(Region(patch, next(iter(sketch.labels), None), "box", confidence=0))
+    return replace(submission, regions=regions, sketches=())
+
+
+def _scene(people: Sequence[Submission], size: tuple[int, int], image: Callable[[], Image]) -> Scene:
+    def ring(patch: Patch) -> Ring:
+        return tuple((round(x + patch.left, 1), round(y + patch.top, 1)) for x, y in outline(patch.mask))
+
+    try:
+        picture = thumbnail(image(), THUMBNAIL_SIDE)
+    except ImageError:
+        picture = None
+    return Scene(picture, size, [[(region.label, ring(region.patch)) for region in each.regions] for each in people])

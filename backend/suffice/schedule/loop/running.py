@@ -1,0 +1,48 @@
+"""Starting a scheduler, and keeping it going."""
+
+import logging
+from typing import Any, NoReturn
+
+from suffice.errors import SufficeError
+from suffice.progress import Track
+from suffice.projects import Project
+from suffice.schedule import connection
+from suffice.schedule.loop.scheduler import Scheduler, budget_of
+from suffice.settings import given
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT = 60  # seconds between attempts, while rounds fail
+
+
+def start(workspace: Workspace, project: Project, flags: dict[str, Any], track: Track) -> Scheduler:
+    """For the holder of the project's lock. The flags become the project's settings, once they are known to be good."""
+    settings = connection.settings_for(workspace, project, flags)
+    budget_of(settings)
+    project.require_ours()
+    connection.store_settings(workspace, project, settings, set(given(flags)))
+    return Scheduler(workspace, project, track)
+
+
+def keep_running(scheduler: Scheduler, workspace: Workspace) -> NoReturn:
+    """A failure and a change of state are each said once. The queue is within the budget meanwhile."""
+    project, said, failures = scheduler.project, "", 0
+    news, pause = workspace.news(project.key), workspace.settings_for(project.key).poll_seconds
+    while True:
+        news.clear()
+        try:
+            status, failures = scheduler.round().status, 0
+            pause = workspace.settings_for(project.key).poll_seconds
+        except (SufficeError, OSError) as error:
+            if said != str(error):
+                log.warning("%s: %s Trying again.", project.title, said := str(error))
+            failures += 1
+        except Exception:  # a thread of the backend must not end unseen
+            log.exception("%s: the round failed. Trying again.", project.title)
+            said, failures = "", failures + 1
+        else:
+            if said != status.state:
+                log.log(logging.WARNING if status.is_short else logging.INFO, "%s: %s", project.title, status.verdict)
+                said = status.state
+        news.wait(max(pause, min(pause * 2 ** min(failures, 10), LONGEST_WAIT)))

@@ -1,0 +1,140 @@
+"""One project's rounds. Each starts from the server's record, so any of them may be cut short and repeated."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from suffice.errors import SufficeError
+from suffice.plan.budget import Budget, parse_budget
+from suffice.progress import Track
+from suffice.projects import Assignment, Project, Task
+from suffice.schedule.batch import Batch
+from suffice.schedule.ledger import Ledger, Work
+from suffice.schedule.loop.beliefs import Beliefs
+from suffice.schedule.loop.memory import Memory
+from suffice.schedule.loop.observer import Observer
+from suffice.schedule.loop.policy import Decision, History, decide
+from suffice.schedule.loop.status import Status
+from suffice.schedule.planning import check
+from suffice.settings import Settings
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+RECHECK = 300  # seconds, after which the server's queue is compared with ours although nothing is new
+QUIET = 1800  # seconds without an answer, after which nobody is taken to be working
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    writes: int
+
+
+def budget_of(settings: Settings) -> Budget:
+    """Refuses settings that no round could follow."""
+    if settings.budget is None:
+        raise SufficeError("The project has no budget yet. Give one with --budget, such as 10h.")
+    check(budget := parse_budget(settings.budget, settings.hourly_rate), settings)
+    return budget
+
+
+class Scheduler:
+    """Whoever calls `round` holds the project's lock."""
+
+    def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
+        self._workspace, self._store, self.project, self._track = workspace, workspace.store, project, track
+        self._observer = Observer(workspace, project, track)
+        self._last: tuple[str, float, Status] | None = None  # the basis, time and status of the last whole round
+
+    def round(self) -> Outcome:
+        project, settings = self.project, self._workspace.settings_for(self.project.key)
+        budget, last, self._last = budget_of(settings), self._last, None
+        project.require_ours()
+        tasks = self._tasks()
+        if writes := self._observer.append_masks(tasks, settings):
+            log.info("Appended masks to %d answers that had only a box or a ring.", writes)
+            tasks = self._tasks()
+        batch = self._observer.batch(tasks, settings)
+        findings = self._observer.findings(tasks, settings, keep=True)
+        memory, ledger = Memory.load(self._store, project.key), Ledger.load(self._store, project.key)
+        basis = _basis(batch, len(findings), memory, settings, self._workspace.forecaster.version)
+        if last and last[0] == basis and time.monotonic() - last[1] < RECHECK:
+            self._last = last
+            return Outcome(last[2].confirmed(self._store, project.key), writes)
+
+        beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
+        decision = _decide(beliefs, ledger, memory, budget)
+        if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
+            _log_changes(decision.queue, ledger.queue, beliefs)
+            ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
+            memory.save(self._store, project.key)
+            ledger.save(self._store, project.key)
+        writes += project.apply(_assignments(ledger.queue, batch, beliefs), settings, self._track)
+        if time.time() - memory.worked_at > QUIET:
+            writes += project.tidy()
+
+        written = project.tasks()  # in which new follow-ups have their ids
+        memory.note_follow_ups(written)
+        memory.save(self._store, project.key)
+        status = Status.of(project, written, beliefs, decision, ledger, memory, self._observer.examined)
+        self._last = basis, time.monotonic(), status
+        return Outcome(status.confirmed(self._store, project.key), writes)
+
+    def look(self) -> Status:
+        """The project as it is now, under the queue last applied. It writes nothing."""
+        project, settings = self.project, self._workspace.settings_for(self.project.key)
+        memory, ledger = Memory.load(self._store, project.key), Ledger.load(self._store, project.key)
+        if ledger.budget is None:
+            raise SufficeError(f"{project.title!r} follows no plan yet. Start with `suffice run`.")
+        tasks = self._tasks()
+        batch, findings = self._observer.batch(tasks, settings), self._observer.findings(tasks, settings, keep=False)
+        beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
+        decision = _decide(beliefs, ledger, memory, ledger.budget)
+        return Status.of(project, tasks, beliefs, decision, ledger, memory, self._observer.examined)
+
+    def _tasks(self) -> list[Task]:
+        if not (tasks := self.project.tasks()):
+            raise SufficeError(f"The project {self.project.title!r} has no tasks. Import some first.")
+        return tasks
+
+
+def _decide(beliefs: Beliefs, ledger: Ledger, memory: Memory, budget: Budget) -> Decision:
+    memory.pay(beliefs.charges)
+    history = History(ledger, memory.audits, memory.declined(beliefs.tasks))
+    return decide(beliefs, history, budget, sum(memory.paid.values()))
+
+
+def _basis(batch: Batch, examined: int, memory: Memory, settings: Settings, models: str) -> str:
+    """Our own writes do not change it, so that a round is no reason for another."""
+    tasks = [(task.id, task.revision, task.proposed, batch.by_task.get(task)) for task in batch.tasks]
+    terms = settings.model_dump(exclude={"host", "port", "backend_url", "poll_seconds", "workers", "dask", "home"})
+    return hashlib.sha256(
+        repr((tasks, examined, sorted(memory.declined(batch.tasks)), terms, models)).encode()
+    ).hexdigest()
+
+
+def _assignments(queue: Sequence[Work], batch: Batch, beliefs: Beliefs) -> list[Assignment]:
+    """The queue, and then every other task, closed."""
+    there = {each.task for each in queue}
+    closed = (Work(task.id, "box", task.answered) for task in batch.tasks if task.id not in there)
+    found = []
+    for rank, work in enumerate([*queue, *closed], start=1):
+        task = batch.tasks[beliefs.rows[work.task]]
+        forecast, seconds = batch.by_task.get(task), sum(beliefs.charges[each.id] for each in task.work)
+        planned = Assignment(task, forecast, rank, work.tool, work.annotators, seconds + beliefs.price(work))
+        found.append(replace(planned, follow_up=work.follow_up, may_grow=work.may_grow))
+    return found
+
+
+def _log_changes(queue: Sequence[Work], earlier: Sequence[Work], beliefs: Beliefs) -> None:
+    known = {(each.task, each.annotators, each.follow_up) for each in earlier}
+    for work in (each for each in queue if (each.task, each.annotators, each.follow_up) not in known):
+        name, dispute = beliefs.tasks[row := beliefs.rows[work.task]].name, beliefs.dispute[row]
+        if work.follow_up:
+            reasons = (f"a {each.tool} for confidence {each.confidence:.2f}" for each in work.follow_up.doubts)
+            log.info("%s goes back: %s.", name, ", ".join(reasons))
+        elif work.annotators > 1:
+            log.info("%s gets opinion %d. The chance that people differ is %.2f.", name, work.annotators, dispute)

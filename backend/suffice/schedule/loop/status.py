@@ -1,0 +1,164 @@
+"""Where a project stands, as plain figures: for `suffice status`, and through the store for the backend's page."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from suffice.plan.budget import Budget
+from suffice.plan.ladder import SLACK
+from suffice.projects import Project, Task
+from suffice.schedule.ledger import Ledger
+from suffice.schedule.loop import tables
+from suffice.schedule.loop.beliefs import Beliefs
+from suffice.schedule.loop.memory import Memory
+from suffice.schedule.loop.observer import Examined
+from suffice.schedule.loop.policy import Decision
+from suffice.store import Store
+
+State = Literal["working", "withholding", "unfunded", "spent", "done"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """Amounts are in seconds."""
+
+    title: str
+    at: float  # seconds since 1970
+    budget: Budget
+    state: State
+    spent: float
+    committed: float  # to what the queue holds
+    left: float  # below 0 where the two exceed the budget
+    foreseen: float  # of what is left, for corrections and opinions still to come
+    deleted: float  # of what is spent, on answers that are gone
+    idle: float  # recorded, and not counted
+    tasks: dict[str, int]  # by what they wait for
+    iou: float | None  # to expect of the masks so far
+    final_iou: float | None  # once the funded work is done
+    overhead: float
+    objects: float  # an image
+    tools: list[tables.ToolRow]
+    annotators: list[tables.GroupRow]
+    classes: list[tables.GroupRow]
+    escalations: list[tables.Escalation]  # newest first
+    disagreements: list[tables.Disagreement]  # the widest first
+
+    @classmethod
+    def of(
+        cls,
+        project: Project,
+        written: Sequence[Task],
+        beliefs: Beliefs,
+        decision: Decision,
+        ledger: Ledger,
+        memory: Memory,
+        examined: Mapping[str, Examined],
+    ) -> "Status":
+        """`written` are the tasks once the queue has been applied."""
+        budget, names = ledger.budget or Budget(0), project.people()
+        spent, committed = sum(memory.paid.values()), sum(map(beliefs.price, ledger.queue))
+        left, counts = budget.seconds - spent - committed, _counts(beliefs, ledger)
+        recorded = sum(beliefs.costs.spent(each) for task in beliefs.tasks for each in task.work if each.seconds)
+        timed = sum(beliefs.charges[each.id] for task in beliefs.tasks for each in task.work if each.seconds)
+        ious = _ious(beliefs)
+        state: State = "unfunded" if left < -SLACK else "withholding" if counts["withheld"] else "working"
+        if not committed:
+            state = "spent" if decision.withholds or decision.bought.could_use_more or left < -SLACK else "done"
+            state = "working" if decision.queue else state  # the next round will ask for it
+        return cls(
+            title=project.title,
+            at=time.time(),
+            budget=budget,
+            state=state,
+            spent=round(spent, 3),
+            committed=round(committed, 3),
+            left=round(left, 3),
+            foreseen=round(max(0, min(left, decision.foreseen)), 3),
+            deleted=round(spent - sum(beliefs.charges.values()), 3),
+            idle=round(max(0, recorded - timed), 3),
+            tasks=counts,
+            iou=round(fmean(ious), 4) if ious else None,
+            final_iou=round((sum(ious) + decision.bought.gain) / total, 4)
+            if (total := len(ious) + decision.bought.objects)
+            else None,
+            overhead=round(beliefs.costs.overhead, 1),
+            objects=round(beliefs.costs.objects, 2),
+            tools=tables.tools(beliefs),
+            annotators=tables.annotators(beliefs, names),
+            classes=tables.classes(beliefs),
+            escalations=tables.escalations(written, ledger, project),
+            disagreements=tables.disagreements(beliefs, examined, names, project),
+        )
+
+    @classmethod
+    def stored(cls, store: Store) -> list["Status"]:
+        """Each project's, as its scheduler last left it."""
+        return [_STORED.validate_python(each) for each in store.documents("status")]
+
+    def confirmed(self, store: Store, project: str) -> "Status":
+        """Stored, as holding now."""
+        current = replace(self, at=time.time())
+        store.save_document(project, "status", _STORED.dump_python(current, mode="json"))
+        return current
+
+    def figures(self) -> dict[str, object]:
+        """For scripts: without the pictures."""
+        found = _STORED.dump_python(self, mode="json", exclude={"disagreements": {"__all__": {"scene"}}})
+        return {**found, "budget": self.budget.seconds}
+
+    @property
+    def is_short(self) -> bool:
+        return self.state not in ("working", "done")
+
+    @property
+    def verdict(self) -> str:
+        withheld = self.tasks["withheld"]
+        waiting = f"{withheld:,} task{' stays' if withheld == 1 else 's stay'} withheld until it is raised."
+        over = self.budget.describe(self.spent - self.budget.seconds)
+        used = "The budget is spent" + f", and overrun by {over}" * (self.spent > self.budget.seconds + 0.5)
+        beyond = (
+            f"The queue holds {self.budget.describe(min(-self.left, self.committed))} of work that it does not cover."
+        )
+        return {
+            "working": "Work goes on, within the budget.",
+            "withholding": f"The budget does not cover every task. {waiting}",
+            "unfunded": f"{used if self.spent >= self.budget.seconds else 'The budget is too small'}. {beyond}",
+            "spent": f"{used}. {waiting if withheld else 'No task is withheld.'}",
+            "done": "Everything worth buying is done.",
+        }[self.state]
+
+
+_STORED = TypeAdapter(Status)
+
+
+def _counts(beliefs: Beliefs, ledger: Ledger) -> dict[str, int]:
+    queued = {each.task: each for each in ledger.queue if beliefs.price(each)}
+    counts = Counter(dict.fromkeys(("finished", "queued", "in_review", "withheld", "skipped", "unreadable"), 0))
+    for row, task in enumerate(beliefs.tasks):
+        if task.id in queued:
+            counts["in_review" if task.answered else "queued"] += 1
+        elif not (task.answered or beliefs.is_readable[row]):
+            counts["unreadable"] += 1
+        elif task.answered or not beliefs.demand.fewest[row]:
+            counts["finished"] += 1
+        else:
+            counts["withheld" if beliefs.free(task.answers) > 0 else "skipped"] += 1
+    return dict(counts)
+
+
+def _ious(beliefs: Beliefs) -> list[float]:
+    """Of each mask so far: its confidence, or 1 where a hand made it. A bare prompt has none."""
+    found: list[float] = []
+    for task, each in zip(beliefs.tasks, beliefs.findings, strict=True):
+        if each:
+            found += [
+                1 if best.confidence is None else best.confidence for best in each.objects if best.confidence != 0
+            ]
+        elif not task.answered:
+            found += task.proposed or ()
+    return found
