@@ -73,7 +73,7 @@ def test_a_break_is_cut_short_and_unused_tools_follow_the_teams_pace():
     answers = {row: [Answer("a", ("box",), 14)] for row in range(39)} | {39: [Answer("a", ("box",), 50_000)]}
     made = plan([EASY] * 100, 10**5, answers, sample=range(40))
     assert made.costs.tool_seconds == pytest.approx(np.array([7, 20, 54]) * 2.2)
-    assert made.spent.sum() == 39 * 14 + 50_000
+    assert made.spent.sum() == 39 * 14 + 5 * 14 + 600
     assert "no contour or polygon" in summary(made) and "on 1 task, are taken to include a break" in summary(made)
 
 

@@ -10,6 +10,7 @@ from suffice.projects import TOOLS, Answer
 
 LONGEST = 5  # times the usual pace; a slower answer is taken to include a break
 BREAK = 600  # seconds beyond that, which are still paid for. The rest is an editor left open
+MOST_STEPS = 300
 
 
 def uses(answers: Sequence[Answer], per_object: bool) -> np.ndarray:
@@ -53,8 +54,11 @@ def fit(
 
     found = np.outer(weights @ taken / (weights @ expected), prices)
     imagined = found * np.column_stack([np.ones(len(doubt)), doubt])
-    for _ in range(50):
+    for _ in range(MOST_STEPS):
+        earlier = found
         found = (found * ((weights * taken / (found @ uses.T)) @ uses) + imagined) / (weights @ uses + 1)
+        if np.allclose(found, earlier, rtol=1e-4):
+            break
     return found, int(np.count_nonzero(taken < recorded))
 
 

@@ -8,16 +8,18 @@ from statistics import NormalDist, fmean
 
 import numpy as np
 
+from suffice.forecast.linear import logistic
 from suffice.plan.costs import Costs
 from suffice.projects import TOOLS, Task
 
 HEAD_START = 10  # the forecasts count as so many answers that bore them out
-SPREAD = 0.5  # of the logarithm of a shortfall, around its forecast
+SPREAD = 0.5  # of a shortfall's log odds, around its forecast
 CARRY_OVER = 0.4  # a box that falls x times shorter than forecast means a contour that falls x ** this shorter
+SECOND_TRY = 1.15  # times that, where a box has been tried
 SURE = 0.9  # a mask of this confidence is never sent back, unless the setting `quality` is higher
 PRICES = np.inf, 1.2, 0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0  # IoU that a polygon's time might have to buy
 
-_LUCK = np.exp([NormalDist(sigma=SPREAD).inv_cdf((step + 0.5) / 12) for step in range(12)])
+_LUCK = np.array([NormalDist().inv_cdf((step + 0.5) / 12) for step in range(12)])
 
 
 def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray) -> np.ndarray:
@@ -39,7 +41,7 @@ def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray
 def redrawing(confidence: np.ndarray, tool: np.ndarray, forecast: np.ndarray, quality: float) -> np.ndarray:
     """The IoU gained by drawing masks again with each tool, along a last axis. `forecast` has that axis too."""
     shortfall, expected = 1 - confidence, (1 - forecast).clip(1e-3)
-    by_contour = expected[..., 1] * (shortfall / expected[..., 0]) ** CARRY_OVER
+    by_contour = SECOND_TRY * expected[..., 1] * (shortfall / expected[..., 0]) ** CARRY_OVER
     gains = np.stack(np.broadcast_arrays(0, (shortfall - by_contour) * (tool == 0), shortfall * (tool < 2)), axis=-1)
     return np.asarray(gains.clip(0) * (confidence < max(SURE, quality))[..., None])
 
@@ -49,7 +51,8 @@ def prospects(iou: np.ndarray, costs: Costs, quality: float) -> tuple[np.ndarray
 
     Both are N x 3 x J: for each first tool, and for each of the PRICES at which that might be worth doing.
     """
-    confidence = (1 - (1 - iou)[..., None] * _LUCK / _LUCK.mean()).clip(0.05)
+    shortfalls = logistic(np.log((1.001 - iou) / (iou + 0.001))[..., None] + SPREAD * _LUCK)
+    confidence = 1 - shortfalls * ((1 - iou) / shortfalls.mean(axis=-1))[..., None]
     gains = redrawing(confidence, np.arange(3)[:, None], iou[:, None, None], quality)
     seconds = np.array([0, *costs.tool_seconds[1:]]) + costs.overhead * np.array([0, 1, 1])
     gained, taken = [], []
