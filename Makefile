@@ -13,8 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/suffice demo $(if $(IMAGES),--images "$(IMAGES)")
 
+# One process has the tests that share a Label Studio, and the other starts on the rest.
 test: install
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -48,11 +48,16 @@ def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:
         yield from bar.track(items, total, description=description)
 
 
-def _log_progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+def track_if_slow(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+    """For steps that come again and again, and are mostly quick."""
+    return _log_progress(items, description, total, says_done=False)
+
+
+def _log_progress(items: Iterable[T], description: str, total: int, says_done: bool = True) -> Iterable[T]:
     due = time.monotonic() + LOG_EVERY
     for done, item in enumerate(items, start=1):
         yield item
-        if done == total or time.monotonic() > due:
+        if (says_done and done == total) or time.monotonic() > due:
             log.info("%s: %d/%d", description, done, total)
             due = time.monotonic() + LOG_EVERY
 

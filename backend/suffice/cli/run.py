@@ -37,7 +37,7 @@ def run(
         raise SufficeError("--json prints the result of one round. Add --once, or use `suffice status --json`.")
     target = workspace.project(project)
     with exclusively(workspace.store, target):
-        scheduler = start(workspace, target, flags, console.track)
+        scheduler = start(workspace, target, flags, console.track_if_slow)
         if not once:
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):

@@ -23,7 +23,7 @@ def status(
 
     workspace = Workspace()
     if project:
-        statuses = [Scheduler(workspace, workspace.project(project), console.track).look()]
+        statuses = [Scheduler(workspace, workspace.project(project), console.track_if_slow).look()]
     elif not (statuses := Status.stored(workspace.store)):
         raise SufficeError(f"No scheduler has run with {workspace.store.path}. Name a project, or start `suffice run`.")
     if report:

@@ -55,7 +55,7 @@ class Scheduler:
         project.require_ours()
         tasks = self._tasks()
         if writes := self._observer.append_masks(tasks, settings):
-            log.info("Appended masks to %d answers that had only a box or a ring.", writes)
+            log.info("Answers whose bare box or ring got its mask: %d.", writes)
             tasks = self._tasks()
         batch = self._observer.batch(tasks, settings)
         findings = self._observer.findings(tasks, settings, keep=True)
@@ -68,7 +68,7 @@ class Scheduler:
         beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
         decision = _decide(beliefs, ledger, memory, budget)
         if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
-            _log_changes(decision.queue, ledger.queue, beliefs)
+            _log_changes(decision, ledger.queue, beliefs)
             ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
             memory.save(self._store, project.key)
             ledger.save(self._store, project.key)
@@ -129,12 +129,14 @@ def _assignments(queue: Sequence[Work], batch: Batch, beliefs: Beliefs) -> list[
     return found
 
 
-def _log_changes(queue: Sequence[Work], earlier: Sequence[Work], beliefs: Beliefs) -> None:
+def _log_changes(decision: Decision, earlier: Sequence[Work], beliefs: Beliefs) -> None:
     known = {(each.task, each.annotators, each.follow_up) for each in earlier}
-    for work in (each for each in queue if (each.task, each.annotators, each.follow_up) not in known):
+    for work in (each for each in decision.queue if (each.task, each.annotators, each.follow_up) not in known):
         name, dispute = beliefs.tasks[row := beliefs.rows[work.task]].name, beliefs.dispute[row]
         if work.follow_up:
             reasons = (f"a {each.tool} for confidence {each.confidence:.2f}" for each in work.follow_up.doubts)
             log.info("%s goes back: %s.", name, ", ".join(reasons))
+        elif work.annotators == 2 and work.task in decision.audits:
+            log.info("%s gets a second opinion, at random.", name)
         elif work.annotators > 1:
             log.info("%s gets opinion %d. The chance that people differ is %.2f.", name, work.annotators, dispute)
