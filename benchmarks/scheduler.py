@@ -1,0 +1,80 @@
+"""A scheduler's rounds on a real Label Studio with many tasks: seconds, writes, and images read.
+
+Usage: python benchmarks/scheduler.py IMAGES [TASKS]
+
+The tasks repeat the first 100 images, so that the time is the scheduler's and the server's, and not the forecasts'.
+"""
+
+import os
+import secrets
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from itertools import cycle, islice
+from pathlib import Path
+from unittest.mock import patch
+
+from suffice.progress import silent
+from suffice.schedule import connection
+from suffice.schedule.ledger import Ledger
+from suffice.schedule.loop.scheduler import Scheduler
+from suffice.sources.folder import image_files
+from suffice.workspace import Workspace
+from suffice_label_studio import mirror
+from suffice_label_studio.client import Client
+from suffice_label_studio.demo import processes, studio
+from suffice_label_studio.demo.project import create_project
+
+BOX = {"type": "rectangle", "from_name": "suffice_box", "to_name": "image", "id": "box"}
+BOX |= {"value": {"x": 25, "y": 20, "width": 50, "height": 60}}
+
+
+def measure(name, scheduler):
+    with patch.object(Client, "send", autospec=True, side_effect=Client.send) as send:
+        start = time.perf_counter()
+        scheduler.round()
+        seconds = time.perf_counter() - start
+    calls = [call.args[1:3] for call in send.call_args_list]
+    writes, images = sum(method != "GET" for method, _ in calls), sum("/data/" in url for _, url in calls)
+    print(f"| {name} | {seconds:.1f} | {len(calls)} | {writes} | {images} |", flush=True)
+
+
+def answer(client, workspace, project, count):
+    for work in [each for each in Ledger.load(workspace.store, project.key).queue if each.annotators == 1][:count]:
+        if not work.follow_up:
+            client.call("POST", f"/api/tasks/{work.task}/annotations/", {"result": [BOX], "lead_time": 9})
+
+
+def main(images, count):
+    with ExitStack() as stack:
+        folder, token = Path(stack.enter_context(tempfile.TemporaryDirectory())), secrets.token_hex(20)
+        started = studio.start(folder / "studio", processes.free_port(), token[:12], token, studio.LOCAL_BACKENDS)
+        client = Client(stack.enter_context(started).url, token)
+        number = create_project(client, "Benchmark", images)
+        copies = islice(cycle(task["data"] for task in client.tasks(number)), count - len(images))
+        client.call("POST", f"/api/projects/{number}/import", list(copies))
+
+        os.environ.update(LABEL_STUDIO_URL=client.url, LABEL_STUDIO_API_KEY=token, SUFFICE_HOME=str(folder))
+        backend = stack.enter_context(processes.backend(os.environ, processes.free_port(), folder / "log"))
+        workspace, address = Workspace(), f"label-studio:{number}"
+        project = workspace.project(address)
+        connection.connect(workspace, project, {"annotators": 3, "budget": f"{15 * count}s", "backend_url": backend})
+        running = Scheduler(workspace, project, silent)
+
+        print("| Round | Seconds | Requests | Writes | Images read |\n|---|---|---|---|---|")
+        measure("The first", running)
+        time.sleep(mirror.MARGIN)
+        measure("Nothing new", running)
+        for _ in range(3):
+            answer(client, workspace, project, 3)
+            measure("Three new bare boxes", running)
+        measure("Nothing new", running)
+        measure(
+            "Nothing new, from a cold start as with `--once`",
+            Scheduler(Workspace(), workspace.project(address), silent),
+        )
+
+
+if __name__ == "__main__":
+    main(image_files(Path(sys.argv[1]))[:100], int(sys.argv[2]) if len(sys.argv) > 2 else 10_000)
