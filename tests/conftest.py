@@ -12,6 +12,7 @@ from suffice import cli
 from suffice.train import networks
 from suffice_label_studio.demo.project import photographs
 
+pytest.register_assert_rewrite("tests.contract")
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
 
@@ -28,7 +29,7 @@ def clean_environment(tmp_path_factory):
     """Keeps the tests away from the developer's own settings, store and server."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("SUFFICE_", "LABEL_STUDIO_")):
+            if name.startswith(("SUFFICE_", "LABEL_STUDIO_", "CVAT_URL", "CVAT_ACCESS_TOKEN")):
                 patch.delenv(name)
         patch.setenv("SUFFICE_HOME", str(tmp_path_factory.mktemp("home")))
         yield
@@ -43,6 +44,18 @@ def empty_working_folder(tmp_path, monkeypatch):
 def photos():
     """Real photographs, by name: `photos["coffee"]` is a path."""
     return {path.stem: path for path in photographs()}
+
+
+@pytest.fixture
+def copies(photos, tmp_path):
+    """Files of photographs, by name. "flower2" is the flower again."""
+
+    def copy(name):
+        (folder := tmp_path / "copies").mkdir(exist_ok=True)
+        photo = photos[name.rstrip("0123456789")]
+        return shutil.copyfile(photo, folder / f"{name}{photo.suffix}")
+
+    return lambda *names: list(map(copy, names))
 
 
 @pytest.fixture(scope="session")

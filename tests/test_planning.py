@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from suffice import SufficeError
 from suffice.plan.curve import curve
-from suffice.projects import TOOLS, Answer, Forecast
-from suffice.schedule.demand import InHand
+from suffice.projects import TOOLS, Answer, Forecast, InHand
 from suffice.schedule.planning import Target
 from tests.plans import AMBIGUOUS, EASY, HARD, MEDIUM, choices, plan
 

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from suffice.imports import Sketch
 from suffice.patches import Patch
-from suffice.projects import Tool
+from suffice.projects import Drawing, Tool
+from suffice.shapes import fill
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,13 @@ class Submission:
     is_ground_truth: bool = False
     is_human: bool = True  # otherwise a pre-label that nobody checked
     annotator: str = ""
+
+    def drawing(self, height: int, width: int) -> Drawing | None:
+        """For training, in which a bare prompt is filled."""
+        filled = (fill(prompt, height, width) for each in self.sketches if (prompt := each.prompt(height, width)))
+        masks = [region.patch.whole(height, width) for region in self.regions] + [m for m in filled if m.any()]
+        is_exact = not self.sketches and {region.tool for region in self.regions} == {"polygon"}
+        return Drawing(masks, is_exact) if masks and self.is_human else None
 
 
 @dataclass(frozen=True)

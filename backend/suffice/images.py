@@ -42,12 +42,17 @@ def read_file(path: Path) -> bytes:
 def decode_image(content: bytes) -> Image:
     try:
         with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
-            PIL.ImageOps.exif_transpose(picture, in_place=True)
-            return _to_rgb(picture)
+            return from_pillow(picture)
     except PIL.UnidentifiedImageError as error:
         raise ImageError("is not a JPEG, PNG, WebP, BMP, TIFF or GIF image") from error
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise ImageError(f"cannot be decoded ({error})") from error
+
+
+def from_pillow(picture: PIL.Image.Image) -> Image:
+    """Turns `picture` upright on the way."""
+    PIL.ImageOps.exif_transpose(picture, in_place=True)
+    return _to_rgb(picture)
 
 
 def for_browser(content: bytes) -> str:

@@ -94,6 +94,15 @@ class FollowUp:
 
 
 @dataclass(frozen=True)
+class InHand:
+    """What people may be drawing right now: so many answers, or else a follow-up."""
+
+    tool: Tool
+    answers: int
+    follow_up: FollowUp | None = None
+
+
+@dataclass(frozen=True)
 class Task:
     id: str
     name: str  # for people; unique in its source
@@ -103,6 +112,8 @@ class Task:
     proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
     follow_ups: tuple[FollowUp, ...] = ()  # oldest first
     revision: str = ""  # changes with any of its answers, or of its follow-ups'
+    in_hand: InHand | None = None  # None where the server cannot tell
+    drafts: str = ""  # stands for the bare prompts in work that is saved, and not yet an answer
 
     @property
     def work(self) -> list[Answer]:
@@ -172,14 +183,11 @@ class Project(Protocol):
 
     def read_image(self, task: Task) -> bytes: ...
 
-    def drawings(self, task: Task, height: int, width: int) -> list[Drawing]:
-        """Each person's latest, oldest first, for one of `tasks()` whose image has that size."""
-
     def annotated(self, task: Task) -> "Annotated | None":
         """The answers to one of `tasks()`, as its follow-ups have corrected them."""
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        """Put a mask beside each bare box or ring in the task's answers. Counts the writes."""
+        """Put a mask beside each bare box or ring in the task's answers and drafts. Counts the writes."""
 
     def people(self) -> dict[str, str]:
         """The name of each annotator."""
@@ -198,10 +206,14 @@ class Project(Protocol):
     def disconnect(self, track: Track) -> list[str]:
         """Put back what Suffice changed, and say what was done."""
 
-    def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
+    def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
+        """What `apply` would create on the server, in sentences for the admin."""
+
+    def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
         """Make the server hand out work as assigned, and confirm that it will. Counts the writes.
 
         What frees budget is written first, so that an interruption leaves no more open than either plan.
+        If it will be called `again` as answers arrive, work that is not needed yet may wait.
         """
 
     def require_ours(self) -> None:
@@ -229,5 +241,5 @@ class Server(Protocol):
     def importer(self, config: Path | None, settings: Settings) -> "Importer":
         """For a project that has that labeling config, or for one that is yet to be made."""
 
-    def blueprint(self) -> "Blueprint":
-        """The routes that this server calls on the backend."""
+    def blueprint(self) -> "Blueprint | None":
+        """The routes that this server calls on the backend, if any."""

@@ -37,6 +37,10 @@ class Settings(BaseModel):
     when_spent: Literal["withhold", "warn"] = "withhold"
     poll_seconds: float = Field(10, ge=0.1, le=86400)
 
+    team: str | None = None
+    job_images: int = Field(10, ge=1, le=1000)
+    wave_minutes: float = Field(60, gt=0)
+
     box_seconds: float = Field(7, gt=0)
     contour_seconds: float = Field(20, gt=0)
     polygon_seconds: float = Field(54, gt=0)
@@ -60,6 +64,10 @@ class Settings(BaseModel):
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
+
+    @property
+    def team_names(self) -> list[str]:
+        return list(dict.fromkeys((self.team or "").replace(",", " ").split()))
 
     def updated(self, values: dict[str, Any], origin: str = "the command line") -> Self:
         """A copy that takes every one of `values` which is not None."""

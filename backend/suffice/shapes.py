@@ -118,6 +118,18 @@ def bounding_box(mask: Mask) -> Box:
     return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
 
+def whereabouts(box: Box, height: float, width: float) -> str:
+    """In words, for an annotator.
+
+    >>> whereabouts(Box(0, 40, 20, 60), 100, 100)
+    'at the left'
+    """
+    middle = (box.x0 + box.x1) / 2 / width, (box.y0 + box.y1) / 2 / height
+    column, row = (min(2, max(0, int(3 * share))) for share in middle)
+    words = " ".join(filter(None, [("top", "", "bottom")[row], ("left", "", "right")[column]]))
+    return f"at the {words or 'centre'}"
+
+
 def iou(first: Mask, second: Mask) -> float:
     """Intersection over union. Two empty masks agree fully."""
     union = np.count_nonzero(first | second)

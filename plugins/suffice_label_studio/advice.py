@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from suffice.projects import Assignment, Doubt, Forecast, Task, Tool
 from suffice.schedule.demand import is_ambiguous
 from suffice.settings import Settings
-from suffice.shapes import Box
+from suffice.shapes import whereabouts
 from suffice_label_studio import Json
 from suffice_label_studio.config import PREFIX, LabelingConfig
 from suffice_label_studio.corrections import Made, made_in
@@ -45,19 +45,14 @@ def _on_prelabels(confidences: Sequence[float], enough: float, tool: Tool) -> st
 
 
 def on_follow_up(config: LabelingConfig, doubts: Sequence[Doubt], results: Sequence[Json]) -> list[Json]:
-    places = {each.region: _place(each.extent or each.drawn.bounds) for each in made_in([{"result": results}], True)}
+    made = made_in([{"result": results}], accepted=True)
+    places = {each.region: whereabouts(each.extent or each.drawn.bounds, 100, 100) for each in made}
     requests = (
         f"the {each.label or 'mask'} {places.get(each.region, 'here')} (scored {each.confidence:.2f} in the list of "
         f"regions) with {NAMES[each.tool]}"
         for each in doubts
     )
     return message(config, f"A second look. Delete and redraw {'; '.join(requests)}. Leave what is right.")
-
-
-def _place(box: Box) -> str:
-    column, row = (min(2, max(0, int(ends / 2 * 3 / 100))) for ends in (box.x0 + box.x1, box.y0 + box.y1))
-    words = " ".join(filter(None, [("top", "", "bottom")[row], ("left", "", "right")[column]]))
-    return f"at the {words or 'centre'}"
 
 
 def on_masks(

@@ -8,11 +8,11 @@ from suffice.archives import Annotated, Archive
 from suffice.errors import SufficeError
 from suffice.imports import Importer
 from suffice.progress import Track
-from suffice.projects import Assignment, Drawing, Judgment, Preview, Task
+from suffice.projects import Assignment, Judgment, Preview, Task
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import Json, connect, judging, media, versions
-from suffice_label_studio.answers import answers, submitted
+from suffice_label_studio.answers import answers
 from suffice_label_studio.appending import append_masks
 from suffice_label_studio.archives import ProjectArchive, on_server
 from suffice_label_studio.client import Client
@@ -23,7 +23,6 @@ from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.queue import Queue
 from suffice_label_studio.remote import Remote
-from suffice_label_studio.submissions import drawings
 
 
 class LabelStudioProject:
@@ -47,9 +46,6 @@ class LabelStudioProject:
 
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)
-
-    def drawings(self, task: Task, height: int, width: int) -> list[Drawing]:
-        return drawings(submitted(self._known[task.id][0].corrected()), self._config, height, width)
 
     def annotated(self, task: Task) -> Annotated | None:
         return on_server(self._known[task.id][0], self._config, self._remote.client)
@@ -77,7 +73,10 @@ class LabelStudioProject:
     def disconnect(self, track: Track) -> list[str]:
         return disconnect(self._remote, track)
 
-    def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track) -> int:
+    def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
+        return []  # the project's own tasks are put in order
+
+    def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
         return Queue(self._remote, self._source(self._connected(), settings), assignments, track).apply()
 
     def require_ours(self) -> None:

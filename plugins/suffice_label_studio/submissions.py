@@ -7,8 +7,6 @@ from suffice.archives import Region, Submission
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.foreground import scale_mask
 from suffice.patches import Patch
-from suffice.projects import Drawing
-from suffice.shapes import fill
 from suffice_label_studio import Json, formats, prompts
 from suffice_label_studio.answers import author
 from suffice_label_studio.config import LabelingConfig
@@ -38,17 +36,6 @@ def size(annotations: Sequence[Json]) -> tuple[int, int] | None:
 
 def submissions(annotations: Sequence[Json], config: LabelingConfig, height: int, width: int) -> list[Submission]:
     return [_submission(each, config, height, width) for each in latest(annotations)]
-
-
-def drawings(annotations: Sequence[Json], config: LabelingConfig, height: int, width: int) -> list[Drawing]:
-    """For training, in which a bare prompt is filled."""
-    found = []
-    for each in submissions(annotations, config, height, width):
-        filled = (fill(prompt, height, width) for s in each.sketches if (prompt := s.prompt(height, width)))
-        masks = [region.patch.whole(height, width) for region in each.regions] + [m for m in filled if m.any()]
-        if masks and each.is_human:
-            found.append(Drawing(masks, exact=not each.sketches and {r.tool for r in each.regions} == {"polygon"}))
-    return found
 
 
 def _submission(annotation: Json, config: LabelingConfig, height: int, width: int) -> Submission:

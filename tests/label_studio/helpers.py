@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from suffice_label_studio import formats
+from tests.contract import SIZES
 
 TEAM_CONFIG = """<View>
   <!-- Ask before adding a class -->
@@ -49,6 +50,22 @@ def click(x, y, positive=True):
 def polygon(label="Plant", **more):
     value = {"points": [list(point) for point in FLOWER_RING], "closed": True, "polygonlabels": [label]}
     return region("polygonlabels", "outline", value, **more)
+
+
+def photo(task):
+    return next(name for name in SIZES if name in task["data"]["picture"])
+
+
+def drawn(task, tool, place, label="Denarius"):
+    """What the editor saves when nobody accepts a mask."""
+    x, y, width, height = place
+    size = dict(zip(("original_width", "original_height"), SIZES[photo(task)], strict=True))
+    corners, name = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)], f"{tool}-{x}"
+    if tool == "box":
+        return [region("rectangle", "suffice_box", {"x": x, "y": y, "width": width, "height": height}, id=name, **size)]
+    if tool == "contour":
+        return [each | size for each in points([*corners, (x + 0.1, y + 0.1)])]
+    return [region("polygonlabels", "suffice_polygon", {"points": corners, "polygonlabels": [label]}, id=name, **size)]
 
 
 def of_type(results, kind):

@@ -18,39 +18,17 @@ from suffice.workspace import Workspace
 from suffice_label_studio import advice
 from suffice_label_studio.demo import processes
 from suffice_label_studio.follow_ups import Link
-from tests.label_studio.helpers import masks_in, points, region
+from tests.contract import COINS, FLOWER, PRICES, SKY
+from tests.label_studio.helpers import drawn, masks_in, photo
 from tests.label_studio.test_browser import SCREENSHOTS
 from tests.test_export import objects
 
-PRICES = {"box": 7, "contour": 20, "polygon": 54}
 CLASSES = "Denarius", "As", "Obol", "Drachm", "<b>Stater</b>"
 LABELS = "".join(f'<Label value="{name.replace("<", "&lt;")}"/>' for name in CLASSES)
 CONFIG = f"""<View>
   <BrushLabels name="mask" toName="photo">{LABELS}</BrushLabels>
   <Image name="photo" value="$picture" maxHeight="480px"/>
 </View>"""
-SIZES = {"coins": (384, 303), "flower": (640, 427), "rocket": (640, 427)}
-# Left, top, width and height, in percent.
-COINS = [(4.5, 10, 14, 16), (20, 11.5, 12, 14.5), (34, 10, 13, 14.5), (49, 8.5, 14, 17), (79, 4, 17, 21)]
-SKY, FLOWER = (3, 3, 17, 17), (25, 17.5, 46, 71.5)
-
-
-def photo(task):
-    return next(name for name in SIZES if name in task["data"]["picture"])
-
-
-def drawn(task, tool, place, label=CLASSES[0]):
-    """What the editor saves when nobody accepts a mask."""
-    (x, y, width, height), size = (
-        place,
-        dict(zip(("original_width", "original_height"), SIZES[photo(task)], strict=True)),
-    )
-    corners, name = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)], f"{tool}-{x}"
-    if tool == "box":
-        return [region("rectangle", "suffice_box", {"x": x, "y": y, "width": width, "height": height}, id=name, **size)]
-    if tool == "contour":
-        return [each | size for each in points([*corners, (x + 0.1, y + 0.1)])]
-    return [region("polygonlabels", "suffice_polygon", {"points": corners, "polygonlabels": [label]}, id=name, **size)]
 
 
 class Shift:
@@ -162,8 +140,7 @@ def test_a_foreground_project(new_project, team, run, scheduler):
         assert len(masks_in(result)) == (result[-1]["type"] != "polygonlabels")
     assert "rocket" in map(photo, follow_ups) and all(len(task["annotations"]) == 1 for task in follow_ups)
     recorded = sum(each["lead_time"] for task in tasks + follow_ups for each in task["annotations"])
-    assert (status.state, status.budget.seconds) == ("spent", 300) and 300 - 54 < recorded == status.spent <= 300
-    assert "The budget is spent" in Path("log").read_text()
+    assert 300 - PRICES["polygon"] < recorded == status.spent <= status.budget.seconds == 300
 
     run("export", project.address, "--all-interpretations", "-o", "coco.json")
     coco = json.loads(Path("coco.json").read_text())
@@ -223,6 +200,7 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
         wait_for(lambda: shift.status().committed)
         status = shift.finish()
 
+    assert "The budget is spent" in Path("log").read_text()
     (follow_up, *_) = families(project)[1]
     assert Link.of(follow_up).task == late and status.spent == shift.spent <= 420
     assert status.tools[0].seconds == pytest.approx(7, abs=0.3) and status.overhead == pytest.approx(5, abs=1)
@@ -236,7 +214,7 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     page.goto(f"{backend}/status")
     article = page.locator("article", has=page.get_by_role("heading", name=shift.title))
     article.screenshot(path=SCREENSHOTS / "status.png")
-    expect(article.locator("dt:has-text('Spent') + dd")).to_have_text(status.budget.describe(shift.spent))
+    expect(article.locator("dt:has(.Spent) + dd")).to_have_text(status.budget.describe(shift.spent))
     expect(article.get_by_role("row", name=re.compile(r"annotator\d@example.com"))).to_have_count(3)
     expect(
         article.get_by_role("row", name=re.compile("rocket.*<b>Stater</b> from a box had confidence"))

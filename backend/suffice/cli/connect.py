@@ -13,6 +13,9 @@ def connect(
     project: options.ProjectArgument,
     kind: options.Kind = None,
     annotators: options.Annotators = None,
+    team: Annotated[
+        str | None, Option(metavar="NAME,NAME", help="On CVAT: who gets jobs. [default: the organization's workers]")
+    ] = None,
     engine: options.Engine = None,
     quality: options.Quality = None,
     objects: options.Objects = None,
@@ -27,6 +30,8 @@ def connect(
 ) -> None:
     """Add Suffice to an existing project, and store the project's settings."""
     flags, workspace = options.settings_among(locals()), Workspace()
+    if team and annotators is None:
+        flags["annotators"] = len(workspace.settings.updated(flags).team_names)
     target = workspace.project(project)
     settings = connection.settings_for(workspace, target, flags)
 

@@ -16,7 +16,9 @@ class Format(StrEnum):
 
 
 def export(
-    project: Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID, or a Label Studio JSON export.")],
+    project: Annotated[
+        str, Argument(metavar="PROJECT", help="label-studio:ID, cvat:ID, or a Label Studio JSON export.")
+    ],
     output: Annotated[Path, Option("--output", "-o", help="A folder, or for coco also a .json file.")],
     form: Annotated[Format, Option("--format", help="Of the data set.")] = Format.coco,
     all_interpretations: Annotated[

@@ -20,9 +20,12 @@ class Split(StrEnum):
 
 SourceArgument = Annotated[
     str,
-    Argument(metavar="SOURCE", help="An image, a folder of them, a list of URLs, a forecasts CSV, or label-studio:ID."),
+    Argument(
+        metavar="SOURCE",
+        help="An image, a folder of them, a list of URLs, a forecasts CSV, label-studio:ID or cvat:ID.",
+    ),
 ]
-ProjectArgument = Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID")]
+ProjectArgument = Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID or cvat:ID")]
 Engine = Annotated[
     str | None, Option(help="What turns a box or contour into a mask: grabcut or sam2. [default: grabcut]")
 ]

@@ -65,12 +65,13 @@ def plan(
 
         title = project.title if project else Path(source).resolve().name
         console.write_result(page(made, title, lambda row: opened.image(made.batch, row, images)), report)
+    creates = project.preview(made.assignments, opened.settings) if project else []
     if not as_json:
-        print(reports.summary(made), flush=True)
+        print("\n".join([reports.summary(made), *[""] * bool(creates), *creates]), flush=True)
     applied = scheduling.apply(made, opened, project, console.track) if project and apply else None
 
     if as_json:
-        print(json.dumps(reports.figures(made) | {"writes": applied}))
+        print(json.dumps(reports.figures(made) | {"creates": creates, "writes": applied}))
     elif project and applied is None:
         print(f"\nNothing was changed. Add --apply to put this plan into {project.title!r}.")
     elif project:

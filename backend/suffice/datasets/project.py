@@ -31,7 +31,8 @@ def _image(project: Project, task: Task) -> Image:
 
 def _marks(project: Project, task: Task, kind: Kind, height: int, width: int) -> Marks:
     """The newest exact drawing is the truth. An engine's own masks cannot show how good the engine is."""
-    drawings = project.drawings(task, height, width)
+    answers = annotated.read_submissions(height, width) if (annotated := project.annotated(task)) else []
+    drawings = [drawing for each in answers if (drawing := each.drawing(height, width))]
     exact = [each for each in drawings if each.exact][-1:]
     scored = np.ones((height, width), bool)
     if kind == "instances":

@@ -26,6 +26,9 @@ def remarks(plan: Plan, found: dict[str, Any]) -> list[str]:
         lines.append(f"A random pilot of {tasks(len(plan.pilot))} comes first.")
     if plan.in_hand:
         lines.append(f"Annotators may be holding {tasks(plan.in_hand)}, whose tool and place are kept.")
+    if spent := found["spent_seconds"]:
+        untimed = sum(plan.costs.spent(a) for task in plan.batch.tasks for a in task.work if a.seconds is None)
+        lines.append(f"What is spent goes by {timing(spent, untimed, plan.budget)}.")
     if plan.at_risk:
         lines.append(f"Tasks that annotators already hold may add up to {amount(plan.at_risk)} to this.")
     return lines
@@ -49,6 +52,14 @@ def assumptions(plan: Plan) -> list[str]:
             else "To measure these on your own work, plan a project with --pilot 200."
         )
     return lines
+
+
+def timing(spent: float, untimed: float, budget: Budget) -> str:
+    if not untimed:
+        return "the server's working time"
+    if spent - untimed < 0.5:
+        return "the tools' prices, since the server has no working time"
+    return f"the server's working time, and for {budget.describe(untimed)} the tools' prices"
 
 
 def tasks(count: int | np.integer) -> str:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from suffice.plan.budget import duration
 from suffice.projects import Doubt
 from suffice.reports import Table
+from suffice.reports.remarks import timing
 from suffice.reports.rendering import render
 from suffice.schedule.loop.status import Status
 
@@ -25,6 +26,7 @@ def headlines(status: Status) -> dict[str, str]:
         "Read at": time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(status.at)),
         "Budget": amount(status.budget.seconds),
         "Spent": "; ".join(spent),
+        "Spent by": timing(status.spent, status.untimed, status.budget) if status.spent else "",
         "Committed": amount(status.committed),
         "Left": amount(max(0, status.left)) + foreseen,
         "Tasks": ", ".join(f"{count:,} {TASKS.get(name, name)}" for name, count in status.tasks.items() if count),
@@ -32,7 +34,7 @@ def headlines(status: Status) -> dict[str, str]:
     }
     if status.overhead:
         lines["An image"] = f"{status.objects:g} objects, and {status.overhead:g} s to look it over"
-    return lines
+    return {name: text for name, text in lines.items() if text}
 
 
 def summary(status: Status) -> str:

@@ -1,7 +1,7 @@
 """From a batch's forecasts, answers, pre-labels and pins to the work that there is to buy."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -10,19 +10,11 @@ from suffice.errors import SufficeError
 from suffice.forecast.linear import Scale
 from suffice.plan.costs import Costs
 from suffice.plan.demand import UNPLACED, Demand
-from suffice.projects import TOOLS, Answer, Forecast, Tool
+from suffice.projects import TOOLS, Answer, Forecast, InHand
 from suffice.schedule.batch import Batch
 from suffice.settings import Settings
 
 SURE = 0.99  # a tool with this chance of sufficing is not worth replacing
-
-
-@dataclass(frozen=True)
-class InHand:
-    """Answers that people may be drawing right now."""
-
-    tool: Tool
-    answers: int
 
 
 def is_ambiguous(forecast: Forecast, settings: Settings) -> bool:

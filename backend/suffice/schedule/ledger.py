@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from suffice.plan.budget import Budget
-from suffice.projects import FollowUp, Task, Tool
-from suffice.schedule.demand import InHand
+from suffice.projects import FollowUp, InHand, Task, Tool
 from suffice.store import Store
 
 
@@ -46,10 +45,21 @@ class Ledger:
         rows = {task.id: row for row, task in enumerate(tasks)}
         return [rows[task] for task in self.pilot if task in rows]
 
+    def reported(self, tasks: Sequence[Task]) -> list[Work] | None:
+        """The work in hand, in the queue's order, if the server can tell."""
+        if not (told := [(task, task.in_hand) for task in tasks if task.in_hand]):
+            return None
+        places = {work.task: place for place, work in enumerate(self.queue)}
+        busy = ((task, held) for task, held in told if held.answers or held.follow_up)
+        found = (Work(task.id, held.tool, task.answered + held.answers, held.follow_up) for task, held in busy)
+        return sorted(found, key=lambda work: places.get(work.task, len(places)))
+
     def in_hand(self, tasks: Sequence[Task], team: int) -> dict[int, InHand]:
-        """By index into `tasks`. Locks cannot be read, so each annotator is taken to hold one answer from the head."""
+        """By index into `tasks`. Unless the server can tell, each annotator holds one answer from the head."""
         rows, held = {task.id: row for row, task in enumerate(tasks)}, {}
-        for work in self.queue:
+        if (queue := self.reported(tasks)) is not None:
+            team = sum(each.annotators for each in queue)
+        for work in self.queue if queue is None else queue:
             row = rows.get(work.task)
             if row is not None and not work.follow_up and (answers := min(team, work.outstanding(tasks[row]))):
                 held[row] = InHand(work.tool, answers)

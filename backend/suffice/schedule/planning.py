@@ -16,9 +16,9 @@ from suffice.plan.costs import Costs
 from suffice.plan.demand import Demand, Outcome
 from suffice.plan.objectives import Objective
 from suffice.plan.pilot import Measured
-from suffice.projects import TOOLS, Assignment
+from suffice.projects import TOOLS, Assignment, InHand
 from suffice.schedule.batch import Batch
-from suffice.schedule.demand import InHand, demand_of, expectations, with_head, without_needless_tools
+from suffice.schedule.demand import demand_of, expectations, with_head, without_needless_tools
 from suffice.settings import Settings
 
 

@@ -28,7 +28,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
-Document = Literal["settings", "plan", "restore", "classes", "queue", "schedule", "status"]
+Document = Literal["settings", "plan", "restore", "classes", "queue", "schedule", "status", "times"]
 
 
 class Store:

@@ -20,7 +20,8 @@ Reply = tuple[dict[str, str], int]
 def create_app(workspace: Workspace) -> Flask:
     app = Flask("suffice")
     for name in plugins.installed("server"):
-        app.register_blueprint(workspace.server(name).blueprint())
+        if routes := workspace.server(name).blueprint():
+            app.register_blueprint(routes)
 
     @app.get("/status")
     def status() -> str:

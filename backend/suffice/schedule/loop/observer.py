@@ -63,7 +63,9 @@ class Observer:
     def append_masks(self, tasks: Sequence[Task], settings: Settings) -> int:
         """Counts the writes."""
         writes = 0
-        for task in filter(_has_bare_prompt, self._changed(tasks, settings)):
+        drafted = [task for task in tasks if task.drafts and not self._has_failed(task.drafts)]
+        self._failed |= dict.fromkeys((task.drafts for task in drafted), time.monotonic())  # if they stay bare
+        for task in dict.fromkeys([*filter(_has_bare_prompt, self._changed(tasks, settings)), *drafted]):
             try:
                 writes += self._project.append_masks(task, settings)
             except ImageError as error:

@@ -91,7 +91,7 @@ class Market:
         """One that the server has already serves, if it asks for a part of the same work at no higher price."""
         for row, new in chosen.items():
             for old in self.beliefs.tasks[row].follow_ups:
-                is_part = masks_of([old]) <= masks_of([new])
+                is_part = old.doubts and masks_of([old]) <= masks_of([new])
                 if is_part and self.beliefs.redrawing(old.doubts) <= self.beliefs.redrawing(new.doubts):
                     chosen[row] = FollowUp(old.corrects, old.doubts)
         return chosen

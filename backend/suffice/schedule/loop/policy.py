@@ -41,7 +41,7 @@ def decide(beliefs: Beliefs, history: History, budget: Budget, spent: float) -> 
     is_fresh = (demand.answered == 0) & (demand.fewest > 0) & [beliefs.free(t.answers) > 0 for t in beliefs.tasks]
     left = max(0, budget.seconds - spent)
 
-    held = _fitting(_in_hand(beliefs, ledger.queue, candidates), beliefs, left)
+    held = _fitting(_in_hand(beliefs, ledger, candidates), beliefs, left)
     may_audit = (room > 0) & ~(_among(beliefs, held) & (demand.answered > 0))
     share, progress = settings.audit_share * budget.seconds, _progress(beliefs, ledger.queue, is_fresh)
     audit = Audit.of(beliefs, may_audit, history.audits, share, progress)
@@ -96,21 +96,26 @@ def _room(beliefs: Beliefs) -> np.ndarray:
     return np.asarray(room.clip(0) * beliefs.is_readable)
 
 
-def _in_hand(beliefs: Beliefs, queue: Sequence[Work], candidates: Candidates) -> list[Work]:
-    """Locks cannot be read, so each annotator is taken to hold one answer from the head of the queue.
+def _in_hand(beliefs: Beliefs, ledger: Ledger, candidates: Candidates) -> list[Work]:
+    """Unless the server can tell, each annotator is taken to hold one answer from the head of the queue.
 
     Someone who has been to a task passes over it, so such a task may be waiting while they hold a later one.
     """
+
+    def is_due(work: Work) -> bool:
+        return bool(beliefs.price(work)) and (not work.follow_up or candidates.holds(work.follow_up))
+
+    if (reported := ledger.reported(beliefs.tasks)) is not None:
+        return list(filter(is_due, reported))
     held, people, passed = [], beliefs.team, 0
-    for work in queue:
+    for work in filter(is_due, ledger.queue):
         if people <= 0:
             break
-        if beliefs.price(work) and (not work.follow_up or candidates.holds(work.follow_up)):
-            task = beliefs.tasks[beliefs.rows[work.task]]
-            answers = min(people, work.outstanding(task))
-            held.append(work if work.follow_up else replace(work, annotators=task.answered + answers))
-            passed += (is_passed := bool(task.answers) and not work.follow_up)
-            people -= 0 if is_passed and passed <= beliefs.team else answers
+        task = beliefs.tasks[beliefs.rows[work.task]]
+        answers = min(people, work.outstanding(task))
+        held.append(work if work.follow_up else replace(work, annotators=task.answered + answers))
+        passed += (is_passed := bool(task.answers) and not work.follow_up)
+        people -= 0 if is_passed and passed <= beliefs.team else answers
     return held
 
 

@@ -72,7 +72,7 @@ class Scheduler:
             ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
             memory.save(self._store, project.key)
             ledger.save(self._store, project.key)
-        writes += project.apply(_assignments(ledger.queue, batch, beliefs), settings, self._track)
+        writes += project.apply(_assignments(ledger.queue, batch, beliefs), settings, self._track, again=True)
         if time.time() - memory.worked_at > QUIET:
             writes += project.tidy()
 

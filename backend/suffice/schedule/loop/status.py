@@ -37,6 +37,7 @@ class Status:
     foreseen: float  # of what is left, for corrections and opinions still to come
     deleted: float  # of what is spent, on answers that are gone
     idle: float  # recorded, and not counted
+    untimed: float  # of what is spent, the price of the tools in answers for which the server has no time
     tasks: dict[str, int]  # by what they wait for
     iou: float | None  # to expect of the masks so far
     final_iou: float | None  # once the funded work is done
@@ -63,8 +64,9 @@ class Status:
         budget, names = ledger.budget or Budget(0), project.people()
         spent, committed = sum(memory.paid.values()), sum(map(beliefs.price, ledger.queue))
         left, counts = budget.seconds - spent - committed, _counts(beliefs, ledger)
-        recorded = sum(beliefs.costs.spent(each) for task in beliefs.tasks for each in task.work if each.seconds)
-        timed = sum(beliefs.charges[each.id] for task in beliefs.tasks for each in task.work if each.seconds)
+        work = [each for task in beliefs.tasks for each in task.work]
+        recorded = sum(each.seconds for each in work if each.seconds)
+        timed = sum(beliefs.charges[each.id] for each in work if each.seconds)
         ious = _ious(beliefs)
         state: State = "unfunded" if left < -SLACK else "withholding" if counts["withheld"] else "working"
         if not committed:
@@ -81,6 +83,7 @@ class Status:
             foreseen=round(max(0, min(left, decision.foreseen)), 3),
             deleted=round(spent - sum(beliefs.charges.values()), 3),
             idle=round(max(0, recorded - timed), 3),
+            untimed=round(sum(beliefs.charges[each.id] for each in work if each.seconds is None), 3),
             tasks=counts,
             iou=round(fmean(ious), 4) if ious else None,
             final_iou=round((sum(ious) + decision.bought.gain) / total, 4)

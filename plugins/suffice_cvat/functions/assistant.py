@@ -1,0 +1,45 @@
+"""What every function does, whoever calls it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import PIL.Image
+
+from suffice.errors import PromptError
+from suffice.images import Image, from_pillow
+from suffice.patches import Patch
+from suffice.segment import Segmentation
+from suffice.settings import load_settings
+from suffice.shapes import Box, Click, Point
+from suffice.workspace import Workspace
+from suffice_cvat import advice, notes
+from suffice_cvat.limits import require_moderate
+
+
+class Assistant:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._workspace = Workspace(load_settings().updated(settings, "the function's parameters"))
+        self.engine = self._workspace.engine(self._workspace.settings.engine)
+
+    def advise(self, image: Image) -> advice.Advice:
+        settings = self._workspace.settings
+        forecast = self._workspace.forecaster.of_image(image, settings)
+        return advice.on_image(forecast, forecast.tool, settings)
+
+    def load_forecasts(self) -> None:
+        self._workspace.forecaster.load()
+
+    def segment(self, image: Image, box: Sequence[Point], on: Sequence[Point], off: Sequence[Point]) -> Segmentation:
+        """`box` has two corners, or none. The store keeps the confidence for the scheduler."""
+        if len(box) not in (0, 2):
+            raise PromptError(f"A box has two corners, not {len(box)}.")
+        clicks = [*(Click(*each) for each in on), *(Click(*each, positive=False) for each in off)]
+        found = self.engine.segment(image, Box(*box[0], *box[1]) if box else None, clicks)
+        notes.remember(self._workspace.store, Patch.of(found.mask), found.confidence)
+        return found
+
+
+def upright(picture: PIL.Image.Image) -> Image:
+    """The SDK ignores EXIF orientation, which the editor applies."""
+    require_moderate(picture.height, picture.width)
+    return from_pillow(picture.copy())

@@ -1,0 +1,40 @@
+"""For `cvat-cli function run-agent`: turns a box and clicks into a mask."""
+
+from typing import Any
+
+import cvat_sdk.auto_annotation as sdk
+import PIL.Image
+from cvat_sdk.attributes import attribute_vals_from_dict
+
+from suffice.errors import ImageError, PromptError
+from suffice.images import Image
+from suffice.patches import Patch
+from suffice_cvat import rle
+from suffice_cvat.functions.assistant import Assistant, upright
+
+
+class _Interactor:
+    spec = sdk.InteractionFunctionSpec(min_pos_points=0, min_neg_points=0, min_bounding_boxes=0)
+
+    def __init__(self, assistant: Assistant) -> None:
+        self._assistant = assistant
+
+    def preprocess_image(self, context: Any, image: PIL.Image.Image) -> Image:
+        try:
+            return upright(image)
+        except ImageError as error:
+            raise ImageError(f"The image {error}.") from error
+
+    def detect(self, context: Any, image: Image, prompts: Any) -> list[Any]:
+        try:
+            found = self._assistant.segment(image, prompts.bounding_box or (), prompts.pos_points, prompts.neg_points)
+        except PromptError:  # nothing is marked yet
+            return []
+        confidence = {int(sdk.InteractionResultAttributes.CONFIDENCE): f"{found.confidence:.3f}"}
+        points = rle.encode(Patch.of(found.mask))
+        return [sdk.InteractionResultShape(type="mask", points=points, attributes=attribute_vals_from_dict(confidence))]
+
+
+def create(engine: str | None = None) -> Any:
+    """The parameter replaces the setting of its name."""
+    return _Interactor(Assistant({"engine": engine}))

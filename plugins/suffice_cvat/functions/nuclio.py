@@ -1,0 +1,98 @@
+"""The Nuclio functions. config/cvat has a function.yaml and a handler for each."""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+import PIL.Image
+from pydantic import Base64Bytes, BaseModel, FiniteFloat, ValidationError
+
+from suffice.errors import ImageError, SufficeError
+from suffice.images import FORMATS, Image, decode_image
+from suffice.patches import Patch
+from suffice.recent import Recent
+from suffice_cvat import advice, rle
+from suffice_cvat.functions.assistant import Assistant
+from suffice_cvat.limits import MOST_MEGAPIXELS, TooLarge, require_moderate
+
+DENSE_MEGAPIXELS = 25  # such a reply takes two bytes a pixel
+KEPT_BYTES = 256 * 2**20  # of decoded images, since the whole file comes with every click
+
+Points = list[tuple[FiniteFloat, FiniteFloat]] | None
+
+
+class _Request(BaseModel):
+    image: Base64Bytes
+    obj_bbox: Points = None
+    pos_points: Points = None
+    neg_points: Points = None
+
+
+class _Function:
+    def __init__(self, answer: Callable[[Image, _Request], object]) -> None:
+        self._answer = answer
+        self._images: Recent[Image] = Recent(KEPT_BYTES, lambda image: image.nbytes)
+
+    def __call__(self, context: Any, event: Any) -> Any:
+        """CVAT shows the user only the status of a refusal, so its reason is logged too."""
+        try:
+            status, reply = 200, self._reply(event.body)
+        except SufficeError as error:
+            reason = f"The image {error}." if isinstance(error, ImageError) else str(error)
+            context.logger.warn(reason)
+            status, reply = 413 if isinstance(error, TooLarge) else 400, {"error": reason}
+        body = json.dumps(reply, separators=(",", ":"))
+        return context.Response(body=body, headers={}, content_type="application/json", status_code=status)
+
+    def _reply(self, body: object) -> object:
+        try:
+            request = _Request.model_validate_json(body) if isinstance(body, bytes) else _Request.model_validate(body)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "body"
+            raise SufficeError(f"The request's {place}: {first['msg']}.") from error
+        image = self._images.get(hashlib.sha256(request.image).digest(), lambda: _decode(request.image))
+        return self._answer(image, request)
+
+
+def interactor() -> Callable[[Any, Any], Any]:
+    """A Nuclio handler that turns a box and clicks into a mask. SUFFICE_CVAT_REPLY is "dense" or "shapes"."""
+    if (form := os.environ.get("SUFFICE_CVAT_REPLY") or "dense") not in ("dense", "shapes"):
+        raise SufficeError(f"SUFFICE_CVAT_REPLY is {form!r}. Choose from: dense, shapes.")
+    assistant = Assistant({})
+
+    def answer(image: Image, request: _Request) -> object:
+        if form == "dense" and image[..., 0].size > DENSE_MEGAPIXELS * 1e6:
+            raise TooLarge(f"is too large for a dense reply, above {DENSE_MEGAPIXELS} megapixels. Reply with shapes")
+        found = assistant.segment(image, request.obj_bbox or (), request.pos_points or (), request.neg_points or ())
+        if form == "dense":
+            return {"mask": found.mask.astype("uint8").tolist()}
+        confidence = {"spec_id": 0, "value": f"{found.confidence:.3f}"}
+        return {"shapes": [{"type": "mask", "points": rle.encode(Patch.of(found.mask)), "attributes": [confidence]}]}
+
+    return _Function(answer)
+
+
+def detector() -> Callable[[Any, Any], Any]:
+    """A Nuclio handler that tags an image with its ambiguity and the quickest tool that is likely to suffice."""
+    (assistant := Assistant({})).load_forecasts()
+
+    def answer(image: Image, _: _Request) -> object:
+        attributes = [{"name": name, "value": value} for name, value in assistant.advise(image).items()]
+        return [{"label": advice.LABEL, "type": "tag", "attributes": attributes}]
+
+    return _Function(answer)
+
+
+def _decode(content: bytes) -> Image:
+    try:
+        with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as header:
+            require_moderate(header.height, header.width)
+    except PIL.Image.DecompressionBombError as error:
+        raise TooLarge(f"is too large: the limit is {MOST_MEGAPIXELS} megapixels") from error
+    except (OSError, ValueError):
+        pass  # `decode_image` says what is wrong
+    return decode_image(content)

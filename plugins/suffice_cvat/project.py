@@ -1,0 +1,127 @@
+"""A CVAT project, as the core's `Project`. Each image of the team's tasks is one of the core's tasks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from suffice.archives import Annotated, Archive, Survey
+from suffice.errors import SufficeError
+from suffice.imports import Importer
+from suffice.plan.costs import Costs
+from suffice.progress import Track
+from suffice.projects import Assignment, Judgment, Preview, Task
+from suffice.settings import Settings
+from suffice.workspace import Workspace
+from suffice_cvat import connect, waves
+from suffice_cvat.appending import append_masks
+from suffice_cvat.client import Client
+from suffice_cvat.history import History, histories
+from suffice_cvat.mirror import Mirror
+from suffice_cvat.queue import Queue
+from suffice_cvat.records import Records
+from suffice_cvat.remote import Remote
+from suffice_cvat.server import unsupported
+from suffice_cvat.timing import Timing
+
+
+class CvatProject:
+    def __init__(self, workspace: Workspace, client: Client, project: int) -> None:
+        self._workspace, self._remote = workspace, Remote(client, workspace.store, project)
+        self._mirror, self._timing = Mirror(self._remote), Timing(self._remote)
+        self.key, self.title = self._remote.key, self._remote.title
+
+    def tasks(self) -> list[Task]:
+        self._read()
+        reading = self._reading
+        if theirs := sorted({each.job.id for each in reading.sheets if each.is_waiting and not each.frame.wave}):
+            self._mirror.say(
+                f"Jobs of the team's own, such as {theirs[0]}, are assigned and unfinished. Their images are left to "
+                "those people, at a polygon's price. Unassign the jobs to have Suffice plan them."
+            )
+        seconds = self._timing.seconds(reading, Costs.of(self._workspace.settings_for(self.key)))
+        return [each.task(seconds, reading.current) for each in self._images.values()]
+
+    def read_image(self, task: Task) -> bytes:
+        return self._remote.image(self._images[task.id].frame)
+
+    def annotated(self, task: Task) -> Annotated | None:
+        return self._images[task.id].annotated(self._remote.image)
+
+    def append_masks(self, task: Task, settings: Settings) -> int:
+        history, engine = self._images[task.id], partial(self._workspace.engine, settings.engine)
+        writes = append_masks(history, self._remote, self._reading.labels, engine)
+        for each in history.sheets if writes else ():
+            self._mirror.forget(each.job)
+        return writes
+
+    def people(self) -> dict[str, str]:
+        return {username: name or username for username, name in self._reading.names.items()}
+
+    def link(self, task: str) -> str:
+        if task in self._images:  # where its latest answer is
+            sheets = self._images[task].sheets
+            sheet = next((each for each in reversed(sheets) if each.is_answer), sheets[0])
+        else:
+            sheet = self._reading.by_id[task]
+        return f"{self._remote.client.url}/tasks/{sheet.job.task}/jobs/{sheet.job.id}?frame={sheet.frame.number}"
+
+    def judgments(self) -> list[Judgment]:
+        raise unsupported("Judging")
+
+    def preview_connection(self, settings: Settings) -> Preview:
+        return connect.preview(self._remote, settings)
+
+    def connect(self, settings: Settings) -> None:
+        connect.connect(self._remote)
+
+    def disconnect(self, track: Track) -> list[str]:
+        return connect.disconnect(self._remote, self._mirror.read(), track)
+
+    def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
+        try:
+            return Queue(self._remote, self._mirror, assignments, settings).preview()
+        except SufficeError as error:  # the plan is worth having all the same
+            return [f"It cannot be applied yet. {error}"]
+
+    def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
+        return Queue(self._remote, self._mirror, assignments, settings).apply(again, track)
+
+    def require_ours(self) -> None:
+        self._remote.labels().require_complete(self._remote.id)
+        if max(map(waves.number_of, self._remote.each("tasks")), default=0) > Records.load(self._remote).last_wave:
+            raise SufficeError(
+                f"This project's waves were not made from {self._remote.store.path}, so another scheduler may have "
+                "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
+            )
+
+    def tidy(self) -> int:
+        return 0  # a withdrawn job is in nobody's list, and is used again if the budget returns
+
+    def archive(self) -> Archive:
+        self._read()
+        classes = [each["name"] for each in self._reading.labels.classes.values()]
+        return _Archive(self._remote, list(self._images.values()), classes)
+
+    def importer(self, settings: Settings) -> Importer:
+        raise unsupported("Pre-labeling")
+
+    def _read(self) -> None:
+        self._reading = self._mirror.read()
+        self._images = histories(self._reading.sheets, Records.load(self._remote).links)
+
+
+@dataclass(frozen=True)
+class _Archive:
+    remote: Remote
+    images: Sequence[History]
+    classes: list[str]
+
+    @property
+    def key(self) -> str:
+        return self.remote.key
+
+    def survey(self) -> Survey:
+        return Survey(len(self.images), self.classes)
+
+    def __iter__(self) -> Iterator[Annotated | None]:
+        return (each.annotated(self.remote.image) for each in self.images)

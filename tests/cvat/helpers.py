@@ -1,0 +1,146 @@
+"""A team's side of CVAT, through the real SDK: its projects, and what the editor saves."""
+
+import logging
+import re
+import secrets
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cvat_sdk
+from cvat_sdk import models
+from cvat_sdk.core.proxies.annotations import AnnotationUpdateAction
+from cvat_sdk.masks import decode_mask
+from werkzeug.serving import make_server
+
+from tests.contract import SIZES
+from tests.cvat.stand_in import StandIn
+
+LABELS = [{"name": "Plant"}, {"name": "Cup"}]
+FLOWER_BOX = [160, 75, 454, 380]
+FLOWER_RING = [160, 213, 192, 102, 307, 68, 422, 111, 461, 222, 416, 342, 307, 389, 198, 337]
+SKY = [19, 13, 128, 85]  # in rocket.jpg, where a box finds nothing to be sure of
+
+
+class Server:
+    def __init__(self, url, token, state=None):
+        self.url, self.token, self.state = url, token, state
+        self.client = cvat_sdk.make_client(url, access_token=token)
+        self.client.config.status_check_period = 0.01 if state else 1
+
+
+@contextmanager
+def stand_in():
+    state = StandIn(secrets.token_hex(8))
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    listening = make_server("127.0.0.1", 0, state.app, threaded=True)
+    threading.Thread(target=listening.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield Server(f"http://127.0.0.1:{listening.port}", state.token, state)
+    finally:
+        listening.shutdown()
+    assert not state.faults, state.faults[0]
+
+
+def corners(box):
+    left, top, right, bottom = box
+    return [left, top, right, top, right, bottom, left, bottom]
+
+
+def is_the_flower(mask):
+    return mask.shape == (427, 640) and mask[230, 310] and not mask[90, 170] and 0.16 < mask.mean() < 0.24
+
+
+class Project:
+    def __init__(self, server, files, labels=LABELS, **task):
+        self.server, self.client = server, server.client
+        self.remote = self.client.projects.create({"name": "Photos", "labels": labels})
+        self.id, self.address = self.remote.id, f"cvat:{self.remote.id}"
+        self.source = self.add(files, **task) if files else None
+
+    def add(self, files, **task):
+        return self.client.tasks.create_from_data({"name": "Upload", "project_id": self.id, **task}, files)
+
+    def labels(self):
+        return {each.name: each for each in self.remote.get_labels()}
+
+    def waves(self):
+        return sorted((each for each in self.remote.get_tasks() if each.subset == "suffice"), key=lambda t: t.id)
+
+    def jobs(self, task=None):
+        tasks = [task] if task else self.waves()
+        return sorted((Job(self, job, each) for each in tasks for job in each.get_jobs()), key=lambda job: job.id)
+
+    def waiting(self, person=None):
+        """The jobs in that person's list, or in anyone's."""
+        return [j for j in self.jobs() if j.person and person in (None, j.person) and j.remote.state != "completed"]
+
+    def asked(self, person=None):
+        return [sheet for job in self.waiting(person) for sheet in job.sheets() if sheet.advice["tool"] != "skip"]
+
+
+class Job:
+    def __init__(self, project, remote, task):
+        self.project, self.remote, self.task, self.id = project, remote, task, remote.id
+        self.person = remote.assignee and remote.assignee.username
+
+    def sheets(self):
+        saved, frames = self.remote.get_annotations(), self.task.get_frames_info()
+        names = {a.id: a.name for label in self.project.labels().values() for a in label.attributes}
+        found = []
+        for number in range(self.remote.start_frame, self.remote.stop_frame + 1):
+            tags, shapes = ([e.to_dict() for e in kind if e.frame == number] for kind in (saved.tags, saved.shapes))
+            for each in tags + shapes:
+                each["values"] = {names[a["spec_id"]]: a["value"] for a in each["attributes"]}
+            found.append(Sheet(self, number, frames[number].name, tags, shapes))
+        return found
+
+    def save(self, action, shapes=(), tags=()):
+        shapes, tags = ([{k: v for k, v in each.items() if k != "values"} for each in kind] for kind in (shapes, tags))
+        data = models.PatchedLabeledDataRequest(shapes=shapes, tags=tags)
+        self.remote.update_annotations(data, action=AnnotationUpdateAction(action))
+        if self.remote.state == "new":
+            self.remote.update({"state": "in progress"})
+
+    def complete(self, seconds=None):
+        self.remote.update({"state": "completed"})
+        if seconds and self.project.server.state:
+            self.project.server.state.events.append((self.id, seconds))
+
+
+@dataclass
+class Sheet:
+    job: Job
+    frame: int
+    file: str
+    tags: list
+    shapes: list
+
+    @property
+    def name(self):
+        """Of the team's own file, without its suffix."""
+        return re.sub(r"^suffice-.*?_", "", Path(self.file).stem)
+
+    @property
+    def advice(self):
+        (tag,) = self.tags
+        return tag["values"]
+
+    def draw(self, kind, points, label="Plant", rough=False, **more):
+        found = self.job.project.labels()[label]
+        marks = [{"spec_id": each.id, "value": "true"} for each in found.attributes if rough and each.name == "rough"]
+        shape = {"type": kind, "points": list(map(float, points)), "frame": self.frame, "label_id": found.id}
+        self.job.save("create", [shape | {"attributes": marks, **more}])
+
+    def use(self, tool, box, label="Plant"):
+        kind, points = ("rectangle", box) if tool == "box" else ("polygon", corners(box))
+        self.draw(kind, points, label, rough=tool == "contour")
+
+    def again(self):
+        return next(each for each in self.job.sheets() if each.frame == self.frame)
+
+    def masks(self):
+        width, height = SIZES[self.name.rstrip("0123456789")]
+        found = (each["points"] for each in self.shapes if each["type"] == "mask")
+        return [decode_mask(each, image_width=width, image_height=height) for each in found]

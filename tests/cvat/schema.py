@@ -1,0 +1,44 @@
+"""Checks a request or a reply against cvat-sdk's own description of its endpoint."""
+
+import copy
+import re
+
+from cvat_sdk.api_client import ApiClient, Configuration, apis
+from cvat_sdk.api_client.api_client import Endpoint
+from cvat_sdk.api_client.model_utils import validate_and_convert_types
+
+CONFIGURATION = Configuration(host="http://127.0.0.1")
+APIS = [each(ApiClient(CONFIGURATION)) for name, each in vars(apis).items() if name.endswith("Api")]
+ENDPOINTS = [each for api in APIS for each in vars(api).values() if isinstance(each, Endpoint)]
+
+
+def endpoint_for(method, rule):
+    """None for the agents' routes and downloads, which the SDK does not describe."""
+    wanted = method, re.sub(r"<.*?>", "{}", rule).rstrip("/")
+    places = ((e, (e.settings["http_method"], re.sub(r"{.*?}", "{}", e.path).rstrip("/"))) for e in ENDPOINTS)
+    return next((each for each, place in places if place == wanted), None)
+
+
+def check_request(endpoint, query, body):
+    names = {endpoint.attribute_map[name]: name for name, place in endpoint.location_map.items() if place == "query"}
+    for name, value in query.items():
+        assert name in names, f"{endpoint.path} has no parameter {name}"
+        allowed = endpoint.allowed_values.get((names[name],))
+        assert not allowed or value in allowed.values(), f"{name} cannot be {value}"
+    if body is not None:
+        (name,) = [name for name, place in endpoint.location_map.items() if place == "body"]
+        check(body, endpoint.openapi_types[name])
+
+
+def check(data, types):
+    _require_known(validate_and_convert_types(copy.deepcopy(data), types, ["body"], True, True, CONFIGURATION))
+
+
+def _require_known(model):
+    """The SDK lets through fields that its models lack."""
+    for each in model if isinstance(model, list) else ():
+        _require_known(each)
+    for name, value in getattr(model, "_data_store", {}).items():
+        parts = [model, *getattr(model, "_composed_instances", ())]
+        assert any(name in part.openapi_types for part in parts), f"{type(model).__name__} has no field {name}"
+        _require_known(value)

@@ -1,0 +1,330 @@
+"""A small CVAT that keeps its state in memory. Every request and reply is checked against the SDK's models."""
+
+import csv
+import io
+import itertools
+import threading
+import traceback
+import zipfile
+from collections import defaultdict
+from datetime import UTC, datetime
+
+import PIL.Image
+import PIL.ImageOps
+from cvat_sdk import models
+from flask import Flask, Response, abort, jsonify, request
+
+from tests.cvat import schema
+
+PAGE = 4  # so that every list has several
+USERS = {n: {"id": n, "username": name} for n, name in enumerate(["admin", "worker1", "worker2", "worker3"], start=1)}
+ORGANIZATION = {"id": 7, "slug": "team"}
+ROUTES = []
+
+
+def route(method, rule):
+    return lambda view: ROUTES.append((method, rule, view.__name__)) or view
+
+
+def now():
+    return datetime.now(UTC).isoformat()
+
+
+def refuse(status, detail):
+    abort(Response(jsonify(detail=detail).data, status, mimetype="application/json"))
+
+
+class StandIn:
+    """`faults` lists what broke the SDK's schema. `interfere(method, path)` may return a status to fail with."""
+
+    def __init__(self, token):
+        self.token, self.faults, self.calls, self.interfere = token, [], [], lambda method, path: None
+        self.projects, self.tasks, self.jobs, self.labels, self.requests = {}, {}, {}, {}, {}
+        self.files, self.frames, self.deleted = defaultdict(dict), {}, defaultdict(list)  # by task
+        self.drawn = defaultdict(lambda: {"tags": {}, "shapes": {}})  # by job
+        self.events, self.has_analytics, self.fails_uploads = [], True, False
+        self.functions, self.prompts, self.interactions = [], [], []
+        self.ids, self.lock, self.app = itertools.count(1), threading.Lock(), Flask(__name__)
+        for method, rule, name in ROUTES:
+            self.app.add_url_rule(rule, name, self._checked(getattr(self, name)), methods=[method])
+
+    def _checked(self, view):
+        def answer(**arguments):
+            self.calls.append((request.method, request.path))
+            if request.headers.get("Authorization") != f"Bearer {self.token}" and view != self.about:
+                refuse(401, "Invalid token.")
+            if status := self.interfere(request.method, request.path):
+                refuse(status, "Not now.")
+            endpoint = schema.endpoint_for(request.method, request.url_rule.rule)
+            with self.lock:
+                try:
+                    if endpoint:
+                        schema.check_request(endpoint, request.args, request.get_json(silent=True))
+                    reply = self.app.make_response(view(**arguments))
+                    if endpoint and endpoint.settings["response_schema"] and reply.is_json:
+                        schema.check(reply.json, endpoint.settings["response_schema"])
+                    return reply
+                except (AssertionError, AttributeError, KeyError, TypeError, ValueError):
+                    self.faults.append(traceback.format_exc())
+                    refuse(500, self.faults[-1][-250:])
+
+        return answer
+
+    def _page(self, items, *filters):
+        wanted = {name: request.args[name] for name in filters if name in request.args}
+        found = [each for each in items if all(str(each.get(name)) == value for name, value in wanted.items())]
+        found = found if request.args.get("sort") == "id" else found[::-1]
+        end = PAGE * request.args.get("page", 1, int)
+        following = f"{request.base_url}?page={end // PAGE + 1}" if end < len(found) else None
+        return {"count": len(found), "next": following, "previous": None, "results": found[end - PAGE : end]}
+
+    def _one(self, table, number):
+        return table.get(number) or refuse(404, "Not found.")
+
+    def _organization(self):
+        is_named = request.headers.get("X-Organization") == ORGANIZATION["slug"] or request.args.get("org_id")
+        return ORGANIZATION["id"] if is_named else None
+
+    def _in_background(self, work, **operation):
+        """It is done when it is asked about for the second time."""
+        key = f"action={operation['type']}&n={next(self.ids)}"
+        record = {"id": key, "status": "queued", "created_date": now(), "operation": operation, "message": ""}
+        self.requests[key] = record, work
+        return {"rq_id": key}, 202
+
+    @route("GET", "/api/server/about")
+    def about(self):
+        return {"name": "CVAT", "description": "", "version": "2.80.0", "logo_url": "", "subtitle": ""}
+
+    @route("GET", "/api/users/self")
+    def myself(self):
+        return USERS[1] | {"groups": ["admin"]}
+
+    @route("GET", "/api/users")
+    def users(self):
+        return self._page(list(USERS.values()), "username")
+
+    @route("GET", "/api/memberships")
+    def memberships(self):
+        members = [{"id": n, "user": u, "role": "worker" if n > 1 else "owner"} for n, u in USERS.items()]
+        return self._page([each | {"is_active": True} for each in members], "role")
+
+    @route("POST", "/api/projects")
+    def create_project(self):
+        record = {"id": (number := next(self.ids)), "name": request.json["name"], "created_date": now()}
+        self.projects[number] = record | {"tasks": {}, "labels": {}, "organization": self._organization()}
+        return self.update_project(number), 201
+
+    @route("GET", "/api/projects/<int:number>")
+    def project(self, number):
+        return self._one(self.projects, number)
+
+    @route("PATCH", "/api/projects/<int:number>")
+    def update_project(self, number):
+        for given in request.json.get("labels", ()):
+            key = given.get("id") or next(self.ids)
+            blank = {"id": key, "project_id": number, "type": "any", "attributes": [], "sublabels": []}
+            label = self.labels.setdefault(key, blank)
+            specs = {each["id"]: each for each in label["attributes"]}
+            specs |= {(n := each.get("id") or next(self.ids)): each | {"id": n} for each in given.get("attributes", ())}
+            label |= {"color": f"#{next(self.ids):06}", **given}
+            label["attributes"] = [each for each in specs.values() if not each.get("deleted")]
+            if given.get("deleted"):
+                del self.labels[key]
+                for kinds in self.drawn.values():
+                    kinds |= {kind: {n: e for n, e in kinds[kind].items() if e["label_id"] != key} for kind in kinds}
+        return self.projects[number]
+
+    @route("DELETE", "/api/projects/<int:number>")
+    def delete_project(self, number):
+        del self.projects[number]
+        return "", 204
+
+    @route("GET", "/api/labels")
+    def list_labels(self):
+        task = self.tasks.get(request.args.get("task_id", type=int))
+        found = [each for each in self.labels.values() if not task or each["project_id"] == task["project_id"]]
+        return self._page(found, "project_id")
+
+    @route("POST", "/api/tasks")
+    def create_task(self):
+        given, number = request.json, next(self.ids)
+        if given.get("initial_replicas") == 1:
+            refuse(400, "Replicas must be 0 or more than 1.")
+        if (organization := self._organization()) != self.projects[given["project_id"]]["organization"]:
+            refuse(400, "The task and its project should be in the same organization.")
+        record = {"id": number, "subset": "", "initial_replicas": 0, "segment_size": 0, "dimension": "2d", "mode": ""}
+        record |= {"owner": USERS[1], "updated_date": now(), "organization": organization, "labels": {}}
+        self.tasks[number] = record | {"jobs": {"completed": 0, "validation": 0}} | given
+        return self.tasks[number], 201
+
+    @route("GET", "/api/tasks")
+    def list_tasks(self):
+        return self._page(self.tasks.values(), "project_id")
+
+    @route("GET", "/api/tasks/<int:number>")
+    def task(self, number):
+        return self._one(self.tasks, number)
+
+    @route("DELETE", "/api/tasks/<int:number>")
+    def delete_task(self, number):
+        del self.tasks[number]
+        self.jobs = {key: job for key, job in self.jobs.items() if job["task_id"] != number}
+        return "", 204
+
+    @route("POST", "/api/tasks/<int:number>/data/")
+    def upload(self, number):
+        for file in request.files.values():
+            self.files[number][file.filename.rpartition("/")[2]] = file.read()
+        if "Upload-Finish" not in request.headers:
+            return "", 200 if request.files else 202
+        settings = request.json
+        return self._in_background(
+            lambda: self._make_jobs(number, settings), type="create", target="task", task_id=number
+        )
+
+    def _make_jobs(self, number, settings):
+        task, names, mapping = self.tasks[number], sorted(self.files[number]), settings.get("job_file_mapping")
+        if self.fails_uploads or (mapping and (task["segment_size"] or sorted(itertools.chain(*mapping)) != names)):
+            raise OSError("Traceback (most recent call last):\nOSError: No space left on device")
+        size, is_video = task["segment_size"] or len(names), names[0].endswith(".mp4")
+        segments = mapping or [names[start : start + size] for start in range(0, len(names), size)]
+        self.frames[number], start = [], 0
+        for name in itertools.chain(*segments):
+            width, height = (64, 48) if is_video else _upright_size(self.files[number][name])
+            self.frames[number].append({"name": name, "width": width, "height": height, "related_files": 0})
+        task |= {"size": len(names), "data_chunk_size": 2, "mode": "interpolation" if is_video else "annotation"}
+        task |= {"data_original_chunk_type": "video" if is_video else "imageset", "updated_date": now()}
+        for segment in segments:
+            job = {"task_id": number, "project_id": task["project_id"], "stage": "annotation", "state": "new"}
+            job |= {"start_frame": start, "stop_frame": (start := start + len(segment)) - 1, "assignee": None}
+            job |= {"created_date": now(), "updated_date": now(), "issues": {}, "labels": {}}
+            self.jobs[parent] = job | {"id": (parent := next(self.ids)), "type": "annotation", "parent_job_id": None}
+            for key in itertools.islice(self.ids, task["initial_replicas"]):
+                self.jobs[key] = job | {"id": key, "type": "replica", "parent_job_id": parent}
+
+    @route("GET", "/api/tasks/<int:number>/data/")
+    def data(self, number):
+        assert request.args["quality"] == "original"
+        files, at = [self.files[number][each["name"]] for each in self.frames[number]], int(request.args["number"])
+        if request.args["type"] == "frame":
+            return Response(files[at], mimetype="image/jpeg")
+        with zipfile.ZipFile(chunk := io.BytesIO(), "w") as archive:
+            for place, content in enumerate(files[2 * at : 2 * at + 2]):
+                archive.writestr(f"{place}.jpg", content)
+        return Response(chunk.getvalue(), mimetype="application/zip")
+
+    @route("GET", "/api/tasks/<int:number>/data/meta")
+    def meta(self, number):
+        return {"chunks_updated_date": now(), "frames": self.frames[number], "deleted_frames": self.deleted[number]}
+
+    @route("PATCH", "/api/tasks/<int:number>/data/meta")
+    def delete_frames(self, number):
+        self.deleted[number], self.tasks[number]["updated_date"] = request.json["deleted_frames"], now()
+        return self.meta(number)
+
+    @route("GET", "/api/requests")
+    def list_requests(self):
+        task = request.args.get("task_id", type=int)
+        return self._page([each for each, _ in self.requests.values() if each["operation"].get("task_id") == task])
+
+    @route("GET", "/api/requests/<key>")
+    def background(self, key):
+        record, work = self._one(self.requests, key)
+        if record["status"] == "queued":
+            record["status"] = "started"
+        elif record["status"] == "started":
+            try:
+                record |= {"status": "finished", "result_url": work()}
+            except OSError as error:
+                record |= {"status": "failed", "message": str(error)}
+        return record
+
+    @route("GET", "/api/jobs")
+    def list_jobs(self):
+        return self._page(self.jobs.values(), "project_id", "task_id")
+
+    @route("GET", "/api/jobs/<int:number>")
+    def job(self, number):
+        return self._one(self.jobs, number)
+
+    @route("PATCH", "/api/jobs/<int:number>")
+    def update_job(self, number):
+        job = self._one(self.jobs, number)
+        job |= request.json | {"updated_date": now()}
+        if "assignee" in request.json:
+            job["assignee"] = job["assignee"] and USERS[job["assignee"]]
+        return job
+
+    @route("GET", "/api/jobs/<int:number>/annotations/")
+    def annotations(self, number):
+        return {"version": 0, "tracks": [], **{kind: list(each.values()) for kind, each in self.drawn[number].items()}}
+
+    @route("PATCH", "/api/jobs/<int:number>/annotations/")
+    def annotate(self, number):
+        for kind, saved in self.drawn[number].items():
+            for each in request.json.get(kind, ()):
+                self._save(self.jobs[number], saved, each)
+        return self.annotations(number)
+
+    @route("PATCH", "/api/tasks/<int:number>/annotations/")
+    def annotate_task(self, number):
+        for job in (job for job in self.jobs.values() if job["task_id"] == number and job["type"] == "annotation"):
+            for each in request.json["tags"]:
+                if job["start_frame"] <= each["frame"] <= job["stop_frame"]:
+                    self._save(job, self.drawn[job["id"]]["tags"], each)
+        return {"version": 0}
+
+    def _save(self, job, saved, given):
+        label, action = self.labels[given["label_id"]], request.args["action"]
+        assert label["project_id"] == job["project_id"] and job["start_frame"] <= given["frame"] <= job["stop_frame"]
+        assert label["type"] in ("any", given.get("type", "tag")) and ("id" in given) == (action != "create")
+        values = {each["id"]: each.get("default_value", "") for each in label["attributes"]}
+        values |= {each["spec_id"]: each["value"] for each in given.get("attributes", ())}
+        assert len(values) == len(label["attributes"])
+        key, attributes = given.get("id") or next(self.ids), [{"spec_id": k, "value": v} for k, v in values.items()]
+        saved[key] = {"source": "manual", "group": 0, **given, "id": key, "attributes": attributes}
+        schema.check(saved[key], (models.LabeledShape if "type" in given else models.LabeledImage,))
+        if action == "delete":
+            del saved[key]
+        job["updated_date"] = self.tasks[job["task_id"]]["updated_date"] = now()
+
+    @route("POST", "/api/events/export")
+    def export_events(self):
+        def work():
+            if not self.has_analytics:
+                raise OSError("OperationalError: the events database cannot be reached")
+            return "http://inner.invalid/api/events/download?rq_id=1"  # as from behind a proxy
+
+        return self._in_background(work, type="export", target="events")
+
+    @route("GET", "/api/events/download")
+    def download_events(self):
+        rows = csv.writer(text := io.StringIO())
+        rows.writerow(["scope", "timestamp", "duration", "job_id", "payload"])
+        for job, seconds in self.events:
+            rows.writerow(["save:job", now(), 900, job, '{"note": "two\nlines"}'])
+            rows.writerows([["send:working_time", now(), round(500 * seconds), job, ""]] * 2)
+        return Response(text.getvalue(), mimetype="text/csv")
+
+    @route("POST", "/api/functions")
+    def create_function(self):
+        self.functions.append({"id": len(self.functions), "startswith_box": False} | request.json)
+        return self.functions[-1], 201
+
+    @route("GET", "/api/functions/<int:number>")
+    def function(self, number):
+        return self.functions[number]
+
+    @route("POST", "/api/functions/queues/<queue>/requests/acquire")
+    def acquire(self, queue):
+        return {"ar_assignment": {"ar_id": "1", "ar_params": self.prompts.pop(0)} if self.prompts else None}
+
+    @route("POST", "/api/functions/queues/<queue>/requests/<key>/<outcome>")
+    def conclude(self, queue, key, outcome):
+        self.interactions.append(request.json)
+        return {}
+
+
+def _upright_size(content):
+    return PIL.ImageOps.exif_transpose(PIL.Image.open(io.BytesIO(content))).size

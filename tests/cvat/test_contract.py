@@ -1,0 +1,54 @@
+"""On the stand-in; or with CVAT_TEST_URL and CVAT_TEST_TOKEN on a live server, in projects that it then deletes."""
+
+import os
+from contextlib import nullcontext
+
+import pytest
+
+from tests.contract import PRICES, SIZES, Contract, Turn
+from tests.cvat.helpers import Project, Server, stand_in
+
+
+class Desk:
+    """The token's user does each person's work, in the jobs that are assigned to that person."""
+
+    def __init__(self, server, copies, run):
+        self.server, self.copies, self.run, self.project = server, copies, run, None
+        self.url, self.is_untimed = server.url, server.state is None
+        self.team = os.environ.get("CVAT_TEST_TEAM", "worker1,worker2,worker3").split(",")
+
+    def open(self, names):
+        self.project = Project(self.server, self.copies(*names))
+        self.run("connect", self.project.address, "--team", ",".join(self.team))
+        return self.project.address
+
+    def take(self, person):
+        if not (sheet := next(iter(self.project.asked(self.team[person])), None)):
+            return None
+
+        def answer(tool, place):
+            (x, y, across, down), (width, height) = place, (side / 100 for side in SIZES[sheet.name])
+            sheet.job.save("delete", sheet.shapes)
+            sheet.use(tool, [x * width, y * height, (x + across) * width, (y + down) * height])
+            sheet.job.complete(PRICES[tool])
+
+        def saved():
+            return sorted(sheet.again().shapes, key=lambda each: each["id"])
+
+        return Turn(sheet.name, sheet.advice["tool"], len(sheet.shapes), answer, saved)
+
+
+@pytest.fixture
+def desk(copies, run, monkeypatch):
+    url = os.environ.get("CVAT_TEST_URL")
+    with nullcontext(Server(url, os.environ["CVAT_TEST_TOKEN"])) if url else stand_in() as server:
+        monkeypatch.setenv("CVAT_URL", server.url)
+        monkeypatch.setenv("CVAT_ACCESS_TOKEN", server.token)
+        monkeypatch.setenv("SUFFICE_JOB_IMAGES", "1")
+        yield (desk := Desk(server, copies, run))
+        if desk.project:
+            desk.project.remote.remove()
+
+
+class TestCvat(Contract):
+    pass

@@ -1,0 +1,46 @@
+import pytest
+
+from suffice_label_studio import advice
+from suffice_label_studio.follow_ups import Link
+from tests.contract import PRICES, Contract, Turn
+from tests.label_studio.helpers import drawn, masks_in, photo
+
+CONFIG = """<View>
+  <BrushLabels name="mask" toName="photo"><Label value="Plant"/></BrushLabels>
+  <Image name="photo" value="$picture"/>
+</View>"""
+
+
+class Desk:
+    is_untimed = False
+
+    def __init__(self, url, new_project, team, run):
+        self.url, self.new_project, self.team, self.run = url, new_project, team, run
+
+    def open(self, names):
+        self.project = self.new_project(*names, config=CONFIG)
+        self.run("connect", self.project.address, "--annotators", "3")
+        return self.project.address
+
+    def take(self, person):
+        if not (task := self.team[person].next_task(self.project)):
+            return None
+
+        def answer(tool, place):
+            self.team[person].submit(task["id"], drawn(task, tool, place, "Plant"), PRICES[tool])
+
+        def saved():
+            return next(each for each in self.project.tasks() if each["id"] == task["id"])["annotations"][-1]["result"]
+
+        opened = task["predictions"][0]
+        tool = link.doubts[0].tool if (link := Link.of(task)) else advice.standing(opened)["meta"]["tool"]
+        return Turn(photo(task), tool, len(masks_in(opened["result"])), answer, saved)
+
+
+@pytest.fixture
+def desk(server, new_project, team, run):
+    return Desk(server.url, new_project, team, run)
+
+
+class TestLabelStudio(Contract):
+    pass
