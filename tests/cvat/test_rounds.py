@@ -131,7 +131,7 @@ def test_spending_says_what_it_goes_by(cvat, connected, once, run, monkeypatch):
 
     cvat.state.has_analytics = True
     assert (once(project)["spent"], once(project)["untimed"]) == (30, 0)
-    assert "Spent by      the server's working time\n" in run("status", project.address).out
+    assert "Timed by      the server's working time\n" in run("status", project.address).out
     answers = [task.answers[0] for task in Workspace().project(project.address).tasks()]
     assert {each.tools: round(each.seconds) for each in answers} == {("box",): 3, ("polygon",): 27}
 

@@ -219,9 +219,10 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     expect(
         article.get_by_role("row", name=re.compile("rocket.*<b>Stater</b> from a box had confidence"))
     ).to_have_count(1)
-    expect(article.locator(".disagreement")).to_contain_text("<b>Stater</b> missed by 1; Denarius or As")
-    assert [side.locator("polygon").count() for side in article.locator(".disagreement svg").all()] == [5, 4, 5]
-    assert article.locator(".disagreement a").get_attribute("href").endswith(f"/{project.id}/data?task={checked[0]}")
+    coins = article.locator(".disagreement", has_text="coins")
+    expect(coins).to_contain_text("<b>Stater</b> missed by 1; Denarius or As")
+    assert [side.locator("polygon").count() for side in coins.locator("svg").all()] == [5, 4, 5]
+    assert coins.locator("a").get_attribute("href").endswith(f"/{project.id}/data?task={checked[0]}")
     page.set_viewport_size({"width": 380, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 

@@ -26,7 +26,7 @@ def headlines(status: Status) -> dict[str, str]:
         "Read at": time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(status.at)),
         "Budget": amount(status.budget.seconds),
         "Spent": "; ".join(spent),
-        "Spent by": timing(status.spent, status.untimed, status.budget) if status.spent else "",
+        "Timed by": timing(status.spent, status.untimed, status.budget) if status.spent else "",
         "Committed": amount(status.committed),
         "Left": amount(max(0, status.left)) + foreseen,
         "Tasks": ", ".join(f"{count:,} {TASKS.get(name, name)}" for name, count in status.tasks.items() if count),
