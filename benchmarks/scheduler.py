@@ -66,7 +66,7 @@ def main(images, count):
         measure("The first", running)
         time.sleep(mirror.MARGIN)
         measure("Nothing new", running)
-        for _ in range(3):
+        for _ in range(4):
             answer(client, workspace, project, 3)
             measure("Three new bare boxes", running)
         measure("Nothing new", running)

@@ -103,10 +103,12 @@ class Dealer:
         kept = {job: self._fill([s for s in reading.jobs[job] if s.is_waiting], job.assignee) for job in jobs}
         deals = []
         for job in jobs:
-            idle = [each for each in reading.jobs[job] if each not in kept[job]]
+            # An editor that is open would go on saying "skip", and would lose unsaved work with its job.
+            may_be_open = job in reading.current
+            idle = [each for each in reading.jobs[job] if each not in kept[job] and not may_be_open]
             person = job.assignee or self._best_for(idle)
             asked = kept[job] | self._fill(idle, person)
-            deals.append(Deal(job, person if asked or job in reading.current else None, asked))  # or they cannot save
+            deals.append(Deal(job, person if asked or may_be_open else None, asked))
         return deals
 
     def _best_for(self, sheets: Sequence[Sheet]) -> str | None:

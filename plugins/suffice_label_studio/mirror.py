@@ -26,6 +26,8 @@ class Mirror:
         is_current = bool(self._tasks) and settings == self._settings and started - self._read_at < TRUSTED
         if is_current:
             self._tasks |= self._read(_changed_since(self._polled_at + self._lead - MARGIN))
+        else:
+            self._lead = -math.inf  # the server's clock may have been set back
         predictions = sum(len(versions.predictions(task)) for task in self._tasks.values())
         counts = project["task_number"], project["total_predictions_number"]
         if not is_current or (len(self._tasks), predictions) != counts:
@@ -36,8 +38,7 @@ class Mirror:
     def _read(self, among: Json | None) -> dict[int, Json]:
         found = {task["id"]: task for task in self._client.each_task(self._project, TASK_FIELDS, among=among)}
         stamps = (datetime.fromisoformat(task["updated_at"]).timestamp() for task in found.values())
-        lead = max(stamps, default=-math.inf) - time.monotonic()
-        self._lead = max(lead, self._lead) if among else lead
+        self._lead = max(self._lead, max(stamps, default=-math.inf) - time.monotonic())
         return {key: self._tasks[key] if self._tasks.get(key) == task else task for key, task in found.items()}
 
 

@@ -60,10 +60,16 @@ def test_a_plan_becomes_waves_by_redundancy(cvat, connected, run, monkeypatch):
 def test_a_smaller_budget_withdraws_jobs_and_a_larger_one_brings_them_back(connected, run, monkeypatch):
     monkeypatch.setenv("SUFFICE_JOB_IMAGES", "2")
     project = connected(*PHOTOS)
-    for budget, images, jobs in [("35s", 5, 3), ("21s", 3, 2), ("7s", 1, 1), ("1s", 0, 1), ("35s", 5, 3)]:
+    for budget, images, jobs in [("35s", 5, 3), ("21s", 3, 2), ("14s", 2, 1), ("35s", 5, 3)]:
         run("plan", project.address, "--budget", budget, "--apply", "-o", "plan.csv")
         assert sorted(each.name for each in project.asked()) == sorted(planned()) and len(planned()) == images
         assert (len(project.waiting()), len(project.waves())) == (jobs, 1)
+
+    first = project.waiting()[0]  # which may be open in an editor, and so keeps its person and its "skip"
+    run("plan", project.address, "--budget", "1s", "--apply")
+    assert [job.id for job in project.waiting()] == [first.id] and not project.asked()
+    run("plan", project.address, "--budget", "35s", "--apply")
+    assert len(project.asked()) == 5 and {each.advice["tool"] for each in first.sheets()} == {"skip"}
 
 
 def test_a_job_that_is_begun_is_left_as_it_is(connected, run, monkeypatch):

@@ -1,13 +1,17 @@
 """Rewriting the queue only just ahead of the annotators. Far down it, a new plan is not worth the writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from suffice.plan.ladder import SLACK
+from suffice.projects import TOOLS
 from suffice.schedule.ledger import Work
 from suffice.schedule.loop.beliefs import Beliefs
 
 AHEAD = 10  # first answers for each annotator, which at least are as the latest plan has them
 MUCH = 0.1  # of the queue. So many newly funded tasks are opened in any case
+MANY = 50  # changes far down the queue. Such a rewrite holds annotators up, so it makes room for prices to rise again
+MARGIN = 0.2  # of what is left
 
 
 def just_ahead(wanted: list[Work], written: Sequence[Work], beliefs: Beliefs, left: float, opens: bool) -> list[Work]:
@@ -31,9 +35,22 @@ def just_ahead(wanted: list[Work], written: Sequence[Work], beliefs: Beliefs, le
     if opens or len(rest) - len(tail) > MUCH * len(rest):
         tail += [each for each in rest if each.task not in placed]
 
+    def quickest(work: Work) -> Work:
+        return replace(work, tool=TOOLS[beliefs.demand.quickest[beliefs.rows[work.task]]])
+
     excess = sum(map(beliefs.price, [*head, *tail])) - left
-    for at in reversed(range(len(tail))):
-        new = planned.get(tail[at].task)
-        if excess > SLACK and (saving := beliefs.price(tail[at]) - (beliefs.price(new) if new else 0)) > 0:
-            tail[at : at + 1], excess = [new] if new else [], excess - saving
+    if _trim(tail, excess, lambda work: planned.get(work.task), beliefs) > MANY:
+        _trim(tail, MARGIN * left, quickest, beliefs)  # they get their tools back as the head reaches them
     return [*head, *tail]
+
+
+def _trim(tail: list[Work], excess: float, cheaper: Callable[[Work], Work | None], beliefs: Beliefs) -> int:
+    """Saves so many seconds, from the far end. Counts the changes."""
+    changes = 0
+    for at in reversed(range(len(tail))):
+        if excess <= SLACK:
+            break
+        new = cheaper(tail[at])
+        if (saving := beliefs.price(tail[at]) - (beliefs.price(new) if new else 0)) > 0:
+            tail[at : at + 1], excess, changes = [new] if new else [], excess - saving, changes + 1
+    return changes
