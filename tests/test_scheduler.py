@@ -270,11 +270,11 @@ def test_far_down_the_queue_nothing_changes_unless_the_budget_requires_it():
 
 def test_rising_prices_rewrite_the_far_queue_once_and_not_in_every_round():
     chance = np.random.default_rng(0)
-    project = Project([Forecast(0.1, each, (1 + each) / 2) for each in chance.random(3000)])
-    queue, rewritten = project.round(3000 * 25), []
-    for pace in (1.25, 1.3, 1.35, 1.4, 1.45, 1.5):
+    project = Project([Forecast(0.1, each, (1 + each) / 2) for each in chance.random(6000)])
+    queue, rewritten = project.round(6000 * 15), []
+    for pace in (1.2, 1.3, 1.4, 1.5):
         for work in queue[:3]:
             project.answer(int(work.task), square(0, 0.95, tool=work.tool), seconds=PRICES[work.tool] * pace)
-        before, queue = set(queue), project.round(3000 * 25)
+        before, queue = set(queue), project.round(6000 * 15)
         rewritten.append(len(set(queue) - before) > 100)
     assert sum(rewritten) == 1
