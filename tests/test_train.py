@@ -50,10 +50,13 @@ def test_a_model_that_got_worse_is_not_taken(run, photos):
 
 def test_held_out_images_have_no_say_in_the_weights(run, photos):
     make_set(photos, 16)
-    version = json.loads(run("train", "data", "--from-scratch", "--json").out)["version"]
+    run("train", "data", "--from-scratch", "-o", "before")
     Path("data/discs/masks/14.png").write_bytes(Path("data/discs/masks/15.png").read_bytes())
     Path("data/discs/labels.csv").write_text(Path("data/discs/labels.csv").read_text().replace("14,0", "14,1"))
-    assert json.loads(run("train", "data", "--from-scratch", "--json").out)["version"] == version
+    run("train", "data", "--from-scratch", "-o", "after")
+    before, after = (Stored.read(Path(each)).arrays for each in ("before", "after"))
+    assert before.keys() == after.keys()
+    assert all(np.allclose(before[name], after[name], atol=1e-5) for name in before)  # float32 sums vary by thread
 
 
 def test_too_little_data_is_refused(run, photos):

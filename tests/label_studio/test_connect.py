@@ -133,7 +133,7 @@ def test_mistakes_are_named_and_change_nothing(new_project, run, backend):
     for arguments, message in [
         (["connect", "label-studio:99999"], "has no project 99999"),
         (["connect", "label-studio:x"], "is a number"),
-        (["connect", str(project.id)], "Write label-studio:ID"),
+        (["connect", str(project.id)], "Write cvat:ID or label-studio:ID"),
         (["connect", project.address, "--label", "Dog"], "Choose from: Plant, Cup"),
         (["connect", project.address, "--engine", "magic"], "no engine called"),
         (["connect", project.address, "--backend-url", f"{backend}/nothing"], "Start `suffice serve`"),

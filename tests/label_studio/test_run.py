@@ -144,7 +144,7 @@ def test_a_foreground_project(new_project, team, run, scheduler):
 
     run("export", project.address, "--all-interpretations", "-o", "coco.json")
     coco = json.loads(Path("coco.json").read_text())
-    names = {each["id"]: Path(each["file_name"]).stem for each in coco["images"]}
+    names = {each["id"]: Path(each["file_name"]).stem.partition("-")[0] for each in coco["images"]}
     assert Counter(names[each["image_id"]] for each in coco["annotations"]) == {
         "rocket": 1,
         "coins": 3,
@@ -216,9 +216,7 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     article.screenshot(path=SCREENSHOTS / "status.png")
     expect(article.locator("dt:has(.Spent) + dd")).to_have_text(status.budget.describe(shift.spent))
     expect(article.get_by_role("row", name=re.compile(r"annotator\d@example.com"))).to_have_count(3)
-    expect(
-        article.get_by_role("row", name=re.compile("rocket.*<b>Stater</b> from a box had confidence"))
-    ).to_have_count(1)
+    expect(article.get_by_role("row", name="rocket")).to_contain_text("<b>Stater</b> from a box had confidence")
     coins = article.locator(".disagreement", has_text="coins")
     expect(coins).to_contain_text("<b>Stater</b> missed by 1; Denarius or As")
     assert [side.locator("polygon").count() for side in coins.locator("svg").all()] == [5, 4, 5]

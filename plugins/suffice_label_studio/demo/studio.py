@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 import requests
+from filelock import FileLock
 
 from suffice.errors import SufficeError
 from suffice_label_studio.demo.processes import LOOPBACK, running
@@ -58,14 +59,15 @@ class Studio:
 def environment(name: str, *installs: Sequence[str]) -> Path:
     """The `bin` of a cached virtual environment, built on first use by one `pip install` for each list."""
     folder = platformdirs.user_cache_path("suffice") / f"{name}-python{sys.version_info.minor}"
-    if not (folder / "ready").exists():
-        log.info("Installing %s into %s. This takes a few minutes, once.", name, folder)
-        pip = [str(folder / "bin" / "python"), "-m", "pip", "install"]
-        for command in [[sys.executable, "-m", "venv", "--clear", str(folder)], *(pip + list(i) for i in installs)]:
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode:
-                raise SufficeError(f"{name} could not be installed: {done.stderr.strip()[-500:]}")
-        (folder / "ready").touch()
+    pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "--no-compile"]
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "ready").exists():
+            log.info("Installing %s into %s. This takes a few minutes, once.", name, folder)
+            for command in [[sys.executable, "-m", "venv", "--clear", str(folder)], *(pip + list(i) for i in installs)]:
+                done = subprocess.run(command, capture_output=True, text=True, check=False)
+                if done.returncode:
+                    raise SufficeError(f"{name} could not be installed: {done.stderr.strip()[-500:]}")
+            (folder / "ready").touch()
     return folder / "bin"
 
 
