@@ -59,7 +59,7 @@ class Studio:
 def environment(name: str, *installs: Sequence[str]) -> Path:
     """The `bin` of a cached virtual environment, built on first use by one `pip install` for each list."""
     folder = platformdirs.user_cache_path("suffice") / f"{name}-python{sys.version_info.minor}"
-    pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "--no-compile"]
+    pip = [str(folder / "bin" / "python"), "-m", "pip", "install"]
     with FileLock(f"{folder}.lock"):
         if not (folder / "ready").exists():
             log.info("Installing %s into %s. This takes a few minutes, once.", name, folder)
