@@ -13,9 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/suffice demo $(if $(IMAGES),--images "$(IMAGES)")
 
-# One process has the tests that share a Label Studio, and the other starts on the rest.
+# Two processes share the tests that need a Label Studio, and often wait for it. A third starts on the rest.
 test: install
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

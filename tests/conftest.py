@@ -16,12 +16,15 @@ pytest.register_assert_rewrite("tests.contract")
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
 
+# Two processes each start a Label Studio. These modules take about half of the time.
+SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run"
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "server" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.xdist_group("studio"))
+            item.add_marker(pytest.mark.xdist_group("second" if item.path.stem in SECOND_STUDIO else "first"))
 
 
 @pytest.fixture(scope="session", autouse=True)
