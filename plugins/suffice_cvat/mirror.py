@@ -66,12 +66,11 @@ class Mirror:
         self._frames = dict(zip(usable, in_threads(self._frames_of, usable.values()), strict=True))
 
         jobs, parents = [each for each in jobs if each["task_id"] in usable], {j.get("parent_job_id") for j in jobs}
-        spans = {
-            _job(each, usable[each["task_id"]], each["id"] in parents): self._frames[each["task_id"]][1][
-                each["start_frame"] : each["stop_frame"] + 1
-            ]
-            for each in jobs
-        }
+        spans: dict[Job, list[Frame]] = {}
+        for each in jobs:
+            job = _job(each, usable[each["task_id"]], each["id"] in parents)
+            _, frames = self._frames[job.task]
+            spans[job] = frames[each["start_frame"] : each["stop_frame"] + 1]
         self._sheets = dict(zip(spans, in_threads(lambda each: self._sheets_of(*each), spans.items()), strict=True))
         people = filter(None, [*(job["assignee"] for job in jobs), *(task.get("owner") for task in tasks)])
         names = {p["username"]: f"{p.get('first_name', '')} {p.get('last_name', '')}".strip() for p in people}

@@ -27,6 +27,11 @@ class Remote:
         self.title: str = project["name"]
         self.organization: int | None = project.get("organization_id") or project.get("organization")
 
+    @property
+    def scope(self) -> Json:
+        """The arguments that put a request into the project's organization."""
+        return {"org_id": self.organization} if self.organization else {}
+
     def each(self, kind: str, **filters: Any) -> list[Json]:
         """The project's tasks, jobs or labels."""
         return self.client.each(kind, org_id=self.organization, project_id=self.id, sort="id", **filters)

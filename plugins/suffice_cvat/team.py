@@ -19,8 +19,7 @@ def team(remote: Remote, settings: Settings) -> dict[str, int]:
 
 
 def _user(remote: Remote, name: str) -> Json:
-    scope = {"org_id": remote.organization} if remote.organization else {}
-    for each in remote.client.each("users", username=name, **scope):
+    for each in remote.client.each("users", username=name, **remote.scope):
         return each
     place = "in the project's organization" if remote.organization else "that this token may see"
     raise SufficeError(f"CVAT has no user {name!r} {place}. --team takes usernames.")
@@ -29,5 +28,5 @@ def _user(remote: Remote, name: str) -> Json:
 def _workers(remote: Remote) -> list[Json]:
     if not remote.organization:
         return []
-    members = remote.client.each("memberships", org_id=remote.organization, role="worker", sort="id")
+    members = remote.client.each("memberships", role="worker", sort="id", **remote.scope)
     return [each["user"] for each in members if each["is_active"]]

@@ -54,8 +54,7 @@ def create(wave: Wave, number: int, images: Mapping[str, History], remote: Remot
         log.info("Creating %s.", describe(wave, number))
         spec = {"name": _name(wave, number), "project_id": remote.id, "subset": SUBSET}
         replicas = {"initial_replicas": wave.people} if wave.people > 1 else {}  # CVAT refuses a single one
-        scope = {"org_id": remote.organization} if remote.organization else {}
-        task = client.call("tasks.create", task_write_request=spec | replicas, **scope)
+        task = client.call("tasks.create", task_write_request=spec | replicas, **remote.scope)
         if replicas and task.get("initial_replicas") != wave.people:
             raise Refused("This CVAT made no replicas. Suffice needs a release that has `initial_replicas`.")
         mapping = list(filter(None, jobs))

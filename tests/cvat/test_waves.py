@@ -160,6 +160,11 @@ def test_disconnect_puts_the_labels_back_unless_work_needs_them(new_project, run
     assert project.asked()[0].shapes[0]["values"]["rough"] == "true"
 
 
+def test_a_project_is_forecast_as_its_files_are_without_being_connected(new_project, run):
+    project = new_project("coins", "flower")
+    assert run("forecast", project.address).out == run("forecast", "copies").out
+
+
 def test_mistakes_are_named(cvat, new_project, run, monkeypatch):
     def refusal(*arguments):
         return run(*arguments, check=False).refusal
