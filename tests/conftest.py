@@ -1,16 +1,20 @@
 import os
 import shutil
 import sys
+import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
+import urllib3
 from playwright.sync_api import sync_playwright
 
 import suffice
 from suffice import cli
 from suffice.train import networks
 from suffice_label_studio.demo.project import photographs
+from tests.web import LOGIN
 
 pytest.register_assert_rewrite("tests.contract")
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -35,6 +39,8 @@ def clean_environment(tmp_path_factory):
             if name.startswith(("SUFFICE_", "LABEL_STUDIO_", "CVAT_URL", "CVAT_ACCESS_TOKEN")):
                 patch.delenv(name)
         patch.setenv("SUFFICE_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("SUFFICE_PASSWORD", LOGIN[1])
+        patch.setenv("SUFFICE_IMAGE_HOSTS", "127.0.0.1")
         yield
 
 
@@ -110,6 +116,14 @@ def run(capfd, monkeypatch):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that retries would have waited."""
+    waited = []
+    monkeypatch.setattr(urllib3.util.retry, "time", SimpleNamespace(sleep=waited.append, time=time.time))
+    return waited
 
 
 @pytest.fixture

@@ -24,8 +24,8 @@ from tests.label_studio.helpers import (
     is_the_flower,
     masks_in,
     region,
-    stand_in,
 )
+from tests.web import stand_in
 
 
 def prelabel(run, source, *flags, **options):

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from transformers import Sam2Config, Sam2Model
 
 import suffice
-from suffice import Box, Click, parallel
+from suffice import Box, Click, priority
 from suffice.images import resize
 from suffice.segment.sam import encoder, weights
 from suffice.segment.sam.engine import closest_tile
@@ -80,9 +80,9 @@ def test_a_prepared_image_is_not_encoded_again(sam, photos, encodings):
 
 
 def test_background_encoding_stands_still_for_a_live_prompt_unless_that_needs_it(network, photos, monkeypatch):
-    image, paused, sleep = suffice.load_image(photos["camera"]), threading.Event(), parallel.time.sleep
-    monkeypatch.setattr(parallel.time, "sleep", lambda seconds: (paused.set(), sleep(seconds)))
-    with ThreadPoolExecutor(1) as pool, parallel.urgent():
+    image, paused, sleep = suffice.load_image(photos["camera"]), threading.Event(), priority.time.sleep
+    monkeypatch.setattr(priority.time, "sleep", lambda seconds: (paused.set(), sleep(seconds)))
+    with ThreadPoolExecutor(1) as pool, priority.urgent():
         background = pool.submit(network.view, image, whole(image))
         assert paused.wait(60)
         network.view(image[::-1], whole(image))

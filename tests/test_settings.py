@@ -21,8 +21,11 @@ def test_flags_beat_variables_which_beat_the_file(monkeypatch):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("anotators = 2", "anotators = 2 in suffice.toml: there is no such setting"),
+        ("anotators = 2", "anotators in suffice.toml: there is no such setting"),
         ("annotators = 0", "annotators = 0 in suffice.toml.*greater than or equal to 1"),
+        ("api_key = 'hush'", "^api_key in suffice.toml: there is no such setting.$"),
+        ("backend_url = 'http://me:hush@host'", "^backend_url in suffice.toml: leave out the login"),
+        ("image_hosts = ['minio', 'me:hush@host']", "^image_hosts in suffice.toml: write hosts such as"),
         ("kind = 'all'", "'foreground' or 'instances'"),
         ("kind = instances", "suffice.toml cannot be read.*line 1"),
     ],

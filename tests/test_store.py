@@ -40,6 +40,6 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_a_damaged_store_is_named_and_left_alone(tmp_path):
     (tmp_path / "store").write_text("not a database " * 20)
-    with pytest.raises(SufficeError, match="store cannot be used"):
+    with pytest.raises(SufficeError, match="store is damaged"):
         Store(tmp_path / "store")
     assert (tmp_path / "store").read_text() == "not a database " * 20

@@ -9,5 +9,13 @@ class ImageError(SufficeError):
     """One image cannot be fetched or decoded. Batches report it and carry on."""
 
 
+class TooLarge(ImageError):
+    """One image is beyond the limits."""
+
+
+class StoreError(SufficeError):
+    """The store is damaged, or its disk is full. No input is at fault."""
+
+
 class PromptError(SufficeError, ValueError):
     """A box, contour or click marks nothing in the image."""

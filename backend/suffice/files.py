@@ -24,6 +24,14 @@ def read_json(path: Path) -> Any:
         raise SufficeError(f"{path} is not JSON: {error}.") from error
 
 
+def is_within(path: Path, folder: Path) -> bool:
+    """For a path that a task or a table names. A link inside the folder is the admin's own, and may lead anywhere."""
+    if "\0" in str(path):
+        return False
+    is_plainly = path.is_relative_to(folder) and ".." not in path.relative_to(folder).parts
+    return is_plainly or path.resolve().is_relative_to(folder.resolve())
+
+
 def write_whole(path: Path, content: bytes) -> None:
     with writing(path) as file:
         file.write(content)

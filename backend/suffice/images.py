@@ -3,6 +3,8 @@
 import base64
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -12,7 +14,8 @@ import PIL.Image
 import PIL.ImageOps
 from numpy.typing import NDArray
 
-from suffice.errors import ImageError
+from suffice.errors import ImageError, TooLarge
+from suffice.limits import MEGAPIXELS, require_bytes, require_pixels
 
 Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -34,18 +37,30 @@ def load_image(path: str | os.PathLike[str]) -> Image:
 
 def read_file(path: Path) -> bytes:
     try:
+        require_bytes(path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise ImageError(f"cannot be read ({error.strerror})") from error
 
 
 def decode_image(content: bytes) -> Image:
+    with opened(content) as picture:
+        return from_pillow(picture)
+
+
+@contextmanager
+def opened(content: bytes) -> Iterator[PIL.Image.Image]:
+    """Its size is judged from the header, before any pixel is decoded."""
+    require_bytes(len(content))
     try:
         with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
-            return from_pillow(picture)
+            require_pixels(picture.height, picture.width)
+            yield picture
+    except PIL.Image.DecompressionBombError as error:
+        raise TooLarge(f"is too large: the limit is {MEGAPIXELS} megapixels") from error
     except PIL.UnidentifiedImageError as error:
         raise ImageError("is not a JPEG, PNG, WebP, BMP, TIFF or GIF image") from error
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         raise ImageError(f"cannot be decoded ({error})") from error
 
 
@@ -57,7 +72,7 @@ def from_pillow(picture: PIL.Image.Image) -> Image:
 
 def for_browser(content: bytes) -> str:
     """A data: URL that every browser shows as `decode_image` reads it: the file itself, or else a PNG."""
-    with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
+    with opened(content) as picture:
         is_plain = picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) == 1 and picture.mode[0] not in "IF"
         if picture.format in ("JPEG", "MPO") or (is_plain and picture.format != "TIFF"):
             return data_url(content, f"image/{(picture.format or '').replace('MPO', 'JPEG').lower()}")
@@ -67,7 +82,7 @@ def for_browser(content: bytes) -> str:
 
 def upright_file(content: bytes, image: Image) -> tuple[bytes, str]:
     """A file and its suffix that any loader reads with the size of `image`, whether or not it follows EXIF."""
-    with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as picture:
+    with opened(content) as picture:
         kind = (picture.format or "").replace("MPO", "JPEG")
         if picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) != 1:
             kind = "JPEG" if kind == "JPEG" else "PNG"

@@ -1,8 +1,6 @@
 """Work on several images at once. NumPy, OpenCV and PyTorch release the interpreter, so threads do."""
 
 import os
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,8 +14,6 @@ WORKERS = max(2, min(4, os.cpu_count() or 1))
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-_urgent: set[int] = set()  # the threads that a person is waiting for
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], width: int = WORKERS) -> Iterator[R]:
@@ -53,19 +49,3 @@ def keep_to_one_core() -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
-
-
-@contextmanager
-def urgent() -> Iterator[None]:
-    """While any thread is in here, the work of other threads stands still at its next `give_way`."""
-    _urgent.add(threading.get_ident())
-    try:
-        yield
-    finally:
-        _urgent.discard(threading.get_ident())
-
-
-def give_way(unless: Callable[[], bool] = lambda: False) -> None:
-    """Wait for urgent work to end, `unless` that work is itself waiting for ours."""
-    while _urgent and threading.get_ident() not in _urgent and not unless():
-        time.sleep(0.005)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from suffice.images import Image, Mask
+from suffice.probes import Probe
 from suffice.progress import Track
 from suffice.settings import Settings
 from suffice.shapes import Box
@@ -219,6 +220,9 @@ class Project(Protocol):
     def require_ours(self) -> None:
         """Refuse a project that is not connected, or whose queue was written from another store."""
 
+    def probes(self, settings: Settings) -> dict[str, Probe]:
+        """For `suffice doctor`, by name."""
+
     def tidy(self) -> int:
         """Remove what earlier plans left behind, which may hold annotators up. Counts the writes."""
 
@@ -229,6 +233,14 @@ class Project(Protocol):
 
 class Server(Protocol):
     """Registered under `suffice.servers`, and built with a `Workspace`."""
+
+    is_configured: bool  # whether its address is set
+
+    def probe_token(self) -> str:
+        """Says whose it is, or raises."""
+
+    def connected(self) -> list[str]:
+        """The identifiers of its projects that the store knows."""
 
     def project(self, identifier: str) -> Project: ...
 

@@ -8,66 +8,132 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from suffice.addresses import Host, has_login, parse_hosts
 from suffice.errors import SufficeError
 
 Kind = Literal["foreground", "instances"]
 Strategy = Literal["joint", "tools", "redundancy"]
 FILE = Path("suffice.toml")
+UNSPOKEN = "backend_url", "image_hosts"  # a wrong value may hold a login
 
 
 class Settings(BaseModel):
-    """config/suffice.example.toml explains each one."""
+    """docs/settings.md is made from these docstrings and headings."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    # The project
     kind: Kind = "foreground"
+    """`foreground` is the main object of each image; `instances` is every object of your classes."""
     engine: str = "grabcut"
+    """What turns a box, a contour or clicks into a mask: `grabcut` or `sam2`."""
     quality: float = Field(0.85, gt=0, lt=1)
-    annotators: int = Field(1, ge=1)
-    label: str | None = None
-    objects: float = Field(1, gt=0)
-    hourly_rate: float | None = Field(None, gt=0)
-
-    strategy: Strategy = "joint"
-    balance: float = Field(0.5, ge=0, le=1)
-    extra_annotators: int = Field(4, ge=0, le=9)
-
-    budget: str | None = None
-    audit_share: float = Field(0.03, ge=0, le=0.5)
-    when_spent: Literal["withhold", "warn"] = "withhold"
-    poll_seconds: float = Field(10, ge=0.1, le=86400)
-
-    team: str | None = None
-    job_images: int = Field(10, ge=1, le=1000)
-    wave_minutes: float = Field(60, gt=0)
-
-    box_seconds: float = Field(7, gt=0)
-    contour_seconds: float = Field(20, gt=0)
-    polygon_seconds: float = Field(54, gt=0)
-    overhead_seconds: float = Field(5, ge=0)
-    ambiguity_threshold: float = Field(0.5, ge=0, le=1)
+    """The IoU at which a mask is good enough. A forecast gives each tool's chance of reaching it."""
     low_confidence: float = Field(0.8, ge=0, le=1)
+    """Below this confidence, which is a mask's expected IoU, the annotator is warned and a pre-label is doubtful."""
+    annotators: int = Field(1, ge=1)
+    """How many people annotate. No task is planned for more, so second opinions need at least 2."""
+    label: str | None = None
+    """The class of a mask whose prompt has none. Without it, the config's first label."""
+    objects: float = Field(1, gt=0)
+    """Objects an image in an instances project. The first five answers gradually replace it."""
+    hourly_rate: float | None = Field(None, gt=0)
+    """The price of an annotator's hour, in the budget's currency. A budget in money needs it."""
 
+    # Plans
+    strategy: Strategy = "joint"
+    """`joint` chooses tools and annotators together. `tools` and `redundancy` are the two papers' methods."""
+    balance: float = Field(0.5, ge=0, le=1)
+    """For `joint`: 0 counts only the masks' IoU, and 1 weighs it fully by the share of interpretations drawn."""
+    extra_annotators: int = Field(4, ge=0, le=9)
+    """Further people on an ambiguous task, as far as the team allows: at most so many, or for `redundancy` exactly."""
+    ambiguity_threshold: float = Field(0.5, ge=0, le=1)
+    """For `joint`: a task whose ambiguity is below this gets no further annotator."""
+
+    # Prices
+    box_seconds: float = Field(7, gt=0)
+    """Annotator seconds for one object's box. The three tools' defaults are those of Jain & Grauman (2013)."""
+    contour_seconds: float = Field(20, gt=0)
+    """For its rough contour."""
+    polygon_seconds: float = Field(54, gt=0)
+    """For its polygon."""
+    overhead_seconds: float = Field(5, ge=0)
+    """For looking over one image for its objects. Instances projects only."""
+
+    # The scheduler
+    budget: str | None = None
+    """The project's total, as time (`90m`, `10h`) or money (`120usd`)."""
+    audit_share: float = Field(0.03, ge=0, le=0.5)
+    """The share of the budget that buys random second opinions, in a team of two or more."""
+    when_spent: Literal["withhold", "warn"] = "withhold"
+    """For tasks that the budget does not cover: `withhold` them, or serve them all the same and `warn`."""
+    poll_seconds: float = Field(10, ge=0.1, le=86400)
+    """Between two readings of the project. Under `suffice serve`, an answer also wakes the scheduler at once."""
+
+    # CVAT
+    team: str | None = None
+    """Who gets jobs: usernames, with commas between. Without it, the organization's workers, or the token's owner."""
+    job_images: int = Field(10, ge=1, le=1000)
+    """The images in a job, at most. Answers count once their job is completed."""
+    wave_minutes: float = Field(60, gt=0)
+    """The scheduler gives each person so much work at once, and more when half of it is done."""
+
+    # The backend
     host: str = "127.0.0.1"
+    """The address to listen on. Beyond loopback it needs a password."""
     port: int = Field(9090, ge=1, le=65535)
+    """The port to listen on."""
     backend_url: str | None = None
+    """Where Label Studio reaches the backend, if not at `host` and `port`."""
+    image_hosts: str | None = None
+    """Private hosts that images may come from, such as `minio:9000, *.corp.example, 10.0.0.0/8`."""
+    request_megabytes: float = Field(256, gt=0)
+    """The largest request that the backend takes."""
 
+    # Long jobs
     workers: int | None = Field(None, ge=1)
+    """Processes that run the models, at 0.6 GB each, or 1.6 GB with `sam2`.
+    Without it: one a core, at most 8, and none for up to 32 images."""
     dask: str | None = None
+    """A Dask scheduler, such as `tcp://scheduler.internal:8786`, whose workers then run the models."""
 
+    # Files
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("suffice"))
+    """The folder of the store and the password, which `suffice serve` and the other commands must share.
+    Without it, your user's data folder (`~/.local/share/suffice` on Linux)."""
     models: Path | None = None
+    """A folder from `suffice train`, in place of the shipped models."""
     backbone: Path | None = None
+    """A folder with `config.json` and `model.safetensors` of `facebook/dinov2-small`, in place of the download."""
     sam2: Path | None = None
+    """The same for `model.safetensors` of `facebook/sam2.1-hiera-tiny`."""
 
     @field_validator("home", "models", "backbone", "sam2")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
 
+    @field_validator("image_hosts", mode="before")
+    @classmethod
+    def _hosts(cls, hosts: object) -> object:
+        hosts = ", ".join(map(str, hosts)) if isinstance(hosts, list) else hosts
+        parse_hosts(str(hosts or ""))
+        return hosts
+
+    @field_validator("backend_url")
+    @classmethod
+    def _without_login(cls, url: str | None) -> str | None:
+        if url and has_login(url):
+            raise ValueError("leave out the login, which `suffice connect` sets up")
+        return url
+
     @property
     def team_names(self) -> list[str]:
         return list(dict.fromkeys((self.team or "").replace(",", " ").split()))
+
+    @property
+    def trusted_hosts(self) -> list[Host]:
+        return parse_hosts(self.image_hosts)
 
     def updated(self, values: dict[str, Any], origin: str = "the command line") -> Self:
         """A copy that takes every one of `values` which is not None."""
@@ -75,8 +141,11 @@ class Settings(BaseModel):
             return self.model_validate(self.model_dump() | given(values))
         except ValidationError as error:
             first = error.errors()[0]
-            problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-            raise SufficeError(f"{first['loc'][0]} = {first['input']!r} in {origin}: {problem}.") from error
+            name, problem = first["loc"][0], first["msg"].removeprefix("Value error, ")
+            if first["type"] == "extra_forbidden":  # its value may be a token that someone expected to be a setting
+                raise SufficeError(f"{name} in {origin}: there is no such setting.") from None
+            value = "" if name in UNSPOKEN else f" = {first['input']!r}"
+            raise SufficeError(f"{name}{value} in {origin}: {problem}.") from None
 
 
 class _Variables(BaseSettings, Settings):

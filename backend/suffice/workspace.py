@@ -18,6 +18,7 @@ class Workspace:
         self.settings = settings or load_settings()
         self._engines: Recent[Engine] = Recent(len(plugins.installed("engine")))
         self._news: dict[str, threading.Event] = {}
+        self.is_stopping = False
 
     def engine(self, name: str) -> Engine:
         return self._engines.get(name, lambda: load_engine(name))
@@ -41,6 +42,12 @@ class Workspace:
         if project in self._news:
             self._news[project].set()
 
+    def stop(self) -> None:
+        """Long work ends at its next step."""
+        self.is_stopping = True
+        for news in list(self._news.values()):
+            news.set()
+
     def server(self, name: str) -> Server:
         server: Server = plugins.load("server", name)(self)
         return server
@@ -50,8 +57,10 @@ class Workspace:
         return ":" in address and address.partition(":")[0] in plugins.installed("server")
 
     def project(self, address: str) -> Project:
-        name, _, identifier = address.partition(":")
+        return self.server(self.server_name(address)).project(address.partition(":")[2])
+
+    def server_name(self, address: str) -> str:
         if not self.is_project(address):
             forms = " or ".join(f"{each}:ID" for each in plugins.installed("server"))
             raise SufficeError(f"{address!r} is not a project. Write {forms}.")
-        return self.server(name).project(identifier)
+        return address.partition(":")[0]

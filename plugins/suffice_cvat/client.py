@@ -16,6 +16,8 @@ from cvat_sdk.core.helpers import get_paginated_collection, make_request_headers
 from cvat_sdk.core.uploading import DataUploader
 from cvat_sdk.exceptions import ApiException
 
+from suffice import retries
+from suffice.addresses import has_login
 from suffice.errors import SufficeError
 from suffice_cvat import Json
 
@@ -36,15 +38,16 @@ class Client:
 
     def __init__(self, url: str, token: str) -> None:
         self.url, token = url.strip().rstrip("/"), token.strip()
-        if not self.url.startswith(("http://", "https://")):
-            raise SufficeError("Set CVAT_URL to the server's address, such as http://localhost:8080.")
+        if not self.url.startswith(("http://", "https://")) or has_login(self.url):
+            raise SufficeError("Set CVAT_URL to the server's address without a login, such as http://localhost:8080.")
         if not (token and token.isascii() and token.isprintable()):
             raise SufficeError("Set CVAT_ACCESS_TOKEN to a personal access token, from your profile in CVAT.")
         self._sdk = cvat_sdk.Client(self.url, check_server_version=False)
         self._api = self._sdk.api_client
         self._api.configuration.access_token = token
-        # The SDK's own requests would wait for ever, follow redirects and be repeated.
-        pool, terms = self._api.rest_client.pool_manager, {"timeout": TIMEOUT, "retries": False}
+        # The SDK's own requests would wait for ever, follow redirects, and repeat writes.
+        pool = self._api.rest_client.pool_manager
+        terms = {"timeout": TIMEOUT, "retries": retries.FOR_SERVER, "redirect": False}
         send = pool.request
         pool.request = lambda *arguments, **options: send(*arguments, **options | terms)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from suffice import probes
 from suffice.archives import Annotated, Archive, Survey
 from suffice.errors import SufficeError
 from suffice.imports import Importer
@@ -21,6 +22,7 @@ from suffice_cvat.queue import Queue
 from suffice_cvat.records import Records
 from suffice_cvat.remote import Remote
 from suffice_cvat.server import unsupported
+from suffice_cvat.team import team
 from suffice_cvat.timing import Timing
 
 
@@ -93,6 +95,20 @@ class CvatProject:
                 f"This project's waves were not made from {self._remote.store.path}, so another scheduler may have "
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
             )
+
+    def probes(self, settings: Settings) -> dict[str, probes.Probe]:
+        def labels() -> str:
+            self.require_ours()
+            return "They have Suffice's tag and attributes."
+
+        def images() -> str:
+            return probes.images({each.name: partial(self.read_image, each) for each in self.tasks()[: probes.SAMPLE]})
+
+        return {
+            "labels": labels,
+            "images": images,
+            "team": lambda: f"Jobs go to {', '.join(team(self._remote, settings))}.",
+        }
 
     def tidy(self) -> int:
         return 0  # a withdrawn job is in nobody's list, and is used again if the budget returns

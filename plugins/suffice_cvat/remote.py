@@ -3,11 +3,11 @@
 from typing import Any
 
 from suffice.errors import ImageError, SufficeError
+from suffice.limits import require_pixels
 from suffice.store import Store
 from suffice_cvat import Json
 from suffice_cvat.client import Client, Refused
 from suffice_cvat.labels import Labels
-from suffice_cvat.limits import require_moderate
 from suffice_cvat.sheets import Frame
 
 
@@ -40,7 +40,7 @@ class Remote:
         return Labels(self.each("labels"))
 
     def image(self, frame: Frame) -> bytes:
-        require_moderate(*frame.size)
+        require_pixels(*frame.size)
         place = {"id": frame.task, "type": "frame", "number": frame.number, "quality": "original"}
         try:
             return self.client.content("tasks.retrieve_data", **place)

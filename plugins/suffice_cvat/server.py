@@ -1,8 +1,10 @@
 """The plugin's entry point. It loads without cvat-sdk, which is an extra."""
 
+import os
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from suffice.archives import Archive
 from suffice.errors import SufficeError
@@ -12,20 +14,29 @@ from suffice.projects import Project
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 
+if TYPE_CHECKING:
+    from suffice_cvat.client import Client
+
 
 class Cvat:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self._workspace, self.is_configured = workspace, bool(os.environ.get("CVAT_URL"))
+
+    def probe_token(self) -> str:
+        client = _client()
+        return f"{client.url} takes it for {client.call('users.retrieve_self')['username']}."
+
+    def connected(self) -> list[str]:
+        start, keys = f"cvat:{_client().url}/", self._workspace.store.projects()
+        return [key.removeprefix(start).partition("/")[0] for key in keys if key.startswith(start)]
 
     def project(self, identifier: str) -> Project:
         if not identifier.isdecimal():
             raise SufficeError(f"A CVAT project is a number, as in cvat:3, not {identifier!r}.")
-        if not find_spec("cvat_sdk"):
-            raise SufficeError("A CVAT project needs cvat-sdk. Install Suffice with its extra: pip install '.[cvat]'.")
-        from suffice_cvat.client import Client
+        client = _client()
         from suffice_cvat.project import CvatProject
 
-        return CvatProject(self._workspace, Client.from_environment(), int(identifier))
+        return CvatProject(self._workspace, client, int(identifier))
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
         raise unsupported("Judging")
@@ -38,6 +49,14 @@ class Cvat:
 
     def blueprint(self) -> None:
         """CVAT calls the functions, and never the backend."""
+
+
+def _client() -> "Client":
+    if not find_spec("cvat_sdk"):
+        raise SufficeError("A CVAT project needs cvat-sdk. Install Suffice with its extra: pip install '.[cvat]'.")
+    from suffice_cvat.client import Client
+
+    return Client.from_environment()
 
 
 def unsupported(job: str) -> SufficeError:

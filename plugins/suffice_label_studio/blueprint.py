@@ -56,11 +56,6 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     predictor = Predictor(workspace, client)
     version = predictor.version
 
-    @blueprint.get("/")
-    @blueprint.get("/health")
-    def health() -> Json:
-        return {"status": "UP"}
-
     @blueprint.post("/setup")
     def setup() -> Json:
         # The address and token in the request are not used: anyone could send them.

@@ -2,18 +2,22 @@
 
 import json
 import os
-import posixpath
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
 
+from suffice import retries
+from suffice.addresses import PORTS, Host, has_login
 from suffice.errors import SufficeError
+from suffice.settings import Settings
 from suffice_label_studio import Json
 
-TIMEOUT = (5, 600)  # deleting a large prediction version takes minutes
+READING, WRITING = (5, 120), (5, 600)  # seconds to connect and to wait. Deleting a large version takes minutes
 PAGE_SIZE = 1000
 # The server applies this one list to a task's fields and to those of its annotations.
 TASK_FIELDS = (
@@ -31,14 +35,15 @@ class Refused(SufficeError):
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
-        self.url, self._token = url.strip().rstrip("/"), token.strip()
+    def __init__(self, url: str, token: str, image_hosts: Sequence[Host] = ()) -> None:
+        self.url, self._token, self.image_hosts = url.strip().rstrip("/"), token.strip(), image_hosts
         self._access: str | None = None
         self._local = threading.local()
 
     @classmethod
-    def from_environment(cls) -> "Client":
-        return cls(os.environ.get("LABEL_STUDIO_URL", ""), os.environ.get("LABEL_STUDIO_API_KEY", ""))
+    def from_environment(cls, settings: Settings) -> "Client":
+        url, token = os.environ.get("LABEL_STUDIO_URL", ""), os.environ.get("LABEL_STUDIO_API_KEY", "")
+        return cls(url, token, settings.trusted_hosts)
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """One API call; returns its JSON."""
@@ -70,22 +75,28 @@ class Client:
             seen.update(task["id"] for task in reply["tasks"])
 
     def owns(self, url: str) -> bool:
-        """Whether `url`, read as it would be sent, lies under the configured address."""
+        return self.route(url) is not None
+
+    def route(self, url: str) -> str | None:
+        """The path of `url` under the configured address, read as the server would; None if it lies elsewhere."""
         try:
             ours, theirs = (urlsplit(requests.Request("GET", u).prepare().url or "") for u in (self.url, url))
         except (requests.RequestException, ValueError):
-            return False
-        under = f"{posixpath.normpath(theirs.path)}/".startswith(f"{ours.path.rstrip('/')}/")
-        return ours[:2] == theirs[:2] and under
+            return None
+        path, prefix = (re.sub("/+", "/", f"/{unquote(each.path)}/") for each in (theirs, ours))
+        is_under = ours[:2] == theirs[:2] and path.startswith(prefix) and "/../" not in path
+        return f"/{path.removeprefix(prefix)}" if is_under else None
 
     def send(self, method: str, url: str, **options: Any) -> requests.Response:
         """An authorised request to this server. Redirects are the caller's to follow."""
-        if not (self.owns(self.url) and self.url.lower().startswith(("http://", "https://"))):
-            raise SufficeError("Set LABEL_STUDIO_URL to the server's address, such as http://localhost:8080.")
+        if not (self.owns(self.url) and self.url.lower().startswith(("http://", "https://"))) or has_login(self.url):
+            raise SufficeError(
+                "Set LABEL_STUDIO_URL to the server's address without a login, such as http://localhost:8080."
+            )
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise SufficeError("Set LABEL_STUDIO_API_KEY to the token under Account & Settings in Label Studio.")
         if not self.owns(url):
-            raise SufficeError(f"{url} is not under LABEL_STUDIO_URL.")
+            raise SufficeError("The token goes only to addresses under LABEL_STUDIO_URL.")
         if self._token.count(".") != 2:
             return self._request(method, url, f"Token {self._token}", **options)
         # A personal access token is a JWT that buys access tokens, each good for five minutes.
@@ -105,9 +116,12 @@ class Client:
 
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()
+            for scheme in PORTS:
+                self._local.session.mount(f"{scheme}://", HTTPAdapter(max_retries=retries.FOR_SERVER))
         session: requests.Session = self._local.session
+        timeout = READING if method == "GET" else WRITING
         try:
-            return session.request(method, url, auth=authorize, timeout=TIMEOUT, allow_redirects=False, **options)
+            return session.request(method, url, auth=authorize, timeout=timeout, allow_redirects=False, **options)
         except requests.RequestException as error:
             raise SufficeError(
                 f"Label Studio does not answer at {self.url} ({type(error).__name__}). "
@@ -126,7 +140,7 @@ class Client:
                 "Account & Settings; a legacy token works only where the organization allows them.",
                 status,
             )
-        if content is None and status < 500:
+        if content is None and status < 500 and status != 429:
             raise Refused(
                 f"{self.url} answered {subject} with {status} and no JSON. Set LABEL_STUDIO_URL to the "
                 "server's exact address, with https if it redirects there.",

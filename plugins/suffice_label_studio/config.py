@@ -8,6 +8,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from suffice.errors import SufficeError
+from suffice.limits import CONFIG_MEGABYTES
 from suffice_label_studio import Json
 
 PREFIX = "suffice_"  # starts the name of every tag that `connect` adds
@@ -116,6 +117,8 @@ class LabelingConfig:
 
 def parse_xml(text: str) -> Element:
     """The config as a tree that keeps its comments and spacing."""
+    if len(text) > CONFIG_MEGABYTES * 1e6:
+        raise SufficeError(f"The labeling config is over the limit of {CONFIG_MEGABYTES} MB.")
     parser = DefusedXMLParser(target=TreeBuilder(insert_comments=True), forbid_dtd=True)
     try:
         parser.feed(text.strip())

@@ -6,6 +6,7 @@ from suffice.settings import Settings
 from suffice_label_studio import Json, tags, versions
 from suffice_label_studio.client import Refused
 from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.registration import backend_url, backends, is_registered, login, register
 from suffice_label_studio.remote import Remote
 
 SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively": False}
@@ -14,14 +15,12 @@ SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively
 def preview(remote: Remote, settings: Settings) -> Preview:
     project = remote.read()
     config, added = tags.add(project["label_config"])
-    labels = LabelingConfig.parse(config).mask_labels
-    if settings.label is not None and settings.label not in labels:
-        raise SufficeError(f"The project has no label {settings.label!r}. Choose from: {', '.join(labels)}.")
-    ours, theirs = _backends(remote)
+    require_label(config, settings)
+    ours, theirs = backends(remote)
 
     changes = [f"Add to the labeling config: {tag}" for tag in added]
-    if not _is_registered(ours, settings):
-        changes.append(f"Register the backend at {backend_url(settings)}")
+    if not is_registered(remote, ours, settings):
+        changes.append(f"Register the backend at {backend_url(settings)}, with a password and a webhook secret")
     changes += [f"Stop sending prompts to the backend {b['title']!r}" for b in theirs if b["is_interactive"]]
     changes += [f"Set {name} to {value!r}" for name, value in _settings(project, theirs).items()]
     asked_before = ours and not any(backend["is_interactive"] for backend in theirs)
@@ -31,44 +30,38 @@ def preview(remote: Remote, settings: Settings) -> Preview:
 def connect(remote: Remote, settings: Settings) -> None:
     project = remote.read()
     config, _ = tags.add(project["label_config"])
-    ours, theirs = _backends(remote)
+    ours, theirs = backends(remote)
     wanted = _settings(project, theirs) | {"label_config": config}
-    if not _is_registered(ours, settings):  # first, since it is the step most likely to be refused
-        _register(remote, project, settings, ours)
+    if not is_registered(remote, ours, settings):  # first, since it is the step most likely to be refused
+        register(remote, project, settings, ours)
     for backend in theirs:
         if backend["is_interactive"]:
             with remote.restore_point() as point:
                 point.silenced_backends.append(backend["id"])
-            set_interactive(remote, backend, False)
+            is_us = backend["url"].rstrip("/") == backend_url(settings)  # added by hand, before there was a password
+            set_interactive(remote, backend, False, login(settings) if is_us else None)
     # Registering makes the backend the project's model if it had none.
     remote.update(remote.read(), {"model_version": project["model_version"] or ""} | wanted)
 
 
-def backend_url(settings: Settings) -> str:
-    return (settings.backend_url or f"http://{settings.host}:{settings.port}").rstrip("/")
+def require_label(config: str, settings: Settings) -> None:
+    labels = LabelingConfig.parse(config).mask_labels
+    if settings.label is not None and settings.label not in labels:
+        raise SufficeError(f"The project has no label {settings.label!r}. Choose from: {', '.join(labels)}.")
 
 
-def set_interactive(remote: Remote, backend: Json, interactive: bool) -> None:
+def set_interactive(remote: Remote, backend: Json, interactive: bool, new_login: Json | None = None) -> None:
     """The server checks the backend's health on every edit, from the fields that the edit carries."""
     fields = {name: backend[name] for name in ("url", "project")} | {"is_interactive": interactive}
     if backend.get("auth_method") == "BASIC_AUTH":  # an empty password means the stored one
         fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": backend["basic_auth_user"], "basic_auth_pass": ""}
     try:
-        remote.client.call("PATCH", f"/api/ml/{backend['id']}", fields)
+        remote.client.call("PATCH", f"/api/ml/{backend['id']}", fields | (new_login or {}))
     except Refused as error:
         raise SufficeError(
             f"The backend {backend['title']!r} cannot be changed while it does not answer at {backend['url']}. "
             "Start it, or remove it under Settings > Model, and run this again."
         ) from error
-
-
-def _backends(remote: Remote) -> tuple[list[Json], list[Json]]:
-    found = remote.backends()
-    return [b for b in found if b["title"] == versions.TITLE], [b for b in found if b["title"] != versions.TITLE]
-
-
-def _is_registered(ours: list[Json], settings: Settings) -> bool:
-    return any(b["url"].rstrip("/") == backend_url(settings) and b["is_interactive"] for b in ours)
 
 
 def _settings(project: Json, theirs: list[Json]) -> Json:
@@ -93,42 +86,3 @@ def _conflict(project: Json, theirs: list[Json]) -> str | None:
             f"Label Studio shows one version of predictions, and Suffice's would take its place. {carried}"
         )
     return None
-
-
-def _register(remote: Remote, project: Json, settings: Settings, ours: list[Json]) -> None:
-    url = backend_url(settings)
-    hook = f"{url}/webhook"
-    with remote.restore_point() as point:
-        point.note_settings(project, ["model_version"])
-        if all(each["url"] != hook for each in remote.webhooks()):
-            point.webhooks.append(hook)
-    known = {backend["id"] for backend in remote.backends()}
-    fields = {"project": remote.id, "title": versions.TITLE, "url": url, "is_interactive": True}
-    try:
-        remote.client.call("POST", "/api/ml/", fields)
-    except Refused as error:
-        for backend in remote.backends():  # a refused webhook leaves a dead backend behind
-            if backend["id"] not in known and backend["title"] == versions.TITLE:
-                remote.client.call("DELETE", f"/api/ml/{backend['id']}")
-        raise _explain(error, url) from error
-    for backend in ours:  # at an earlier address
-        remote.client.call("DELETE", f"/api/ml/{backend['id']}")
-    for each in remote.webhooks():
-        if each["url"] != hook and each["url"] in point.webhooks:
-            remote.client.call("DELETE", f"/api/webhooks/{each['id']}/")
-
-
-def _explain(error: Refused, url: str) -> SufficeError:
-    if error.status == 403:
-        return SufficeError(
-            f"Label Studio refuses {url}, a local or private address. Give Suffice a public one with "
-            "--backend-url, or restart Label Studio with ML_BLOCK_LOCAL_IP=false (switches off that check for "
-            "model backends) and SSRF_PROTECTION_ENABLED=false (switches it off for webhooks and imports by "
-            "URL, for the whole server, so its users can make it call internal hosts)."
-        )
-    if "health check failed" in str(error):
-        return SufficeError(
-            f"Label Studio cannot reach Suffice at {url}. Start `suffice serve`, and if the server knows it by "
-            "another address, give that with --backend-url."
-        )
-    return error

@@ -7,8 +7,8 @@ import zlib
 import numpy as np
 import PIL.Image
 
-from suffice.errors import SufficeError
-from suffice.images import Mask
+from suffice.errors import ImageError, SufficeError
+from suffice.images import Mask, opened
 from suffice.outline import outline
 from suffice.shapes import Box, Contour, bounding_box, fill
 from suffice.sources.fetch import fetch
@@ -65,7 +65,7 @@ def mask_extent(mask: Mask) -> Box | None:
 
 def decode_bitmask(url: str) -> Mask:
     try:
-        with PIL.Image.open(io.BytesIO(fetch(url)), formats=["PNG"]) as picture:
+        with opened(fetch(url)) as picture:
             return np.asarray(picture.convert("RGBA").getchannel("A")) > 127
-    except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-        raise SufficeError("A bitmask is damaged.") from error
+    except ImageError as error:
+        raise SufficeError(f"A bitmask is damaged: it {error}.") from error

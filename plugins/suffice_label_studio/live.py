@@ -1,10 +1,13 @@
 """Answers to an annotator's prompts, while they wait."""
 
+import logging
 import threading
 from dataclasses import replace
 
 from suffice.errors import ImageError, PromptError, SufficeError
-from suffice.parallel import WORKERS, urgent
+from suffice.limits import PROMPT_REGIONS
+from suffice.parallel import WORKERS
+from suffice.priority import urgent
 from suffice_label_studio import Json, advice, corrections, results, versions
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.corrections import Made, Masks
@@ -12,6 +15,8 @@ from suffice_label_studio.drawn import Drawn
 from suffice_label_studio.pictures import Pictures
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.prompts import live_clicks, live_prompts
+
+log = logging.getLogger(__name__)
 
 
 class Live:
@@ -42,6 +47,8 @@ class Live:
                 else:
                     masks.append(mask)
                     self._masks.remember(project, task, made)
+                    means = advice.NAMES[each.drawn.means]
+                    log.info("%s: a mask from %s, confidence %.2f.", source.name(task), means, mask["score"])
         if not masks:
             raise refusals[0]
         return masks + advice.on_masks(config, settings, masks, corrected, advice.standing(versions.standing(task)))
@@ -51,6 +58,8 @@ class Live:
     ) -> tuple[list[Made], Made | None]:
         """The masks to make, and which of them is a correction."""
         config, settings = source.config, source.settings
+        if len(prompts) > PROMPT_REGIONS:
+            raise PromptError(f"The prompt has {len(prompts):,} points and boxes, and the limit is {PROMPT_REGIONS:,}.")
         wanted = [results.planned(each, config, settings) for each in live_prompts(prompts, config)]
         marks, labels = live_clicks(prompts, config)
         if not marks:

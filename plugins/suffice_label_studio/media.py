@@ -5,15 +5,18 @@ import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urljoin, urlsplit
 
+import requests
+
+from suffice.addresses import Host
 from suffice.errors import ImageError
-from suffice.sources.fetch import fetch
+from suffice.sources.fetch import MOST_REDIRECTS, download, fetch
 from suffice.sources.folder import SUFFIXES
-from suffice.sources.urls import is_url
+from suffice.sources.urls import is_url, without_login
 from suffice_label_studio.client import Client
 
-MOST_REDIRECTS = 5
 FILE = "file"  # the data field that names the local image from which a task was pre-labeled
 SERVED_PATH = re.compile(r"/(data/upload/\d+/|data/local-files/?\?|tasks/\d+/resolve/).*")
+STORAGE_ROUTE = re.compile(r"/(data/upload|storage-data|(tasks|projects)/\d+/(resolve|presign))/")
 HINTS = {
     401: "check LABEL_STUDIO_API_KEY",
     403: "the token's account may not read it, or the server has LOCAL_FILES_SERVING_ENABLED off",
@@ -22,11 +25,11 @@ HINTS = {
 
 
 def image_name(task: int, address: str, copied: object = "") -> str:
-    """Such as `cat.jpg (task 7)`. The query is left out, since it may be a signature.
+    """Such as `cat.jpg (task 7)`. A login and a query are left out, since they may be secret.
 
     `copied` names the file that a data: URL holds.
     """
-    path = re.split(r"[?&#]", address.replace("/?d=", "/"))[0]
+    path = re.split(r"[?&#]", without_login(address).replace("/?d=", "/"))[0]
     file = copied if address.startswith("data:") else PurePosixPath(unquote(path)).name
     return f"{file} (task {task})" if file else f"task {task}"
 
@@ -34,7 +37,8 @@ def image_name(task: int, address: str, copied: object = "") -> str:
 def file_names(task: object, address: str, copied: object) -> tuple[str, ...]:
     """What the image may be called on the team's own disk, the plainest first."""
     local = re.search(r"/data/local-files/?\?d=([^&#]+)", address)
-    path = unquote(local[1]) if local else "" if address.startswith("data:") else re.split(r"[?#]", address)[0]
+    plain = "" if address.startswith("data:") else re.split(r"[?#]", without_login(address))[0]
+    path = unquote(local[1]) if local else plain
     if not local and is_url(address):
         path = PurePosixPath(path if is_in_storage(address) else unquote(path)).name
     # The server puts eight hexadecimal digits before an upload's name.
@@ -58,7 +62,7 @@ def read_image(client: Client, owner: str, address: str) -> bytes:
         return _from_server(client, address)
     if re.match(r"(?i)https?://", address):
         try:
-            return fetch(address)
+            return fetch(address, _trusted(client))
         except ImageError:
             # The server writes its public name into its links, and Suffice may know it by another.
             if client.url and (served := SERVED_PATH.search(address)):
@@ -76,14 +80,36 @@ def read_image(client: Client, owner: str, address: str) -> bytes:
 
 
 def _from_server(client: Client, url: str) -> bytes:
+    """Only a route that serves files may send us to a private host, which is then its storage."""
     for _ in range(MOST_REDIRECTS):
-        response = client.send("GET", url)
-        if not response.is_redirect:
-            break
-        url = urljoin(url, response.headers["Location"])
+        route = client.route(url) or ""
+        if route.startswith("/api/"):  # reading a task would call the backend, which would read the task
+            raise ImageError("has an address in Label Studio's API, which holds no images")
+        with client.send("GET", url, stream=True) as response:
+            if not response.is_redirect:
+                return _content(client, response)
+        try:
+            url = urljoin(url, response.headers["Location"])
+            storage = [Host.of(url)] if STORAGE_ROUTE.match(route) else []
+        except ValueError:
+            raise ImageError("cannot be fetched (Label Studio redirects to a broken address)") from None
         if not client.owns(url):
-            return fetch(url)
-    if response.status_code != 200:
-        hint = HINTS.get(response.status_code, response.reason)
-        raise ImageError(f"cannot be fetched (Label Studio answered {response.status_code}: {hint})")
-    return response.content
+            return fetch(url, [*_trusted(client), *storage])
+    raise ImageError("cannot be fetched (too many redirects)")
+
+
+def _content(client: Client, response: requests.Response) -> bytes:
+    status = response.status_code
+    try:
+        if status != 200:
+            hint = HINTS.get(status, response.reason)
+            raise ImageError(f"cannot be fetched (Label Studio answered {status}: {hint})")
+        return download(response)
+    except ImageError:
+        if status not in HINTS:  # raises if the server is down, which must not get the image withheld as unreadable
+            client.call("GET", "/health")
+        raise
+
+
+def _trusted(client: Client) -> list[Host]:
+    return [*client.image_hosts, *([Host.of(client.url)] if client.owns(client.url) else [])]

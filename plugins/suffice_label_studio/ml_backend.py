@@ -17,8 +17,9 @@ __all__ = ["SufficeModel"]
 @cache
 def _shared() -> tuple[Client, Predictor]:
     """The library builds a new model object whenever it likes; the loaded weights outlive them."""
-    client = Client.from_environment()
-    return client, Predictor(Workspace(), client)
+    workspace = Workspace()
+    client = Client.from_environment(workspace.settings)
+    return client, Predictor(workspace, client)
 
 
 class SufficeModel(LabelStudioMLBase):  # type: ignore[misc]

@@ -2,14 +2,12 @@
 
 import json
 import logging
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from suffice.errors import ImageError, SufficeError
+from suffice.errors import ImageError
 from suffice.images import Image, decode_image
-from suffice.parallel import give_way
+from suffice.priority import Backlog, politely
 from suffice.recent import Recent
 from suffice.schedule.ledger import Ledger
 from suffice.segment import Preparing
@@ -31,9 +29,9 @@ class Pictures:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._images: Recent[Image] = Recent(BYTES, lambda image: image.nbytes)
-        self._asked: Recent[object] = Recent(256)
+        self._asked: Recent[None] = Recent(256)
         self._done: Recent[None] = Recent(2 * MOST_AHEAD)  # fewer than the engine keeps
-        self._background = ThreadPoolExecutor(1)
+        self._backlog = Backlog(4 * MOST_AHEAD)
 
     def image(self, project: str, source: Preannotator, task: Json) -> Image:
         key = project, source.config.image_address(task["data"]), time.monotonic() // FRESH
@@ -42,21 +40,14 @@ class Pictures:
     def look_ahead(self, project: str, source: Preannotator, current: int | None) -> None:
         """In the background, encode that task and those that follow it, or those at the head of the queue."""
         key = project, source.settings.engine, current, time.monotonic() // REPEAT
-        self._asked.get(key, lambda: self._background.submit(self._prepare, project, source, current))
+        job = partial(self._prepare, project, source, current)
+        self._asked.get(key, lambda: self._backlog.add(job, "The next tasks were not encoded ahead."))
 
     def _prepare(self, project: str, source: Preannotator, current: int | None) -> None:
-        try:
-            engine = source.engine()
-            if not isinstance(engine, Preparing):
-                return
-            for task in self._next_tasks(project, source, current):
-                give_way()
-                if not threading.main_thread().is_alive():
-                    break
+        if isinstance(engine := source.engine(), Preparing):
+            for task in politely(self._next_tasks(project, source, current)):
                 key = project, task["id"], time.monotonic() // FRESH
                 self._done.get(key, partial(_encode, engine, source, task))
-        except SufficeError as error:
-            log.warning("The next tasks were not encoded ahead. %s", error)
 
     def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:
         """In the plan's order; without a plan, the server goes by id."""

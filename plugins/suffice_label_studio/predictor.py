@@ -1,13 +1,13 @@
 """Answers to /predict, whichever web framework carries them."""
 
 import logging
-import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from suffice.errors import ImageError, SufficeError
-from suffice.parallel import WORKERS, give_way
+from suffice.parallel import WORKERS
+from suffice.priority import Backlog, politely
 from suffice.projects import TOOLS, Forecast
 from suffice.settings import Settings
 from suffice.workspace import Workspace
@@ -19,14 +19,17 @@ from suffice_label_studio.preannotation import Preannotator
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 80  # seconds for one batch; the server gives up after 100 and then stores nothing
+PATIENCE = 60  # seconds for one batch. The server gives up after 100 and stores nothing, and its gateway may after 90
+WAITING = 32  # batches that the background keeps. The tasks of any further are forecast when they are needed
+
+Reply = Json | list[Json]
 
 
 class Predictor:
     def __init__(self, workspace: Workspace, client: Client) -> None:
         self._workspace, self._client = workspace, client
-        self._cutting = threading.Semaphore(WORKERS)
-        self._background = ThreadPoolExecutor(1)
+        self._advising = ThreadPoolExecutor(2 * WORKERS)  # some wait for their images
+        self._backlog = Backlog(WAITING)
         self._pictures = Pictures(workspace.store)
         self._live = Live(self._pictures)
 
@@ -36,31 +39,30 @@ class Predictor:
 
     def predict(
         self, project: str, config: str, tasks: Sequence[Json], context: Json | None
-    ) -> tuple[list[Json | list[Json]], list[str]]:
+    ) -> tuple[list[Reply], list[str]]:
         """One reply for each task, and a sentence for each task that failed."""
-        source = self._source(project, config)
-        deadline = time.monotonic() + PATIENCE
-        replies: list[Json | list[Json]] = []
+        source, deadline = self._source(project, config), time.monotonic() + PATIENCE
+        replies: list[Reply] = []
         errors = []
         for task in tasks:
-            if time.monotonic() > deadline:
-                errors.append(f"{len(tasks) - len(replies)} tasks did not fit in one request. Ask again.")
-                self.forecast_later(project, config, tasks[len(replies) :])
-                replies += [[] for _ in tasks[len(replies) :]]
-                break
             try:
                 if context:
                     replies.append(self._reply(self._live.answer(project, source, task, context)))
+                elif advised := self._in_time(deadline, self._advise, project, source, task):
+                    replies.append(advised)
                 else:
-                    replies.append(self._advise(project, source, task))
+                    break
             except SufficeError as error:
                 errors.append(f"{source.name(task)}: {error}")
                 replies.append(self._reply(complaint(source.config, error)) if context else [])
+        if rest := tasks[len(replies) :]:
+            errors.append(f"{len(rest)} tasks did not fit in one request. Ask again.")
+            self.forecast_later(project, config, rest)
         for sentence in errors:
             log.warning("%s", sentence)
         if len(tasks) == 1:  # someone has this task open
             self.look_ahead(project, config, tasks[0]["id"])
-        return replies, errors
+        return replies + [[] for _ in rest], errors
 
     def look_ahead(self, project: str, config: str, current: int | None) -> None:
         if self._client.url:
@@ -70,20 +72,23 @@ class Predictor:
         """Forecast in the background, so that the next request or plan finds the result stored."""
 
         def work() -> None:
-            try:
-                source = self._source(project, config)
-                for task in tasks:
-                    give_way()
-                    if not threading.main_thread().is_alive():
-                        break
-                    try:
-                        self._forecast(project, source, task)
-                    except ImageError as error:
-                        log.warning("%s: %s", source.name(task), error)
-            except SufficeError as error:
-                log.warning("New tasks were not forecast: %s", error)
+            source = self._source(project, config)
+            for task in politely(tasks):
+                try:
+                    self._forecast(project, source, task)
+                except ImageError as error:
+                    log.warning("%s: %s", source.name(task), error)
+            log.info("Forecast %d tasks in the background.", len(tasks))
 
-        self._background.submit(work)
+        self._backlog.add(work, f"{len(tasks)} tasks were not forecast ahead.")
+
+    def _in_time(self, deadline: float, work: Callable[..., Json], *arguments: object) -> Json | None:
+        """None once the time is up, even if a slow host or a model that is still loading holds the work."""
+        if time.monotonic() > deadline or self._workspace.is_stopping:
+            return None
+        future = self._advising.submit(work, *arguments)
+        is_done = wait([future], deadline - time.monotonic()).done
+        return future.result() if is_done else None
 
     def _source(self, project: str, config: str) -> Preannotator:
         return Preannotator.of(self._workspace, self._client, project, config, self._workspace.settings_for(project))
@@ -99,12 +104,10 @@ class Predictor:
         standing = advice.standing(planned) if planned else None
         fresh = advice.on_task(source.config, source.settings, source.as_task(task), forecast, forecast.tool)
         text = [standing] if standing else fresh
-        with self._cutting:
-            regions = source.results(task, several_annotators=(task.get("overlap") or 1) > 1)
         return {
             "model_version": self.version,
             "score": planned["score"] if planned else _score(forecast, source.settings),
-            "result": text + regions,
+            "result": text + source.results(task, several_annotators=(task.get("overlap") or 1) > 1),
             "ambiguity": forecast.ambiguity,
             "tool": text[0]["meta"]["tool"] if text else forecast.tool,
         }

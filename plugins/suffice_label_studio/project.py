@@ -7,6 +7,7 @@ from functools import partial
 from suffice.archives import Annotated, Archive
 from suffice.errors import SufficeError
 from suffice.imports import Importer
+from suffice.probes import Probe
 from suffice.progress import Track
 from suffice.projects import Assignment, Judgment, Preview, Task
 from suffice.settings import Settings
@@ -21,6 +22,7 @@ from suffice_label_studio.disconnect import disconnect
 from suffice_label_studio.follow_ups import Family, Link, families
 from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.preannotation import Preannotator
+from suffice_label_studio.probes import Probes
 from suffice_label_studio.queue import Queue
 from suffice_label_studio.remote import Remote
 
@@ -86,6 +88,9 @@ class LabelStudioProject:
                 f"This project's queue was not written from {self._remote.store.path}, so another scheduler may have "
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
             )
+
+    def probes(self, settings: Settings) -> dict[str, Probe]:
+        return Probes(self._remote, settings, self._workspace).by_name()
 
     def tidy(self) -> int:
         remote = self._remote

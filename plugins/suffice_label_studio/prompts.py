@@ -153,9 +153,8 @@ def _rings(points: Sequence[Json]) -> tuple[list[list[Json]], list[Json]]:
 def _closes(ring: Sequence[Json], point: Json) -> bool:
     if len(ring) < 3:
         return False
-    start = _place(ring[0])
-    reach = max(math.dist(start, _place(each)) for each in ring)
-    return math.dist(start, _place(point)) <= min(NEAR_IN_IMAGE, NEAR_IN_RING * reach)
+    gap = math.dist(start := _place(ring[0]), _place(point))
+    return gap <= NEAR_IN_IMAGE and any(gap <= NEAR_IN_RING * math.dist(start, _place(each)) for each in ring)
 
 
 def overlap(first: Box, second: Box) -> float:

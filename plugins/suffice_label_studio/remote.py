@@ -49,12 +49,14 @@ class Remote:
         return self._mirror.tasks(self.read())
 
     def wrote(self, version: str | None) -> bool:
-        """Whether that queue version came from this store."""
-        return version in self.store.document(self.key, "queue").get("versions", [])
+        return version in self.queue_versions()
+
+    def queue_versions(self) -> list[str]:
+        """Those that came from this store, oldest first."""
+        return list(self.store.document(self.key, "queue").get("versions", []))
 
     def note_version(self, version: str) -> None:
-        earlier = self.store.document(self.key, "queue").get("versions", [])
-        self.store.save_document(self.key, "queue", {"versions": [*earlier, version]})
+        self.store.save_document(self.key, "queue", {"versions": [*self.queue_versions(), version]})
 
     def backends(self) -> list[Json]:
         found: list[Json] = self.client.call("GET", "/api/ml/", project=self.id)

@@ -11,6 +11,7 @@ import numpy as np
 
 from suffice.errors import SufficeError
 from suffice.images import Mask
+from suffice.limits import require_pixels
 
 CHANNELS = 4
 WIDTHS = (3, 4, 8, 16)
@@ -40,6 +41,7 @@ def encode(mask: np.ndarray) -> list[int]:
 def decode(code: Sequence[int], height: int, width: int) -> Mask:
     """The pixels that are more opaque than not; the editor softens the edges of a stroke."""
     try:
+        require_pixels(height, width)
         values = _values(code, height * width * CHANNELS)
         return values.reshape(height, width, CHANNELS)[..., 3] > 127
     except (ValueError, TypeError, OverflowError) as error:

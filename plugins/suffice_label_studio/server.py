@@ -14,9 +14,10 @@ from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import judging
 from suffice_label_studio.archives import FileArchive
-from suffice_label_studio.client import Client
+from suffice_label_studio.client import Client, Refused
 from suffice_label_studio.importing.importer import LabelStudioImporter
 from suffice_label_studio.project import LabelStudioProject
+from suffice_label_studio.remote import key_of, project_key, project_number
 
 if TYPE_CHECKING:
     from flask import Blueprint
@@ -24,7 +25,15 @@ if TYPE_CHECKING:
 
 class LabelStudio:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._client = workspace, Client.from_environment()
+        self._workspace, self._client = workspace, Client.from_environment(workspace.settings)
+        self.is_configured = bool(self._client.url)
+
+    def probe_token(self) -> str:
+        return f"{self._client.url} takes it for {self._client.call('GET', '/api/current-user/whoami')['email']}."
+
+    def connected(self) -> list[str]:
+        keys = [key for key in self._workspace.store.projects() if key.startswith(project_key(""))]
+        return [project_number(key) for key in keys if self._has(key)]
 
     def project(self, identifier: str) -> Project:
         if not identifier.isdecimal():
@@ -44,3 +53,12 @@ class LabelStudio:
         from suffice_label_studio.blueprint import create_blueprint
 
         return create_blueprint(self._workspace, self._client)
+
+    def _has(self, key: str) -> bool:
+        """The store may also know deleted projects, and those of other servers."""
+        try:
+            return key_of(self._client.call("GET", f"/api/projects/{project_number(key)}/")) == key
+        except Refused as error:
+            if error.status not in (403, 404):
+                raise
+            return False

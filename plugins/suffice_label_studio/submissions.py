@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from suffice.archives import Region, Submission
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.foreground import scale_mask
+from suffice.limits import require_pixels
 from suffice.patches import Patch
 from suffice_label_studio import Json, formats, prompts
 from suffice_label_studio.answers import author
@@ -35,6 +36,7 @@ def size(annotations: Sequence[Json]) -> tuple[int, int] | None:
 
 
 def submissions(annotations: Sequence[Json], config: LabelingConfig, height: int, width: int) -> list[Submission]:
+    require_pixels(height, width)
     return [_submission(each, config, height, width) for each in latest(annotations)]
 
 

@@ -107,8 +107,8 @@ def test_refusals_name_their_cause(photos, monkeypatch):
         (b"%PDF", {"obj_bbox": BOX}, 400, "is not a JPEG"),
         (flower[:9000], {"obj_bbox": BOX}, 400, "cannot be decoded"),
         (blank(6000, 5000), {"obj_bbox": BOX}, 413, "too large for a dense reply"),
-        (blank(10000, 9000), {"obj_bbox": BOX}, 413, "10000 x 9000 pixels, where the limit is 80 megapixels"),
-        (blank(20000, 10000), {"obj_bbox": BOX}, 413, "the limit is 80 megapixels"),
+        (blank(14000, 12500), {"obj_bbox": BOX}, 413, "14000 x 12500 pixels, where the limit is 170 megapixels"),
+        (blank(20000, 10000), {"obj_bbox": BOX}, 413, "the limit is 170 megapixels"),
     ]:
         found = call(content, **body)
         assert found[0] == status and words in found[1]

@@ -86,7 +86,7 @@ def test_a_job_that_is_begun_is_left_as_it_is(connected, run, monkeypatch):
 
 
 @pytest.mark.parametrize("done", range(1, 9))
-def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connected, run, done):
+def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connected, run, pauses, done):
     project = connected("flower", "rocket", team=2)
     Path("pins.csv").write_text("image,pin_annotators\nflower.jpg,2\nrocket.jpg,2")
     command, start = (
@@ -207,8 +207,27 @@ def test_videos_and_oversized_images_are_named_and_left_out(cvat, new_project, c
     assert f"Task {video.id} (Upload) is a video" in run("forecast", project.address, check=False).refusal
 
     task = project.add(copies("coins", "flower"))
-    cvat.state.frames[task.id][0] |= {"width": 12000, "height": 9000}
+    cvat.state.frames[task.id][0] |= {"width": 20000, "height": 9000}
     run("connect", project.address)
     err = run("plan", project.address, "--budget", "1m", "--apply").err
-    assert err.count("is a video, and is left out") == 1 and "coins.png is too large: 12000 x 9000 pixels" in err
+    assert err.count("is a video, and is left out") == 1 and "coins.png is too large: 20000 x 9000 pixels" in err
     assert [each.name for each in project.asked()] == ["flower"]
+
+
+def test_the_doctor_checks_each_connected_project(cvat, connected, new_project, run, monkeypatch):
+    project = connected("flower", team=2)
+    report = run("doctor").out
+    assert project.address in report and "worker1, worker2" in report and cvat.token not in report
+    assert "suffice connect" in run("doctor", new_project("coins").address, check=False).out
+    monkeypatch.setenv("CVAT_ACCESS_TOKEN", "wrong")
+    assert "refused the token" in (outcome := run("doctor", check=False)).out and outcome.failed
+
+
+def test_an_answered_image_that_is_raised_to_three_people_goes_into_a_new_wave(connected, run):
+    project = connected("flower", team=3)
+    for people in 1, 3:
+        Path("pins.csv").write_text(f"image,pin_annotators\nflower.jpg,{people}")
+        run("plan", project.address, "--budget", "1h", "--overrides", "pins.csv", "--apply")
+        for job in project.waiting() if people == 1 else ():
+            job.complete(7)
+    assert len(project.waves()) == 2 and sorted(each.job.person for each in project.asked()) == ["worker2", "worker3"]

@@ -4,10 +4,7 @@ import base64
 import io
 import json
 import re
-import threading
 import zipfile
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from suffice_label_studio import formats
 from tests.contract import SIZES
@@ -162,32 +159,3 @@ class Annotator:
     def submit(self, task, results, seconds=5, skip=False):
         body = {"result": results, "lead_time": seconds, "was_cancelled": skip}
         self.session.post(f"{self.url}/api/tasks/{task}/annotations/", json=body).raise_for_status()
-
-
-@contextmanager
-def stand_in(answer):
-    """A loopback server; `answer(path)` gives (status, headers, body). Yields its address and its requests."""
-    seen = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def reply(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            seen.append((self.path, self.headers.get("Authorization")))
-            status, headers, body = answer(self.path)
-            self.send_response(status)
-            for name, value in (headers | {"Content-Length": len(body)}).items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(b"" if self.command == "HEAD" else body)
-
-        do_GET = do_POST = do_HEAD = reply
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", seen
-        finally:
-            server.shutdown()

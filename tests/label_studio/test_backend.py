@@ -11,8 +11,6 @@ import pytest
 import requests
 
 from suffice.forecast.forecaster import Forecaster
-from suffice.web.app import create_app
-from suffice.workspace import Workspace
 from suffice_label_studio import predictor, tags
 from tests.label_studio.helpers import (
     FLOWER_BOX,
@@ -28,8 +26,8 @@ from tests.label_studio.helpers import (
     points,
     polygon,
     region,
-    stand_in,
 )
+from tests.web import LOGIN, caller, stand_in
 
 CONFIG = tags.add(TEAM_CONFIG)[0]
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
@@ -37,7 +35,7 @@ BOX = region("rectangle", "suffice_box", FLOWER_BOX)
 
 @pytest.fixture(scope="module")
 def app():
-    return create_app(Workspace())
+    return caller()
 
 
 @pytest.fixture
@@ -48,7 +46,7 @@ def flower(photos):
 def predict(app, *tasks, prompt=None, config=CONFIG):
     context = None if prompt is None else {"result": prompt}
     body = {"project": "1.1", "label_config": config, "tasks": tasks, "params": {"context": context}}
-    reply = app.test_client().post("/predict", json=body)
+    reply = app.post("/predict", json=body)
     assert reply.status_code == 200
     return reply.json
 
@@ -58,9 +56,8 @@ def test_without_a_prompt_it_gives_advice_and_a_score(app, flower, photos):
     easy, hard = predict(app, flower, garage)["results"]
     assert advice_in(easy["result"]) == f"Use a box. Ambiguity {easy['ambiguity']:.2f}."
     assert 0 <= easy["score"] < hard["score"] <= 1
-    web = app.test_client()
     assert (
-        [easy["model_version"]] == web.get("/versions").json["versions"] == [web.post("/setup").json["model_version"]]
+        [easy["model_version"]] == app.get("/versions").json["versions"] == [app.post("/setup").json["model_version"]]
     )
 
 
@@ -128,12 +125,45 @@ def test_a_batch_that_runs_out_of_time_still_answers_for_every_task(app, flower,
     }
 
 
+def test_a_slow_image_does_not_hold_a_batch_past_its_time_and_the_rest_is_done_afterwards(app, photos, monkeypatch):
+    monkeypatch.setattr(predictor, "PATIENCE", 0.2)
+    answered, last = threading.Event(), threading.Event()
+
+    def slowly(path):
+        answered.wait(120)
+        if path == "/499":
+            last.set()
+        return 404, {}, b""
+
+    with stand_in(slowly) as (url, _):
+        reply = predict(app, *({"id": each, "data": {"picture": f"{url}/{each}"}} for each in range(500)))
+        answered.set()
+        assert reply["results"] == [[]] * 500 and last.wait(120)
+
+
+def test_a_prompt_of_too_many_points_is_explained(app, flower):
+    reply = predict(app, flower, prompt=points((step / 20, 50) for step in range(1001)))
+    assert "the limit is 1,000" in advice_in(reply["results"][0]["result"])
+
+
+def test_the_address_in_a_setup_request_gets_no_token(flower, photos, monkeypatch):
+    def serving():
+        return stand_in(lambda _: (200, {}, photos["flower"].read_bytes()))
+
+    with serving() as (configured, ours), serving() as (named, theirs):
+        monkeypatch.setenv("LABEL_STUDIO_URL", configured)
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "ours")
+        (app := caller()).post("/setup", json={"project": "1.1", "hostname": named, "access_token": "theirs"})
+        predict(app, {"id": 1, "data": {"picture": "/data/upload/1/a.jpg"}}, prompt=[BOX])
+    assert (ours, theirs) == ([("/data/upload/1/a.jpg", "Token ours")], [])
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [("{", "Invalid JSON"), ('{"tasks": []}', "label_config"), ('{"tasks": [], "label_config": "<a"}', "XML")],
 )
 def test_a_bad_request_names_the_cause(app, body, message):
-    reply = app.test_client().post("/predict", data=body)
+    reply = app.post("/predict", data=body)
     assert reply.status_code == 400 and message in reply.json["error"]
 
 
@@ -141,12 +171,12 @@ def test_health_setup_and_masks_do_not_wait_for_the_models(flower, monkeypatch, 
     monkeypatch.setenv("SUFFICE_HOME", str(tmp_path))
     loading, loaded, load = threading.Event(), threading.Event(), Forecaster.load
     monkeypatch.setattr(Forecaster, "load", lambda self: (loading.set(), loaded.wait(120), load(self))[-1])
-    app = create_app(Workspace())
+    app = caller()
     with ThreadPoolExecutor(1) as pool:
         advice = pool.submit(predict, app, flower)
         assert loading.wait(120)
-        assert app.test_client().get("/health").json == {"status": "UP"}
-        assert app.test_client().post("/setup").status_code == 200
+        assert app.get("/health").json == {"status": "UP"}
+        assert app.post("/setup").status_code == 200
         assert is_the_flower(predict(app, flower, prompt=[BOX])["results"][0]["result"][0])
         assert not advice.done()
         loaded.set()
@@ -165,7 +195,7 @@ def test_parallel_prompts_each_get_their_own_images_mask(backend):
                 "tasks": [{"data": {"image": url}}],
                 "params": {"context": {"result": [box]}},
             }
-            reply = requests.post(f"{backend}/predict", json=body).json()
+            reply = requests.post(f"{backend}/predict", json=body, auth=LOGIN).json()
         return (mask_of(reply["results"][0]["result"][0]) == (pixels > 0)).all()
 
     with ThreadPoolExecutor(8) as pool:
@@ -182,7 +212,9 @@ def test_new_tasks_are_forecast_ahead_from_the_webhook(new_project, run, photos)
 
 def test_a_config_for_the_sam_example_works_unchanged(new_project, client, backend):
     project = new_project("flower", config=SAM_CONFIG)
-    client.call("POST", "/api/ml/", {"project": project.id, "title": "Masks", "url": backend, "is_interactive": True})
+    login = {"auth_method": "BASIC_AUTH", "basic_auth_user": LOGIN[0], "basic_auth_pass": LOGIN[1]}
+    entry = {"project": project.id, "title": "Masks", "url": backend, "is_interactive": True}
+    client.call("POST", "/api/ml/", entry | login)
     box = region("rectanglelabels", "tag3", FLOWER_BOX | {"rectanglelabels": ["Flower"]}, to="image")
     (mask,) = project.prompt(project.tasks()[0]["id"], [box])["result"]
     assert is_the_flower(mask) and (mask["from_name"], mask["value"]["brushlabels"]) == ("tag", ["Flower"])

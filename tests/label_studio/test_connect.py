@@ -4,6 +4,7 @@ import io
 import shutil
 
 import pytest
+import requests
 
 from suffice_label_studio.demo import processes, studio
 from tests.label_studio.helpers import (
@@ -15,8 +16,8 @@ from tests.label_studio.helpers import (
     of_type,
     polygon,
     region,
-    stand_in,
 )
+from tests.web import LOGIN, stand_in
 
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
 
@@ -156,3 +157,28 @@ def test_a_server_that_refuses_local_addresses_is_explained(
         project.client.url = stock.url
         assert project.backends() == []
         assert (project.read()["label_config"], project.read()["model_version"]) == (TEAM_CONFIG, "")
+
+
+def test_connecting_sets_up_the_password_and_the_webhooks_secret(new_project, client, backend, run, monkeypatch):
+    project = new_project("flower")
+    said = run("connect", project.address)
+    before, ((entry,), (hook,)) = project.snapshot(), (project.backends(), project.snapshot()["webhooks"])
+    assert (entry["auth_method"], entry["state"]) == ("BASIC_AUTH", "CO") and hook["send_for_all_actions"]
+    assert LOGIN[1] not in f"{said}{entry}{hook}"
+    assert [requests.post(hook["url"], json={}, headers=each).status_code for each in ({}, hook["headers"])] == [
+        401,
+        200,
+    ]
+
+    monkeypatch.setenv("SUFFICE_PASSWORD", "not the backend's")
+    assert "has another password" in run("connect", project.address, check=False).refusal
+    assert project.snapshot() == before
+
+
+def test_a_backend_that_was_added_by_hand_does_not_stand_in_the_way(new_project, client, run):
+    project = new_project("flower")
+    with stand_in(lambda _: (200, {}, b"{}")) as (url, seen):
+        client.call("POST", "/api/ml/", {"project": project.id, "title": "Masks", "url": url, "is_interactive": True})
+        run("connect", project.address, "--backend-url", url, "--yes")
+        seen.clear()
+        assert len(project.backends()) == 2 and all(login for _, login in seen)

@@ -9,8 +9,6 @@ import pytest
 import suffice
 from suffice.segment.sam.engine import Sam2
 from suffice.shapes import iou
-from suffice.web.app import create_app
-from suffice.workspace import Workspace
 from suffice_label_studio import corrections, formats, pictures, tags
 from suffice_label_studio.remote import key_of
 from tests.label_studio.helpers import (
@@ -28,6 +26,7 @@ from tests.label_studio.helpers import (
     points,
     region,
 )
+from tests.web import caller
 
 BRUSH_CONFIG = tags.add(TEAM_CONFIG.replace("PolygonLabels", "BrushLabels"))[0]
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
@@ -37,7 +36,7 @@ HEART, PETAL = (48.5, 54), (36, 45)
 
 class Backend:
     def __init__(self, photo):
-        self.web, self.task = create_app(Workspace()).test_client(), {"id": 1, "data": {"$undefined$": data_url(photo)}}
+        self.web, self.task = caller(), {"id": 1, "data": {"$undefined$": data_url(photo)}}
 
     def ask(self, *prompt, config=BRUSH_CONFIG, **task):
         body = {"label_config": config, "tasks": [self.task | task], "params": {"context": {"result": prompt}}}
@@ -206,7 +205,7 @@ def test_the_next_tasks_of_the_queue_are_encoded_ahead(new_project, run, photos,
     monkeypatch.setattr(Sam2, "prepare", lambda _, image: prepared.put(image))
     event = {"action": "ANNOTATION_CREATED", "project": project.read(), "task": tasks[order[1]]}
     stamp = key_of(project.read()).partition(":")[2]
-    web = create_app(Workspace()).test_client()
+    web = caller()
     web.post("/webhook", json=event)
     web.post("/setup", json={"project": stamp, "schema": project.read()["label_config"]})
     for name in [*order[2:], order[0]]:

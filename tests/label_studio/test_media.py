@@ -3,9 +3,12 @@
 import pytest
 
 from suffice import SufficeError
+from suffice.addresses import Host
+from suffice.errors import ImageError
 from suffice_label_studio import media
 from suffice_label_studio.client import Client
-from tests.label_studio.helpers import data_url, stand_in
+from tests.label_studio.helpers import data_url
+from tests.web import stand_in
 
 
 def serve(body):
@@ -76,9 +79,48 @@ def test_the_token_stays_behind_when_the_server_redirects_elsewhere():
     assert seen == [("/a", None)]
 
 
+def test_only_a_route_for_files_may_lead_to_a_private_host_and_only_by_one_step():
+    def leading(place):
+        return stand_in(lambda _: (303, {"Location": place}, b""))
+
+    with serve(b"image") as (private, seen), leading(private) as (storage, _):
+        for place, address in (private, "/user/login/?next=a"), (storage, "s3://bucket/a.jpg"), (storage, private):
+            with leading(place) as (url, _), pytest.raises(SufficeError, match="not a public address"):
+                media.read_image(Client(url, "secret"), "tasks/1", address)
+    assert not seen
+
+
+@pytest.mark.parametrize("address", ["/api/tasks/1", "/%61pi/tasks/1", "/data/../api/tasks/1", "/a%2F..%2Fapi/tasks/1"])
+def test_the_api_is_not_read_as_an_image(address):
+    with serve(b"image") as (url, seen), pytest.raises(ImageError):
+        media.read_image(Client(url, "secret"), "tasks/1", address)
+    assert not seen
+
+
+def test_a_local_path_is_only_ever_asked_of_the_server(photos):
+    with stand_in(lambda _: (404, {}, b"")) as (url, _):
+        for address in str(photos["flower"]), photos["flower"].as_uri():
+            with pytest.raises(ImageError, match="404"):
+                media.read_image(Client(url, "secret"), "tasks/1", address)
+
+
+def test_an_upload_without_a_token_names_the_setting():
+    with serve(b"image") as (url, _), pytest.raises(SufficeError, match="Set LABEL_STUDIO_API_KEY"):
+        media.read_image(Client(url, ""), "tasks/1", "/data/upload/1/a.png")
+
+
+@pytest.mark.parametrize("is_up", [True, False])
+def test_an_image_is_not_blamed_while_the_server_is_down(pauses, is_up):
+    with stand_in(lambda path: (200, {}, b"{}") if is_up and path == "/health" else (502, {}, b"")) as (url, _):
+        with pytest.raises(SufficeError, match="502") as refusal:
+            media.read_image(Client(url, "secret"), "tasks/1", "/data/upload/1/a.png")
+        assert isinstance(refusal.value, ImageError) == is_up
+
+
 def test_a_link_under_the_servers_other_name_is_asked_of_the_configured_one():
     with serve(b"image") as (url, ours), stand_in(lambda _: (401, {}, b"")) as (public, theirs):
-        assert media.read_image(Client(url, "secret"), "tasks/1", f"{public}/data/local-files/?d=a.jpg") == b"image"
+        client = Client(url, "secret", [Host.of(public)])
+        assert media.read_image(client, "tasks/1", f"{public}/data/local-files/?d=a.jpg") == b"image"
     assert (theirs, ours) == ([("/data/local-files/?d=a.jpg", None)], [("/data/local-files/?d=a.jpg", "Token secret")])
 
 
@@ -110,6 +152,7 @@ def test_a_refusal_is_explained():
     [
         ("/data/local-files/?d=shots/a%20b.jpg", "a b.jpg (task 7)"),
         ("https://images.test/a.jpg?Signature=se/cret", "a.jpg (task 7)"),
+        ("https://me:secret@images.test", "images.test (task 7)"),
         ("data:image/png;base64,AA/A", "task 7"),
     ],
 )

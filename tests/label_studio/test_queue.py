@@ -199,3 +199,14 @@ def test_an_instances_project_learns_its_objects_from_the_answers(new_project, t
         team[0].submit(task["id"], [polygon(id=name) for name in "abcd"])
     team[1].submit(project.tasks()[5]["id"], [], skip=True)
     assert plan(run, project, "10h", "--tool", "polygon")[0]["planned_seconds"] == 5 + 4 * 54
+
+
+def test_tasks_without_a_score_are_served_after_the_plan_although_others_are_withheld(new_project, team, run):
+    project = new_project("flower", "coins")
+    run("connect", project.address)
+    run("plan", project.address, "--budget", "7s", "--apply")
+    late, served = project.add(*[project.tasks()[0]["data"]] * 3), []
+    while task := team[0].next_task(project):
+        team[0].submit(task["id"], [])
+        served.append(task["id"])
+    assert sorted(served[1:]) == late

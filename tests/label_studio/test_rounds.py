@@ -10,7 +10,6 @@ from suffice.errors import SufficeError
 from suffice.progress import silent
 from suffice.schedule.loop import running, scheduler
 from suffice.schedule.loop.scheduler import Scheduler
-from suffice.web.app import create_app
 from suffice.workspace import Workspace
 from suffice_label_studio import appending, mirror, queue, versions
 from suffice_label_studio.client import Client
@@ -18,6 +17,7 @@ from suffice_label_studio.follow_ups import Link
 from tests.label_studio.helpers import FLOWER_BOX, is_the_flower, masks_in, polygon, region
 from tests.label_studio.test_browser import HANDLE, Editor, exported
 from tests.label_studio.test_run import CONFIG, FLOWER, SKY, drawn, families
+from tests.web import caller
 
 
 @pytest.fixture
@@ -209,9 +209,7 @@ def test_the_loop_outlasts_a_lost_server_and_a_webhook_wakes_it(new_project, run
         running.keep_running(Scheduler(workspace, opened, silent), workspace)
     assert waits == [10, 20, 40, 60, 10] and caplog.text.count("No answer.") == 1
 
-    create_app(workspace).test_client().post(
-        "/webhook", json={"action": "ANNOTATION_UPDATED", "project": project.read()}
-    )
+    caller(workspace).post("/webhook", json={"action": "ANNOTATION_UPDATED", "project": project.read()})
     assert news.is_set()
 
 

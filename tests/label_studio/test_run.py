@@ -22,6 +22,7 @@ from tests.contract import COINS, FLOWER, PRICES, SKY
 from tests.label_studio.helpers import drawn, masks_in, photo
 from tests.label_studio.test_browser import SCREENSHOTS
 from tests.test_export import objects
+from tests.web import LOGIN
 
 CLASSES = "Denarius", "As", "Obol", "Drachm", "<b>Stater</b>"
 LABELS = "".join(f'<Label value="{name.replace("<", "&lt;")}"/>' for name in CLASSES)
@@ -210,7 +211,10 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     assert sum(each["support"] == 3 for each in found) == 4  # and the coin that one missed is kept too
     assert [each["tool"] != "box" for each in found if "rocket" in each["file"]] == [True]
 
-    page = browser.new_page(viewport={"width": 1100, "height": 900})
+    page = browser.new_page(
+        viewport={"width": 1100, "height": 900},
+        http_credentials=dict(zip(("username", "password"), LOGIN, strict=True)),
+    )
     page.goto(f"{backend}/status")
     article = page.locator("article", has=page.get_by_role("heading", name=shift.title))
     article.screenshot(path=SCREENSHOTS / "status.png")

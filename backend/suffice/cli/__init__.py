@@ -1,5 +1,6 @@
 """The `suffice` command. Each module parses one command's arguments and prints its result."""
 
+import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -11,6 +12,7 @@ from suffice.cli import (
     console,
     demo,
     disconnect,
+    doctor,
     evaluate,
     export,
     forecast,
@@ -36,6 +38,7 @@ for command in (
     prelabel.prelabel,
     export.export,
     disconnect.disconnect,
+    doctor.doctor,
     forecast.forecast,
     segment.segment,
     train.train,
@@ -60,6 +63,7 @@ def _start(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it leaves no partial file, as with Ctrl-C
     try:
         app(prog_name="suffice")
     except (SufficeError, OSError) as error:

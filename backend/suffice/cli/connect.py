@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from suffice import password
 from suffice.cli import options
 from suffice.errors import SufficeError
 from suffice.schedule import connection
@@ -48,6 +49,7 @@ def connect(
 
     connection.connect(workspace, target, flags)
     print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
+    print(f"The backend asks for a login: user {password.USER}, with the password in {password.place(settings.home)}.")
     print(f"Annotators should reload the page. Next: suffice run {project}{'' if settings.budget else ' --budget 10h'}")
 
 

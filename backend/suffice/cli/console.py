@@ -3,11 +3,16 @@
 import io
 import json
 import logging
+import re
 import sys
 import time
+import traceback
+import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+import PIL.Image
 from rich import progress
 from rich.console import Console
 
@@ -22,20 +27,40 @@ LOG_EVERY = 10  # seconds between progress lines, where there is no terminal to 
 
 
 class _Handler(logging.Handler):
+    clock = ""  # a format for `strftime`
+
     def emit(self, record: logging.LogRecord) -> None:
         """Looks up standard error each time, since a progress bar swaps it to print above itself."""
-        prefix = "" if record.levelno <= logging.INFO else f"{record.levelname.capitalize()}: "
-        print(prefix + self.format(record), file=sys.stderr, flush=True)
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.capitalize()}: "
+        trace = traceback.format_exception(*record.exc_info) if record.exc_info else []
+        with suppress(OSError):  # a full disk must not fail the work that is being logged
+            line = f"{time.strftime(self.clock)}{level}{printable(record.getMessage())}\n"
+            print(line, *trace, sep="", end="", file=sys.stderr, flush=True)
+
+
+_handler = _Handler()
 
 
 def prepare() -> None:
     """Logs are shown, and a name that the terminal cannot show is escaped."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)  # `limits` decides
+    _handler.clock = ""
     for package in plugins.packages():
         logger = logging.getLogger(package)
-        logger.handlers = [_Handler()]
+        logger.handlers = [_handler]
         logger.setLevel(logging.INFO)
+
+
+def show_times() -> None:
+    """For the commands that run until they are stopped."""
+    _handler.clock = "%Y-%m-%d %H:%M:%S "
+
+
+def printable(text: str) -> str:
+    """So that a name can neither forge a line of the log nor steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:

@@ -1,5 +1,4 @@
 import json
-import signal
 from contextlib import suppress
 from typing import Annotated
 
@@ -39,7 +38,7 @@ def run(
     with exclusively(workspace.store, target):
         scheduler = start(workspace, target, flags, console.track_if_slow)
         if not once:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            console.show_times()
             with suppress(KeyboardInterrupt):
                 keep_running(scheduler, workspace)
             return

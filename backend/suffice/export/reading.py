@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from suffice.archives import Annotated, Archive, Region, Submission
 from suffice.consensus.verdict import Verdict, decide
 from suffice.errors import ImageError, PromptError
+from suffice.files import is_within
 from suffice.images import Image, decode_image, read_file, upright_file
 from suffice.imports import Sketch
 from suffice.parallel import in_threads
@@ -75,7 +76,7 @@ class Reader:
         if self.images is None:
             return task.read_image()
         places = [self.images / name for file in task.files for name in (file, PurePosixPath(file).name)]
-        found = next((place for place in places if place.is_file()), None)
+        found = next((place for place in places if is_within(place, self.images) and place.is_file()), None)
         return read_file(found) if found else task.read_image()
 
     def _masks(self, sketches: Sequence[Sketch], image: Callable[[], Image]) -> Iterator[Region]:

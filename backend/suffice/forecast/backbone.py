@@ -10,6 +10,7 @@ from torch.nn.functional import layer_norm
 
 from suffice.errors import SufficeError
 from suffice.images import Image
+from suffice.priority import give_way
 
 NAME = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -35,6 +36,7 @@ class Backbone:
         with torch.no_grad():
             states = [self.model.embeddings(pixels[None])]
             for block in self.model.encoder.layer[: DEPTHS[-1]]:
+                give_way()
                 states.append(block(states[-1]))
         return torch.stack([states[depth][0] for depth in DEPTHS], dim=1).half()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from suffice.errors import SufficeError
-from suffice.files import read_json
+from suffice.files import is_within, read_json
 from suffice.imports import Importer, Item
 from suffice.prelabel import detections
 from suffice.sources import coco, folder, urls
@@ -52,7 +52,11 @@ def _items(path: Path, importer: Importer, images: Path | None) -> tuple[list[It
 
 def _located(item: Item, root: Path) -> Item:
     address = item.task.image
-    return item if urls.is_url(address) else replace(item, task=replace(item.task, image=""), file=root / address)
+    if urls.is_url(address):
+        return item
+    if not is_within(root / address, root):
+        raise SufficeError(f"The image {address!r} lies outside {root}. Give a folder that holds it with --images.")
+    return replace(item, task=replace(item.task, image=""), file=root / address)
 
 
 def _served(item: Item, prefix: str) -> Item:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from suffice import password
 from suffice.plan.budget import parse_budget
 from suffice.progress import Track
 from suffice.projects import Project
@@ -22,6 +23,7 @@ def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) 
 
 def connect(workspace: Workspace, project: Project, flags: dict[str, Any]) -> None:
     settings = settings_for(workspace, project, flags)
+    password.ensure(settings.home)  # the status page needs it, whichever the server
     project.connect(settings)
     store_settings(workspace, project, settings, ALWAYS_STORED | set(given(flags)))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from suffice import plugins
 from suffice.errors import ImageError, SufficeError
+from suffice.files import is_within
 from suffice.images import read_file
 from suffice.progress import Track
 from suffice.projects import Project, Task
@@ -65,15 +66,15 @@ class Source:
         """A table names its images within `images`, or else within its own folder."""
         if batch.tasks:
             return self._read_image(batch.tasks[row])
-        name = Path(batch.forecasts.names[row].replace("\0", ""))
-        if name.is_absolute() or ".." in name.parts:
+        root = images or Path(self.address).parent
+        if not is_within(path := root / batch.forecasts.names[row], root):
             raise ImageError("lies outside the folder of images")
-        return read_file((images or Path(self.address).parent) / name)
+        return read_file(path)
 
     def _read_image(self, task: Task) -> bytes:
         if self.project:
             return self.project.read_image(task)
-        return fetch(task.image) if self._is_list else folder.read_image(task)
+        return fetch(task.image, self.settings.trusted_hosts) if self._is_list else folder.read_image(task)
 
     @property
     def _suffix(self) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from suffice.errors import ImageError, PromptError
 from suffice.images import Image, Mask, resize
+from suffice.limits import RING_POINTS
 from suffice.segment.grid import Grid
 from suffice.shapes import Box, Click, Contour, Prompt, bounding_box, fill
 
@@ -96,6 +97,8 @@ def check(image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> None:
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
         raise ImageError(f"Expected H x W x 3 uint8 as load_image gives, not {image.shape} {image.dtype}.")
     height, width = image.shape[:2]
+    if isinstance(prompt, Contour) and (points := sum(map(len, prompt.rings))) > RING_POINTS:
+        raise PromptError(f"The contour has {points:,} points, and the limit is {RING_POINTS:,}. A rough one will do.")
     for click in clicks:
         if not (0 <= click.x <= width and 0 <= click.y <= height):
             raise PromptError(f"The click at {click.x:g},{click.y:g} is outside this {width} x {height} image.")

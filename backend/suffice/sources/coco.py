@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, FiniteFloat, ValidationError, field_validator
 
 from suffice.errors import SufficeError
+from suffice.files import is_within
 
 
 class Runs(BaseModel):
@@ -68,6 +69,8 @@ def folders(file: Path) -> list[Path]:
 
 
 def locate(picture: Picture, folders: list[Path]) -> Path:
-    """The first place where it is, or else the first where it could have been."""
-    places = (folder / each for each in (picture.name, picture.name.name) for folder in folders)
-    return next((place for place in places if place.is_file()), folders[0] / picture.name)
+    """The first place within the folders where it is, or else the first where it could have been."""
+    named = (folder / each for each in (picture.name, picture.name.name) for folder in folders)
+    if not (places := [place for place in named if any(is_within(place, folder) for folder in folders)]):
+        raise SufficeError(f"{picture.file_name!r} is not the name of an image.")
+    return next((place for place in places if place.is_file()), places[0])

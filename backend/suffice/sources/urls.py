@@ -28,7 +28,9 @@ def url_tasks(path: Path) -> list[Task]:
         if not (url := _url(line)):
             continue
         if not is_url(url):
-            raise SufficeError(f"{path}, line {number}: {url[:80]!r} is not a URL, such as https://host/cat.jpg.")
+            raise SufficeError(
+                f"{path}, line {number}: {url.partition('?')[0][:80]!r} is not a URL, such as https://host/cat.jpg."
+            )
         if lines.setdefault(url, number) != number:
             raise SufficeError(f"{path}, line {number} repeats line {lines[url]}. Keep one of them.")
     if not lines:
@@ -38,8 +40,12 @@ def url_tasks(path: Path) -> list[Task]:
 
 def url_name(url: str, place: str) -> str:
     """For people. A query may be a signature, so `place` tells such URLs apart in its stead."""
-    plain = "data" if url.startswith("data:") else re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
+    plain = "data" if url.startswith("data:") else re.sub(r"[?#].*", "", without_login(url))
     return url if plain == url else f"{plain} ({place})"
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"^([\w+.-]+://)[^/]*@", r"\1", url)
 
 
 def _url(line: str) -> str:

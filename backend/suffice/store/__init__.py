@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
-from suffice.errors import SufficeError
+from suffice.errors import StoreError
 from suffice.projects import Outlook
 
 FORMAT = 4
@@ -38,21 +38,20 @@ class Store:
         with self._connect() as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
-                raise SufficeError(f"{path} has format {found}, from a newer Suffice. Upgrade Suffice.")
+                raise StoreError(f"{path} has format {found}, from a newer Suffice. Upgrade Suffice.")
             if found < FORMAT:  # each format has only added tables
                 database.executescript(SCHEMA)
 
     def outlook(self, digest: str, model: str) -> Outlook | None:
-        row = self._run("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
-        return Outlook(**json.loads(row[0])) if row else None
+        found = self._read("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
+        return Outlook(**found[0]) if found else None
 
     def save_outlook(self, digest: str, model: str, outlook: Outlook) -> None:
         self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(asdict(outlook)))
 
     def masks(self, digest: str, recipe: str) -> dict[str, Any]:
         """Empty if none were saved."""
-        row = self._run("SELECT json FROM masks WHERE digest = ? AND recipe = ?", digest, recipe)
-        return json.loads(row[0]) if row else {}
+        return next(iter(self._read("SELECT json FROM masks WHERE digest = ? AND recipe = ?", digest, recipe)), {})
 
     def save_masks(self, digest: str, recipe: str, masks: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO masks VALUES (?, ?, ?)", digest, recipe, json.dumps(masks))
@@ -67,17 +66,19 @@ class Store:
 
     def document(self, project: str, name: Document) -> dict[str, Any]:
         """A project's JSON document; empty if none was saved."""
-        row = self._run("SELECT json FROM documents WHERE project = ? AND name = ?", project, name)
-        return json.loads(row[0]) if row else {}
+        return next(iter(self._read("SELECT json FROM documents WHERE project = ? AND name = ?", project, name)), {})
 
     def save_document(self, project: str, name: Document, content: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", project, name, json.dumps(content))
 
     def documents(self, name: Document) -> list[dict[str, Any]]:
         """Every project's."""
+        return self._read("SELECT json FROM documents WHERE name = ? ORDER BY project", name)
+
+    def projects(self) -> list[str]:
+        """The keys of those that are connected."""
         with self._connect() as database:
-            rows = database.execute("SELECT json FROM documents WHERE name = ? ORDER BY project", [name])
-            return [json.loads(text) for (text,) in rows]
+            return sorted(key for (key,) in database.execute("SELECT project FROM documents WHERE name = 'settings'"))
 
     def findings(self, project: str) -> dict[str, str]:
         """JSON, by task."""
@@ -91,6 +92,18 @@ class Store:
         self._run("DELETE FROM findings WHERE project = ?", project)
         self._run("DELETE FROM documents WHERE project = ?", project)
 
+    def check(self) -> None:
+        """Reads every page and document, and writes one page."""
+        with self._connect() as database:
+            if (found := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(found.splitlines()[-1])
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+        self._read("SELECT json FROM documents")
+
+    def _read(self, query: str, *values: str) -> list[dict[str, Any]]:
+        with self._connect() as database:
+            return [json.loads(text) for (text,) in database.execute(query, values)]
+
     def _run(self, query: str, *values: str | float) -> Any:
         with self._connect() as database:
             return database.execute(query, values).fetchone()
@@ -100,7 +113,13 @@ class Store:
         try:
             with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
                 yield database
-        except sqlite3.Error as error:
-            raise SufficeError(
-                f"The store {self.path} cannot be used: {error}. Mend that, or set SUFFICE_HOME elsewhere."
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                f"The store {self.path} cannot be used: {error}. Check that its disk has room and that you may write "
+                "to its folder, and try again."
+            ) from error
+        except (sqlite3.Error, json.JSONDecodeError) as error:
+            raise StoreError(
+                f"The store {self.path} is damaged: {error}. Put back a copy of it. Or move it away, and run "
+                "`suffice connect` and `suffice plan --apply` for each project; the annotations are on the server."
             ) from error

@@ -1,4 +1,4 @@
-"""The app: the plugins' routes, the status page, and errors as JSON."""
+"""The app: the plugins' routes, the health check, the status page, and errors as JSON."""
 
 import logging
 
@@ -7,9 +7,10 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from suffice import plugins
-from suffice.errors import SufficeError
+from suffice.errors import StoreError, SufficeError
 from suffice.reports.status import status_page
 from suffice.schedule.loop.status import Status
+from suffice.web.guard import Guard
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -17,11 +18,19 @@ log = logging.getLogger(__name__)
 Reply = tuple[dict[str, str], int]
 
 
-def create_app(workspace: Workspace) -> Flask:
-    app = Flask("suffice")
+def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
+    app, megabytes = Flask("suffice"), workspace.settings.request_megabytes
+    app.config["MAX_CONTENT_LENGTH"] = int(megabytes * 1e6)
+    if guarded:
+        app.before_request(Guard(workspace.settings.home))
     for name in plugins.installed("server"):
         if routes := workspace.server(name).blueprint():
             app.register_blueprint(routes)
+
+    @app.get("/")
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        return {"status": "UP"}
 
     @app.get("/status")
     def status() -> str:
@@ -30,15 +39,21 @@ def create_app(workspace: Workspace) -> Flask:
     @app.errorhandler(SufficeError)
     def refuse(error: SufficeError) -> Reply:
         log.warning("%s", error)
-        return {"error": str(error)}, 400
+        return {"error": str(error)}, 503 if isinstance(error, StoreError) else 400
 
     @app.errorhandler(ValidationError)
     def refuse_body(error: ValidationError) -> Reply:
         first = error.errors()[0]
         return refuse(SufficeError(f"The request's {'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}."))
 
+    @app.errorhandler(413)
+    def refuse_size(_: HTTPException) -> Reply:
+        reason = f"The request is over the limit of {megabytes:g} MB. Send fewer tasks, or raise request_megabytes."
+        return refuse(SufficeError(reason))[0], 413
+
     @app.errorhandler(HTTPException)
-    def refuse_request(error: HTTPException) -> Reply:
-        return {"error": error.description or error.name}, error.code or 500
+    def refuse_request(error: HTTPException) -> tuple[dict[str, str], int, list[tuple[str, str]]]:
+        headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
+        return {"error": error.description or error.name}, error.code or 500, headers
 
     return app

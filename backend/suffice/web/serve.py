@@ -1,18 +1,21 @@
-"""Running the app under Waitress."""
+"""Running the app under Waitress, until Ctrl-C or SIGTERM."""
 
 import importlib
 import logging
-import threading
+import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from threading import Thread
+from typing import Any
 
 from waitress import create_server
 
+from suffice import password
+from suffice.addresses import is_loopback
 from suffice.errors import SufficeError
 from suffice.progress import silent
 from suffice.schedule.lock import exclusively
 from suffice.schedule.loop.running import keep_running, start
-from suffice.schedule.loop.scheduler import Scheduler
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
 
@@ -21,33 +24,56 @@ log = logging.getLogger(__name__)
 # A thread for every connection, so that a health check never queues behind predictions.
 # The work itself is bounded elsewhere, by `parallel.WORKERS`.
 CONNECTIONS = 200
+GRACE = 8  # seconds for the work under way to end. Docker waits 10
 
 
-def serve(workspace: Workspace, scheduled: Sequence[str] = ()) -> None:
+def serve(workspace: Workspace, scheduled: Sequence[str], guarded: bool) -> None:
     """`scheduled` are the addresses of projects whose schedulers run in this process."""
+    access = _access(workspace, guarded)
     with ExitStack() as locks:
-        schedulers = []
+        rounds = []
         for address in dict.fromkeys(scheduled):
             project = workspace.project(address)
             locks.enter_context(exclusively(workspace.store, project))
-            schedulers.append(start(workspace, project, {}, silent))
-        _listen(workspace, schedulers)
+            scheduler = start(workspace, project, {}, silent)
+            rounds.append(Thread(target=keep_running, args=[scheduler, workspace], daemon=True))
+        server = _listen(workspace, guarded)
+        with suppress(KeyboardInterrupt):
+            listener = Thread(target=server.run, daemon=True)
+            for each in (listener, Thread(target=_load_models, args=[workspace], daemon=True), *rounds):
+                each.start()
+            log.info("Listening on http://%s:%s. %s", workspace.settings.host, workspace.settings.port, access)
+            while listener.is_alive():
+                time.sleep(1)
+        with suppress(KeyboardInterrupt):  # a second one does not wait
+            _stop(workspace, server, rounds)
 
 
-def _listen(workspace: Workspace, schedulers: Sequence[Scheduler]) -> None:
+def _access(workspace: Workspace, guarded: bool) -> str:
+    host, home = workspace.settings.host, workspace.settings.home
+    if not guarded:
+        return "It asks for no password, so anyone who reaches it can use its token to read images."
+    if password.read(home):
+        return f"For the page at /status, the user is {password.USER} and the password is in {password.place(home)}."
+    if is_loopback(host):
+        return "It has no password until `suffice connect` makes one. The status page is at /status."
+    raise SufficeError(
+        f"Other machines can reach {host}, and the backend has no password. Set {password.VARIABLE}, the same here "
+        "and for `suffice connect`. To go without one, add --no-auth."
+    )
+
+
+def _listen(workspace: Workspace, guarded: bool) -> Any:
     host, port = workspace.settings.host, workspace.settings.port
-    app = create_app(workspace)
+    app = create_app(workspace, guarded)
     # Linking PyTorch holds up every thread, for longer than a health check waits. So do it before listening.
     importlib.import_module("torch")
+    # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more politely.
+    sizes = {"max_request_body_size": 2 * app.config["MAX_CONTENT_LENGTH"], "connection_limit": CONNECTIONS}
     try:
-        server = create_server(app, host=host, port=port, threads=CONNECTIONS, connection_limit=CONNECTIONS)
+        return create_server(app, host=host, port=port, threads=CONNECTIONS, **sizes)
     except (OSError, ValueError) as error:
         raise SufficeError(f"Suffice cannot listen on {host}:{port} ({error}). See --host and --port.") from error
-    threading.Thread(target=_load_models, args=[workspace], daemon=True).start()
-    for each in schedulers:
-        threading.Thread(target=keep_running, args=[each, workspace], daemon=True).start()
-    log.info("Listening on http://%s:%s. The status page is at /status.", host, port)
-    server.run()
 
 
 def _load_models(workspace: Workspace) -> None:
@@ -57,3 +83,15 @@ def _load_models(workspace: Workspace) -> None:
         log.error("Masks work, but forecasts do not. %s", error)
     else:
         log.info("The forecast models are ready.")
+
+
+def _stop(workspace: Workspace, server: Any, rounds: Sequence[Thread]) -> None:
+    """Requests under way get their answers. A round that outlasts the grace is cut short, which any round may be."""
+    log.info("Stopping.")
+    deadline = time.monotonic() + GRACE
+    workspace.stop()
+    server.task_dispatcher.shutdown(timeout=GRACE)
+    for each in filter(Thread.is_alive, rounds):
+        each.join(deadline - time.monotonic())
+    time.sleep(0.2)  # for the last replies to leave
+    log.info("Stopped.")

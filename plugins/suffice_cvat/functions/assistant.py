@@ -7,13 +7,13 @@ import PIL.Image
 
 from suffice.errors import PromptError
 from suffice.images import Image, from_pillow
+from suffice.limits import require_pixels
 from suffice.patches import Patch
 from suffice.segment import Segmentation
 from suffice.settings import load_settings
 from suffice.shapes import Box, Click, Point
 from suffice.workspace import Workspace
 from suffice_cvat import advice, notes
-from suffice_cvat.limits import require_moderate
 
 
 class Assistant:
@@ -41,5 +41,5 @@ class Assistant:
 
 def upright(picture: PIL.Image.Image) -> Image:
     """The SDK ignores EXIF orientation, which the editor applies."""
-    require_moderate(picture.height, picture.width)
+    require_pixels(picture.height, picture.width)
     return from_pillow(picture.copy())

@@ -1,22 +1,19 @@
 """The Nuclio functions. config/cvat has a function.yaml and a handler for each."""
 
 import hashlib
-import io
 import json
 import os
 from collections.abc import Callable
 from typing import Any
 
-import PIL.Image
 from pydantic import Base64Bytes, BaseModel, FiniteFloat, ValidationError
 
-from suffice.errors import ImageError, SufficeError
-from suffice.images import FORMATS, Image, decode_image
+from suffice.errors import ImageError, SufficeError, TooLarge
+from suffice.images import Image, decode_image
 from suffice.patches import Patch
 from suffice.recent import Recent
 from suffice_cvat import advice, rle
 from suffice_cvat.functions.assistant import Assistant
-from suffice_cvat.limits import MOST_MEGAPIXELS, TooLarge, require_moderate
 
 DENSE_MEGAPIXELS = 25  # such a reply takes two bytes a pixel
 KEPT_BYTES = 256 * 2**20  # of decoded images, since the whole file comes with every click
@@ -54,7 +51,7 @@ class _Function:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "body"
             raise SufficeError(f"The request's {place}: {first['msg']}.") from error
-        image = self._images.get(hashlib.sha256(request.image).digest(), lambda: _decode(request.image))
+        image = self._images.get(hashlib.sha256(request.image).digest(), lambda: decode_image(request.image))
         return self._answer(image, request)
 
 
@@ -85,14 +82,3 @@ def detector() -> Callable[[Any, Any], Any]:
         return [{"label": advice.LABEL, "type": "tag", "attributes": attributes}]
 
     return _Function(answer)
-
-
-def _decode(content: bytes) -> Image:
-    try:
-        with PIL.Image.open(io.BytesIO(content), formats=FORMATS) as header:
-            require_moderate(header.height, header.width)
-    except PIL.Image.DecompressionBombError as error:
-        raise TooLarge(f"is too large: the limit is {MOST_MEGAPIXELS} megapixels") from error
-    except (OSError, ValueError):
-        pass  # `decode_image` says what is wrong
-    return decode_image(content)

@@ -1,7 +1,7 @@
 """Starting a scheduler, and keeping it going."""
 
 import logging
-from typing import Any, NoReturn
+from typing import Any
 
 from suffice.errors import SufficeError
 from suffice.progress import Track
@@ -25,11 +25,11 @@ def start(workspace: Workspace, project: Project, flags: dict[str, Any], track: 
     return Scheduler(workspace, project, track)
 
 
-def keep_running(scheduler: Scheduler, workspace: Workspace) -> NoReturn:
+def keep_running(scheduler: Scheduler, workspace: Workspace) -> None:
     """A failure and a change of state are each said once. The queue is within the budget meanwhile."""
     project, said, failures = scheduler.project, "", 0
     news, pause = workspace.news(project.key), workspace.settings_for(project.key).poll_seconds
-    while True:
+    while not workspace.is_stopping:
         news.clear()
         try:
             status, failures = scheduler.round().status, 0

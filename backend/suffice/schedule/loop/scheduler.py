@@ -16,6 +16,7 @@ from suffice.schedule.loop.beliefs import Beliefs
 from suffice.schedule.loop.memory import Memory
 from suffice.schedule.loop.observer import Observer
 from suffice.schedule.loop.policy import Decision, History, decide
+from suffice.schedule.loop.reasons import log_decision
 from suffice.schedule.loop.status import Status
 from suffice.schedule.planning import check
 from suffice.settings import Settings
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 RECHECK = 300  # seconds, after which the server's queue is compared with ours although nothing is new
 QUIET = 1800  # seconds without an answer, after which nobody is taken to be working
+OF_THE_BACKEND = "host", "port", "backend_url", "image_hosts", "request_megabytes"
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Scheduler:
         beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
         decision = _decide(beliefs, ledger, memory, budget)
         if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
-            _log_changes(decision, ledger.queue, beliefs)
+            log_decision(project.title, decision, ledger.queue, beliefs, budget, sum(memory.paid.values()))
             ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
             memory.save(self._store, project.key)
             ledger.save(self._store, project.key)
@@ -110,7 +112,7 @@ def _decide(beliefs: Beliefs, ledger: Ledger, memory: Memory, budget: Budget) ->
 def _basis(batch: Batch, examined: int, memory: Memory, settings: Settings, models: str) -> str:
     """Our own writes do not change it, so that a round is no reason for another."""
     tasks = [(task.id, task.revision, task.proposed, batch.by_task.get(task)) for task in batch.tasks]
-    terms = settings.model_dump(exclude={"host", "port", "backend_url", "poll_seconds", "workers", "dask", "home"})
+    terms = settings.model_dump(exclude={*OF_THE_BACKEND, "poll_seconds", "workers", "dask", "home"})
     return hashlib.sha256(
         repr((tasks, examined, sorted(memory.declined(batch.tasks)), terms, models)).encode()
     ).hexdigest()
@@ -127,16 +129,3 @@ def _assignments(queue: Sequence[Work], batch: Batch, beliefs: Beliefs) -> list[
         planned = Assignment(task, forecast, rank, work.tool, work.annotators, seconds + beliefs.price(work))
         found.append(replace(planned, follow_up=work.follow_up, may_grow=work.may_grow))
     return found
-
-
-def _log_changes(decision: Decision, earlier: Sequence[Work], beliefs: Beliefs) -> None:
-    known = {(each.task, each.annotators, each.follow_up) for each in earlier}
-    for work in (each for each in decision.queue if (each.task, each.annotators, each.follow_up) not in known):
-        name, dispute = beliefs.tasks[row := beliefs.rows[work.task]].name, beliefs.dispute[row]
-        if work.follow_up:
-            reasons = (f"a {each.tool} for confidence {each.confidence:.2f}" for each in work.follow_up.doubts)
-            log.info("%s goes back: %s.", name, ", ".join(reasons))
-        elif work.annotators == 2 and work.task in decision.audits:
-            log.info("%s gets a second opinion, at random.", name)
-        elif work.annotators > 1:
-            log.info("%s gets opinion %d. The chance that people differ is %.2f.", name, work.annotators, dispute)

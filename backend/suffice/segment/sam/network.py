@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from suffice.images import Image, resize
-from suffice.parallel import give_way
+from suffice.priority import give_way
 from suffice.recent import Recent
 from suffice.segment.grid import Grid
 from suffice.segment.sam.decoder import Decoder, Proposals, Role
