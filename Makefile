@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint weights
+.PHONY: install demo test lint docs wheel weights
 
 install: .venv/installed
 
@@ -22,6 +22,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/generate.py
+
+wheel: install
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 # Rebuilds everything trained that the package ships. docs/training.md describes DATA.
 weights: install

@@ -43,7 +43,7 @@ def megabytes(field):
 
 
 def main(data, engine):
-    web = create_app(Workspace(Settings(engine=engine))).test_client()
+    web = create_app(Workspace(Settings(engine=engine)), guarded=False).test_client()
     examples = sample([each for each in read_examples([data]) if each.has_mask and each.is_test], PHOTOS)
     loaded = [(each, *each.load()) for each in examples]
     photos = [(image, each.prompts(truth).box) for each, image, marks in loaded for truth in marks.truths]

@@ -5,15 +5,13 @@ Usage: python benchmarks/scheduler.py IMAGES [TASKS]
 The tasks repeat the first 100 images, so that the time is the scheduler's and the server's, and not the forecasts'.
 """
 
-import os
-import secrets
 import sys
-import tempfile
 import time
-from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 from unittest.mock import patch
+
+from stage import BOX, staged
 
 from suffice.progress import silent
 from suffice.schedule import connection
@@ -23,11 +21,6 @@ from suffice.sources.folder import image_files
 from suffice.workspace import Workspace
 from suffice_label_studio import mirror
 from suffice_label_studio.client import Client
-from suffice_label_studio.demo import processes, studio
-from suffice_label_studio.demo.project import create_project
-
-BOX = {"type": "rectangle", "from_name": "suffice_box", "to_name": "image", "id": "box"}
-BOX |= {"value": {"x": 25, "y": 20, "width": 50, "height": 60}}
 
 
 def measure(name, scheduler):
@@ -47,19 +40,14 @@ def answer(client, workspace, project, count):
 
 
 def main(images, count):
-    with ExitStack() as stack:
-        folder, token = Path(stack.enter_context(tempfile.TemporaryDirectory())), secrets.token_hex(20)
-        started = studio.start(folder / "studio", processes.free_port(), token[:12], token, studio.LOCAL_BACKENDS)
-        client = Client(stack.enter_context(started).url, token)
-        number = create_project(client, "Benchmark", images)
-        copies = islice(cycle(task["data"] for task in client.tasks(number)), count - len(images))
-        client.call("POST", f"/api/projects/{number}/import", list(copies))
-
-        os.environ.update(LABEL_STUDIO_URL=client.url, LABEL_STUDIO_API_KEY=token, SUFFICE_HOME=str(folder))
-        backend = stack.enter_context(processes.backend(os.environ, processes.free_port(), folder / "log"))
+    with staged(images) as stage:
+        client, number = (
+            stage.client,
+            stage.project(islice(cycle(map(stage.address, image_files(images)[:100])), count)),
+        )
         workspace, address = Workspace(), f"label-studio:{number}"
         project = workspace.project(address)
-        connection.connect(workspace, project, {"annotators": 3, "budget": f"{15 * count}s", "backend_url": backend})
+        connection.connect(workspace, project, {"annotators": 3, "budget": f"{15 * count}s"})
         running = Scheduler(workspace, project, silent)
 
         print("| Round | Seconds | Requests | Writes | Images read |\n|---|---|---|---|---|")
@@ -77,4 +65,4 @@ def main(images, count):
 
 
 if __name__ == "__main__":
-    main(image_files(Path(sys.argv[1]))[:100], int(sys.argv[2]) if len(sys.argv) > 2 else 10_000)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10_000)

@@ -289,3 +289,11 @@ def test_a_model_is_scored_against_the_closest_interpretation(run):
     assert scores("export.json") == [["all", 2, 0.5, 1], ["ambiguous", 1, 0, 1]]
     assert scores("set") == [["all", 1, 0, 1], ["ambiguous", 1, 0, 1]]
     assert "has no mask for" in run("evaluate", "predictions", "set", "--masks", "set", check=False).refusal
+
+
+def test_a_task_reaches_no_file_outside_the_folder_of_images(run, photos):
+    Path("images").mkdir()
+    shutil.copy(photos["flower"], "beside.jpg")
+    tasks = [task(name, [drew(CAT, "cat")]) for name in ("../beside.jpg", str(photos["flower"]))]
+    outcome = export(run, tasks, "--images", "images", "--with-images", output="out", check=False)
+    assert outcome.err.count("is left out") == 2 and not list(Path().glob("out/images/*"))

@@ -205,6 +205,8 @@ def test_a_tasks_file_keeps_its_work_and_its_boxes_get_masks(run, site):
         ("in.json", '[{"text": "a"}]', "task 1 has no image in $image"),
         ("in.json", '[{"image": "a.jpg"}]', "give their folder with --images"),
         ("in.json", '[{"data": {"image": "a.jpg"}, "predictions": 3}]', "task 1"),
+        ("in.json", '[{"image": "../a.jpg"}]', "'../a.jpg' lies outside"),
+        ("in.csv", "image\n/a.jpg", "'/a.jpg' lies outside"),
         ("in.csv", "text\na", "no header line with a column for the image"),
         ("in.csv", "image,n\n,1", "line 2: image is empty"),
     ],
@@ -220,3 +222,14 @@ def test_mistakes_in_the_flags_are_named(run):
     assert "--apply` pre-labels them" in prelabel(run, "label-studio:3", check=False).refusal
     assert "overwrite its source" in prelabel(run, "tasks.json", check=False).refusal
     assert "--url-prefix is an address" in prelabel(run, ".", "--url-prefix", "images", check=False).refusal
+
+
+def test_a_coco_file_reaches_no_image_outside_its_folders(run, photos):
+    for name in photos["flower"], shutil.copy(photos["flower"], "beside.jpg"), "../../beside.jpg":
+        path = write_coco(photos, images=[{"id": 1, "file_name": str(name)}], annotations=[])
+        assert "No image could be read" in prelabel(run, path, "--images", "set/images", check=False).refusal
+
+
+def test_tiffs_that_the_server_will_serve_are_warned_of(run, photos):
+    PIL.Image.open(photos["coins"]).save("coins.tif")
+    assert "browsers show no TIFF" in prelabel(run, "coins.tif", "--url-prefix", "/data/local-files/?d=").err

@@ -27,7 +27,9 @@ def free_port(preferred: int = 0) -> int:
 
 
 @contextmanager
-def running(command: Sequence[str], environment: Mapping[str, str], url: str, log: Path) -> Iterator[None]:
+def running(
+    command: Sequence[str], environment: Mapping[str, str], url: str, log: Path
+) -> Iterator[subprocess.Popen[bytes]]:
     """Run `command` for the length of the block, which starts once `url`/health answers."""
     with log.open("wb") as output:
         child = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
@@ -37,7 +39,7 @@ def running(command: Sequence[str], environment: Mapping[str, str], url: str, lo
             if child.poll() is not None or time.monotonic() > deadline:
                 raise SufficeError(f"The server for {url} did not start. See {log}.")
             time.sleep(0.2)
-        yield
+        yield child
     finally:
         child.terminate()
         try:

@@ -1,0 +1,161 @@
+"""Eight annotators prompt for five minutes while the backend forecasts in bulk. Before that, one prompts alone.
+
+Usage: python benchmarks/load.py DATA grabcut|sam2 [SECONDS]
+
+Each takes tasks from the real queue, sends a box and then a contour, and submits. Every other task's prompts go
+through Label Studio, as the editor's do. The rest go straight to the backend, whose own share then shows.
+"""
+
+import random
+import sqlite3
+import sys
+import threading
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import requests
+from stage import staged, suffice
+
+from suffice import load_engine
+from suffice.datasets import read_examples, sample
+from suffice.shapes import iou
+from suffice.sources.folder import image_files
+from suffice_label_studio import formats, prompts
+from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.remote import key_of
+
+PEOPLE, IMAGES, TASKS, BATCH = 8, 160, 800, 500
+PAUSE = 2, 4  # seconds before each prompt. The paper's annotators take 7 for a box, and 20 for a contour
+ALONE = 1, 1  # enough for the next image to be encoded
+
+
+def results_for(example):
+    image, marks = example.load()
+    given, (height, width) = example.prompts(marks.truths[0]), image.shape[:2]
+    box = given.box.scaled(100 / width, 100 / height)
+    corner = {"x": box.x0, "y": box.y0, "width": box.x1 - box.x0, "height": box.y1 - box.y0}
+    ring = np.multiply(max(given.contour.rings, key=len), (100 / width, 100 / height)).tolist()
+    return [
+        {"id": "box", "type": "rectangle", "value": corner},
+        {"id": "ring", "type": "polygon", "value": {"points": ring}},
+    ]
+
+
+class Shift:
+    def __init__(self, stage, number, results):
+        self.stage, self.number, self.results = stage, number, results
+        project = stage.client.call("GET", f"/api/projects/{number}/")
+        self.body = {"project": key_of(project).partition(":")[2], "label_config": project["label_config"]}
+        self.route = f"/api/ml/{stage.client.call('GET', '/api/ml/', project=number)[0]['id']}/interactive-annotating"
+        self.waits, self.masks, self.errors, self.health, self.memory = defaultdict(list), [], [], [], []
+        self.over = threading.Event()
+
+    def work(self, session, pause, seed):
+        dice, url = random.Random(seed), self.stage.client.url
+        while not self.over.is_set():
+            try:
+                task = session.post(f"{url}/api/dm/actions?id=next_task&project={self.number}", json={}).json()
+                row = int(task["data"]["image"].rpartition("=")[2]) % IMAGES
+                for prompt in self.results[row]:
+                    time.sleep(dice.uniform(*pause))
+                    self.masks.append((row, prompt, mask := self.prompt(session, task, {"result": [prompt]})))
+                session.post(f"{url}/api/tasks/{task['id']}/annotations/", json={"result": [mask]}).raise_for_status()
+            except (requests.RequestException, LookupError, ValueError) as error:
+                self.errors.append(repr(error))
+
+    def prompt(self, session, task, context):
+        start, is_direct = time.perf_counter(), task["id"] % 2
+        if is_direct:
+            body = {"tasks": [{"id": task["id"], "data": task["data"]}], "params": {"context": context}}
+            (reply,) = self.stage.predict(self.body | body)["results"]
+        else:
+            body = {"task": task["id"], "context": context}
+            reply = session.post(self.stage.client.url + self.route, json=body).json()["data"]
+        self.waits["straight to the backend" if is_direct else "through Label Studio"].append(
+            time.perf_counter() - start
+        )
+        (mask,) = [each for each in reply["result"] if each["type"] == "brushlabels"]
+        return mask
+
+    def forecast(self, addresses):
+        for start in count(0, BATCH):
+            if self.over.is_set():
+                break
+            tasks = [{"id": at, "data": {"image": each}} for at, each in enumerate(addresses[start : start + BATCH])]
+            assert tasks, "The bulk forecast ran out of images."
+            self.errors += [
+                e for e in self.stage.predict(self.body | {"tasks": tasks})["errors"] if "Ask again" not in e
+            ]
+
+    def watch(self):
+        while not self.over.wait(0.1):
+            start = time.perf_counter()
+            requests.get(f"{self.stage.backend}/health", timeout=30).raise_for_status()
+            self.health.append(time.perf_counter() - start)
+            self.memory.append(self.stage.megabytes())
+
+    def run(self, seconds, sessions, pause, bulk=()):
+        with ThreadPoolExecutor(len(sessions) + 2) as pool:
+            jobs = [pool.submit(self.work, each, pause, seed) for seed, each in enumerate(sessions)]
+            jobs += [pool.submit(self.watch), *([pool.submit(self.forecast, bulk)] if bulk else [])]
+            before = forecasts(self.stage)
+            time.sleep(seconds)
+            self.forecast_rate = (forecasts(self.stage) - before) / seconds
+            self.over.set()
+        for each in jobs:
+            each.result()
+        return self
+
+
+def forecasts(stage):
+    with closing(sqlite3.connect(stage.folder / "home" / "store.sqlite3", timeout=30)) as store:
+        return store.execute("SELECT count(*) FROM outlooks").fetchone()[0]
+
+
+def agreement(masks, examples, config, engine):
+    """Of each mask with the one that the engine makes here, from its own task's image and prompt."""
+    for row, prompt, mask in sorted(masks, key=lambda each: each[0]):
+        image, (drawn,) = examples[row].read_image(), prompts.live_prompts([prompt], config)
+        ours, theirs = engine.segment(image, drawn.prompt(*image.shape[:2])).mask, formats.decode(mask, 0, 0)
+        yield iou(ours, theirs) if ours.shape == theirs.shape else 0
+
+
+def main(data, engine, seconds):
+    examples = sample([each for each in read_examples([data / "pascal_s"]) if each.has_mask], IMAGES)
+    results, names = list(map(results_for, examples)), {each.id for each in examples}
+    files = {path.stem: path for path in image_files(data / "pascal_s" / "images")}
+    with staged(data) as stage:
+        # Each task has an address of its own, so its image is fetched.
+        number = stage.project(f"{stage.address(files[examples[at % IMAGES].id])}&n={at}" for at in range(TASKS))
+        suffice(f"connect label-studio:{number} --engine {engine} --annotators {PEOPLE}")
+        suffice(f"plan label-studio:{number} --budget 100h --strategy tools --apply")
+        sessions = [stage.server.log_in(f"annotator{each}@example.com") for each in range(PEOPLE)]
+        bulk = [stage.address(p) for p in image_files(data) if p.parent.name == "images" and p.stem not in names]
+        Shift(stage, number, results).run(5, sessions[:1], ALONE)  # loads the engine
+        idle = Shift(stage, number, results).run(seconds * 0.4, sessions[:1], ALONE)
+        busy = Shift(stage, number, results).run(seconds, sessions, PAUSE, bulk)
+
+    print(
+        "| Prompts | Alone: count | median, ms | 95th | Under load: count | median | 95th | Ratio |\n"
+        + "|---" * 8
+        + "|"
+    )
+    for way in sorted(idle.waits):
+        cells = [[len(each.waits[way]), *np.percentile(each.waits[way], [50, 95]) * 1000] for each in (idle, busy)]
+        print(f"| {way} | {' | '.join(f'{c:.0f}' for c in cells[0] + cells[1])} | {cells[1][2] / cells[0][2]:.1f} |")
+    print(f"\nErrors: {len(idle.errors + busy.errors)} {set(idle.errors + busy.errors) or ''}")
+    print(f"Slowest health check: {max(busy.health):.2f} s. Forecasts a second: {busy.forecast_rate:.1f}")
+    print(
+        "Most memory in each fifth, MB:", *(f"{max(each):.0f}" for each in np.array_split(busy.memory, 5)), flush=True
+    )
+    config = LabelingConfig.parse(busy.body["label_config"])
+    print(f"Least IoU with the right mask: {min(agreement(busy.masks, examples, config, load_engine(engine))):.3f}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]) if len(sys.argv) > 3 else 300)

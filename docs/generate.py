@@ -1,0 +1,89 @@
+"""Writes the pages that are made from the code. A test holds them current.
+
+Usage: python docs/generate.py
+"""
+
+import ast
+import inspect
+import json
+import re
+from enum import Enum
+from itertools import pairwise
+from pathlib import Path
+
+import typer.main
+
+from suffice.cli import app
+from suffice.settings import Settings
+
+NOTICE = "<!-- Made from the code by `make docs`. -->"
+
+SETTINGS = """# Settings
+
+Strongest first: a command's flags; what `suffice connect` or `suffice run` stored for the project; variables such as
+`SUFFICE_HOURLY_RATE`; and `suffice.toml` in the working folder ([an example](../config/suffice.example.toml)).
+`connect` stores `kind`, `engine` and `annotators`, and both commands store whatever they get as flags.
+
+These come only from variables:
+
+| Variable | Holds |
+|---|---|
+| `LABEL_STUDIO_URL`, `LABEL_STUDIO_API_KEY` | the server's address, and a personal access token or a legacy one |
+| `CVAT_URL`, `CVAT_ACCESS_TOKEN` | the same for CVAT |
+| `SUFFICE_PASSWORD` | [the backend's password](deployment.md#who-may-call-the-backend), if you choose it |"""
+
+COMMANDS = """# Commands
+
+Results go to standard output, and progress and logs to standard error. A mistake gets one line that names its cause,
+and a non-zero exit. A flag that is named after a [setting](settings.md) takes that setting's place."""
+
+
+def settings():
+    source = inspect.getsource(Settings)
+    lines, (model,), page = source.splitlines(), ast.parse(source).body, [SETTINGS]
+    for field, docstring in pairwise(model.body):
+        if not isinstance(field, ast.AnnAssign):
+            continue
+        if heading := re.fullmatch(r" +# (.*)", lines[field.lineno - 2]):
+            page += ["", f"## {heading[1]}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
+        info = Settings.model_fields[field.target.id]
+        default = "" if info.default is None or info.default_factory else f"`{json.dumps(info.default)}`"
+        page.append(f"| `{field.target.id}` | {default} | {' '.join(docstring.value.value.split())} |")
+    return page
+
+
+def commands(command, name):
+    if hasattr(command, "commands"):
+        for each, child in command.commands.items():
+            yield from commands(child, f"{name} {each}")
+        return
+    arguments = [label(each) for each in command.params if each.param_type_name == "argument"]
+    yield from ["", f"## `{' '.join([name, *arguments])}`", "", command.help]
+    if command.params:
+        yield from ["", "| Argument | Meaning |", "|---|---|"]
+        yield from (f"| `{label(each)}` | {meaning(each)} |" for each in command.params)
+
+
+def label(parameter):
+    if parameter.param_type_name == "argument":
+        return parameter.metavar or parameter.name.upper()
+    return " ".join(filter(None, [", ".join(parameter.opts), parameter.metavar]))
+
+
+def meaning(parameter):
+    parts = [re.sub(r"\[default: (.*)\]", r"Default: \1.", parameter.help)]
+    if isinstance(parameter.default, Enum):
+        parts.append(f"One of {', '.join(type(parameter.default))}.")
+    if parameter.default not in (None, False):
+        parts.append(f"Default: {parameter.default}.")
+    return " ".join(parts + ["Required."] * (parameter.required and parameter.param_type_name == "option"))
+
+
+def pages():
+    found = {"settings.md": settings(), "commands.md": [COMMANDS, *commands(typer.main.get_command(app), "suffice")]}
+    return {Path(__file__).with_name(name): "\n".join([NOTICE, "", *lines, ""]) for name, lines in found.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text)
