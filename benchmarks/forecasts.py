@@ -43,7 +43,7 @@ def against_the_backbone(tasks, home):
 
     def forecast_all(tasks):
         for start in range(0, len(tasks), FEW):  # few enough to stay in this process, whose models are loaded
-            forecasting.forecast_all(workspace, tasks[start:][:FEW], folder.read_image, settings, None, silent)
+            forecasting.forecast_readable(workspace, tasks[start:][:FEW], folder.read_image, settings, None, silent)
 
     one_pass, alone = np.median([(milliseconds(bare, pixels), milliseconds(forecast, t)) for t in tasks[:TIMED]], 0)
     together = milliseconds(forecast_all, tasks[TIMED:][:TIMED]) / TIMED

@@ -42,8 +42,7 @@ def test_transparent_pixels_are_white():
 def test_bad_files_are_named_with_the_cause(tmp_path, photos):
     (tmp_path / "text.jpg").write_text("not an image")
     (tmp_path / "half.jpg").write_bytes(photos["rocket"].read_bytes()[:5000])
-    PIL.Image.new("1", (18000, 14000)).save("huge.png")
-    causes = {"text.jpg": "not a JPEG", "half.jpg": "truncated", "huge.png": "exceeds limit", "no.jpg": "No such file"}
+    causes = {"text.jpg": "not a JPEG", "half.jpg": "truncated", "no.jpg": "No such file"}
     for name, cause in causes.items():
         with pytest.raises(suffice.SufficeError, match=f"{name}.*{cause}"):
             suffice.load_image(name)

@@ -118,6 +118,26 @@ def bounding_box(mask: Mask) -> Box:
     return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
 
+def box_area(box: Box) -> float:
+    return (box.x1 - box.x0) * (box.y1 - box.y0)
+
+
+def shared_area(first: Box, second: Box) -> float:
+    across = min(first.x1, second.x1) - max(first.x0, second.x0)
+    down = min(first.y1, second.y1) - max(first.y0, second.y0)
+    return max(0, across) * max(0, down)
+
+
+def box_iou(first: Box, second: Box) -> float:
+    """Of boxes whose corners are in order.
+
+    >>> box_iou(Box(0, 0, 3, 1), Box(1, 0, 4, 1))
+    0.5
+    """
+    shared = shared_area(first, second)
+    return shared / (box_area(first) + box_area(second) - shared) if shared else 0
+
+
 def whereabouts(box: Box, height: float, width: float) -> str:
     """In words, for an annotator.
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from suffice.archives import Region
 from suffice.patches import Patch
-from suffice.shapes import Box
+from suffice.shapes import Box, box_area, shared_area
 from suffice_cvat.shapes import Shape
 
 SAME_OBJECT = 0.7  # of the larger bounding box, which a prompt and an outline of its object share
@@ -74,7 +74,5 @@ def _serves(outline: Shape, prompt: Shape) -> bool:
 
 def _shared(first: Box, second: Box) -> tuple[float, float]:
     """Their intersection, as a share of the larger and of the smaller."""
-    across = max(0, min(first.x1, second.x1) - max(first.x0, second.x0))
-    down = max(0, min(first.y1, second.y1) - max(first.y0, second.y0))
-    smaller, larger = sorted(max(1, (box.x1 - box.x0) * (box.y1 - box.y0)) for box in (first, second))
-    return across * down / larger, across * down / smaller
+    smaller, larger = sorted(max(1, box_area(box)) for box in (first, second))
+    return shared_area(first, second) / larger, shared_area(first, second) / smaller

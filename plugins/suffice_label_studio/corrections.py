@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from suffice.shapes import Box
+from suffice.shapes import Box, box_area
 from suffice_label_studio import Json, versions
 from suffice_label_studio.drawn import Drawn, Mark
 
@@ -40,8 +40,7 @@ class Made:
 
     @property
     def area(self) -> float:
-        box = self.extent or self.drawn.bounds
-        return (box.x1 - box.x0) * (box.y1 - box.y0)
+        return box_area(self.extent or self.drawn.bounds)
 
 
 _STORED = TypeAdapter(Made)

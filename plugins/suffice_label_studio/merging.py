@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from suffice.shapes import Box
+from suffice.shapes import Box, box_iou
 from suffice_label_studio import Json, formats, prompts
 from suffice_label_studio.corrections import made_in
 
@@ -47,7 +47,7 @@ def _drawn_over(old: Sequence[Json], results: Sequence[Json], given: Collection[
     new = [each for each in results if each.get("id") not in given]
     covered = set()
     for box in filter(None, [*map(_bounds, new), _around_points(new)]):
-        overlap, key = max(((prompts.overlap(box, place), key) for key, place in places), default=(0, ""))
+        overlap, key = max(((box_iou(box, place), key) for key, place in places), default=(0, ""))
         covered |= {key} if overlap >= SAME_OBJECT else set()
     return covered
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from suffice.projects import Tool
-from suffice.shapes import Box, Point
+from suffice.shapes import Point, box_iou
 from suffice_label_studio import Json, formats
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.drawn import Drawn, Mark
@@ -48,7 +48,7 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     answered = set(map(prompt_id, results)) - {""}
     drawn = [each for each in drawn if each.id not in answered]
     extents = [box for result in outlines(results, config) if (box := formats.extent(result))] if drawn else []
-    return [each for each in drawn if not any(overlap(each.bounds, box) > 0.5 for box in extents)]
+    return [each for each in drawn if not any(box_iou(each.bounds, box) > 0.5 for box in extents)]
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
@@ -155,11 +155,3 @@ def _closes(ring: Sequence[Json], point: Json) -> bool:
         return False
     gap = math.dist(start := _place(ring[0]), _place(point))
     return gap <= NEAR_IN_IMAGE and any(gap <= NEAR_IN_RING * math.dist(start, _place(each)) for each in ring)
-
-
-def overlap(first: Box, second: Box) -> float:
-    across = min(first.x1, second.x1) - max(first.x0, second.x0)
-    down = min(first.y1, second.y1) - max(first.y0, second.y0)
-    shared = max(0, across) * max(0, down)
-    areas = sum((box.x1 - box.x0) * (box.y1 - box.y0) for box in (first, second))
-    return shared / (areas - shared) if shared else 0

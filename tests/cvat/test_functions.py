@@ -144,14 +144,14 @@ def test_auto_annotate_with_cvat_cli(cvat, new_project, copies, run):
     project, (flower,) = new_project(), copies("flower")
     expected = forecast_of(run, flower)
     Path("turned.jpg").write_bytes(sideways(flower))
-    Path("vast.png").write_bytes(blank(9000, 9000))
+    Path("vast.png").write_bytes(blank(14000, 12500))
     task = project.add([flower, "turned.jpg", "vast.png"])
     refused = cvat_cli(cvat, "task", "auto-annotate", task.id, function="detector")
     assert refused.returncode and "label 'suffice' is not in dataset" in refused.stderr
 
     run("connect", project.address)
     done = cvat_cli(cvat, "task", "auto-annotate", task.id, function="detector")
-    assert not done.returncode and "vast.png gets no advice: it is too large: 9000 x 9000" in done.stderr
+    assert not done.returncode and "vast.png gets no advice: it is too large: 14000 x 12500" in done.stderr
     plain, turned, vast = project.jobs(task)[0].sheets()
     assert (plain.advice["tool"], plain.advice["ambiguity"]) == expected and not vast.tags
     assert abs(int(turned.advice["ambiguity"]) - int(plain.advice["ambiguity"])) <= 3

@@ -8,6 +8,7 @@ import zipfile
 
 from suffice_label_studio import formats
 from tests.contract import SIZES
+from tests.web import LOGIN
 
 TEAM_CONFIG = """<View>
   <!-- Ask before adding a class -->
@@ -118,6 +119,11 @@ class Project:
 
     def backends(self):
         return self.client.call("GET", "/api/ml/", project=self.id)
+
+    def add_by_hand(self, backend):
+        login = {"auth_method": "BASIC_AUTH", "basic_auth_user": LOGIN[0], "basic_auth_pass": LOGIN[1]}
+        entry = {"project": self.id, "title": "Masks", "url": backend, "is_interactive": True}
+        self.client.call("POST", "/api/ml/", entry | login)
 
     def prompt(self, task, results):
         """What the editor gets for a smart prompt."""

@@ -210,11 +210,9 @@ def test_new_tasks_are_forecast_ahead_from_the_webhook(new_project, run, photos)
         assert fetched.wait(120)
 
 
-def test_a_config_for_the_sam_example_works_unchanged(new_project, client, backend):
+def test_a_config_for_the_sam_example_works_unchanged(new_project, backend):
     project = new_project("flower", config=SAM_CONFIG)
-    login = {"auth_method": "BASIC_AUTH", "basic_auth_user": LOGIN[0], "basic_auth_pass": LOGIN[1]}
-    entry = {"project": project.id, "title": "Masks", "url": backend, "is_interactive": True}
-    client.call("POST", "/api/ml/", entry | login)
+    project.add_by_hand(backend)
     box = region("rectanglelabels", "tag3", FLOWER_BOX | {"rectanglelabels": ["Flower"]}, to="image")
     (mask,) = project.prompt(project.tasks()[0]["id"], [box])["result"]
     assert is_the_flower(mask) and (mask["from_name"], mask["value"]["brushlabels"]) == ("tag", ["Flower"])

@@ -221,9 +221,9 @@ def test_a_click_corrects_a_bitmask_before_the_tick(browser, server, team, new_p
     assert exported(run, project) == [("box", True)]
 
 
-def test_a_labeled_box_under_the_sam_examples_config(browser, server, team, new_project, client, backend):
+def test_a_labeled_box_under_the_sam_examples_config(browser, server, team, new_project, backend):
     project = new_project("flower", config=SAM_CONFIG)
-    client.call("POST", "/api/ml/", {"project": project.id, "title": "Masks", "url": backend, "is_interactive": True})
+    project.add_by_hand(backend)
     editor = Editor(browser, server, team[0], project, (640, 427))
 
     editor.pick_smart_tool("rectangle-tool")

@@ -103,6 +103,22 @@ def test_a_mask_is_appended_to_the_annotation_as_it_is_by_then(new_project, team
     assert (after["completed_by"], after["lead_time"]) == (before["completed_by"], 9)
 
 
+def test_a_box_that_arrives_while_another_gets_its_mask_is_not_judged_bare(new_project, team, run, monkeypatch):
+    project = new_project("flower", "flower")
+    run("connect", project.address)
+    (first, second), decode = project.tasks(), appending.decode_image
+    team[0].submit(first["id"], drawn(first, "box", FLOWER), 7)
+
+    def answered_meanwhile(content):
+        monkeypatch.setattr(appending, "decode_image", decode)
+        team[1].submit(second["id"], drawn(second, "box", FLOWER), 7)
+        return decode(content)
+
+    monkeypatch.setattr(appending, "decode_image", answered_meanwhile)
+    assert [once(run, project, "--budget", "14s")["spent"] for _ in range(2)] == [7, 14]
+    assert [len(masks_in(task["annotations"][0]["result"])) for task in project.tasks()] == [1, 1]
+
+
 def test_skips_edits_deletions_and_imports_reach_a_running_scheduler(new_project, team, client, run, monkeypatch):
     monkeypatch.setattr(mirror, "MARGIN", 0)
     project = new_project("flower", "china", "coffee")

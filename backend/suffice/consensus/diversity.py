@@ -1,7 +1,7 @@
 """How far people's masks lie from their majority (Gurari et al., section 5)."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -44,15 +44,6 @@ def diversities(masks: Sequence[Mask], distance: Distance) -> list[float]:
     """Each mask's distance from the pixels that more than half of them hold."""
     majority = 2 * sum(each.astype(np.uint16) for each in masks) > len(masks)
     return [distance(each, np.asarray(majority)) for each in masks]
-
-
-def captured(images: Sequence[Sequence[float]], redundant: Collection[int], further: int) -> float:
-    """Equation 1: the diversity of each image's first mask, and of `further` more on the `redundant` images.
-
-    >>> captured([[0.5, 1, 2], [0.25, 4, 8]], redundant={1}, further=1)
-    4.75
-    """
-    return sum(sum(each[: 1 + further * (index in redundant)]) for index, each in enumerate(images))
 
 
 def _near(first: Mask, second: Mask) -> tuple[Mask, Mask]:

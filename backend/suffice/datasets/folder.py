@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import PIL.Image
 
 from suffice.datasets import opinions
 from suffice.datasets.example import Example, Marks, Truth
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.foreground import Prompts
-from suffice.images import load_image
+from suffice.images import load_image, opened, read_file
 from suffice.projects import Drawing
 from suffice.shapes import Box, Contour, fill, main_pieces
 from suffice.sources.folder import image_files
@@ -103,10 +102,10 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
 
 def _values(path: Path, size: tuple[int, int]) -> np.ndarray:
     try:
-        with PIL.Image.open(path) as picture:
+        with opened(read_file(path)) as picture:
             values: np.ndarray = np.array(picture.convert("RGB")).max(axis=2)
-    except OSError as error:
-        raise ImageError(f"{path}: cannot be decoded ({error})") from error
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from error
     if values.shape != size:
         raise ImageError(f"{path}: is not the size of its image")
     return values

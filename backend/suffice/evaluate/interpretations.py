@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 
 from suffice.archives import Region
 from suffice.consensus.fusion import fuse
@@ -18,7 +17,7 @@ from suffice.datasets.folder import by_id
 from suffice.errors import ImageError, SufficeError
 from suffice.export.naming import FileNames
 from suffice.export.reading import Decided
-from suffice.images import Mask
+from suffice.images import Mask, opened, read_file
 from suffice.patches import Patch
 
 log = logging.getLogger(__name__)
@@ -85,11 +84,11 @@ def _valid(answers: Sequence[Sequence[Region]], truth: int | None, height: int, 
 def _read_mask(path: Path, size: tuple[int, ...]) -> Mask:
     """Any class number is the object, and so is any grey above half where the values reach that far."""
     try:
-        with PIL.Image.open(path) as picture:
+        with opened(read_file(path)) as picture:
             is_numbered = picture.mode[0] in "PI"
             values = np.array(picture) if is_numbered else np.array(picture.convert("RGB")).max(axis=2)
-    except OSError as error:
-        raise SufficeError(f"{path} cannot be decoded ({error}).") from error
+    except ImageError as error:
+        raise SufficeError(f"{path} {error}.") from error
     if values.shape != size:
         raise SufficeError(f"{path} is not {size[1]} x {size[0]}, the size of its image.")
     return np.asarray(values > (0 if is_numbered or values.max() < 128 else 127))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from suffice import workers
-from suffice.errors import ImageError, SufficeError
+from suffice.errors import ImageError
 from suffice.forecast.forecaster import Look
 from suffice.progress import Track
 from suffice.projects import Forecast, Outlook, Task
@@ -15,19 +15,6 @@ from suffice.workers import Workers
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-
-def forecast_all(
-    workspace: Workspace,
-    tasks: Sequence[Task],
-    read: Callable[[Task], bytes],
-    settings: Settings,
-    project: str | None,
-    track: Track,
-) -> dict[Task, Forecast]:
-    if not (forecasts := forecast_readable(workspace, tasks, read, settings, project, track)):
-        raise SufficeError("No image could be read, so there is nothing to forecast.")
-    return forecasts
 
 
 def forecast_readable(

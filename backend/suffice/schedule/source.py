@@ -12,7 +12,7 @@ from suffice.images import read_file
 from suffice.progress import Track
 from suffice.projects import Project, Task
 from suffice.schedule.batch import Batch
-from suffice.schedule.forecasting import forecast_all
+from suffice.schedule.forecasting import forecast_readable
 from suffice.settings import Settings
 from suffice.sources import folder, urls
 from suffice.sources.fetch import fetch
@@ -60,7 +60,9 @@ class Source:
             tasks, key = urls.url_tasks(path), ON_THE_WEB
         else:
             tasks = folder.folder_tasks(path)
-        return Batch.of(tasks, forecast_all(self.workspace, tasks, self._read_image, self.settings, key, track))
+        if not (forecasts := forecast_readable(self.workspace, tasks, self._read_image, self.settings, key, track)):
+            raise SufficeError("No image could be read, so there is nothing to forecast.")
+        return Batch.of(tasks, forecasts)
 
     def image(self, batch: Batch, row: int, images: Path | None) -> bytes:
         """A table names its images within `images`, or else within its own folder."""

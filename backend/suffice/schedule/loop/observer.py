@@ -14,7 +14,7 @@ from suffice.images import Image, decode_image, thumbnail
 from suffice.outline import outline
 from suffice.patches import Patch
 from suffice.progress import Track
-from suffice.projects import Forecast, Project, Task
+from suffice.projects import Forecast, Project, Task, Tool
 from suffice.schedule.batch import Batch
 from suffice.schedule.forecasting import forecast_readable
 from suffice.schedule.loop.disagreement import surprise
@@ -125,6 +125,17 @@ class Observer:
             unexpected = surprise(Patch.union(regions).whole(*size), saliency) if regions else 1
         found = examine(submissions, settings.kind, unexpected)
         return Examined(_basis(task, settings), found, _scene(people, size, image) if found.disputes else None)
+
+
+def without_late_prompts(tasks: Sequence[Task], earlier: Sequence[Task]) -> list[Task]:
+    """A bare prompt that came while others got their masks waits for the next round, so it is not judged bare."""
+
+    def drawn(task: Task | None) -> list[tuple[str, list[Tool]]] | None:
+        return task and sorted((each.id, sorted(each.tools)) for each in task.work)
+
+    before = {task.id: task for task in earlier}
+    kept = (before.get(t.id) if _has_bare_prompt(t) and drawn(t) != drawn(before.get(t.id)) else t for t in tasks)
+    return list(filter(None, kept))
 
 
 def _basis(task: Task, settings: Settings) -> str:

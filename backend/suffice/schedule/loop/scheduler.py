@@ -14,7 +14,7 @@ from suffice.schedule.batch import Batch
 from suffice.schedule.ledger import Ledger, Work
 from suffice.schedule.loop.beliefs import Beliefs
 from suffice.schedule.loop.memory import Memory
-from suffice.schedule.loop.observer import Observer
+from suffice.schedule.loop.observer import Observer, without_late_prompts
 from suffice.schedule.loop.policy import Decision, History, decide
 from suffice.schedule.loop.reasons import log_decision
 from suffice.schedule.loop.status import Status
@@ -58,7 +58,7 @@ class Scheduler:
         tasks = self._tasks()
         if writes := self._observer.append_masks(tasks, settings):
             log.info("Answers whose bare box or ring got its mask: %d.", writes)
-            tasks = self._tasks()
+            tasks = without_late_prompts(self._tasks(), tasks)
         batch = self._observer.batch(tasks, settings)
         findings = self._observer.findings(tasks, settings, keep=True)
         memory, ledger = Memory.load(self._store, project.key), Ledger.load(self._store, project.key)
