@@ -1,19 +1,20 @@
-"""Eight annotators prompt for five minutes while the backend forecasts in bulk. Before that, one prompts alone.
-
-Usage: python benchmarks/load.py DATA grabcut|sam2 [SECONDS]
+"""Eight annotators prompt for five minutes during a bulk forecast. Before that, one prompts alone.
 
 Each takes tasks from the real queue, sends a box and then a contour, and submits. Every other task's prompts go
 through Label Studio, as the editor's do. The rest go straight to the backend, whose own share then shows.
 """
 
+import argparse
 import random
 import sqlite3
+import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -29,9 +30,8 @@ from suffice_label_studio import formats, prompts
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.remote import key_of
 
-PEOPLE, IMAGES, TASKS, BATCH = 8, 160, 800, 500
-PAUSE = 2, 4  # seconds before each prompt. The paper's annotators take 7 for a box, and 20 for a contour
-ALONE = 1, 1  # enough for the next image to be encoded
+PEOPLE, TASKS, BATCH = 8, 480, 500
+ALONE = 1.5, 1.5  # seconds before each prompt: enough for the next image to be encoded
 
 
 def results_for(example):
@@ -55,14 +55,14 @@ class Shift:
         self.waits, self.masks, self.errors, self.health, self.memory = defaultdict(list), [], [], [], []
         self.over = threading.Event()
 
-    def work(self, session, pause, seed):
+    def work(self, session, pace, seed):
         dice, url = random.Random(seed), self.stage.client.url
         while not self.over.is_set():
             try:
                 task = session.post(f"{url}/api/dm/actions?id=next_task&project={self.number}", json={}).json()
-                row = int(task["data"]["image"].rpartition("=")[2]) % IMAGES
-                for prompt in self.results[row]:
-                    time.sleep(dice.uniform(*pause))
+                row = int(task["data"]["image"].rpartition("=")[2])
+                for prompt, seconds in zip(self.results[row], pace, strict=True):
+                    time.sleep(seconds * dice.uniform(2 / 3, 4 / 3))
                     self.masks.append((row, prompt, mask := self.prompt(session, task, {"result": [prompt]})))
                 session.post(f"{url}/api/tasks/{task['id']}/annotations/", json={"result": [mask]}).raise_for_status()
             except (requests.RequestException, LookupError, ValueError) as error:
@@ -92,6 +92,14 @@ class Shift:
                 e for e in self.stage.predict(self.body | {"tasks": tasks})["errors"] if "Ask again" not in e
             ]
 
+    def command(self, folder, engine):
+        with subprocess.Popen(
+            [sys.executable, "-m", "suffice", "forecast", folder, "--engine", engine], stderr=subprocess.DEVNULL
+        ) as job:
+            self.over.wait()
+            assert job.poll() is None, "The bulk forecast ended early."
+            job.terminate()
+
     def watch(self):
         while not self.over.wait(0.1):
             start = time.perf_counter()
@@ -99,10 +107,10 @@ class Shift:
             self.health.append(time.perf_counter() - start)
             self.memory.append(self.stage.megabytes())
 
-    def run(self, seconds, sessions, pause, bulk=()):
+    def run(self, seconds, sessions, pace, bulk=None):
         with ThreadPoolExecutor(len(sessions) + 2) as pool:
-            jobs = [pool.submit(self.work, each, pause, seed) for seed, each in enumerate(sessions)]
-            jobs += [pool.submit(self.watch), *([pool.submit(self.forecast, bulk)] if bulk else [])]
+            jobs = [pool.submit(self.work, each, pace, seed) for seed, each in enumerate(sessions)]
+            jobs += [pool.submit(self.watch), *([pool.submit(bulk, self)] if bulk else [])]
             before = forecasts(self.stage)
             time.sleep(seconds)
             self.forecast_rate = (forecasts(self.stage) - before) / seconds
@@ -125,20 +133,25 @@ def agreement(masks, examples, config, engine):
         yield iou(ours, theirs) if ours.shape == theirs.shape else 0
 
 
-def main(data, engine, seconds):
-    examples = sample([each for each in read_examples([data / "pascal_s"]) if each.has_mask], IMAGES)
+def main(data, engine, command, pace, seconds):
+    examples = sample([each for each in read_examples([data / "pascal_s"]) if each.has_mask], TASKS)
     results, names = list(map(results_for, examples)), {each.id for each in examples}
     files = {path.stem: path for path in image_files(data / "pascal_s" / "images")}
     with staged(data) as stage:
-        # Each task has an address of its own, so its image is fetched.
-        number = stage.project(f"{stage.address(files[examples[at % IMAGES].id])}&n={at}" for at in range(TASKS))
+        number = stage.project(f"{stage.address(files[each.id])}&n={at}" for at, each in enumerate(examples))
         suffice(f"connect label-studio:{number} --engine {engine} --annotators {PEOPLE}")
         suffice(f"plan label-studio:{number} --budget 100h --strategy tools --apply")
         sessions = [stage.server.log_in(f"annotator{each}@example.com") for each in range(PEOPLE)]
-        bulk = [stage.address(p) for p in image_files(data) if p.parent.name == "images" and p.stem not in names]
+        others = [p.resolve() for p in image_files(data) if p.parent.name == "images" and p.stem not in names]
+        bulk = partial(Shift.forecast, addresses=list(map(stage.address, others)))
+        if command:
+            (links := stage.folder / "bulk").mkdir()
+            for at, each in enumerate(others):
+                (links / f"{at}{each.suffix}").symlink_to(each)
+            bulk = partial(Shift.command, folder=links, engine=engine)
         Shift(stage, number, results).run(5, sessions[:1], ALONE)  # loads the engine
         idle = Shift(stage, number, results).run(seconds * 0.4, sessions[:1], ALONE)
-        busy = Shift(stage, number, results).run(seconds, sessions, PAUSE, bulk)
+        busy = Shift(stage, number, results).run(seconds, sessions, pace, bulk)
 
     print(
         "| Prompts | Alone: count | median, ms | 95th | Under load: count | median | 95th | Ratio |\n"
@@ -158,4 +171,10 @@ def main(data, engine, seconds):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]) if len(sys.argv) > 3 else 300)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("engine", choices=["grabcut", "sam2"])
+    parser.add_argument("--command", action="store_true", help="forecast by `suffice forecast`, not by /predict")
+    parser.add_argument("--pace", nargs=2, type=float, default=[3, 3], help="mean seconds for a box and for a contour")
+    parser.add_argument("--seconds", type=float, default=300)
+    main(**vars(parser.parse_args()))

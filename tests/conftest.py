@@ -11,7 +11,7 @@ import urllib3
 from playwright.sync_api import sync_playwright
 
 import suffice
-from suffice import cli
+from suffice import cli, priority
 from suffice.train import networks
 from suffice_label_studio.demo.project import photographs
 from tests.web import LOGIN
@@ -19,6 +19,7 @@ from tests.web import LOGIN
 pytest.register_assert_rewrite("tests.contract")
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
+priority.step_back()  # all alike, or the other tests' processes would leave bulk work no time
 
 # Two processes each start a Label Studio. These modules take about half of the time.
 SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run"

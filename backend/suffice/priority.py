@@ -1,6 +1,8 @@
 """A person who waits for a mask comes before all other work."""
 
 import logging
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +15,8 @@ from suffice.errors import SufficeError
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+NICENESS = 10
 
 _urgent: set[int] = set()  # the threads that a person is waiting for
 
@@ -33,6 +37,12 @@ def give_way(unless: Callable[[], bool] = lambda: False) -> None:
         time.sleep(0.005)
 
 
+def step_back() -> None:
+    """From now on this thread, and those that it starts, yield the cores to prompts and to a server beside us."""
+    if sys.platform == "linux":  # elsewhere it would hold for the whole process
+        os.nice(max(0, NICENESS - os.nice(0)))
+
+
 def politely(items: Iterable[T]) -> Iterator[T]:
     """For a backlog's job: gives way before each item, and ends when the program does."""
     for item in items:
@@ -45,8 +55,8 @@ def politely(items: Iterable[T]) -> Iterator[T]:
 class Backlog:
     """Jobs that only save time later, done one by one. Beyond `room`, they are dropped."""
 
-    def __init__(self, room: int) -> None:
-        self._room, self._thread = threading.Semaphore(room), ThreadPoolExecutor(1)
+    def __init__(self, room: int, initializer: Callable[[], None] | None = None) -> None:
+        self._room, self._thread = threading.Semaphore(room), ThreadPoolExecutor(1, initializer=initializer)
 
     def add(self, job: Callable[[], None], failure: str) -> None:
         """`failure` is the sentence for the log, if it is not done."""

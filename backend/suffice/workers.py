@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 from suffice.errors import ImageError, SufficeError
 from suffice.parallel import WORKERS, in_threads, keep_to_one_core, one_core_a_thread
+from suffice.priority import step_back
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 
@@ -132,6 +133,7 @@ def _edition(workspace: Workspace) -> str:
 def _follow_parent() -> None:
     """Ctrl-C is the parent's to handle. If the parent is killed, its workers must not stay behind."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    step_back()
 
     def leave_with(parent: Any) -> None:
         parent.join()

@@ -1,13 +1,15 @@
 """Answers to an annotator's prompts, while they wait."""
 
 import logging
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from suffice.errors import ImageError, PromptError, SufficeError
+from suffice.images import Image
 from suffice.limits import PROMPT_REGIONS
 from suffice.parallel import WORKERS
 from suffice.priority import urgent
+from suffice.segment import Engine
 from suffice_label_studio import Json, advice, corrections, results, versions
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.corrections import Made, Masks
@@ -22,7 +24,8 @@ log = logging.getLogger(__name__)
 class Live:
     def __init__(self, pictures: Pictures) -> None:
         self._pictures, self._masks = pictures, Masks()
-        self._cutting = threading.Semaphore(WORKERS)
+        # A few threads of its own, since PyTorch and the allocator keep memory for each thread that has run a model.
+        self._cutting = ThreadPoolExecutor(WORKERS)
 
     def answer(self, project: str, source: Preannotator, task: Json, context: Json) -> list[Json]:
         """The masks and a sentence of advice; nothing while the prompt is unfinished."""
@@ -36,21 +39,14 @@ class Live:
         if not wanted:
             return []
 
-        image, engine = self._pictures.image(project, source, task), source.engine()
-        masks, refusals = [], []
-        with self._cutting, urgent():
-            for each in wanted:
-                try:
-                    mask, made = results.mask(each, image, engine, config)
-                except PromptError as error:  # a stray box is sent again with each later one
-                    refusals.append(error)
-                else:
-                    masks.append(mask)
-                    self._masks.remember(project, task, made)
-                    means = advice.NAMES[each.drawn.means]
-                    log.info("%s: a mask from %s, confidence %.2f.", source.name(task), means, mask["score"])
-        if not masks:
-            raise refusals[0]
+        image = self._pictures.image(project, source, task)
+        found = self._cutting.submit(_cut, wanted, image, source.engine(), config).result()
+        for mask, made in found:
+            self._masks.remember(project, task, made)
+            log.info(
+                "%s: a mask from %s, confidence %.2f.", source.name(task), advice.NAMES[made.drawn.means], mask["score"]
+            )
+        masks = [mask for mask, _ in found]
         return masks + advice.on_masks(config, settings, masks, corrected, advice.standing(versions.standing(task)))
 
     def _wanted(
@@ -75,6 +71,19 @@ class Live:
         if config.advice is None and len(config.mask_labels) > 1 and not (labels or corrected.accepted):
             raise PromptError("The mask's class is not saved yet, and a correction could change it. Click again.")
         return [*(each for each in wanted if each.region != corrected.region), corrected], corrected
+
+
+def _cut(wanted: list[Made], image: Image, engine: Engine, config: LabelingConfig) -> list[tuple[Json, Made]]:
+    found, refusals = [], []
+    with urgent():
+        for each in wanted:
+            try:
+                found.append(results.mask(each, image, engine, config))
+            except PromptError as error:  # a stray box is sent again with each later one
+                refusals.append(error)
+    if not found:
+        raise refusals[0]
+    return found
 
 
 def complaint(config: LabelingConfig, error: SufficeError) -> list[Json]:

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 BYTES = 120_000_000  # three photographs of 12 megapixels
 FRESH = 600  # seconds after which an image is fetched again, in case the file was replaced
 REPEAT = 60  # seconds within which one place in the queue is not looked up twice
-AHEAD, MOST_AHEAD = 2, 16  # tasks beyond one for each annotator, and in all
+MOST_AHEAD = 20  # tasks
 SEARCHED = 60  # places of the plan in which those are sought, since some are finished
 
 
@@ -70,7 +70,7 @@ class Pictures:
         )
         tasks = {task["id"]: task for task in found["tasks"] if not task["is_labeled"]}
         ordered = [tasks[task] for task in order or sorted(tasks) if task in tasks]
-        return ordered[: min(source.settings.annotators + AHEAD, MOST_AHEAD)]
+        return ordered[: min(2 * source.settings.annotators + 1, MOST_AHEAD)]  # all of them may submit at once
 
 
 def _encode(engine: Preparing, source: Preannotator, task: Json) -> None:

@@ -4,10 +4,11 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 
 from suffice.errors import ImageError, SufficeError
 from suffice.parallel import WORKERS
-from suffice.priority import Backlog, politely
+from suffice.priority import Backlog, politely, step_back
 from suffice.projects import TOOLS, Forecast
 from suffice.settings import Settings
 from suffice.workspace import Workspace
@@ -28,8 +29,9 @@ Reply = Json | list[Json]
 class Predictor:
     def __init__(self, workspace: Workspace, client: Client) -> None:
         self._workspace, self._client = workspace, client
-        self._advising = ThreadPoolExecutor(2 * WORKERS)  # some wait for their images
-        self._backlog = Backlog(WAITING)
+        self._opening = ThreadPoolExecutor(2 * WORKERS)  # for someone who opens a task. Some wait for their images
+        self._batches = ThreadPoolExecutor(2 * WORKERS, initializer=step_back)
+        self._backlog = Backlog(WAITING, step_back)
         self._pictures = Pictures(workspace.store)
         self._live = Live(self._pictures)
 
@@ -42,13 +44,14 @@ class Predictor:
     ) -> tuple[list[Reply], list[str]]:
         """One reply for each task, and a sentence for each task that failed."""
         source, deadline = self._source(project, config), time.monotonic() + PATIENCE
+        pool = self._opening if len(tasks) == 1 else self._batches
         replies: list[Reply] = []
         errors = []
         for task in tasks:
             try:
                 if context:
                     replies.append(self._reply(self._live.answer(project, source, task, context)))
-                elif advised := self._in_time(deadline, self._advise, project, source, task):
+                elif advised := self._in_time(deadline, pool, partial(self._advise, project, source, task)):
                     replies.append(advised)
                 else:
                     break
@@ -82,11 +85,11 @@ class Predictor:
 
         self._backlog.add(work, f"{len(tasks)} tasks were not forecast ahead.")
 
-    def _in_time(self, deadline: float, work: Callable[..., Json], *arguments: object) -> Json | None:
+    def _in_time(self, deadline: float, pool: ThreadPoolExecutor, work: Callable[[], Json]) -> Json | None:
         """None once the time is up, even if a slow host or a model that is still loading holds the work."""
         if time.monotonic() > deadline or self._workspace.is_stopping:
             return None
-        future = self._advising.submit(work, *arguments)
+        future = pool.submit(work)
         is_done = wait([future], deadline - time.monotonic()).done
         return future.result() if is_done else None
 

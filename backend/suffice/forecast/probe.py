@@ -13,6 +13,7 @@ from suffice.forecast.backbone import GRID, WIDTH, Backbone, normalised
 from suffice.forecast.foreground import salient, scale_mask, shrink, simulate_prompts, stretch
 from suffice.forecast.network import Scene
 from suffice.images import Image, Mask
+from suffice.priority import give_way
 from suffice.segment import Segmentation
 from suffice.segment.confidence import log_odds, rim
 from suffice.segment.grabcut import GrabCut
@@ -65,7 +66,9 @@ def describe(sight: Sight, scene: Scene, from_box: Segmentation | None = None) -
     chances = sight.chances(scene)
     estimate = salient(chances)
     box, contour = simulate_prompts(estimate)
+    give_way()
     from_box = from_box or GrabCut().segment(sight.small, _loosened(box))
+    give_way()
     from_contour = GrabCut().segment(sight.small, contour)
     shares = [iou(from_box.mask, from_contour.mask)]
     for found in from_box, from_contour:
