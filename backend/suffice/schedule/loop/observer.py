@@ -131,7 +131,7 @@ def without_late_prompts(tasks: Sequence[Task], earlier: Sequence[Task]) -> list
     """A bare prompt that came while others got their masks waits for the next round, so it is not judged bare."""
 
     def drawn(task: Task | None) -> list[tuple[str, list[Tool]]] | None:
-        return task and sorted((each.id, sorted(each.tools)) for each in task.work)
+        return sorted((each.id, sorted(each.tools)) for each in task.work) if task else None
 
     before = {task.id: task for task in earlier}
     kept = (before.get(t.id) if _has_bare_prompt(t) and drawn(t) != drawn(before.get(t.id)) else t for t in tasks)
