@@ -19,6 +19,7 @@ from suffice_label_studio.remote import project_number
 log = logging.getLogger(__name__)
 
 BYTES = 120_000_000  # three photographs of 12 megapixels
+IMAGES = 40  # however small
 FRESH = 600  # seconds after which an image is fetched again, in case the file was replaced
 REPEAT = 60  # seconds within which one place in the queue is not looked up twice
 MOST_AHEAD = 20  # tasks
@@ -28,7 +29,7 @@ SEARCHED = 60  # places of the plan in which those are sought, since some are fi
 class Pictures:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._images: Recent[Image] = Recent(BYTES, lambda image: image.nbytes)
+        self._images: Recent[Image] = Recent(BYTES, lambda image: max(image.nbytes, BYTES // IMAGES))
         self._asked: Recent[None] = Recent(256)
         self._done: Recent[None] = Recent(2 * MOST_AHEAD)  # fewer than the engine keeps
         self._backlog = Backlog(4 * MOST_AHEAD)
