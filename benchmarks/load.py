@@ -31,7 +31,7 @@ from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.remote import key_of
 
 PEOPLE, TASKS, BATCH = 8, 480, 500
-ALONE = 1.5, 1.5  # seconds before each prompt: enough for the next image to be encoded
+ALONE = 0.5, 3  # seconds before the box and the contour. The box starts an encoding ahead, which must end meanwhile
 
 
 def results_for(example):
@@ -149,7 +149,7 @@ def main(data, engine, command, pace, seconds):
             for at, each in enumerate(others):
                 (links / f"{at}{each.suffix}").symlink_to(each)
             bulk = partial(Shift.command, folder=links, engine=engine)
-        Shift(stage, number, results).run(5, sessions[:1], ALONE)  # loads the engine
+        Shift(stage, number, results).run(40, sessions[:1], ALONE)  # loads the engine, and encodes the queue's head
         idle = Shift(stage, number, results).run(seconds * 0.4, sessions[:1], ALONE)
         busy = Shift(stage, number, results).run(seconds, sessions, pace, bulk)
 
