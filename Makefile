@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs wheel weights
+.PHONY: install demo test test-quick lint docs wheel weights
 
 install: .venv/installed
 
@@ -16,6 +16,9 @@ demo: install
 # Two processes share the tests that need a Label Studio, and often wait for it. A third starts on the rest.
 test: install
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 3 --dist loadgroup
+
+test-quick: install
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 -m 'not (server or browser or slow)'
 
 lint: install
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ import suffice
 from suffice import cli, priority
 from suffice.train import networks
 from suffice_label_studio.demo.project import photographs
+from tests import released
 from tests.web import LOGIN
 
 pytest.register_assert_rewrite("tests.contract")
@@ -22,13 +23,16 @@ hypothesis.settings.load_profile("quick")
 priority.step_back()  # all alike, or the other tests' processes would leave bulk work no time
 
 # Two processes each start a Label Studio. These modules take about half of the time.
-SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run"
+SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run", "test_final"
+MARKERS = {"server": "server", "browser": "browser", "sam": "slow"}  # by the fixture that earns one
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "server" in getattr(item, "fixturenames", ()):
+        for fixture in MARKERS.keys() & getattr(item, "fixturenames", ()):
+            item.add_marker(MARKERS[fixture])
+        if item.get_closest_marker("server"):
             item.add_marker(pytest.mark.xdist_group("second" if item.path.stem in SECOND_STUDIO else "first"))
 
 
@@ -73,7 +77,7 @@ def sam():
     return suffice.load_engine("sam2")
 
 
-@pytest.fixture(scope="session", params=["grabcut", "sam2"])
+@pytest.fixture(scope="session", params=["grabcut", pytest.param("sam2", marks=pytest.mark.slow)])
 def engine(request):
     return request.getfixturevalue("sam") if request.param == "sam2" else suffice.load_engine("grabcut")
 
@@ -114,6 +118,8 @@ def run(capfd, monkeypatch):
         code = stop.value.code
         outcome = Outcome(bool(code), out, err + (code if isinstance(code, str) else ""))
         assert not (check and outcome.failed), outcome.err
+        if "--json" in arguments and out:
+            released.require_json_keys(sys.argv[1:], out)
         return outcome
 
     return run

@@ -14,6 +14,7 @@ from suffice.evaluate.papers import fine_tuning
 from suffice.evaluate.replay import cascade, replay
 from tests.discs import make_set
 
+pytestmark = pytest.mark.slow
 SECONDS = np.array([7, 20, 54])
 
 

@@ -149,6 +149,7 @@ def test_distances_worked_by_hand():
     assert diversities([square, square, dot], region_distance) == pytest.approx([0, 0, 1])
 
 
+@pytest.mark.slow
 def test_the_weighted_f_measure_is_that_of_pysodmetrics(monkeypatch):
     installed = studio.environment("pysodmetrics", ["--no-deps", "pysodmetrics==1.6.2"])  # it pins older libraries
     monkeypatch.setattr(sys, "path", [*sys.path, *map(str, installed.parent.glob("lib/*/site-packages"))])

@@ -223,6 +223,7 @@ def test_nothing_of_the_users_is_overwritten(run):
     assert "overwrite its source" in export(run, tasks, output="export.json", check=False).refusal
 
 
+@pytest.mark.slow
 def test_memory_stays_flat(run):
     def peak(count):
         Path("export.json").write_text(json.dumps([task("a.jpg", [small], id=n, pad="x" * 5000) for n in range(count)]))

@@ -87,6 +87,7 @@ def test_a_damaged_store_is_named_with_the_way_out_and_left_as_it_is(store, run,
     assert store.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_sigterm_lets_a_prompt_finish_and_exits_with_0(photos):
     port, arrived, stopping = processes.free_port(), threading.Event(), threading.Event()
 

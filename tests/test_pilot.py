@@ -53,6 +53,7 @@ def test_the_pilot_measures_objects_seconds_and_confidence():
     assert "Measured on 200 of the pilot's 200 tasks" in summary(made) and "Assumed" not in summary(made)
 
 
+@pytest.mark.slow
 def test_the_range_holds_the_true_cost_about_nine_times_in_ten():
     held = []
     for seed in range(60):
@@ -63,6 +64,7 @@ def test_the_range_holds_the_true_cost_about_nine_times_in_ten():
     assert 0.78 <= np.mean(held) < 1
 
 
+@pytest.mark.slow
 def test_a_targets_range_narrows_as_the_pilot_goes_on():
     assert after_pilot(Target(0.93), done=19).measured is None
     early, late = (ranges(after_pilot(Target(0.93), done=done)).seconds for done in (20, 200))

@@ -14,6 +14,8 @@ from suffice.settings import Settings
 from tests.discs import make_set
 from tests.plans import SCALE
 
+pytestmark = pytest.mark.slow
+
 
 def by_method(table):
     return {row.pop("method"): next(iter(row.values())) for row in table}

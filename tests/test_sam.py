@@ -18,6 +18,7 @@ from suffice.segment.sam.engine import closest_tile
 from suffice.segment.sam.network import Hardware, Network
 from suffice.shapes import fill, iou
 
+pytestmark = pytest.mark.slow
 SIDE = 256  # needs padded windows, as 512 does
 
 

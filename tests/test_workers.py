@@ -20,6 +20,7 @@ from suffice.forecast.forecaster import Forecaster
 from suffice.workspace import Workspace
 from suffice_label_studio.demo.processes import LOOPBACK, free_port
 
+pytestmark = pytest.mark.slow
 IMAGES = 12
 
 

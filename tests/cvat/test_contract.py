@@ -8,6 +8,8 @@ import pytest
 from tests.contract import PRICES, SIZES, Contract, Turn
 from tests.cvat.helpers import Project, Server, stand_in
 
+pytestmark = pytest.mark.slow
+
 
 class Desk:
     """The token's user does each person's work, in the jobs that are assigned to that person."""

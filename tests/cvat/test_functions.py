@@ -25,6 +25,7 @@ from suffice_cvat import advice, rle
 from suffice_cvat.functions import nuclio
 from tests.cvat.helpers import FLOWER_BOX, is_the_flower
 
+pytestmark = pytest.mark.slow
 CONFIG = Path(__file__).parents[2] / "config" / "cvat"
 BOX = [FLOWER_BOX[:2], FLOWER_BOX[2:]]
 MASKS = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9)).filter(np.any)

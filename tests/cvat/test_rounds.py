@@ -16,6 +16,7 @@ from tests.cvat.helpers import FLOWER_BOX, FLOWER_RING, SKY, corners, is_the_flo
 from tests.cvat.test_functions import deployed
 from tests.test_export import objects
 
+pytestmark = pytest.mark.slow
 ROCKET = [305, 125, 340, 400]
 
 

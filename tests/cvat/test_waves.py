@@ -10,6 +10,7 @@ import pytest
 
 from tests.cvat.helpers import FLOWER_BOX, LABELS
 
+pytestmark = pytest.mark.slow
 PHOTOS = "rocket", "coins", "flower", "coffee", "flower2"
 
 

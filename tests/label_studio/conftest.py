@@ -1,4 +1,4 @@
-"""A real Label Studio and a real `suffice serve`, started once."""
+"""A real Label Studio and a real `suffice serve`, started once; and a Label Studio in memory."""
 
 import os
 import secrets
@@ -8,8 +8,8 @@ import pytest
 from suffice.forecast.backbone import Backbone
 from suffice_label_studio.client import Client
 from suffice_label_studio.demo import processes, studio
-from suffice_label_studio.demo.project import create_project
-from tests.label_studio.helpers import TEAM_CONFIG, Annotator, Project
+from tests.label_studio.helpers import Annotator, Site, in_memory
+from tests.label_studio.memory import MemoryStudio
 
 
 @pytest.fixture(scope="session")
@@ -49,16 +49,29 @@ def client(server):
 
 
 @pytest.fixture
-def new_project(server, client, backend, photos, monkeypatch):
-    """Makes a project from photographs, by name, and points the command line at the two servers."""
+def real_site(server, team, backend, photos, monkeypatch):
+    """It also points the command line at the two servers."""
     monkeypatch.setenv("LABEL_STUDIO_URL", server.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.token)
     monkeypatch.setenv("SUFFICE_BACKEND_URL", backend)
+    return Site(server, team, photos)
 
-    def new_project(*names, config=TEAM_CONFIG, **settings):
-        project = Project(client, create_project(client, "Photos", [photos[name] for name in names], config))
-        if settings:
-            project.update(**settings)
-        return project
 
-    return new_project
+@pytest.fixture
+def new_project(real_site):
+    return real_site.new_project
+
+
+@pytest.fixture(scope="session")
+def memory_server():
+    return MemoryStudio()
+
+
+@pytest.fixture(params=["memory", pytest.param("real", marks=pytest.mark.server)])
+def site(request, memory_server, photos):
+    """Runs a test twice: on the server in memory, and on the real one."""
+    if request.param == "real":
+        yield request.getfixturevalue("real_site")
+        return
+    with in_memory(memory_server):
+        yield Site(memory_server, [Annotator(memory_server, email) for email in studio.ANNOTATORS], photos)

@@ -5,8 +5,14 @@ import io
 import json
 import re
 import zipfile
+from contextlib import contextmanager
+
+import pytest
+import requests
 
 from suffice_label_studio import formats
+from suffice_label_studio.client import Client
+from suffice_label_studio.demo.project import create_project
 from tests.contract import SIZES
 from tests.web import LOGIN
 
@@ -99,6 +105,32 @@ def data_url(path):
     return "data:image/jpeg;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
+@contextmanager
+def in_memory(server):
+    """Send the plugin's requests to that `MemoryStudio`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LABEL_STUDIO_URL", server.url)
+        patch.setenv("LABEL_STUDIO_API_KEY", server.token)
+        patch.setattr(requests.Session, "merge_environment_settings", lambda *given: {"stream": given[3]})  # is slow
+        patch.setattr("suffice_label_studio.client.HTTPAdapter", lambda **_: server)
+        yield
+
+
+class Site:
+    """A server with its lead's client and three annotators."""
+
+    def __init__(self, server, team, photos):
+        self.server, self.client, self.team, self.photos = server, Client(server.url, server.token), team, photos
+
+    def new_project(self, *names, config=TEAM_CONFIG, **settings):
+        """Make a project from photographs, by name."""
+        files = [self.photos[name] for name in names]
+        project = Project(self.client, create_project(self.client, "Photos", files, config))
+        if settings:
+            project.update(**settings)
+        return project
+
+
 class Project:
     def __init__(self, client, number):
         self.client, self.id = client, number
@@ -141,10 +173,15 @@ class Project:
             "webhooks": self.client.call("GET", "/api/webhooks/", project=self.id),
         }
 
+    def own_export(self, kind="JSON"):
+        """What Label Studio's Export button gives."""
+        return self.client.send("GET", f"{self.client.url}{self.path}/export?exportType={kind}").content
+
+    def own_archive(self, kind):
+        return zipfile.ZipFile(io.BytesIO(self.own_export(kind)))
+
     def coco_classes(self):
-        export = self.client.send("GET", f"{self.client.url}{self.path}/export?exportType=COCO")
-        with zipfile.ZipFile(io.BytesIO(export.content)) as archive:
-            return json.loads(archive.read("result.json"))["categories"]
+        return json.loads(self.own_archive("COCO").read("result.json"))["categories"]
 
 
 def judging_project(run, client, data):
@@ -162,6 +199,21 @@ class Annotator:
         assert reply.status_code in (200, 404)
         return reply.json() if reply.ok else None
 
-    def submit(self, task, results, seconds=5, skip=False):
-        body = {"result": results, "lead_time": seconds, "was_cancelled": skip}
-        self.session.post(f"{self.url}/api/tasks/{task}/annotations/", json=body).raise_for_status()
+    def submit(self, task, results, seconds=5, skip=False, **more):
+        body = {"result": results, "lead_time": seconds, "was_cancelled": skip, **more}
+        return self._call("POST", f"/api/tasks/{task}/annotations/", body)["id"]
+
+    def update(self, annotation, **changes):
+        self._call("PATCH", f"/api/annotations/{annotation}/", changes)
+
+    def save_draft(self, task, results, annotation=None, **more):
+        place = f"/annotations/{annotation}" if annotation else ""
+        return self._call("POST", f"/api/tasks/{task}{place}/drafts", {"result": results, **more})["id"]
+
+    def delete(self, kind, number):
+        self.session.delete(f"{self.url}/api/{kind}/{number}/").raise_for_status()
+
+    def _call(self, method, path, body):
+        reply = self.session.request(method, self.url + path, json=body)
+        reply.raise_for_status()
+        return reply.json()

@@ -14,8 +14,8 @@ CONFIG = """<View>
 class Desk:
     is_untimed = False
 
-    def __init__(self, url, new_project, team, run):
-        self.url, self.new_project, self.team, self.run = url, new_project, team, run
+    def __init__(self, site, run):
+        self.url, self.new_project, self.team, self.run = site.server.url, site.new_project, site.team, run
 
     def open(self, names):
         self.project = self.new_project(*names, config=CONFIG)
@@ -30,7 +30,8 @@ class Desk:
             self.team[person].submit(task["id"], drawn(task, tool, place, "Plant"), PRICES[tool])
 
         def saved():
-            return next(each for each in self.project.tasks() if each["id"] == task["id"])["annotations"][-1]["result"]
+            (annotations,) = [each["annotations"] for each in self.project.tasks() if each["id"] == task["id"]]
+            return max(annotations, key=lambda each: each["id"])["result"]
 
         opened = task["predictions"][0]
         tool = link.doubts[0].tool if (link := Link.of(task)) else advice.standing(opened)["meta"]["tool"]
@@ -38,8 +39,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(server, new_project, team, run):
-    return Desk(server.url, new_project, team, run)
+def desk(site, run):
+    return Desk(site, run)
 
 
 class TestLabelStudio(Contract):
