@@ -17,5 +17,9 @@ class StoreError(SufficeError):
     """The store is damaged, or its disk is full. No input is at fault."""
 
 
+class DamagedRecord(SufficeError):
+    """Something that Suffice stored has been changed by another hand, and no longer fits its schema."""
+
+
 class PromptError(SufficeError, ValueError):
     """A box, contour or click marks nothing in the image."""

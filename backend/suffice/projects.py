@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from suffice.images import Image, Mask
 from suffice.probes import Probe
 from suffice.progress import Track
+from suffice.schemas import stored
 from suffice.settings import Settings
 from suffice.shapes import Box
 
@@ -26,6 +27,7 @@ Tool = Literal["box", "contour", "polygon"]
 TOOLS: tuple[Tool, ...] = ("box", "contour", "polygon")  # quickest first
 
 
+@stored("ambiguity", "grades", "boxed")
 @dataclass(frozen=True)
 class Outlook:
     """A forecast before a quality threshold is applied to it."""
@@ -56,6 +58,7 @@ class Forecast:
         return next(tool for tool, chance in zip(TOOLS, self.chances, strict=True) if chance >= 0.5)
 
 
+@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed")
 @dataclass(frozen=True)
 class Answer:
     """One person's work on one task."""
@@ -69,6 +72,7 @@ class Answer:
     is_postponed: bool = False  # a skip, after which the same person gets the task again
 
 
+@stored("region", "label", "confidence", "drawn_with", "tool")
 @dataclass(frozen=True)
 class Doubt:
     """A mask that is to be drawn again."""
@@ -80,6 +84,7 @@ class Doubt:
     tool: Tool  # the stronger one
 
 
+@stored("corrects", "doubts", "id", "answers")
 @dataclass(frozen=True)
 class FollowUp:
     """A correction of one answer, and no opinion: it shows that answer, and supersedes its doubtful masks."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import PromptError
 from suffice.images import Mask
+from suffice.schemas import stored
 
 Point = tuple[float, float]
 Ring = tuple[Point, ...]
@@ -18,6 +19,7 @@ Ring = tuple[Point, ...]
 SPECK = 0.05  # of the largest piece's area
 
 
+@stored("x0", "y0", "x1", "y1")
 @dataclass(frozen=True)
 class Box:
     """A rectangle between two opposite corners, given in either order."""

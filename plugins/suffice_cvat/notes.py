@@ -3,26 +3,29 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
+from suffice.errors import DamagedRecord
 from suffice.patches import Patch
 from suffice.projects import Tool
+from suffice.schemas import Schema, stored
 from suffice.store import Store
 
 RECIPE = "cvat-interactor"
 
 
-class Note(BaseModel):
+@stored("doubtful", "tool", "confidence", "prompt", "prompt_check", "copy_of", "check")
+@dataclass(frozen=True, kw_only=True)
+class Note:
     """Written as `name=value` pairs, which annotators can read."""
-
-    model_config = ConfigDict(frozen=True)
 
     doubtful: Literal["yes"] | None = None
     tool: Tool
-    confidence: float | None = Field(None, ge=0, le=1)
+    confidence: Annotated[float | None, Field(ge=0, le=1)] = None
     prompt: int | None = None  # the id of its box or rough polygon
     prompt_check: str | None = None
     copy_of: str | None = None  # in a follow-up: the region of the earlier answer
@@ -31,12 +34,15 @@ class Note(BaseModel):
     @classmethod
     def parse(cls, text: str) -> "Note | None":
         try:
-            return cls.model_validate(dict(re.findall(r"(\w+)=(\S+)", text)))
-        except ValidationError:
+            return SCHEMA.load(dict(re.findall(r"(\w+)=(\S+)", text)))
+        except DamagedRecord:
             return None
 
     def __str__(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in self.model_dump(exclude_none=True).items())
+        return " ".join(f"{name}={value}" for name, value in SCHEMA.dump(self, exclude_none=True).items())
+
+
+SCHEMA = Schema(Note, "A mask's note")
 
 
 def checksum(points: Sequence[float]) -> str:

@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from pydantic import TypeAdapter
-
 from suffice.projects import FollowUp
+from suffice.schemas import Schema, stored
 from suffice_cvat.remote import Remote
 
 
+@stored("follow_up", "given")
 @dataclass(frozen=True)
 class Link:
     follow_up: FollowUp
     given: tuple[str, ...]  # the regions that it opened with
 
 
+@stored("last_wave", "links")
 @dataclass
 class Records:
     last_wave: int = 0
@@ -21,7 +22,7 @@ class Records:
 
     @classmethod
     def load(cls, remote: Remote) -> "Records":
-        return _STORED.validate_python(remote.store.document(f"{remote.key}/waves", "queue"))
+        return remote.store.record(f"{remote.key}/waves", "queue", SCHEMA)
 
     def claim(self, wave: int, remote: Remote) -> None:
         if wave > self.last_wave:
@@ -29,7 +30,7 @@ class Records:
             self.save(remote)
 
     def save(self, remote: Remote) -> None:
-        remote.store.save_document(f"{remote.key}/waves", "queue", _STORED.dump_python(self, mode="json"))
+        remote.store.save_document(f"{remote.key}/waves", "queue", SCHEMA.dump(self))
 
 
-_STORED = TypeAdapter(Records)
+SCHEMA = Schema(Records, "The record of a project's waves")

@@ -1,7 +1,7 @@
 """One saved shape: an outline of an object, or a prompt for one."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -105,15 +105,16 @@ class Shape:
 
     def copied(self, frame: int, is_doubtful: bool, labels: Labels) -> Json:
         """For a follow-up."""
-        doubtful = "yes" if is_doubtful else None
-        note = Note(doubtful=doubtful, tool=self.tool, confidence=self.confidence, copy_of=self.region)
+        note = Note(
+            doubtful="yes" if is_doubtful else None, tool=self.tool, confidence=self.confidence, copy_of=self.region
+        )
         return self._twin(note, labels, frame=frame)
 
     def _twin(self, note: Note, labels: Labels, **changes: Any) -> Json:
         """With the team's own attributes."""
         kept = ("type", "points", "frame", "label_id", "occluded", "z_order", "group")
         twin = {name: self.saved[name] for name in kept if name in self.saved} | changes
-        signed = note.model_copy(update={"check": notes.checksum(twin["points"])})
+        signed = replace(note, check=notes.checksum(twin["points"]))
         values = labels.values(self.saved) | {ROUGH["name"]: "false", NOTE["name"]: str(signed)}
         return twin | {"source": "auto", "attributes": labels.attributes(twin["label_id"], values)}
 

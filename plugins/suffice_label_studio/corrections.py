@@ -10,8 +10,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pydantic import TypeAdapter, ValidationError
-
+from suffice.errors import SufficeError
+from suffice.schemas import Schema, stored
 from suffice.shapes import Box, box_area
 from suffice_label_studio import Json, versions
 from suffice_label_studio.drawn import Drawn, Mark
@@ -21,6 +21,7 @@ DRAFT_LAG = 10  # seconds after which a correction that is not in the draft was 
 REACH = 2.0  # percent of the image by which a click may miss an object
 
 
+@stored("region", "drawn", "extent", "accepted")
 @dataclass(frozen=True)
 class Made:
     """A mask that Suffice made."""
@@ -31,8 +32,7 @@ class Made:
     accepted: bool = False  # if so, its class is the one that the annotator chose
 
     def as_meta(self) -> Json:
-        stored: Json = _STORED.dump_python(self, mode="json", exclude={"accepted"}, exclude_defaults=True)
-        return {"made": stored}
+        return {"made": SCHEMA.dump(self, exclude={"accepted"}, exclude_defaults=True)}
 
     def distance(self, mark: Mark) -> float:
         boxes = [self.drawn.bounds, *([self.extent] if self.extent else [])]
@@ -43,7 +43,7 @@ class Made:
         return box_area(self.extent or self.drawn.bounds)
 
 
-_STORED = TypeAdapter(Made)
+SCHEMA = Schema(Made, "A mask's prompt")
 
 
 @dataclass
@@ -78,10 +78,10 @@ class Masks:
             made, age = memory.made, time.monotonic() - memory.time
             if memory.task != (project, task["id"]) or age >= REMEMBERED:
                 continue
-            if stored := saved.pop(made.region, None):
-                memory.drafted = stored.accepted
-                newer = replace(stored, drawn=replace(made.drawn, labels=stored.drawn.labels), extent=made.extent)
-                saved[made.region] = stored if stored.accepted and age > DRAFT_LAG else newer
+            if found := saved.pop(made.region, None):
+                memory.drafted = found.accepted
+                newer = replace(found, drawn=replace(made.drawn, labels=found.drawn.labels), extent=made.extent)
+                saved[made.region] = found if found.accepted and age > DRAFT_LAG else newer
             elif not memory.drafted and made.region not in submitted:
                 saved[made.region] = made
         return list(saved.values())
@@ -115,9 +115,9 @@ def made_in(holders: Sequence[Json], accepted: bool) -> list[Made]:
     found = []
     for result in (result for holder in holders for result in holder.get("result") or []):
         try:
-            made = _STORED.validate_python(result["meta"]["made"])
+            made = SCHEMA.load(result["meta"]["made"])
             drawn = replace(made.drawn, labels=tuple(result["value"][result["type"]]))
             found.append(Made(result["id"], drawn, made.extent, accepted))
-        except (KeyError, TypeError, ValidationError):
+        except (KeyError, TypeError, SufficeError):
             continue  # not one of ours
     return found

@@ -6,11 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from suffice.schemas import stored
 from suffice.shapes import Box, Click, Contour, Point, Prompt
 
 Means = Literal["clicks", "box", "contour"]
 
 
+@stored("id", "x", "y", "positive")
 @dataclass(frozen=True)
 class Mark:
     """A click, as the editor sent it."""
@@ -21,6 +23,7 @@ class Mark:
     positive: bool
 
 
+@stored("id", "means", "points", "labels", "rotation", "marks")
 @dataclass(frozen=True)
 class Drawn:
     id: str

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter, ValidationError
-
+from suffice.errors import DamagedRecord
 from suffice.projects import Doubt, FollowUp
+from suffice.schemas import Schema, stored
 from suffice_label_studio import Json, advice, merging
 from suffice_label_studio.answers import submitted
 from suffice_label_studio.config import PREFIX, LabelingConfig
@@ -15,6 +15,7 @@ from suffice_label_studio.config import PREFIX, LabelingConfig
 KEY = f"{PREFIX}follow_up"  # in the task's `meta`
 
 
+@stored("task", "annotation", "doubts", "given")
 @dataclass(frozen=True)
 class Link:
     task: int
@@ -26,8 +27,8 @@ class Link:
     def of(cls, task: Json) -> "Link | None":
         meta = task.get("meta")
         try:
-            return _STORED.validate_python(meta[KEY]) if isinstance(meta, dict) and KEY in meta else None
-        except ValidationError:
+            return SCHEMA.load(meta[KEY]) if isinstance(meta, dict) and KEY in meta else None
+        except DamagedRecord:
             return None
 
     @property
@@ -39,7 +40,7 @@ class Link:
         return {each.region for each in self.doubts}
 
 
-_STORED = TypeAdapter(Link)
+SCHEMA = Schema(Link, "A follow-up's link")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Family:
         """Withheld, until it has its prediction."""
         given = tuple(dict.fromkeys(each["id"] for each in self._shown(follow_up, config) if "id" in each))
         link = Link(self.task["id"], follow_up.corrects, follow_up.doubts, given)
-        meta = {KEY: _STORED.dump_python(link, mode="json")}
+        meta = {KEY: SCHEMA.dump(link)}
         return {"data": self.task["data"], "meta": meta, "overlap": 0, "is_labeled": True}
 
     def opening(self, follow_up: FollowUp, config: LabelingConfig) -> list[Json]:

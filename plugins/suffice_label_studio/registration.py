@@ -46,9 +46,10 @@ def register(remote: Remote, project: Json, settings: Settings, ours: list[Json]
     """In place of `ours`. The server adds the webhook by itself."""
     url = backend_url(settings)
     hook = f"{url}/webhook"
+    is_new = not hooks(remote, url)
     with remote.restore_point() as point:
         point.note_settings(project, ["model_version"])
-        if not hooks(remote, url):
+        if is_new:
             point.webhooks.append(hook)
     known = {backend["id"] for backend in ours}
     fields = {"project": remote.id, "title": versions.TITLE, "url": url, "is_interactive": True}

@@ -1,7 +1,6 @@
 """One project on the server, changed only in ways that can be undone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import datetime
 
 from suffice.errors import SufficeError
@@ -75,8 +74,5 @@ class Remote:
             self.client.call("PATCH", f"{self.path}/", changes)
         return bool(changes)
 
-    @contextmanager
-    def restore_point(self) -> Iterator[RestorePoint]:
-        point = RestorePoint.load(self.store, self.key)
-        yield point
-        point.save(self.store, self.key)
+    def restore_point(self) -> AbstractContextManager[RestorePoint]:
+        return RestorePoint.editing(self.store, self.key)

@@ -1,12 +1,15 @@
 """What a project was like before Suffice changed it. Every value is saved before it is overwritten."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
+from suffice.schemas import Schema, stored
 from suffice.store import Store
 from suffice_label_studio import Json
 
 
+@stored("settings", "overlaps", "silenced_backends", "webhooks")
 @dataclass
 class RestorePoint:
     settings: Json = field(default_factory=dict)  # the project's fields, the labeling config among them
@@ -16,10 +19,16 @@ class RestorePoint:
 
     @classmethod
     def load(cls, store: Store, project: str) -> "RestorePoint":
-        return cls(**store.document(project, "restore"))
+        return store.record(project, "restore", SCHEMA)
 
-    def save(self, store: Store, project: str) -> None:
-        store.save_document(project, "restore", asdict(self))
+    @classmethod
+    @contextmanager
+    def editing(cls, store: Store, project: str) -> Iterator["RestorePoint"]:
+        """Yield the project's restore point, and save it afterwards. The block must not wait for the server."""
+        with store.editing(project, "restore") as content:
+            point = SCHEMA.load(content)
+            yield point
+            content |= SCHEMA.dump(point)
 
     def note_settings(self, project: Json, names: Sequence[str]) -> None:
         self.settings = {name: project[name] for name in names} | self.settings
@@ -34,3 +43,6 @@ class RestorePoint:
         if "maximum_annotations" in self.settings:
             on_import = self.settings["maximum_annotations"] if project["overlap_cohort_percentage"] == 100 else 1
         return self.overlaps.get(str(task["id"]), on_import)
+
+
+SCHEMA = Schema(RestorePoint, "A project's restore point")

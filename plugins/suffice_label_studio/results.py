@@ -20,7 +20,9 @@ def planned(drawn: Drawn, config: LabelingConfig, settings: Settings) -> Made:
     known = config.mask_labels
     default = [label for label in known if label == settings.label][:1] or known[:1]
     drawn = replace(drawn, labels=drawn.labels or tuple(default))
-    recipe = repr((drawn, settings.engine, None if config.mask is None else config.mask.get("name")))
+    recipe = repr(
+        (Made("", drawn).as_meta(), settings.engine, None if config.mask is None else config.mask.get("name"))
+    )
     return Made(PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12], drawn)
 
 

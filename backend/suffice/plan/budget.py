@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from suffice.errors import SufficeError
+from suffice.schemas import stored
 
 UNITS = {
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
@@ -20,6 +21,7 @@ NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)"
 EXAMPLES = "Give time (90m, 10h, 1h30m) or money (120usd, with --hourly-rate)."
 
 
+@stored("seconds", "hourly_rate", "currency")
 @dataclass(frozen=True)
 class Budget:
     seconds: float

@@ -7,7 +7,7 @@ masks wait there and not in memory.
 import hashlib
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 
@@ -16,7 +16,7 @@ from suffice.errors import ImageError, SufficeError
 from suffice.images import for_browser, read_file
 from suffice.imports import Importer, Item, Prelabel
 from suffice.plan.budget import Budget
-from suffice.prelabel.masks import Masks, cut
+from suffice.prelabel.masks import SCHEMA, Masks, cut
 from suffice.progress import Track
 from suffice.projects import Forecast, Task
 from suffice.schedule.batch import Batch
@@ -84,7 +84,7 @@ class Job:
             masks = image.recall(partial(self._stored, item))
             if masks is None:
                 masks = pool.run(partial(cut, image.content, item.sketches, self.settings.engine))
-                store.save_masks(image.digest, self._recipe(item), asdict(masks))
+                store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
             task = self._with_masks(item, masks)
         forecast = self.workspace.forecaster.forecast(task, lambda: image.content, self.settings, key, looking(pool))
         return Examined(item, task, forecast, image.digest if item.sketches else None)
@@ -105,7 +105,7 @@ class Job:
 
     def _stored(self, item: Item, digest: str) -> Masks | None:
         found = self.workspace.store.masks(digest, self._recipe(item))
-        return Masks(**found) if found else None
+        return SCHEMA.load(found) if found else None
 
     def _recipe(self, item: Item) -> str:
         return hashlib.sha256(repr((RELEASE, self.settings.engine, item.sketches)).encode()).hexdigest()

@@ -10,9 +10,11 @@ import numpy as np
 from suffice.errors import PromptError
 from suffice.images import decode_image
 from suffice.imports import Cutout, Sketch
+from suffice.schemas import Schema, stored
 from suffice.workspace import Workspace
 
 
+@stored("height", "width", "confidences", "packed")
 @dataclass(frozen=True)
 class Masks:
     height: int
@@ -27,6 +29,9 @@ class Masks:
     def _unpack(self, text: str) -> np.ndarray:
         bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
         return np.unpackbits(bits, count=self.height * self.width).view(bool).reshape(self.height, self.width)
+
+
+SCHEMA = Schema(Masks, "An image's stored masks")
 
 
 def cut(content: bytes, sketches: Sequence[Sketch], engine: str, workspace: Workspace) -> Masks:

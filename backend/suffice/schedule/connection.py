@@ -29,8 +29,9 @@ def connect(workspace: Workspace, project: Project, flags: dict[str, Any]) -> No
 
 
 def store_settings(workspace: Workspace, project: Project, settings: Settings, names: set[str]) -> None:
-    names = names | set(workspace.store.document(project.key, "settings"))
-    workspace.store.save_document(project.key, "settings", settings.model_dump(mode="json", include=names))
+    """Store the settings with those names. The project's others stay, even if another command has just changed them."""
+    with workspace.store.editing(project.key, "settings") as stored:
+        stored |= settings.model_dump(mode="json", include=names)
 
 
 def disconnect(workspace: Workspace, project: Project, track: Track) -> list[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
-
 from suffice.plan.budget import Budget
 from suffice.projects import FollowUp, InHand, Task, Tool
+from suffice.schemas import Schema, stored
 from suffice.store import Store
 
 
+@stored("task", "tool", "annotators", "follow_up", "may_grow")
 @dataclass(frozen=True)
 class Work:
     """A task's place in the queue: for answers up to `annotators`, or else for its `follow_up`."""
@@ -27,6 +27,7 @@ class Work:
         return max(0, self.annotators - task.answered)
 
 
+@stored("queue", "pilot", "budget", "basis")
 @dataclass(frozen=True)
 class Ledger:
     queue: Sequence[Work] = ()  # first served first
@@ -36,10 +37,10 @@ class Ledger:
 
     @classmethod
     def load(cls, store: Store, project: str) -> "Ledger":
-        return _STORED.validate_python(store.document(project, "plan"))
+        return store.record(project, "plan", SCHEMA)
 
     def save(self, store: Store, project: str) -> None:
-        store.save_document(project, "plan", _STORED.dump_python(self, mode="json", exclude_defaults=True))
+        store.save_document(project, "plan", SCHEMA.dump(self, exclude_defaults=True))
 
     def pilot_rows(self, tasks: Sequence[Task]) -> list[int]:
         rows = {task.id: row for row, task in enumerate(tasks)}
@@ -67,4 +68,4 @@ class Ledger:
         return held
 
 
-_STORED = TypeAdapter(Ledger)
+SCHEMA = Schema(Ledger, "A project's queue")

@@ -7,12 +7,12 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from suffice.errors import StoreError
+from suffice.errors import DamagedRecord, StoreError
 from suffice.projects import Outlook
+from suffice.schemas import Schema
 
 FORMAT = 4
 SCHEMA = f"""
@@ -29,6 +29,9 @@ COMMIT;
 """
 
 Document = Literal["settings", "plan", "restore", "classes", "queue", "schedule", "status", "times"]
+OUTLOOK = Schema(Outlook, "A stored forecast")
+
+T = TypeVar("T")
 
 
 class Store:
@@ -44,10 +47,10 @@ class Store:
 
     def outlook(self, digest: str, model: str) -> Outlook | None:
         found = self._read("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
-        return Outlook(**found[0]) if found else None
+        return OUTLOOK.load(found[0]) if found else None
 
     def save_outlook(self, digest: str, model: str, outlook: Outlook) -> None:
-        self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(asdict(outlook)))
+        self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(OUTLOOK.dump(outlook)))
 
     def masks(self, digest: str, recipe: str) -> dict[str, Any]:
         """Empty if none were saved."""
@@ -71,9 +74,30 @@ class Store:
     def save_document(self, project: str, name: Document, content: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", project, name, json.dumps(content))
 
-    def documents(self, name: Document) -> list[dict[str, Any]]:
-        """Every project's."""
-        return self._read("SELECT json FROM documents WHERE name = ? ORDER BY project", name)
+    @contextmanager
+    def editing(self, project: str, name: Document) -> Iterator[dict[str, Any]]:
+        """Yield a project's document to change in place. No other process writes to the store meanwhile."""
+        with self._connect() as database:
+            database.execute("BEGIN IMMEDIATE")
+            row = database.execute(
+                "SELECT json FROM documents WHERE project = ? AND name = ?", [project, name]
+            ).fetchone()
+            content = json.loads(row[0]) if row else {}
+            yield content
+            database.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", [project, name, json.dumps(content)])
+            database.execute("COMMIT")
+
+    def record(self, project: str, name: Document, schema: Schema[T]) -> T:
+        """Read a project's document as a record. If none was saved, the record has its defaults."""
+        with self._explained():
+            return schema.load(self.document(project, name))
+
+    def records(self, name: Document, schema: Schema[T]) -> list[T]:
+        """Read that document of every project that has one."""
+        with self._explained():
+            return list(
+                map(schema.load, self._read("SELECT json FROM documents WHERE name = ? ORDER BY project", name))
+            )
 
     def projects(self) -> list[str]:
         """The keys of those that are connected."""
@@ -110,16 +134,21 @@ class Store:
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
+            yield database
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
-                yield database
+            yield
         except sqlite3.OperationalError as error:
             raise StoreError(
                 f"The store {self.path} cannot be used: {error}. Check that its disk has room and that you may write "
                 "to its folder, and try again."
             ) from error
-        except (sqlite3.Error, json.JSONDecodeError) as error:
+        except (sqlite3.Error, json.JSONDecodeError, DamagedRecord) as error:
             raise StoreError(
-                f"The store {self.path} is damaged: {error}. Put back a copy of it. Or move it away, and run "
-                "`suffice connect` and `suffice plan --apply` for each project; the annotations are on the server."
+                f"The store {self.path} is damaged: {str(error).rstrip('.')}. Put back a copy of it. Or move it away, "
+                "and run `suffice connect` and `suffice plan --apply` for each project; the annotations are on the "
+                "server."
             ) from error

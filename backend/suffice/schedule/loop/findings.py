@@ -13,11 +13,13 @@ from suffice.consensus.matching import match
 from suffice.consensus.verdict import Verdict, decide, ground_truth
 from suffice.patches import Patch, overlaps
 from suffice.projects import Tool
+from suffice.schemas import stored
 from suffice.settings import Kind
 
 Sighting = dict[int, Region]  # one object, by person
 
 
+@stored("answer", "region", "label", "tool", "confidence")
 @dataclass(frozen=True)
 class Best:
     """The most trusted mask of one object."""
@@ -29,6 +31,18 @@ class Best:
     confidence: float | None  # None where a hand drew or changed it
 
 
+@stored(
+    "objects",
+    "annotators",
+    "first_classes",
+    "has_truth",
+    "agreement",
+    "class_agreement",
+    "first_two_differ",
+    "is_undecided",
+    "disputes",
+    "surprise",
+)
 @dataclass(frozen=True)
 class Findings:
     objects: tuple[Best, ...]

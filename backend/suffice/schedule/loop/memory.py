@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from suffice.projects import Task
 from suffice.schedule.loop.corrections import Mask
+from suffice.schemas import Schema, stored
 from suffice.store import Store
 
 
+@stored("paid", "audits", "sent", "worked_at")
 @dataclass
 class Memory:
     paid: dict[str, float] = field(default_factory=dict)  # seconds, by the id of an answer; deleted ones too
@@ -18,10 +20,10 @@ class Memory:
 
     @classmethod
     def load(cls, store: Store, project: str) -> "Memory":
-        return cls(**store.document(project, "schedule"))
+        return store.record(project, "schedule", SCHEMA)
 
     def save(self, store: Store, project: str) -> None:
-        store.save_document(project, "schedule", asdict(self))
+        store.save_document(project, "schedule", SCHEMA.dump(self))
 
     def pay(self, charges: Mapping[str, float]) -> None:
         if any(self.paid.get(answer) != seconds for answer, seconds in charges.items()):
@@ -35,3 +37,6 @@ class Memory:
         """Someone who deletes a follow-up does not want it back."""
         there = {each.id for task in tasks for each in task.follow_ups}
         return {(answer, region) for key, masks in self.sent.items() if key not in there for answer, region in masks}
+
+
+SCHEMA = Schema(Memory, "A scheduler's memory")

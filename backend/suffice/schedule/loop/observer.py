@@ -1,15 +1,14 @@
 """Reading a project. An image is fetched only for a task that is new, or whose answers have changed."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from pydantic import TypeAdapter, ValidationError
-
 from suffice.archives import Region, Submission
-from suffice.errors import ImageError, PromptError
+from suffice.errors import DamagedRecord, ImageError, PromptError
 from suffice.images import Image, decode_image, thumbnail
 from suffice.outline import outline
 from suffice.patches import Patch
@@ -19,6 +18,7 @@ from suffice.schedule.batch import Batch
 from suffice.schedule.forecasting import forecast_readable
 from suffice.schedule.loop.disagreement import surprise
 from suffice.schedule.loop.findings import Findings, examine
+from suffice.schemas import Schema, stored
 from suffice.settings import Settings
 from suffice.shapes import Ring, fill
 from suffice.workspace import Workspace
@@ -29,6 +29,7 @@ RETRY = 600  # seconds, after which an image that could not be read is tried aga
 THUMBNAIL_SIDE = 320
 
 
+@stored("picture", "size", "outlines")
 @dataclass(frozen=True)
 class Scene:
     """A disagreement, for the status page."""
@@ -38,6 +39,7 @@ class Scene:
     outlines: list[list[tuple[str | None, Ring]]]  # each person's classes and rings, in pixels
 
 
+@stored("basis", "findings", "scene")
 @dataclass(frozen=True)
 class Examined:
     basis: str  # what it was made from
@@ -45,7 +47,7 @@ class Examined:
     scene: Scene | None = None
 
 
-_STORED = TypeAdapter(Examined)
+SCHEMA = Schema(Examined, "What a task's answers show")
 
 
 class Observer:
@@ -56,8 +58,8 @@ class Observer:
         self.examined: dict[str, Examined] = {}
         for task, text in workspace.store.findings(project.key).items():
             try:
-                self.examined[task] = _STORED.validate_json(text)
-            except ValidationError:  # they are only a cache
+                self.examined[task] = SCHEMA.load(json.loads(text))
+            except (DamagedRecord, ValueError):  # they are only a cache
                 continue
 
     def append_masks(self, tasks: Sequence[Task], settings: Settings) -> int:
@@ -95,7 +97,7 @@ class Observer:
                 self._failed[task.id, task.revision] = time.monotonic()
                 continue
             if keep:
-                self._workspace.store.save_findings(self._project.key, task.id, _STORED.dump_json(found).decode())
+                self._workspace.store.save_findings(self._project.key, task.id, json.dumps(SCHEMA.dump(found)))
         current = ((task, self.examined.get(task.id)) for task in tasks)
         return {t.id: e.findings for t, e in current if e and e.findings and e.basis == _basis(t, settings)}
 

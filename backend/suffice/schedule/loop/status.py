@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from pydantic import TypeAdapter
-
 from suffice.plan.budget import Budget
 from suffice.plan.ladder import SLACK
 from suffice.projects import Project, Task
@@ -18,11 +16,35 @@ from suffice.schedule.loop.beliefs import Beliefs
 from suffice.schedule.loop.memory import Memory
 from suffice.schedule.loop.observer import Examined
 from suffice.schedule.loop.policy import Decision
+from suffice.schemas import Schema, stored
 from suffice.store import Store
 
 State = Literal["working", "withholding", "unfunded", "spent", "done"]
 
 
+@stored(
+    "title",
+    "at",
+    "budget",
+    "state",
+    "spent",
+    "committed",
+    "left",
+    "foreseen",
+    "deleted",
+    "idle",
+    "untimed",
+    "tasks",
+    "iou",
+    "final_iou",
+    "overhead",
+    "objects",
+    "tools",
+    "annotators",
+    "classes",
+    "escalations",
+    "disagreements",
+)
 @dataclass(frozen=True)
 class Status:
     """Amounts are in seconds."""
@@ -101,17 +123,17 @@ class Status:
     @classmethod
     def stored(cls, store: Store) -> list["Status"]:
         """Each project's, as its scheduler last left it."""
-        return [_STORED.validate_python(each) for each in store.documents("status")]
+        return store.records("status", SCHEMA)
 
     def confirmed(self, store: Store, project: str) -> "Status":
         """Stored, as holding now."""
         current = replace(self, at=time.time())
-        store.save_document(project, "status", _STORED.dump_python(current, mode="json"))
+        store.save_document(project, "status", SCHEMA.dump(current))
         return current
 
     def figures(self) -> dict[str, object]:
         """For scripts: without the pictures."""
-        found = _STORED.dump_python(self, mode="json", exclude={"disagreements": {"__all__": {"scene"}}})
+        found = SCHEMA.dump(self, exclude={"disagreements": {"__all__": {"scene"}}})
         return {**found, "budget": self.budget.seconds}
 
     @property
@@ -136,7 +158,7 @@ class Status:
         }[self.state]
 
 
-_STORED = TypeAdapter(Status)
+SCHEMA = Schema(Status, "A project's status")
 
 
 def _counts(beliefs: Beliefs, ledger: Ledger) -> dict[str, int]:

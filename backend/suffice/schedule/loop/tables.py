@@ -10,10 +10,12 @@ from suffice.projects import TOOLS, Answer, Doubt, Project, Task, Tool
 from suffice.schedule.ledger import Ledger
 from suffice.schedule.loop.beliefs import Beliefs
 from suffice.schedule.loop.observer import Examined, Scene
+from suffice.schemas import stored
 
 MOST_ESCALATIONS, MOST_DISAGREEMENTS = 200, 12
 
 
+@stored("tool", "uses", "seconds", "confidence")
 @dataclass(frozen=True)
 class ToolRow:
     tool: Tool
@@ -22,6 +24,7 @@ class ToolRow:
     confidence: float | None  # the mean
 
 
+@stored("name", "objects", "seconds", "compared", "agreement")
 @dataclass(frozen=True)
 class GroupRow:
     """An annotator or a class."""
@@ -33,6 +36,7 @@ class GroupRow:
     agreement: float | None  # the mean IoU, in which a missed object and another class count 0
 
 
+@stored("task", "link", "doubts", "state")
 @dataclass(frozen=True)
 class Escalation:
     task: str
@@ -41,6 +45,7 @@ class Escalation:
     state: Literal["waiting", "done", "withdrawn"]
 
 
+@stored("task", "link", "agreement", "disputes", "annotators", "scene")
 @dataclass(frozen=True)
 class Disagreement:
     task: str
