@@ -38,7 +38,8 @@ def without_room(size, *command):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    return subprocess.run(command, preexec_fn=limit, capture_output=True, text=True, check=False)
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # which would be cut short too
+    return subprocess.run(command, env=variables, preexec_fn=limit, capture_output=True, text=True, check=False)
 
 
 def test_a_result_that_does_not_fit_leaves_the_old_one(photos):

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
+import safetensors.numpy
+from transformers import Dinov2Config
 
 from suffice.forecast import manifest
 from suffice.forecast.probe import Sight
@@ -136,3 +138,24 @@ def test_sources_with_nothing_to_forecast_are_refused(run):
 def test_a_missing_model_names_its_setting(run, photos, monkeypatch, variable):
     monkeypatch.setenv(variable, "nowhere")
     assert variable in run("forecast", photos["flower"], check=False).refusal
+
+
+@pytest.mark.parametrize("fault", ["another model", "cut short", "a broken download"])
+@pytest.mark.parametrize("variable", ["SUFFICE_BACKBONE", "SUFFICE_SAM2"])
+def test_a_wrong_or_broken_model_file_is_named(run, photos, monkeypatch, tmp_path, variable, fault):
+    def interrupted(*_, **__):
+        raise EOFError("peer closed connection")  # the HTTP libraries' own errors are no OSError either
+
+    Path("model").mkdir()
+    Dinov2Config(hidden_size=384, num_attention_heads=6, num_hidden_layers=1).save_pretrained("model")
+    weights = safetensors.numpy.save({"classifier.weight": np.zeros((100, 100), np.float32)})
+    Path("model/model.safetensors").write_bytes(weights[:1000] if fault == "cut short" else weights)
+    monkeypatch.setenv("SUFFICE_HOME", str(tmp_path))
+    if fault == "a broken download":
+        monkeypatch.setattr("suffice.segment.sam.weights.hf_hub_download", interrupted)
+        monkeypatch.setattr("transformers.Dinov2Model.from_pretrained", interrupted)
+    else:
+        monkeypatch.setenv(variable, "model")
+    masking = "segment", photos["flower"], "--box", "1,1,99,99", "-o", "mask.png", "--engine", "sam2"
+    command = masking if variable == "SUFFICE_SAM2" else ("forecast", photos["flower"])
+    assert variable in run(*command, check=False).refusal

@@ -1,14 +1,20 @@
 """Who may call the backend, and with how much."""
 
+import re
+import socket
 import stat
+import threading
 from pathlib import Path
 
 import pytest
+import requests
+from waitress import wasyncore
 
 from suffice import SufficeError, password
 from suffice.web import serve
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
+from suffice_label_studio.demo import processes
 from tests.web import LOGIN, caller
 
 SECRET = {password.WEBHOOK_HEADER: password.webhook_secret(LOGIN[1])}
@@ -85,3 +91,33 @@ def test_a_request_just_over_the_limit_is_told_the_limit(route):
     Path("suffice.toml").write_text("request_megabytes = 0.5")
     under, over = (caller().post(route, data=b" " * size, mimetype="application/json") for size in (500_000, 500_001))
     assert (under.status_code, over.status_code) == (400, 413) and "limit of 0.5 MB" in over.json["error"]
+
+
+@pytest.mark.parametrize("route", ["/predict", "/setup", "/webhook"])
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [(b"[" * 100_000, "nested too deeply|recursion limit"), (b"[" + b"[]," * 5_000_000, "more lists and objects")],
+    ids=["deep", "wide"],
+)
+def test_json_that_is_little_but_brackets_is_refused(route, body, cause):
+    reply = caller().post(route, data=body, mimetype="application/json")
+    assert reply.status_code == 400
+    assert re.search(cause, reply.json["error"])
+
+
+@pytest.mark.parametrize("header", ["Content-Length: 200000000", "Transfer-Encoding: chunked"])
+def test_a_strangers_large_body_is_refused_before_it_is_sent(monkeypatch, header):
+    monkeypatch.setenv("SUFFICE_PORT", str(port := processes.free_port()))
+    monkeypatch.setattr(serve, "CONNECTIONS", 8)
+    server = serve._listen(Workspace(), guarded=True)
+    threading.Thread(target=server.run, daemon=True).start()
+    try:
+        with socket.create_connection(("127.0.0.1", port), timeout=60) as stranger:
+            stranger.sendall(f"POST /predict HTTP/1.1\r\nHost: here\r\n{header}\r\n\r\n".encode())
+            assert stranger.recv(1000).startswith(b"HTTP/1.1 401")
+        large = {"json": {"padding": " " * 2_000_000}, "timeout": 60}
+        assert requests.post(f"http://127.0.0.1:{port}/setup", auth=LOGIN, **large).ok
+        assert requests.post(f"http://127.0.0.1:{port}/webhook", headers=SECRET, **large).ok
+    finally:
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(server._map))
+        server.task_dispatcher.shutdown()

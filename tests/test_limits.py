@@ -1,4 +1,9 @@
+import base64
 import math
+import subprocess
+import sys
+import tracemalloc
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +14,7 @@ import pytest
 import suffice
 from suffice import SufficeError, limits
 from suffice.images import data_url
+from suffice.prelabel.masks import Masks
 from suffice_label_studio import formats
 from suffice_label_studio.config import LabelingConfig
 
@@ -58,3 +64,19 @@ def test_a_config_is_bounded_and_its_entities_are_not_expanded(start, message):
     Path("name.txt").write_text("$image")
     with pytest.raises(SufficeError, match=message):
         LabelingConfig.parse(f'{start}<View><Image name="image" value="$image"/>&a;</View>')
+
+
+def test_a_large_image_within_the_limit_is_read_without_pillows_warning():
+    PIL.Image.new("1", (10_000, 10_000)).save("blank.png", compress_level=1)
+    script = "import suffice.images as i, pathlib; i.opened(pathlib.Path('blank.png').read_bytes()).__enter__()"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b""
+
+
+def test_a_prelabels_masks_are_unpacked_one_at_a_time():
+    packed = base64.b64encode(zlib.compress(bytes(1000 * 1000 // 8))).decode()
+    masks = Masks(1000, 1000, [0.9] * 100, [packed] * 100)
+    tracemalloc.start()
+    assert sum(each.mask.size for each in masks.of(range(100))) == 100 * 1000 * 1000
+    _, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert most < 5 * 1000 * 1000

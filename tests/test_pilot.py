@@ -60,7 +60,7 @@ def test_the_range_holds_the_true_cost_about_nine_times_in_ten():
         made, random = after_pilot(None, seed, done=60), np.random.default_rng(1000 + seed)
         rest = sum(annotate(random, row)[0].seconds for row in np.flatnonzero(made.allocation.added))
         low, high = ranges(made).seconds
-        held.append(low <= made.spent.sum() + rest <= high)
+        held.append(low <= made.spent + rest <= high)
     assert 0.78 <= np.mean(held) < 1
 
 
@@ -75,7 +75,7 @@ def test_a_break_is_cut_short_and_unused_tools_follow_the_teams_pace():
     answers = {row: [Answer("a", ("box",), 14)] for row in range(39)} | {39: [Answer("a", ("box",), 50_000)]}
     made = plan([EASY] * 100, 10**5, answers, sample=range(40))
     assert made.costs.tool_seconds == pytest.approx(np.array([7, 20, 54]) * 2.2)
-    assert made.spent.sum() == 39 * 14 + 5 * 14 + 600
+    assert made.spent == 39 * 14 + 5 * 14 + 600
     assert "no contour or polygon" in summary(made) and "on 1 task, are taken to include a break" in summary(made)
 
 

@@ -34,14 +34,21 @@ def test_a_budget_short_of_one_box_each_withholds_the_least_promising():
 
 
 def test_work_done_counts_against_the_budget():
-    answers = {0: [Answer("a", ("box",), 30)], 1: [Answer("a", ("contour",), None)], 2: [Answer("a", (), 4, True)]}
-    made = plan([EASY] * 4, 30 + 20 + 4 + 7, answers)
-    assert (made.spent.sum(), made.outcome.seconds) == (54, 7)
+    answers = {0: [Answer("a", ("box",), 7)], 1: [Answer("a", ("contour",), None)], 2: [Answer("a", (), 4, True)]}
+    made = plan([EASY] * 4, 7 + 20 + 4 + 7, answers)
+    assert (made.spent, made.outcome.seconds) == pytest.approx((31, 7))
     assert [each.task.id for each in made.assignments if each.is_open] == ["2"]
 
 
+def test_a_team_that_is_slower_than_assumed_is_planned_at_its_own_pace():
+    answers = {row: [Answer("a", ("box",), 21)] for row in range(10)}
+    made = plan([EASY] * 30, 10 * 21 + 100, answers)
+    assert made.costs.tool_seconds == pytest.approx((21, 60, 162))
+    assert sum(each.is_open for each in made.assignments) == 100 // 21
+
+
 def test_two_answers_by_one_person_are_one_opinion():
-    made = plan([AMBIGUOUS], 1000, {0: [Answer("a", ("box",), 5)] * 2}, annotators=3)
+    made = plan([AMBIGUOUS], 1000, {0: [Answer("a", ("box",), 7)] * 2}, annotators=3)
     assert (choices(made), made.outcome.seconds) == ([("polygon", 3)], 2 * 54)
 
 
@@ -49,7 +56,7 @@ def test_instances_cost_by_their_objects_from_the_setting_until_answers_show():
     settings = {"kind": "instances", "objects": 4, "annotators": 3}
     before = plan([AMBIGUOUS], 10**4, **settings)
     assert (choices(before), before.outcome.seconds) == ([("polygon", 1)], 5 + 4 * 54)
-    answers = {i: [Answer("a", ("box",) * 10, 1)] for i in range(5)}
+    answers = {i: [Answer("a", ("box",) * 10, 75)] for i in range(5)}
     assert plan([AMBIGUOUS] * 6, 10**4, answers, **settings).outcome.seconds == 5 + 10 * 54
 
 
@@ -172,7 +179,7 @@ def test_every_plan_keeps_to_the_budget_the_team_and_the_pins(tasks, seconds, te
     settings = {"annotators": team, "kind": kind, "strategy": strategy}
     made = plan(forecasts, seconds, dict(enumerate(answers)), in_hand, [0], dict(enumerate(stated)), **settings)
 
-    spent = made.spent.sum()
+    spent = made.spent
     assert made.outcome.seconds <= max(0, seconds - spent) + 1e-6
     assert sum(each.seconds for each in made.assignments) == pytest.approx(spent + made.outcome.seconds)
     assert [each.rank for each in made.assignments] == list(range(1, len(tasks) + 1))

@@ -2,11 +2,16 @@ import os
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
+import torch
 
-from suffice import priority
+from suffice import priority, workers
 from suffice.errors import SufficeError
+from suffice.parallel import one_core_a_thread
+from suffice.settings import Settings
+from suffice.workspace import Workspace
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a thread has no niceness of its own.")
@@ -35,3 +40,31 @@ def test_a_backlog_drops_what_has_no_room_and_outlives_a_failure(caplog):
         "The third was dropped. Too much is waiting already.",
         "The first failed. The host is down.",
     ]
+
+
+def test_jobs_that_end_in_any_order_give_the_threads_back():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    first, second = one_core_a_thread(), one_core_a_thread()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    meanwhile = torch.get_num_threads()
+    second.__exit__(None, None, None)
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (meanwhile, after) == (1, 2)
+
+
+def test_a_scheduler_beside_the_backend_leaves_it_every_core(monkeypatch):
+    def forecast():
+        with workers.start(Workspace(), Settings(), images=1) as pool:
+            pool.run(lambda _: None)
+
+    limits = []
+    monkeypatch.setattr(workers, "one_core_a_thread", lambda: nullcontext(limits.append("set")))
+    with ThreadPoolExecutor(1) as scheduler:
+        scheduler.submit(forecast).result()
+    assert limits == []
+    forecast()
+    assert limits == ["set"]

@@ -1,7 +1,7 @@
 """What the core knows of finished work, and the protocol through which a plugin hands it over, task by task."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from suffice.imports import Sketch
@@ -23,13 +23,14 @@ class Region:
 
 @dataclass(frozen=True)
 class Submission:
-    """One person's latest answer."""
+    """One person's final answer."""
 
     regions: Sequence[Region]
     sketches: Sequence[Sketch] = ()  # bare boxes and rings
     is_ground_truth: bool = False
     is_human: bool = True  # otherwise a pre-label that nobody checked
     annotator: str = ""
+    warnings: Sequence[str] = ()  # sentences on what a person drew, and is missing here or not as they meant it
 
     def drawing(self, height: int, width: int) -> Drawing | None:
         """For training, in which a bare prompt is filled."""
@@ -48,12 +49,15 @@ class Annotated:
     size: tuple[int, int] | None  # height and width, where the answers tell
     read_image: Callable[[], bytes]
     read_submissions: Callable[[int, int], list[Submission]]  # given the size
+    follow_ups: Mapping[str, bool] = field(default_factory=dict)  # whether each has an answer, by its id
+    usual_class: str | None = None  # that which the editor shows for a prompt that has none
 
 
 @dataclass(frozen=True)
 class Survey:
     tasks: int
     classes: list[str]
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the present name of a class, by an earlier one
 
 
 class Archive(Protocol):

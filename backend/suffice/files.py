@@ -20,7 +20,7 @@ def read_text(path: Path, remedy: str = "UTF-8") -> str:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SufficeError(f"{path} is not JSON: {error}.") from error
 
 

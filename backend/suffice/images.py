@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,9 @@ Mask = NDArray[np.bool_]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
 STRIP = 32  # rows
+
+# `limits` decides what is too large. Set here, the filter also holds in worker processes.
+warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
 
 
 def load_image(path: str | os.PathLike[str]) -> Image:

@@ -44,7 +44,7 @@ class Cutout:
 class Prelabel:
     item: Item
     image: str  # the address, or the picture as a data: URL
-    masks: list[Cutout]
+    masks: Iterable[Cutout]  # to be read once
     assignment: Assignment
     budgeted: bool  # whether a budget decided its annotators
     place: float  # its rank, between 0 and 1

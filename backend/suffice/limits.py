@@ -1,12 +1,13 @@
 """How large an input may be. Each is judged before the work that it would cause."""
 
-from suffice.errors import TooLarge
+from suffice.errors import SufficeError, TooLarge
 
 IMAGE_MEGABYTES = 256
 MEGAPIXELS = 170  # Pillow itself refuses 179
 RING_POINTS = 20_000  # of one contour that an engine is given
 PROMPT_REGIONS = 1000  # clicks and boxes in one prompt
 CONFIG_MEGABYTES = 2
+FREE_BRACKETS, BYTES_A_BRACKET = 200_000, 10  # in a request: so many lists and objects, and one more for so many bytes
 
 
 def require_pixels(height: float, width: float) -> None:
@@ -17,3 +18,9 @@ def require_pixels(height: float, width: float) -> None:
 def require_bytes(size: int) -> None:
     if size > IMAGE_MEGABYTES * 1e6:
         raise TooLarge(f"is too large: the limit is {IMAGE_MEGABYTES} MB")
+
+
+def require_plain_json(body: bytes) -> None:
+    """Refuse JSON that is little but brackets. Parsed, an empty list takes fifty times the room of its text."""
+    if body.count(b"[") + body.count(b"{") > FREE_BRACKETS + len(body) / BYTES_A_BRACKET:
+        raise SufficeError("The request has more lists and objects than any tasks of its size could. Send fewer.")

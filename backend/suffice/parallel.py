@@ -1,10 +1,11 @@
 """Work on several images at once. NumPy, OpenCV and PyTorch release the interpreter, so threads do."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from typing import TypeVar
 
 import cv2
@@ -28,18 +29,35 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], width: int = WORKERS)
             yield pending.popleft().result()
 
 
-@contextmanager
-def one_core_a_thread() -> Iterator[None]:
-    """For a long job `in_threads`, whose threads would otherwise each spread over every core."""
-    import torch
+class _SharedLimit:
+    """The limit holds for the whole process. So the first job sets it and the last lifts it, whichever that is."""
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)
+    def __init__(self) -> None:
+        self._lock, self._jobs, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        import torch
+
+        with self._lock:
+            if not self._jobs:
+                self._undo.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(1)
+                self._undo.enter_context(threadpool_limits(1, "blas"))
+            self._jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._undo.close()
+
+
+_LIMIT = _SharedLimit()
+
+
+def one_core_a_thread() -> AbstractContextManager[None]:
+    """For a long job `in_threads`, whose threads would otherwise each spread over every core."""
+    return _LIMIT
 
 
 def keep_to_one_core() -> None:

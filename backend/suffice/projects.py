@@ -116,10 +116,13 @@ class Task:
     answers: tuple[Answer, ...] = ()
     boxes: tuple[Box, ...] = ()  # that still lack a good mask, in shares of the image's width and height
     proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
+    proposed_regions: frozenset[str] = frozenset()  # the ids of those masks
     follow_ups: tuple[FollowUp, ...] = ()  # oldest first
     revision: str = ""  # changes with any of its answers, or of its follow-ups'
     in_hand: InHand | None = None  # None where the server cannot tell
-    drafts: str = ""  # stands for the bare prompts in work that is saved, and not yet an answer
+    begun: int = 0  # people who have saved or postponed work on it, and not submitted that
+    begun_follow_ups: tuple[FollowUp, ...] = ()
+    lacking: str = ""  # stands for the masks that `append_masks` would write; empty if there are none
 
     @property
     def work(self) -> list[Answer]:
@@ -128,8 +131,13 @@ class Task:
 
     @property
     def answered(self) -> int:
-        """How many different people have answered."""
-        return len({answer.annotator for answer in self.answers if not answer.skipped})
+        """How many different people have answered. A correction stands in for an answer that has been deleted."""
+        people = {answer.annotator for answer in self.answers if not answer.skipped}
+        return len(people) or int(self.is_corrected)
+
+    @property
+    def is_corrected(self) -> bool:
+        return any(each.is_done for each in self.follow_ups)
 
 
 @dataclass(frozen=True)
@@ -193,7 +201,13 @@ class Project(Protocol):
         """The answers to one of `tasks()`, as its follow-ups have corrected them."""
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        """Put a mask beside each bare box or ring in the task's answers and drafts. Counts the writes."""
+        """Give a mask to each prompt in the task that was drawn for Suffice and has none. Counts the writes.
+
+        Ground truth is never written to, and earlier work only if the settings ask for that.
+        """
+
+    def follow_classes(self) -> int:
+        """Give Suffice's tools the classes that the team has added or renamed since `connect`. Counts the writes."""
 
     def people(self) -> dict[str, str]:
         """The name of each annotator."""
@@ -210,7 +224,7 @@ class Project(Protocol):
         """Add Suffice to the project. Repeating it changes nothing."""
 
     def disconnect(self, track: Track) -> list[str]:
-        """Put back what Suffice changed, and say what was done."""
+        """Put back what Suffice changed, and say what was done and what stays."""
 
     def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
         """What `apply` would create on the server, in sentences for the admin."""

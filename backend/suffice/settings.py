@@ -35,6 +35,8 @@ class Settings(BaseModel):
     """How many people annotate. No task is planned for more, so second opinions need at least 2."""
     label: str | None = None
     """The class of a mask whose prompt has none. Without it, the config's first label."""
+    mask_earlier_boxes: bool = False
+    """Also append masks to the boxes in annotations from before `connect`. Ground truth is never written to."""
     objects: float = Field(1, gt=0)
     """Objects an image in an instances project. The first five answers gradually replace it."""
     hourly_rate: float | None = Field(None, gt=0)

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -58,7 +58,9 @@ def start(workspace: Workspace, settings: Settings, images: int) -> Iterator[Wor
 
 
 def _threads(stack: ExitStack, workspace: Workspace) -> Workers:
-    share_cores = cache(lambda: stack.enter_context(one_core_a_thread()))
+    # A job on another thread than the main one runs beside a backend, whose prompts must keep every core.
+    is_alone = threading.current_thread() is threading.main_thread()
+    share_cores = cache(lambda: stack.enter_context(one_core_a_thread() if is_alone else nullcontext()))
 
     def run(job: Job[R]) -> R:
         with _starting:

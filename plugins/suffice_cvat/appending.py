@@ -15,12 +15,14 @@ from suffice_cvat.remote import Remote
 log = logging.getLogger(__name__)
 
 
-def append_masks(history: History, remote: Remote, labels: Labels, engine: Callable[[], Engine]) -> int:
+def append_masks(
+    history: History, remote: Remote, labels: Labels, engine: Callable[[], Engine], masks_earlier: bool
+) -> int:
     """Counts the writes. Each holds only our own shapes, so it cannot undo what someone saves meanwhile."""
     image, writes = cache(lambda: decode_image(remote.image(history.frame))), 0
     for sheet in history.sheets:
         new, renewed, outdated = [], [], objects.outdated(sheet.shapes)
-        for each in to_outline(sheet):
+        for each in to_outline(sheet, masks_earlier):
             if not labels.attributes(each.saved["label_id"], {NOTE["name"]: ""}):
                 continue  # without its note, the mask would be taken for an object of its own
             try:

@@ -4,6 +4,7 @@ from suffice.progress import Track
 from suffice.projects import Preview
 from suffice.settings import Settings
 from suffice_cvat import Json, advice
+from suffice_cvat.labels import Labels
 from suffice_cvat.mirror import Reading
 from suffice_cvat.remote import Remote
 from suffice_cvat.team import team
@@ -20,16 +21,20 @@ def preview(remote: Remote, settings: Settings) -> Preview:
     return Preview([*changes, f"Jobs will go to: {', '.join(people)}."] if changes else [], None)
 
 
-def connect(remote: Remote) -> None:
-    """What is added is noted first, so that `disconnect` never takes something of the team's."""
-    if not (missing := remote.labels().missing()):
-        return
+def connect(remote: Remote, labels: Labels) -> int:
+    """Add what the labels lack, and count the writes.
+
+    What is added is noted first, so that `disconnect` never takes something of the team's.
+    """
+    if not (missing := labels.missing()):
+        return 0
     added = remote.store.document(remote.key, "restore")
     for label, specs in missing:
         names = added.setdefault(str(label.get("id", advice.LABEL)), [])
         names += [each["name"] for each in specs]
     remote.store.save_document(remote.key, "restore", added)
     _update(remote, [_with(label, [_new(each) for each in specs]) for label, specs in missing])
+    return 1
 
 
 def disconnect(remote: Remote, reading: Reading, track: Track) -> list[str]:
@@ -44,8 +49,11 @@ def disconnect(remote: Remote, reading: Reading, track: Track) -> list[str]:
 
     is_needed = bool(kept) or any(shape.is_rough or shape.note for each in reading.sheets for shape in each.shapes)
     removals = _removals(remote, reading)
-    if removals and not is_needed:
-        _update(remote, removals)
+    if not is_needed:  # otherwise a later `disconnect` must still know what is ours
+        if removals:
+            _update(remote, removals)
+        remote.store.forget(remote.key, "restore")
+    remote.store.forget(remote.key, "times")
     done = {
         f"Deleted the waves that nobody had touched: {len(waves - kept):,}.": waves - kept,
         f"Unassigned the jobs that nobody had begun: {len(waiting):,}.": waiting,

@@ -4,10 +4,12 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 
 from suffice.archives import Annotated, Submission
-from suffice.projects import Answer, FollowUp, InHand, Task
+from suffice.final_answers import Correction, SavedAnswer, corrected_answers, final_answers
+from suffice.projects import Answer, Doubt, FollowUp, InHand, Task
 from suffice_cvat import objects
 from suffice_cvat.records import Link
 from suffice_cvat.shapes import Shape
@@ -21,8 +23,8 @@ class History:
     sheets: Sequence[Sheet]  # oldest first
     links: Mapping[str, Link]
 
-    def task(self, seconds: Mapping[str, float], current: Collection[Job]) -> Task:
-        """`seconds` are by sheet."""
+    def task(self, seconds: Mapping[str, float], current: Collection[Job], masks_earlier: bool) -> Task:
+        """Return the image as the core's task. `seconds` are by sheet."""
 
         def answers(sheets: Sequence[Sheet]) -> tuple[Answer, ...]:
             return tuple(answer(each, seconds.get(each.id)) for each in sheets if each.is_answer or each.is_skipped)
@@ -34,7 +36,6 @@ class History:
         )
         done = [(each.id, seconds.get(each.id), _summary(each.shapes)) for each in self.sheets if each.is_answer]
         skips = [each.id for each in self.sheets if each.is_skipped]
-        drafts = [shape for each in self.sheets if not each.is_answer for shape in to_outline(each)]
         return Task(
             self.frame.image,
             self.name,
@@ -43,34 +44,53 @@ class History:
             follow_ups=tuple(follow_ups),
             revision=hashlib.sha256(repr((done, skips)).encode()).hexdigest()[:16],
             in_hand=self._in_hand(current),
-            drafts=_summary(drafts),
+            lacking=_summary([shape for each in self.sheets for shape in to_outline(each, masks_earlier)]),
         )
 
     def annotated(self, read: Callable[[Frame], bytes]) -> Annotated | None:
-        if not self._opinions:
+        if not any(each.is_answer for each in self.sheets):
             return None
         files = tuple(dict.fromkeys([self.name, self.frame.name]))
-        return Annotated(self.frame.image, files, self.frame.size, partial(read, self.frame), self.submissions)
+        follow_ups = {each.id: each.is_answer for each in self.sheets if each.frame.corrects}
+        readers = partial(read, self.frame), self.submissions
+        return Annotated(self.frame.image, files, self.frame.size, *readers, follow_ups)
 
     def submissions(self, height: int, width: int) -> list[Submission]:
-        """Each person's latest; but ground truth is never superseded."""
         found = []
-        for sheet in {(each.job.author, each.is_truth): each for each in self._opinions}.values():
-            drawn = self.corrected(sheet.id)
-            regions, bare = objects.regions(drawn, sheet.id, height, width), [each for each in drawn if each.is_prompt]
-            found.append(Submission(regions, bare, sheet.is_truth, annotator=sheet.job.author))
+        for each in final_answers(self._answers, self._corrections):
+            regions, bare = (
+                objects.regions(each.objects, each.id, height, width),
+                [s for s in each.objects if s.is_prompt],
+            )
+            found.append(Submission(regions, bare, each.is_ground_truth, annotator=each.author, warnings=each.warnings))
         return found
 
-    def corrected(self, answer: str) -> list[Shape]:
-        """The objects of the sheet with that id, as its follow-ups have left them."""
-        drawn = next((each.objects for each in self.sheets if each.id == answer), [])
-        for each in (each for each in self.sheets if each.frame.corrects == answer and each.is_answer):
-            drawn = objects.merged(drawn, each.objects, link.given if (link := self.links.get(each.id)) else None)
-        return drawn
+    def corrected(self, answer: str) -> SavedAnswer[Shape]:
+        """Return the answer with that id as its follow-ups have left it, or an empty one if it is gone."""
+        found = corrected_answers(self._answers, self._corrections)
+        return next((each for each in found if each.id == answer), SavedAnswer(answer, "", 0, []))
 
     @property
-    def _opinions(self) -> list[Sheet]:
-        return [each for each in self.sheets if each.is_answer and not each.frame.corrects]
+    def _answers(self) -> list[SavedAnswer[Shape]]:
+        return [_saved(each) for each in self.sheets if each.is_answer and not each.frame.corrects]
+
+    @property
+    def _corrections(self) -> list[Correction[Shape]]:
+        found = []
+        for sheet in (each for each in self.sheets if each.frame.corrects and each.is_answer):
+            link = self.links.get(sheet.id) or self._inferred_link(sheet)
+            found.append(
+                Correction([_saved(sheet)], link.follow_up.corrects, link.author, link.follow_up.doubts, link.given)
+            )
+        return found
+
+    def _inferred_link(self, sheet: Sheet) -> Link:
+        """Rebuild the link of another store's follow-up, which opened with the answer and says what it doubts."""
+        follow_up, copies = self._follow_up(sheet), [each for each in sheet.objects if each.note and each.note.copy_of]
+        given = [*(shape for each in self.sheets if each.id == follow_up.corrects for shape in each.objects), *copies]
+        doubtful = (each for each in copies if each.note and each.note.doubtful)
+        doubts = tuple(Doubt(each.key, each.label, each.confidence or 0, each.tool, "polygon") for each in doubtful)
+        return Link(replace(follow_up, doubts=doubts), dict.fromkeys(each.key for each in given))
 
     def _follow_up(self, sheet: Sheet) -> FollowUp:
         """Another store's has no known doubts."""
@@ -106,10 +126,20 @@ def answer(sheet: Sheet, seconds: float | None) -> Answer:
     return Answer(sheet.job.author, tools, 0 if sheet.is_skipped else seconds, sheet.is_skipped, confidences, sheet.id)
 
 
-def to_outline(sheet: Sheet) -> list[Shape]:
-    """Bare prompts. In the team's own jobs, a rectangle is one only if it is marked rough."""
-    wanted = (each for each in sheet.objects if each.is_prompt and (sheet.frame.wave or each.is_rough))
-    return [] if sheet.frame.is_deleted else list(wanted)
+def to_outline(sheet: Sheet, masks_earlier: bool) -> list[Shape]:
+    """Return the bare prompts that are to get masks, which those in ground truth never do.
+
+    In the team's own jobs, a rectangle is a prompt only if it is marked rough, or with `masks_earlier`.
+    """
+    if sheet.frame.is_deleted or sheet.job.is_for_truth:
+        return []
+    return [each for each in sheet.objects if each.is_prompt and (sheet.frame.wave or each.is_rough or masks_earlier)]
+
+
+def _saved(sheet: Sheet) -> SavedAnswer[Shape]:
+    """CVAT keeps one time for a whole job, so an edit of any of its frames makes all of them later."""
+    saved_at = datetime.fromisoformat(sheet.job.updated).timestamp()
+    return SavedAnswer(sheet.id, sheet.job.author, saved_at, sheet.objects, sheet.is_truth)
 
 
 def _summary(shapes: Sequence[Shape]) -> str:

@@ -40,8 +40,9 @@ class CvatProject:
                 f"Jobs of the team's own, such as {theirs[0]}, are assigned and unfinished. Their images are left to "
                 "those people, at a polygon's price. Unassign the jobs to have Suffice plan them."
             )
-        seconds = self._timing.seconds(reading, Costs.of(self._workspace.settings_for(self.key)))
-        return [each.task(seconds, reading.current) for each in self._images.values()]
+        settings = self._workspace.settings_for(self.key)
+        seconds = self._timing.seconds(reading, Costs.of(settings))
+        return [each.task(seconds, reading.current, settings.mask_earlier_boxes) for each in self._images.values()]
 
     def read_image(self, task: Task) -> bytes:
         return self._remote.image(self._images[task.id].frame)
@@ -51,10 +52,16 @@ class CvatProject:
 
     def append_masks(self, task: Task, settings: Settings) -> int:
         history, engine = self._images[task.id], partial(self._workspace.engine, settings.engine)
-        writes = append_masks(history, self._remote, self._reading.labels, engine)
+        writes = append_masks(history, self._remote, self._reading.labels, engine, settings.mask_earlier_boxes)
         for each in history.sheets if writes else ():
             self._mirror.forget(each.job)
         return writes
+
+    def follow_classes(self) -> int:
+        labels = self._remote.labels()
+        return (
+            connect.connect(self._remote, labels) if labels.tag and self.key in self._workspace.store.projects() else 0
+        )
 
     def people(self) -> dict[str, str]:
         return {username: name or username for username, name in self._reading.names.items()}
@@ -74,7 +81,7 @@ class CvatProject:
         return connect.preview(self._remote, settings)
 
     def connect(self, settings: Settings) -> None:
-        connect.connect(self._remote)
+        connect.connect(self._remote, self._remote.labels())
 
     def disconnect(self, track: Track) -> list[str]:
         return connect.disconnect(self._remote, self._mirror.read(), track)

@@ -82,10 +82,11 @@ class Queue:
         """What a follow-up opens with. An opinion opens empty."""
         if not (follow_up := assignment.follow_up):
             return []
-        given = [each for each in self._images[sheet.frame.image].corrected(follow_up.corrects) if not each.is_prompt]
-        self._records.links[sheet.id] = Link(follow_up, tuple(each.region for each in given))
+        answer = self._images[sheet.frame.image].corrected(follow_up.corrects)
+        given = [each for each in answer.objects if not each.is_prompt]
+        self._records.links[sheet.id] = Link(follow_up, {each.key: each.state for each in given}, answer.author)
         doubtful = {each.region for each in follow_up.doubts}
-        return [each.copied(sheet.frame.number, each.region in doubtful, self._reading.labels) for each in given]
+        return [each.copied(sheet.frame.number, each.key in doubtful, self._reading.labels) for each in given]
 
     def _changes(self, deal: Deal) -> bool:
         return deal.person != deal.job.assignee or bool(self._new_advice(deal))
@@ -100,7 +101,7 @@ class Queue:
         if not (assignment and assignment.follow_up):
             return advice.on_assignment(assignment, self._settings) if assignment else advice.SKIP
         earlier = self._images[sheet.frame.image].corrected(assignment.follow_up.corrects)
-        places = {each.region: whereabouts(each.bounds, *sheet.frame.size) for each in earlier}
+        places = {each.key: whereabouts(each.bounds, *sheet.frame.size) for each in earlier.objects}
         return advice.on_follow_up(assignment.follow_up.doubts, places)
 
     def _added_seconds(self, deal: Deal) -> float:

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 
+from suffice.final_answers import ObjectState
 from suffice.projects import FollowUp
 from suffice.schemas import Schema, stored
+from suffice_cvat import Json
 from suffice_cvat.remote import Remote
 
 
-@stored("follow_up", "given")
+@stored("follow_up", "given", "author")
 @dataclass(frozen=True)
 class Link:
     follow_up: FollowUp
-    given: tuple[str, ...]  # the regions that it opened with
+    given: dict[str, ObjectState | None]  # the regions that it opened with
+    author: str = ""  # of the answer that it corrects
 
 
 @stored("last_wave", "links")
@@ -33,4 +36,10 @@ class Records:
         remote.store.save_document(f"{remote.key}/waves", "queue", SCHEMA.dump(self))
 
 
-SCHEMA = Schema(Records, "The record of a project's waves")
+def _with_unknown_states(records: Json) -> Json:
+    """Version 1 listed only the ids of the given regions."""
+    links = records.get("links", {})
+    return records | {"links": {key: link | {"given": dict.fromkeys(link["given"])} for key, link in links.items()}}
+
+
+SCHEMA = Schema(Records, "The record of a project's waves", [_with_unknown_states])

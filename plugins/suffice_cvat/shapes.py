@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from suffice.final_answers import ObjectState
 from suffice.outline import outline
 from suffice.patches import Patch
 from suffice.projects import Tool
@@ -22,7 +23,7 @@ FEWEST_POINTS = {"rectangle": 4, "polygon": 6, "mask": 5}  # of the types that a
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A prompt is also the core's `Sketch`."""
+    """It is the core's `SavedObject`, and a prompt is also its `Sketch`."""
 
     id: str
     label: str
@@ -62,13 +63,21 @@ class Shape:
         return self.note if self.note and self.note.check == self.check and not self.is_prompt else None
 
     @property
-    def is_copy(self) -> bool:
-        return bool(self.made and self.made.copy_of)
+    def key(self) -> str:
+        """The id by which the core knows it. A follow-up's copy has that of its original, even once it is edited."""
+        return (self.note and self.note.copy_of) or self.id
 
     @property
-    def region(self) -> str:
-        """The id by which the core knows it, which a copy shares."""
-        return (self.made and self.made.copy_of) or self.id
+    def state(self) -> ObjectState:
+        return ObjectState(self.check, self.label)
+
+    @property
+    def places(self) -> list[Box]:
+        return [self.bounds]
+
+    @property
+    def is_hand_made(self) -> bool:
+        return self.confidence is None
 
     @property
     def tool(self) -> Tool:
@@ -106,7 +115,7 @@ class Shape:
     def copied(self, frame: int, is_doubtful: bool, labels: Labels) -> Json:
         """For a follow-up."""
         note = Note(
-            doubtful="yes" if is_doubtful else None, tool=self.tool, confidence=self.confidence, copy_of=self.region
+            doubtful="yes" if is_doubtful else None, tool=self.tool, confidence=self.confidence, copy_of=self.key
         )
         return self._twin(note, labels, frame=frame)
 

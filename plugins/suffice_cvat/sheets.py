@@ -51,6 +51,11 @@ class Job:
     created: str
     updated: str
 
+    @property
+    def is_for_truth(self) -> bool:
+        """Whether it is a ground truth job, or the one into which replicas are merged."""
+        return self.has_replicas or self.type == "ground_truth"
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -76,14 +81,14 @@ class Sheet:
     @property
     def tool(self) -> Tool | None:
         """That which it asks for. In its own jobs, the team draws as it always has."""
-        if self.job.has_replicas or self.job.type == "ground_truth":
+        if self.job.is_for_truth:
             return None
         return advice.tool_in(self.advice) if self.frame.wave else "polygon"
 
     @property
     def is_truth(self) -> bool:
         """In a ground truth job, or in a merge that someone has gone over."""
-        return self.has_work and (self.job.has_replicas or self.job.type == "ground_truth")
+        return self.has_work and self.job.is_for_truth
 
     @property
     def is_answer(self) -> bool:

@@ -25,8 +25,10 @@ def answers(task: Json, project: Json, config: LabelingConfig, given: Collection
 
 
 def submitted(task: Json) -> list[Json]:
-    """The task's annotations, without skips."""
-    return [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
+    """Return the task's annotations without skips, oldest first. The server lists them in no order."""
+    found = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
+    is_numbered = all(isinstance(each.get("id"), int) for each in found)
+    return sorted(found, key=lambda each: each.get("import_id") or each["id"]) if is_numbered else found
 
 
 def finishers(task: Json, project: Json) -> int:
@@ -34,9 +36,16 @@ def finishers(task: Json, project: Json) -> int:
     return len({author(each) for each in task["annotations"] if _counts(each, project)})
 
 
-def overlap_fields(task: Json, project: Json, overlap: int) -> Json:
-    """The server does not recompute `is_labeled` when the overlap changes, so both are always sent."""
-    return {"overlap": overlap, "is_labeled": finishers(task, project) >= overlap}
+def places_taken(task: Json, project: Json) -> int:
+    """Count the annotations as the server's lock does: also one person's second, and no ground truth."""
+    return sum(_counts(each, project) and not each["ground_truth"] for each in task["annotations"])
+
+
+def postponed(task: Json, project: Json) -> int:
+    """Count the people who have skipped the task and will get it again."""
+    if project["skip_queue"] != "REQUEUE_FOR_ME":
+        return 0
+    return len(set(map(author, task["annotations"])) - set(map(author, submitted(task))))
 
 
 def _counts(annotation: Json, project: Json) -> bool:
@@ -44,7 +53,8 @@ def _counts(annotation: Json, project: Json) -> bool:
 
 
 def author(annotation: Json) -> str:
-    author = annotation["completed_by"]
+    """Return the id of the person who made an annotation, or an empty text if a file names nobody."""
+    author = annotation.get("completed_by") or ""
     return str(author["id"] if isinstance(author, dict) else author)
 
 

@@ -12,12 +12,13 @@ from suffice.archives import Annotated, Survey
 from suffice.errors import ImageError, SufficeError
 from suffice.sources.folder import SUFFIXES
 from suffice.sources.urls import is_url
-from suffice_label_studio import Json, media, prompts, submissions, versions
+from suffice_label_studio import Json, classes, media, prompts, submissions, versions
 from suffice_label_studio.answers import submitted
 from suffice_label_studio.client import TASK_FIELDS, Client
 from suffice_label_studio.config import LabelingConfig
-from suffice_label_studio.follow_ups import Family, Link, families
+from suffice_label_studio.families import Family, families
 from suffice_label_studio.importing.task_files import USUAL_FIELDS
+from suffice_label_studio.links import Link
 from suffice_label_studio.remote import Remote
 
 PAGE_SIZE = 100  # tasks, each with all of its masks
@@ -27,14 +28,15 @@ SHAPES = (*prompts.BOXES, *prompts.OUTLINES)
 class ProjectArchive:
     def __init__(self, remote: Remote) -> None:
         self._remote, self.key, self._project = remote, remote.key, remote.read()
-        self._config = LabelingConfig.parse(self._project["label_config"])
+        self._config = classes.read_config(remote.store, remote.key, self._project["label_config"])
 
     def survey(self) -> Survey:
-        return Survey(self._project["task_number"] - len(self._follow_ups), self._config.classes)
+        return Survey(self._project["task_number"] - len(self._follow_ups), self._config.classes, self._config.renamed)
 
     def __iter__(self) -> Iterator[Annotated | None]:
         client = self._remote.client
-        for family in families(client.each_task(self._remote.id, TASK_FIELDS, PAGE_SIZE), self._follow_ups):
+        tasks = client.each_task(self._remote.id, TASK_FIELDS, PAGE_SIZE)
+        for family in families(tasks, self._follow_ups, self._config.image_address):
             yield on_server(family, self._config, client)
 
     @cached_property
@@ -55,23 +57,26 @@ class FileArchive:
 
     def survey(self) -> Survey:
         """Reads the whole file once, so that a fault in it shows before any work is done."""
-        count, classes = 0, set(self._config.classes if self._config else ())
+        count, names, config = 0, set(self._config.classes if self._config else ()), self._config
         for count, task in enumerate(self._tasks(), start=1):
             try:
-                for results in (each.get("result") or [] for each in _answers(task)):
-                    classes.update(*(prompts.labels(r, results)[:1] for r in results if r.get("type") in SHAPES))
-                submissions.size(_answers(task))
+                annotations = _with_prelabel(Family(task)).annotations
+                for results in (each.get("result") or [] for each in annotations):
+                    shapes = (each for each in results if each.get("type") in SHAPES)
+                    labeled = ((each["type"], prompts.labels(each, results)[:1]) for each in shapes)
+                    names.update(*(found for kind, found in labeled if _is_exported(kind, found, config)))
+                submissions.size(annotations)
             except (AttributeError, KeyError, TypeError) as error:
                 raise SufficeError(f"{self._path}: task {count} has annotations that cannot be read.") from error
             if task.get("project"):  # so that its next export, under another name, is numbered alike
                 self.key = f"label-studio-file:{task['project']}"
-        return Survey(count - len(self._follow_ups), list(map(str, classes)))
+        return Survey(count - len(self._follow_ups), list(map(str, names)))
 
     def __iter__(self) -> Iterator[Annotated | None]:
-        for family in families(self._tasks(), self._follow_ups):
-            task = family.corrected()
-            address = self._config.image_address(task["data"]) if self._config else _likely_address(task["data"])
-            yield _annotated(task, self._config or _likely_config(task), address, partial(self._read, task["id"]))
+        image_of = self._config.image_address if self._config else _likely_address
+        for family in map(_with_prelabel, families(self._tasks(), self._follow_ups, image_of)):
+            config, read = self._config or _likely_config(family), partial(self._read, family.task["id"])
+            yield _annotated(family, config, image_of(family.task["data"]), read)
 
     @cached_property
     def _follow_ups(self) -> list[Json]:
@@ -99,24 +104,36 @@ class FileArchive:
 
 
 def on_server(family: Family, config: LabelingConfig, client: Client) -> Annotated | None:
-    task = family.corrected()
-    read = partial(media.read_image, client, f"tasks/{task['id']}")
-    return _annotated(task, config, config.image_address(task["data"]), read)
+    read = partial(media.read_image, client, f"tasks/{family.task['id']}")
+    return _annotated(_with_prelabel(family), config, config.image_address(family.task["data"]), read)
 
 
-def _annotated(task: Json, config: LabelingConfig, address: str, read: Callable[[str], bytes]) -> Annotated | None:
-    if not (answers := _answers(task)):
+def _annotated(family: Family, config: LabelingConfig, address: str, read: Callable[[str], bytes]) -> Annotated | None:
+    if not family.annotations:
         return None
-    files = media.file_names(task["id"], address, task["data"].get(media.FILE))
-    readers = partial(read, address), partial(submissions.submissions, answers, config)
-    return Annotated(str(task["id"]), files, submissions.size(answers), *readers)
+    task = family.task
+    return Annotated(
+        str(task["id"]),
+        media.file_names(task["id"], address, task["data"].get(media.FILE)),
+        submissions.size(family.annotations),
+        partial(read, address),
+        partial(submissions.submissions, family, config),
+        {str(each["id"]): bool(submitted(each)) for each, _ in family.follow_ups},
+        next(iter(config.mask_labels), None),
+    )
 
 
-def _answers(task: Json) -> list[Json]:
-    """Its annotations without skips; or else its pre-label, if no mask of that is doubtful."""
-    stored = {"predictions": [each for each in versions.predictions(task) if isinstance(each, dict)]}
+def _with_prelabel(family: Family) -> Family:
+    """Let the pre-label of an unanswered task stand as its annotation, if no mask of it is doubtful."""
+    stored = {"predictions": [each for each in versions.predictions(family.task) if isinstance(each, dict)]}
     prelabel = versions.prelabel(stored)
-    return submitted(task) or ([prelabel] if prelabel and versions.came_settled(task) else [])
+    if family.annotations or not (prelabel and versions.came_settled(family.task)):
+        return family
+    return Family(family.task | {"annotations": [prelabel]})
+
+
+def _is_exported(kind: str, labels: tuple[str, ...], config: LabelingConfig | None) -> bool:
+    return config is None or kind not in prompts.BOXES or config.can_mask(labels)
 
 
 def _likely_address(data: Json) -> str:
@@ -126,9 +143,9 @@ def _likely_address(data: Json) -> str:
     return next(iter([*usual, *filter(is_url, files), *filter(is_url, texts.values()), *files]), "")
 
 
-def _likely_config(task: Json) -> LabelingConfig:
+def _likely_config(family: Family) -> LabelingConfig:
     """As much as the results themselves tell: the image's tag, and points whose tag is called a contour."""
-    results = [result for each in _answers(task) for result in each.get("result") or []]
+    results = [result for each in family.annotations for result in each.get("result") or []]
     image = next((r.get("to_name") for r in results if r.get("type") in (*SHAPES, *prompts.POINTS)), None)
     rings = {r.get("from_name", "") for r in results if r.get("type") in prompts.POINTS}
     controls = (Element("KeyPoint", name=name, smart="true") for name in sorted(rings) if "contour" in name.lower())

@@ -1,16 +1,21 @@
 """Label Studio's ML backend protocol. Only /predict waits for a model."""
 
 from contextlib import suppress
+from functools import partial
+from typing import Annotated
 
 from flask import Blueprint, request
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from suffice.errors import SufficeError
+from suffice.priority import Backlog
 from suffice.workspace import Workspace
-from suffice_label_studio import Json
+from suffice_label_studio import Json, classes
 from suffice_label_studio.client import Client
 from suffice_label_studio.predictor import Predictor
-from suffice_label_studio.remote import key_of, project_key
+from suffice_label_studio.remote import Remote, key_of, project_key
+
+WAITING_CHORES = 32
 
 
 class TaskBody(BaseModel):
@@ -19,9 +24,9 @@ class TaskBody(BaseModel):
     id: int = 0
     data: Json
     overlap: int | None = None
-    annotations: list[Json] = []
-    predictions: list[Json] = []
-    drafts: list[Json] | None = None
+    annotations: Annotated[list[Json], Field(fail_fast=True)] = []
+    predictions: Annotated[list[Json], Field(fail_fast=True)] = []
+    drafts: Annotated[list[Json], Field(fail_fast=True)] | None = None
 
 
 class Parameters(BaseModel):
@@ -31,7 +36,7 @@ class Parameters(BaseModel):
 class PredictBody(BaseModel):
     project: str | int | None = None
     label_config: str
-    tasks: list[TaskBody]
+    tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
     params: Parameters | None = None
 
 
@@ -43,7 +48,7 @@ class ProjectBody(BaseModel):
 
 class NewTasksBody(BaseModel):
     project: ProjectBody
-    tasks: list[TaskBody]
+    tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
 
 
 class AnswerBody(BaseModel):
@@ -54,7 +59,10 @@ class AnswerBody(BaseModel):
 def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     blueprint = Blueprint("label_studio", __name__)
     predictor = Predictor(workspace, client)
-    version = predictor.version
+    version, chores = predictor.version, Backlog(WAITING_CHORES)
+
+    def follow_classes(project: int) -> None:
+        classes.follow(Remote(client, workspace.store, project))
 
     @blueprint.post("/setup")
     def setup() -> Json:
@@ -87,6 +95,9 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
         if action == "ANNOTATION_CREATED" and "task" in event:
             answer = AnswerBody.model_validate(event)
             predictor.look_ahead(key_of(answer.project.model_dump()), answer.project.label_config, answer.task.id)
+        elif action == "PROJECT_UPDATED" and "project" in event and client.url:
+            number = ProjectBody.model_validate(event["project"]).id
+            chores.add(partial(follow_classes, number), f"The classes of project {number} were not followed.")
         elif action == "TASKS_CREATED" and "tasks" in event:
             body = NewTasksBody.model_validate(event)
             tasks = [task.model_dump() for task in body.tasks]

@@ -21,8 +21,8 @@ READING, WRITING = (5, 120), (5, 600)  # seconds to connect and to wait. Deletin
 PAGE_SIZE = 1000
 # The server applies this one list to a task's fields and to those of its annotations.
 TASK_FIELDS = (
-    "id,data,meta,updated_at,overlap,is_labeled,predictions,"
-    "annotations,completed_by,result,lead_time,was_cancelled,ground_truth"
+    "id,data,meta,created_at,updated_at,overlap,is_labeled,predictions,"
+    "annotations,completed_by,result,lead_time,was_cancelled,ground_truth,import_id"
 )
 
 
@@ -55,7 +55,7 @@ class Client:
         return sorted(self.each_task(project, TASK_FIELDS), key=lambda task: task["id"])
 
     def each_task(
-        self, project: int, fields: str, page_size: int | None = None, among: Json | None = None
+        self, project: int | str, fields: str, page_size: int | None = None, among: Json | None = None
     ) -> Iterator[Json]:
         """`among` holds the Data Manager's filters or selection."""
         query = {"project": project, "fields": "all", "include": fields, "resolve_uri": "false"}

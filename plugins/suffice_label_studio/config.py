@@ -1,7 +1,10 @@
 """Reading a project's labeling config: which tag plays which part."""
 
+import dataclasses
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 from defusedxml import DefusedXmlException
@@ -12,12 +15,14 @@ from suffice.limits import CONFIG_MEGABYTES
 from suffice_label_studio import Json
 
 PREFIX = "suffice_"  # starts the name of every tag that `connect` adds
+CLASSLESS_TOOLS = "Rectangle", "KeyPoint", "Polygon", "Ellipse", "Brush", "Bitmask", "Vector", "Magicwand", "MagicWand"
 
 
 @dataclass(frozen=True)
 class LabelingConfig:
     image: Element
     controls: tuple[Element, ...]  # the tags that annotate that image
+    renamed: Mapping[str, str] = dataclasses.field(default_factory=dict)  # a class's present name, by an earlier one
 
     @classmethod
     def parse(cls, text: str) -> "LabelingConfig":
@@ -39,7 +44,7 @@ class LabelingConfig:
         """The first tag of one of those kinds that has those attributes."""
         return next((tag for tag in self.controls if tag.tag in kinds and _has(tag, attributes)), None)
 
-    @property
+    @cached_property
     def mask(self) -> Element | None:
         """The tag that holds masks: the first that can hold any mask, or else one for exact polygons."""
         polygons = [tag for tag in self.controls if tag.tag == "PolygonLabels" and not _has(tag, {"smart": "true"})]
@@ -63,25 +68,63 @@ class LabelingConfig:
 
     @property
     def _smart_points(self) -> list[Element]:
-        return [tag for tag in self.controls if tag.tag.startswith("KeyPoint") and _has(tag, {"smart": "true"})]
+        points = (tag for tag in self.controls if tag.tag.startswith("KeyPoint"))
+        return [tag for tag in points if is_ours(tag) or _has(tag, {"smart": "true"})]  # ours may have been hidden
+
+    @property
+    def allows_classless_regions(self) -> bool:
+        """Whether the team's own tools can draw a region without a class."""
+        theirs = [tag for tag in self.controls if not (is_ours(tag) or _has(tag, {"smartOnly": "true"}))]
+        return any(tag.tag in CLASSLESS_TOOLS or _has(tag, {"allowEmpty": "true"}) for tag in theirs)
 
     @property
     def label_tags(self) -> list[Element]:
-        """The team's classes of region, one `Label` tag for each."""
-        found: dict[str, Element] = {}
-        for tag in self.controls:
-            if tag.tag.endswith("Labels") and tag.tag != "KeyPointLabels":
-                for label in tag.iter("Label"):
-                    found.setdefault(_stored_name(label), label)
-        return list(found.values())
+        """One `Label` tag for each class that masks can have: those of the team's mask tag, or else of all its tags."""
+        return _labels_in([self.mask] if self._has_own_mask and self.mask is not None else self._label_rows)
 
     @property
-    def classes(self) -> list[str]:
+    def drawn_classes(self) -> list[str]:
+        """The classes that Suffice's tools draw."""
         return list(map(_stored_name, self.label_tags))
 
     @property
+    def copied_classes(self) -> list[str]:
+        """Those that Suffice's own rows of labels have, which may be out of date."""
+        return list(map(_stored_name, _labels_in(filter(is_ours, self.controls))))
+
+    @property
+    def team_classes(self) -> list[str]:
+        return list(map(_stored_name, _labels_in(self._label_rows)))
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes of an export. Beside a mask tag, one that only boxes can have is none of them."""
+        rows = (tag for tag in self._label_rows if not (self._has_own_mask and tag.tag == "RectangleLabels"))
+        return list(map(_stored_name, _labels_in(rows)))
+
+    @cached_property
     def mask_labels(self) -> list[str]:
-        return [] if self.mask is None else [_stored_name(label) for label in self.mask.iter("Label")]
+        """The classes of the mask tag. Suffice's own has the team's present ones, even before it is rewritten."""
+        if self.mask is None:
+            return []
+        return self.drawn_classes or [_stored_name(label) for label in self.mask.iter("Label")]
+
+    def can_mask(self, labels: Iterable[str]) -> bool:
+        """Tell whether a prompt of those classes asks for a mask. Without a mask tag, every prompt does."""
+        return not self.mask_labels or set(map(self.present_name, labels)) <= set(self.mask_labels)
+
+    def present_name(self, label: str) -> str:
+        return self.renamed.get(label, label)
+
+    @property
+    def _has_own_mask(self) -> bool:
+        return self.mask is not None and not is_ours(self.mask)
+
+    @property
+    def _label_rows(self) -> list[Element]:
+        """The team's tags that give a region its class."""
+        rows = (tag for tag in self.controls if tag.tag.endswith("Labels") and tag.tag != "KeyPointLabels")
+        return [tag for tag in rows if not is_ours(tag)]
 
     def mask_label(self, name: str) -> str | None:
         """The stored name of the mask class that `name` means, in any letter case."""
@@ -126,6 +169,18 @@ def parse_xml(text: str) -> Element:
     except (ParseError, DefusedXmlException) as error:
         raise SufficeError(f"The labeling config is not plain XML: {error}.") from error
     return root
+
+
+def is_ours(tag: Element) -> bool:
+    return tag.get("name", "").startswith(PREFIX)
+
+
+def _labels_in(tags: Iterable[Element]) -> list[Element]:
+    """Return one `Label` tag for each class."""
+    found: dict[str, Element] = {}
+    for label in (label for tag in tags for label in tag.iter("Label")):
+        found.setdefault(_stored_name(label), label)
+    return list(found.values())
 
 
 def _targets(tag: Element) -> list[str]:

@@ -3,7 +3,7 @@
 from suffice.errors import SufficeError
 from suffice.projects import Preview
 from suffice.settings import Settings
-from suffice_label_studio import Json, tags, versions
+from suffice_label_studio import Json, classes, tags, versions
 from suffice_label_studio.client import Refused
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.registration import backend_url, backends, is_registered, login, register
@@ -15,10 +15,12 @@ SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively
 def preview(remote: Remote, settings: Settings) -> Preview:
     project = remote.read()
     config, added = tags.add(project["label_config"])
-    require_label(config, settings)
+    require_label(classes.read_config(remote.store, remote.key, config), settings)
     ours, theirs = backends(remote)
 
     changes = [f"Add to the labeling config: {tag}" for tag in added]
+    if tags.with_present_classes(project["label_config"]) != project["label_config"]:
+        changes.append("Give Suffice's rows of labels the project's present classes")
     if not is_registered(remote, ours, settings):
         changes.append(f"Register the backend at {backend_url(settings)}, with a password and a webhook secret")
     changes += [f"Stop sending prompts to the backend {b['title']!r}" for b in theirs if b["is_interactive"]]
@@ -30,23 +32,40 @@ def preview(remote: Remote, settings: Settings) -> Preview:
 def connect(remote: Remote, settings: Settings) -> None:
     project = remote.read()
     config, _ = tags.add(project["label_config"])
+    classes.remember(remote, project["label_config"])
     ours, theirs = backends(remote)
     wanted = _settings(project, theirs) | {"label_config": config}
+    with remote.restore_point() as point:
+        if not point.settings:  # what an earlier `prelabel --push` set is a part of what is found now
+            point.overlaps.clear()
+        point.connected_at = point.connected_at or connected_at(ours)
     if not is_registered(remote, ours, settings):  # first, since it is the step most likely to be refused
         register(remote, project, settings, ours)
+        wanted = {
+            "model_version": project["model_version"] or ""
+        } | wanted  # registering selects the backend if none is
+        registered = connected_at(backends(remote)[0])
+        with remote.restore_point() as point:
+            point.connected_at = point.connected_at or registered
     for backend in theirs:
         if backend["is_interactive"]:
             with remote.restore_point() as point:
                 point.silenced_backends.append(backend["id"])
             is_us = backend["url"].rstrip("/") == backend_url(settings)  # added by hand, before there was a password
             set_interactive(remote, backend, False, login(settings) if is_us else None)
-    # Registering makes the backend the project's model if it had none.
-    remote.update(remote.read(), {"model_version": project["model_version"] or ""} | wanted)
+    if wanted["label_config"] == project["label_config"]:  # so that an edit of the team's meanwhile is not undone
+        del wanted["label_config"]
+    remote.update(remote.read(), wanted)
 
 
-def require_label(config: str, settings: Settings) -> None:
-    labels = LabelingConfig.parse(config).mask_labels
-    if settings.label is not None and settings.label not in labels:
+def connected_at(ours: list[Json]) -> str | None:
+    """Return when Suffice's backend was added to the project, or None if it is not there."""
+    return min((backend["created_at"] for backend in ours), default=None)
+
+
+def require_label(config: LabelingConfig, settings: Settings) -> None:
+    labels = config.mask_labels
+    if settings.label is not None and config.present_name(settings.label) not in labels:
         raise SufficeError(f"The project has no label {settings.label!r}. Choose from: {', '.join(labels)}.")
 
 

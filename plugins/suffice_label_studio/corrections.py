@@ -2,12 +2,13 @@
 
 The editor sends clicks without the box or the mask. So every mask carries its prompt in its `meta`, and
 is found again in the caller's draft or the task's pre-annotations. A draft lags by some seconds and
-never holds a mask that is not accepted yet, so the newest masks are also remembered here.
+never holds a mask that is not accepted yet, so the newest masks are also remembered here. Requests name
+no user, so a remembered mask counts as the caller's only if their request or draft shows that it is.
 """
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from suffice.errors import SufficeError
@@ -53,6 +54,14 @@ class _Memory:
     time: float
     drafted: bool = False
 
+    def is_shown_by(self, ids: Collection[str], proposed: Collection[str]) -> bool:
+        """Tell whether someone whose editor holds those ids made this mask. Everyone has the `proposed` regions."""
+        drawn = self.made.drawn
+        signs = [mark.id for mark in drawn.marks[-1:]]
+        if self.made.region not in proposed:
+            signs += [self.made.region, drawn.id]
+        return any(sign in ids for sign in signs if sign)
+
 
 class Masks:
     """The masks that annotators may have before them."""
@@ -68,15 +77,25 @@ class Masks:
             others = [each for each in fresh if (each.task, each.made.region) != (key, made.region)]
             self._memories = [*others, _Memory(key, made, now)]
 
-    def on_screen(self, project: str, task: Json) -> list[Made]:
-        """Oldest first. Requests name no user, so a mask that is known to be someone else's is left out."""
-        drafts = task.get("drafts") or []
-        proposed = versions.standing(task)
-        saved = {each.region: each for each in made_in(drafts[-1:] or [proposed], accepted=bool(drafts))}
+    def is_recent(self, project: str, task: Json, region: str) -> bool:
+        """Tell whether a mask is so new that its maker's draft may not show it yet."""
+        memories = (each for each in self._memories if (each.task, each.made.region) == ((project, task["id"]), region))
+        return any(time.monotonic() - each.time < DRAFT_LAG for each in memories)
+
+    def on_screen(self, project: str, task: Json, prompts: Sequence[Json], is_alone: bool) -> list[Made]:
+        """Return the caller's masks, oldest first. If they are alone on the task, every remembered one is theirs."""
+        drafts, standing = (task.get("drafts") or [])[-1:], versions.standing(task)
+        ids = {
+            result.get("id", "") for holder in [*drafts, {"result": prompts}] for result in holder.get("result") or []
+        }
+        proposed = {each.region for each in made_in([standing], accepted=False)}
+        saved = {each.region: each for each in made_in(drafts or [standing], accepted=bool(drafts))}
         submitted = {each.region for each in made_in(task.get("annotations") or [], accepted=True)}
         for memory in self._memories:
             made, age = memory.made, time.monotonic() - memory.time
             if memory.task != (project, task["id"]) or age >= REMEMBERED:
+                continue
+            if not (is_alone or memory.is_shown_by(ids, proposed)):
                 continue
             if found := saved.pop(made.region, None):
                 memory.drafted = found.accepted

@@ -2,30 +2,41 @@
 
 from suffice.errors import SufficeError
 from suffice.progress import Track
-from suffice_label_studio import Json, answers, tags, versions
+from suffice_label_studio import Json, answers, classes, drafts, tags, timing, versions
 from suffice_label_studio.client import Refused
+from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.connect import set_interactive
-from suffice_label_studio.follow_ups import Link
+from suffice_label_studio.families import families_of
+from suffice_label_studio.leftovers import leftovers
+from suffice_label_studio.links import Link
+from suffice_label_studio.registration import backends
 from suffice_label_studio.remote import Remote
 from suffice_label_studio.restore import RestorePoint
 
 
 def disconnect(remote: Remote, track: Track) -> list[str]:
-    point = RestorePoint.load(remote.store, remote.key)
-    if point == RestorePoint() and versions.queue_number(remote.read()["model_version"]):
+    point, project = RestorePoint.load(remote.store, remote.key), remote.read()
+    if point == RestorePoint() and versions.queue_number(project["model_version"]):
         raise SufficeError(
             f"This project's earlier settings are not in {remote.store.path}. Set SUFFICE_HOME to the folder "
             "that was in use when the plan was applied."
         )
-    return [
+    original = point.settings.get("label_config") or project["label_config"]
+    if point == RestorePoint() and backends(remote)[0]:  # connected from another store, which added the tags
+        original = "<View/>"
+    config = classes.read_config(remote.store, remote.key, project["label_config"])
+    done = [
         *_remove_backend(remote, point),
         *_restore_settings(remote, point),
+        *_show_prelabels(remote, point),
         *_remove_follow_ups(remote),
-        *_restore_overlaps(remote, point, track),
+        *_restore_overlaps(remote, point, config, track),
         *_remove_predictions(remote),
-        *_remove_tags(remote, point),
+        *_remove_tags(remote, original),
         *_restore_backends(remote, point),
     ]
+    remote.store.forget(remote.key, "restore", "queue")
+    return done + leftovers(remote) if done else []
 
 
 def _remove_backend(remote: Remote, point: RestorePoint) -> list[str]:
@@ -63,26 +74,40 @@ def _restore_settings(remote: Remote, point: RestorePoint) -> list[str]:
     return done
 
 
+def _show_prelabels(remote: Remote, point: RestorePoint) -> list[str]:
+    """Select the pre-labels that came while connected, as their import would have done in a project without a model."""
+    if not point.settings or remote.read()["model_version"]:
+        return []
+    since = timing.seconds(point.connected_at)
+    if not any(versions.prelabel(task) and timing.seconds(task["created_at"]) > since for task in remote.tasks()):
+        return []
+    remote.client.call("PATCH", f"{remote.path}/", {"model_version": versions.PRELABEL})
+    return [f"Selected the predictions {versions.PRELABEL!r}, so that pre-labeled tasks open with their masks."]
+
+
 def _remove_follow_ups(remote: Remote) -> list[str]:
-    """Those in which nobody has an annotation or a draft."""
-    paths = [f"/api/tasks/{task['id']}/" for task in remote.tasks() if Link.of(task) and not task["annotations"]]
-    untouched = [path for path in paths if not remote.client.call("GET", f"{path}drafts")]
-    for path in untouched:
-        remote.client.call("DELETE", path)
+    """Delete those in which nobody has an annotation or a draft."""
+    unanswered = [task["id"] for task in remote.tasks() if Link.of(task) and not task["annotations"]]
+    untouched = [number for number in unanswered if not drafts.of_task(remote.client, number)]
+    for number in untouched:
+        remote.client.call("DELETE", f"/api/tasks/{number}/")
     return [f"Deleted {len(untouched)} follow-up tasks that nobody had touched."] if untouched else []
 
 
-def _restore_overlaps(remote: Remote, point: RestorePoint, track: Track) -> list[str]:
+def _restore_overlaps(remote: Remote, point: RestorePoint, config: LabelingConfig, track: Track) -> list[str]:
     if not point.overlaps:
         return []
-    project = remote.read()
-    due = []
-    for task in remote.tasks():
-        fields = answers.overlap_fields(task, project, 1 if Link.of(task) else point.overlap(task, project))
-        if any(task[name] != value for name, value in fields.items()):
-            due.append((task["id"], fields))
-    for number, fields in track(due, "Restoring overlaps", len(due)):
-        remote.client.call("PATCH", f"/api/tasks/{number}/", fields)
+    project, tasks, wanted = remote.read(), remote.tasks(), dict[int, Json]()
+    for family in families_of(tasks, config):
+        task = family.task
+        overlap, answered = point.overlap(task, project), answers.finishers(task, project) or family.is_corrected
+        wanted[task["id"]] = {"overlap": overlap, "is_labeled": answered >= overlap or task["id"] in point.closed}
+    for task in filter(Link.of, tasks):  # without its prediction, one that was only skipped would open empty
+        is_begun = not answers.submitted(task) and bool(drafts.of_task(remote.client, task["id"]))
+        wanted[task["id"]] = {"overlap": 1, "is_labeled": not is_begun}
+    due = [task["id"] for task in tasks if not wanted[task["id"]].items() <= task.items()]
+    for number in track(due, "Restoring overlaps", len(due)):
+        remote.client.call("PATCH", f"/api/tasks/{number}/", wanted[number])
     return [f"Restored the overlap of {len(due)} tasks."] if due else []
 
 
@@ -94,27 +119,31 @@ def _remove_predictions(remote: Remote) -> list[str]:
     return ["Deleted Suffice's predictions."] if ours else []
 
 
-def _remove_tags(remote: Remote, point: RestorePoint) -> list[str]:
-    current = remote.read()["label_config"]
-    names = tags.ours(current)
-    if not names:
+def _remove_tags(remote: Remote, original: str) -> list[str]:
+    """Remove the tags that the server lets go, and hide the rest.
+
+    Each is tried by saving, since the server's dry run also objects to faults of the team's own, such as a lost label.
+    """
+    before = remote.read()["label_config"]
+    names, held = tags.added_since(before, original), list[str]()
+    if not _save_config(remote, tags.remove(before, original)):
+        held = list(names)
+        for name in names:
+            if _save_config(remote, tags.remove(before, original, set(held) - {name})):
+                held.remove(name)
+        _save_config(remote, tags.remove(before, original, held))
+    if remote.read()["label_config"] == before:
         return []
-    original = point.settings.get("label_config") or current
-    held = [name for name in names if not _accepts(remote, tags.remove(current, original, set(names) - {name}))]
-    config = tags.remove(current, original, held)
-    if config == current:
-        return []
-    remote.client.call("PATCH", f"{remote.path}/", {"label_config": config})
+    done = [f"Hid the tag {name}: annotations or drafts use it, so Label Studio will not let it go." for name in held]
     removed = [name for name in names if name not in held]
-    return [f"Removed the tags {', '.join(removed)}."] * bool(removed) + [
-        f"Hid the tag {name}: annotations or drafts use it, so Label Studio will not let it go." for name in held
-    ]
+    return [f"Removed the tags {', '.join(removed)}.", *done] if removed else done
 
 
-def _accepts(remote: Remote, config: str) -> bool:
-    body: Json = {"label_config": config}
+def _save_config(remote: Remote, config: str) -> bool:
+    """Save a labeling config, unless the project has it already. Tell whether the server accepts it."""
     try:
-        remote.client.call("POST", f"{remote.path}/validate/", body)
+        if config != remote.read()["label_config"]:
+            remote.client.call("PATCH", f"{remote.path}/", {"label_config": config})
     except Refused as error:
         if error.status != 400:
             raise

@@ -3,6 +3,7 @@
 import base64
 import io
 import zlib
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import PIL.Image
@@ -42,8 +43,19 @@ def decode(result: Json, height: int, width: int) -> Mask:
 
 def fingerprint(value: Json, mask: Mask) -> int:
     """Changes with any edit. The editor encodes a painted mask anew on saving, so its pixels count."""
-    shape = np.round(np.multiply(value["points"], 1e4)).astype("<i8") if value.get("points") else np.packbits(mask)
-    return zlib.crc32(shape.tobytes())
+    return fingerprint_of_points(value["points"]) if value.get("points") else zlib.crc32(np.packbits(mask).tobytes())
+
+
+def fingerprint_of_points(points: Sequence[Sequence[float]]) -> int:
+    return zlib.crc32(np.round(np.multiply(points, 1e4)).astype("<i8").tobytes())
+
+
+def relabeled(result: Json, rename: Callable[[str], str]) -> Json:
+    """Return the result with each of its classes renamed."""
+    kind = result["type"]
+    if not (kind.endswith("labels") and result["value"].get(kind)):
+        return result
+    return result | {"value": result["value"] | {kind: list(map(rename, result["value"][kind]))}}
 
 
 def geometry(result: Json) -> str:

@@ -10,6 +10,7 @@ from suffice_label_studio.answers import author, submitted
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import PREFIX
 from suffice_label_studio.remote import Remote
+from suffice_label_studio.timing import saved_at
 
 JUDGES = 5
 SIDE = 640  # pixels, at most
@@ -41,12 +42,13 @@ def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> in
 def judgments(remote: Remote) -> list[Judgment]:
     if QUESTION not in remote.read()["label_config"]:
         raise SufficeError(f"{remote.title!r} is not a judging project. `suffice judge start` makes one.")
-    return [
-        Judgment(str(task["data"].get("image_id", task["id"])), author(annotation), choice == "Yes")
+    votes = {
+        (str(task["data"].get("image_id", task["id"])), author(annotation)): choice == "Yes"
         for task in remote.tasks()
-        for annotation in submitted(task)
+        for annotation in sorted(submitted(task), key=saved_at)  # so that a judge's last vote counts
         for choice in _choices(annotation)
-    ]
+    }
+    return [Judgment(image, judge, is_same) for (image, judge), is_same in votes.items()]
 
 
 def _choices(annotation: Json) -> list[str]:

@@ -13,10 +13,12 @@ from suffice.segment import Engine
 from suffice_label_studio import Json, advice, corrections, results, versions
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.corrections import Made, Masks
+from suffice_label_studio.drafts import Caller
 from suffice_label_studio.drawn import Drawn
 from suffice_label_studio.pictures import Pictures
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.prompts import live_clicks, live_prompts
+from suffice_label_studio.remote import project_number
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +63,19 @@ class Live:
         if not marks:
             return wanted, None
         sent = {each.region for each in wanted}
-        earlier = [each for each in self._masks.on_screen(project, task) if each.region not in sent]
-        corrected = corrections.meant(marks, labels, earlier + wanted)
+
+        def meant(task: Json, is_alone: bool) -> Made | None:
+            earlier = self._masks.on_screen(project, task, prompts, is_alone)
+            return corrections.meant(marks, labels, [each for each in earlier if each.region not in sent] + wanted)
+
+        corrected, unproven = meant(task, is_alone=False), meant(task, is_alone=True)
+        if unproven and unproven != corrected:  # the click is on a mask that may be the caller's or a colleague's
+            caller = Caller(source.client, project_number(project), task, marks[-1].id)
+            is_recent = self._masks.is_recent(project, task, unproven.region)
+            if is_recent and (settings.annotators > 1 or not caller.is_alone()) and (draft := caller.next_draft()):
+                corrected = meant(task | {"drafts": [draft]}, is_alone=False)
+            elif caller.is_alone():
+                corrected = unproven
         if corrected is None:
             if not any(mark.positive for mark in marks):
                 raise PromptError("A negative click corrects a mask, and there is none here. Draw the object again.")

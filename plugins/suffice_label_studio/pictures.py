@@ -53,7 +53,9 @@ class Pictures:
     def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:
         """In the plan's order; without a plan, the server goes by id."""
         query: Json
-        if order := [int(work.task) for work in Ledger.load(self._store, project).queue]:
+        queue = Ledger.load(self._store, project).queue
+        sent_back = {int(work.task) for work in queue if work.follow_up}  # finished, but served again in a follow-up
+        if order := [int(work.task) for work in queue]:
             start = order.index(current) if current in order else 0
             order = order[start : start + SEARCHED]
             query = {"selectedItems": {"all": False, "included": order}}
@@ -69,7 +71,7 @@ class Pictures:
         found = source.client.call(
             "GET", "/api/tasks", project=project_number(project), query=json.dumps(query), **page
         )
-        tasks = {task["id"]: task for task in found["tasks"] if not task["is_labeled"]}
+        tasks = {task["id"]: task for task in found["tasks"] if not task["is_labeled"] or task["id"] in sent_back}
         ordered = [tasks[task] for task in order or sorted(tasks) if task in tasks]
         return ordered[: min(2 * source.settings.annotators + 1, MOST_AHEAD)]  # all of them may submit at once
 

@@ -12,7 +12,7 @@ from suffice.projects import Task
 from suffice.segment import Engine
 from suffice.settings import Settings
 from suffice.workspace import Workspace
-from suffice_label_studio import Json, media, results, versions
+from suffice_label_studio import Json, classes, media, results, timing, versions
 from suffice_label_studio.answers import submitted
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import PREFIX, LabelingConfig
@@ -37,9 +37,8 @@ class Preannotator:
     @classmethod
     def of(cls, workspace: Workspace, client: Client, project: str, config: str, settings: Settings) -> "Preannotator":
         team_version = RestorePoint.load(workspace.store, project).settings.get("model_version")
-        return cls(
-            client, LabelingConfig.parse(config), settings, lambda: workspace.engine(settings.engine), team_version
-        )
+        parsed = classes.read_config(workspace.store, project, config)
+        return cls(client, parsed, settings, lambda: workspace.engine(settings.engine), team_version)
 
     def results(self, task: Json, several_annotators: bool) -> list[Json]:
         masks = []
@@ -63,18 +62,20 @@ class Preannotator:
 
     def sketches(self, task: Json) -> list[Drawn]:
         """The bare prompts whose class a mask can have."""
-        known = set(self.config.mask_labels)
-        return [each for each in self._bare(task) if set(each.labels) <= known or not known]
+        return [each for each in self._bare(task) if self.config.can_mask(each.labels)]
 
     def as_task(self, task: Json) -> Task:
         """Without its answers."""
-        drawn, proposed = [], None
+        drawn, proposed, regions = [], None, frozenset[str]()
         with suppress(SufficeError, KeyError, TypeError, ValueError):  # `results` reports what cannot be read
-            drawn = self._bare(task)
-            if versions.prelabel(task) and not drawn:
-                drawn, proposed = self._prelabeled(task)
+            drawn = self.sketches(task)
+            if versions.prelabel(task):
+                regions = frozenset(each["id"] for each in self._carried(task) if confidence(each) is not None)
+                if not drawn:
+                    drawn, proposed = self._prelabeled(task)
         boxes = tuple(each.bounds.scaled(0.01, 0.01) for each in drawn if each.means == "box" and not each.rotation)
-        return Task(str(task["id"]), self.name(task), self._address(task), boxes=boxes, proposed=proposed)
+        known = str(task["id"]), self.name(task), self._address(task)
+        return Task(*known, boxes=boxes, proposed=proposed, proposed_regions=regions)
 
     def name(self, task: Json) -> str:
         return media.image_name(task["id"], self._address(task), task["data"].get(media.FILE, ""))
@@ -99,7 +100,7 @@ class Preannotator:
 
     def _bare(self, task: Json) -> list[Drawn]:
         """The prompts that lack a mask: those of the last answer, or else of the team's prediction."""
-        answers = submitted(task)
+        answers = sorted(submitted(task), key=timing.saved_at)
         return bare_prompts((answers[-1]["result"] or []) if answers else self._carried(task), self.config)
 
     def _masks(self, task: Json) -> list[Json]:

@@ -12,7 +12,7 @@ from suffice.errors import SufficeError
 from suffice.probes import Caution, Probe
 from suffice.settings import Settings
 from suffice.workspace import Workspace
-from suffice_label_studio import Json, advice, connect, media, registration, tags, versions
+from suffice_label_studio import Json, advice, classes, connect, media, registration, tags, versions
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.queue import ORDERED
 from suffice_label_studio.remote import Remote
@@ -39,10 +39,16 @@ class Probes:
         }
 
     def _config(self) -> str:
-        config, lacking = tags.add(self._project["label_config"])
-        if lacking:
+        current = self._project["label_config"]
+        config, _ = tags.add(current)
+        lacking = set(tags.added_since(config, current))
+        if lacking - {tags.REMINDER, tags.REMINDER_VIEW}:
             raise SufficeError(f"The labeling config lacks {len(lacking)} of Suffice's tags. {self._connect}")
-        connect.require_label(config, self.settings)
+        connect.require_label(classes.read_config(self.remote.store, self.remote.key, current), self.settings)
+        if tags.with_present_classes(current) != current:
+            raise Caution(f"Suffice's tools lack a class that has been added or renamed. {self._connect}")
+        if lacking:
+            raise Caution(f"A box can be submitted without its mask, which loses its class. {self._connect}")
         return "It has the tags for advice, prompts and masks."
 
     def _images(self) -> str:

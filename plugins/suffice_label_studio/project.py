@@ -1,6 +1,6 @@
 """A Label Studio project, as the core's `Project`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,19 +12,22 @@ from suffice.progress import Track
 from suffice.projects import Assignment, Judgment, Preview, Task
 from suffice.settings import Settings
 from suffice.workspace import Workspace
-from suffice_label_studio import Json, connect, judging, media, versions
-from suffice_label_studio.answers import answers
-from suffice_label_studio.appending import append_masks
+from suffice_label_studio import Json, classes, connect, drafts, judging, media, versions
+from suffice_label_studio.answers import answers, postponed
+from suffice_label_studio.appending import Appender
 from suffice_label_studio.archives import ProjectArchive, on_server
 from suffice_label_studio.client import Client
 from suffice_label_studio.config import LabelingConfig
 from suffice_label_studio.disconnect import disconnect
-from suffice_label_studio.follow_ups import Family, Link, families
+from suffice_label_studio.families import Family, families_of
 from suffice_label_studio.importing.importer import LabelStudioImporter
+from suffice_label_studio.links import Link
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.probes import Probes
 from suffice_label_studio.queue import Queue
+from suffice_label_studio.registration import backends
 from suffice_label_studio.remote import Remote
+from suffice_label_studio.restore import RestorePoint
 
 
 class LabelStudioProject:
@@ -38,23 +41,35 @@ class LabelStudioProject:
     def tasks(self) -> list[Task]:
         project, found = self._remote.read(), self._remote.tasks()
         source = self._source(project, self._workspace.settings_for(self.key))
-        terms = project["label_config"], project["skip_queue"], source.settings, source.team_version
+        appender = Appender(source, self._connected_at())
+        terms = (
+            project["label_config"],
+            project["skip_queue"],
+            source.settings,
+            source.team_version,
+            appender.connected_at,
+        )
         earlier, self._known = self._known if terms == self._read_under else {}, {}
-        self._config, self._read_under = source.config, terms
-        for family in families(found, [task for task in found if Link.of(task)]):
+        self._appender, self._read_under = appender, terms
+        for family in families_of(found, source.config):
             known = earlier.get(key := str(family.task["id"]))
-            self._known[key] = known if known and known[0] == family else (family, _task(family, project, source))
-        return [task for _, task in self._known.values()]
+            self._known[key] = known if known and known[0] == family else (family, _task(family, project, appender))
+        at_work = drafts.people_at_work(self._remote.client, self._remote.id, found)
+        return [_with_begun_work(task, family, at_work, project) for family, task in self._known.values()]
 
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)
 
     def annotated(self, task: Task) -> Annotated | None:
-        return on_server(self._known[task.id][0], self._config, self._remote.client)
+        return on_server(self._known[task.id][0], self._appender.source.config, self._remote.client)
 
     def append_masks(self, task: Task, settings: Settings) -> int:
         engine = partial(self._workspace.engine, settings.engine)
-        return append_masks(self._known[task.id][0], self._remote.client, self._config, settings, engine)
+        source = replace(self._appender.source, settings=settings, engine=engine)
+        return replace(self._appender, source=source).append(self._known[task.id][0])
+
+    def follow_classes(self) -> int:
+        return classes.follow(self._remote)
 
     def people(self) -> dict[str, str]:
         accounts = self._remote.client.call("GET", f"{self._remote.path}/annotators/")
@@ -111,6 +126,13 @@ class LabelStudioProject:
     def _source(self, project: Json, settings: Settings) -> Preannotator:
         return Preannotator.of(self._workspace, self._remote.client, self.key, project["label_config"], settings)
 
+    def _connected_at(self) -> str | None:
+        """Return when the project was connected. Where the store did not note that, the backend's entry tells."""
+        point = RestorePoint.load(self._remote.store, self.key)
+        if point.connected_at or point == RestorePoint():
+            return point.connected_at
+        return connect.connected_at(backends(self._remote)[0])
+
     def _connected(self) -> Json:
         remote, project = self._remote, self._remote.read()
         has_advice = LabelingConfig.parse(project["label_config"]).advice is not None
@@ -119,10 +141,27 @@ class LabelStudioProject:
         return project
 
 
-def _task(family: Family, project: Json, source: Preannotator) -> Task:
+def _task(family: Family, project: Json, appender: Appender) -> Task:
+    config = appender.source.config
     follow_ups = tuple(
-        replace(link.follow_up, id=str(task["id"]), answers=answers(task, project, source.config, link.given))
+        replace(link.follow_up, id=str(task["id"]), answers=answers(task, project, config, link.given))
         for task, link in family.follow_ups
     )
-    own = answers(family.task, project, source.config)
-    return replace(source.as_task(family.task), answers=own, follow_ups=follow_ups, revision=family.revision)
+    return replace(
+        appender.source.as_task(family.task),
+        answers=answers(family.task, project, config),
+        follow_ups=follow_ups,
+        revision=family.revision(config),
+        lacking=appender.lacking(family),
+    )
+
+
+def _with_begun_work(task: Task, family: Family, at_work: Mapping[int, int], project: Json) -> Task:
+    """Add what people have drafted or postponed. A draft leaves no stamp on its task, so this is never cached."""
+
+    def people(member: Json) -> int:
+        return max(at_work.get(member["id"], 0), postponed(member, project))
+
+    begun = 0 if Link.of(family.task) else people(family.task)
+    follow_ups = tuple(link.follow_up for member, link in family.follow_ups if people(member))
+    return replace(task, begun=begun, begun_follow_ups=follow_ups) if begun or follow_ups else task

@@ -1,7 +1,8 @@
 """Reading boxes, rings and clicks out of Label Studio's results, whose coordinates are percentages."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from suffice.projects import Tool
 from suffice.shapes import Point, box_iou
@@ -37,8 +38,11 @@ def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[
     return marks, labels(points[0], results)
 
 
-def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]:
-    """The boxes and rough outlines in saved results that have no mask or exact outline beside them."""
+def bare_prompts(results: Sequence[Json], config: LabelingConfig, doubtful: Collection[str] = ()) -> list[Drawn]:
+    """Return the boxes and rough outlines in saved results that have no mask or exact outline beside them.
+
+    A prompt on top of one of the `doubtful` masks is there to replace it, and so is bare.
+    """
     results = [result for result in results if result.get("to_name") == config.image.get("name")]
     drawn = [_box(result, results) for result in _of_type(results, BOXES)]
     drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)]
@@ -46,9 +50,19 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
     # A poor mask hardly overlaps its prompt, and answers it all the same.
     answered = set(map(prompt_id, results)) - {""}
-    drawn = [each for each in drawn if each.id not in answered]
-    extents = [box for result in outlines(results, config) if (box := formats.extent(result))] if drawn else []
-    return [each for each in drawn if not any(box_iou(each.bounds, box) > 0.5 for box in extents)]
+    drawn = [
+        replace(each, labels=tuple(map(config.present_name, each.labels))) for each in drawn if each.id not in answered
+    ]
+    candidates = [each for each in outlines(results, config) if each.get("id") not in doubtful] if drawn else []
+    places = [
+        (box, set(map(config.present_name, labels(r, results)))) for r in candidates if (box := formats.extent(r))
+    ]
+
+    def is_outlined(prompt: Drawn) -> bool:
+        alike = (box for box, classes in places if not (classes and prompt.labels) or classes & set(prompt.labels))
+        return any(box_iou(prompt.bounds, box) > 0.5 for box in alike)
+
+    return [each for each in drawn if not is_outlined(each)]
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:

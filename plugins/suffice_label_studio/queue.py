@@ -2,17 +2,21 @@
 
 Each pass reads the project and writes only what differs. A pass that finds nothing to write is the
 confirmation, since the server drops bad predictions and ignores scores without a word.
+
+A task's price is its tool's times its open places. So overlaps are lowered first, then tools are changed, and only
+then are overlaps raised. Wherever that is interrupted, no more is open than under the old plan or the new.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from suffice.errors import SufficeError
 from suffice.progress import Track
 from suffice.projects import TOOLS, Assignment
-from suffice_label_studio import Json, advice, answers, scores, versions
+from suffice_label_studio import Json, advice, answers, follow_ups, scores, versions
 from suffice_label_studio.client import Refused
-from suffice_label_studio.follow_ups import Family, Link, families
+from suffice_label_studio.families import Family, families_of
+from suffice_label_studio.links import Link
 from suffice_label_studio.preannotation import Preannotator
 from suffice_label_studio.remote import Remote
 
@@ -23,7 +27,7 @@ ORDERED = {
     "show_collab_predictions": True,
 }
 MOST_SINGLE_WRITES = 100  # beyond this, importing a whole new version is quicker
-MOST_PASSES = 5
+MOST_PASSES = 6
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,14 @@ class Entry:
         return [{key: each[key] for key in self.prediction} for each in self.stored] != [self.prediction]
 
     @property
-    def saves(self) -> bool:
-        """Whether the change frees budget."""
-        if self.overlap:
-            return bool(self.overlap["overlap"] < self.task["overlap"] or self.overlap["is_labeled"])
+    def closes(self) -> bool:
+        """Whether the change takes open places away."""
+        if self.overlap is None or self.task["is_labeled"]:
+            return False
+        return bool(self.overlap["is_labeled"] or self.overlap["overlap"] < self.task["overlap"])
+
+    @property
+    def has_quicker_tool(self) -> bool:
         return any(_tool(self.prediction) < _tool(each) for each in self.stored)
 
 
@@ -58,29 +66,32 @@ class Queue:
         for _ in range(MOST_PASSES):
             project, tasks = self._remote.read(), self._remote.tasks()
             entries = self._entries(project, tasks)
-            due = sorted((each for each in entries if each.is_stale or each.overlap), key=lambda each: not each.saves)
+            due = [each for each in entries if each.is_stale or each.overlap]
             unordered = {name: value for name, value in ORDERED.items() if project[name] != value}
             if not (due or unordered):
                 return self._writes
             with self._remote.restore_point() as point:
-                point.note_overlaps(tasks)
+                point.note_overlaps(tasks, project)
 
+            if "maximum_annotations" in unordered:  # which overwrites every overlap
+                self._writes += self._remote.update(project, {"maximum_annotations": unordered["maximum_annotations"]})
+                continue
+            self._write_each([each for each in due if each.closes], "Closing tasks", self._write_overlap)
             if self._needs_new_version(project, entries):
                 self._import(project, tasks, entries, unordered)
             elif unordered:
                 self._writes += self._remote.update(project, unordered)
             else:
-                for entry in self._track(due, "Writing the queue", len(due)):
-                    self._write(entry, project["model_version"])
+                self._write_singly(due, project["model_version"])
         names = [self._source.name(entry.task) for entry in due[:3]] + list(unordered)
         raise SufficeError(f"Label Studio did not keep the plan for {', '.join(names)}. Apply it again.")
 
     def _add_follow_ups(self) -> None:
         """The server's own list says which exist, so none is made twice."""
         wanted = {each.task.id: each.follow_up for each in self._assignments if each.follow_up}
-        for key, family in _families(self._remote.tasks() if wanted else []).items():
+        for key, family in self._families(self._remote.tasks() if wanted else []).items():
             if key in wanted and not family.find(wanted[key]):
-                task = family.new_task(wanted[key], self._source.config)
+                task = follow_ups.new_task(family, wanted[key], self._source.config)
                 self._remote.client.call("POST", "/api/tasks/", task | {"project": self._remote.id})
                 self._writes += 1
 
@@ -88,15 +99,18 @@ class Queue:
         """In rank order, and then the follow-ups that are not served."""
         version = project["model_version"] if self._remote.wrote(project["model_version"]) else object()
         stored = {t["id"]: [p for p in versions.predictions(t) if p["model_version"] == version] for t in tasks}
-        served, wanted, known = [], {}, _families(tasks)  # `wanted` holds each task's results and overlap
+        served, wanted, known = [], {}, self._families(tasks)  # `wanted` holds each task's results and annotators
         for assignment in self._track(self._assignments, "Comparing with the server", len(self._assignments)):
             if not (family := known.get(assignment.task.id)):
                 continue
             number = family.task["id"]
-            wanted[number] = self._results(assignment, family.task, stored[number]), assignment.annotators
-            served += [number] * assignment.is_open
+            if not Link.of(family.task):  # otherwise the task itself has been deleted
+                stand_in = family.is_corrected and not answers.finishers(family.task, project)
+                annotators = max(0, assignment.annotators - stand_in)
+                wanted[number] = self._results(assignment, family.task, stored[number]), annotators
+                served += [number] * assignment.is_open
             if assignment.follow_up and (task := family.find(assignment.follow_up)):
-                wanted[task["id"]] = family.opening(assignment.follow_up, self._source.config), 1
+                wanted[task["id"]] = follow_ups.opening(family, assignment.follow_up, self._source.config), 1
                 served.append(task["id"])
         for task in filter(Link.of, tasks):
             wanted.setdefault(task["id"], (stored[task["id"]][0]["result"] if stored[task["id"]] else [], 0))
@@ -135,25 +149,38 @@ class Queue:
             self._write_prediction(entries[0], version, None)
         self._writes += 1 + self._remote.update(project, unordered | {"model_version": version})
 
-    def _write(self, entry: Entry, version: str) -> None:
-        try:
-            if entry.is_stale:  # first, so that a second annotator never meets a proposed mask
-                self._write_prediction(entry, version, entry.stored[0]["id"] if entry.stored else None)
-                self._writes += 1
-            if entry.overlap:
-                self._remote.client.call("PATCH", f"/api/tasks/{entry.task['id']}/", entry.overlap)
-                self._writes += 1
-        except Refused as error:
-            if error.status != 404:  # a task that has just been deleted is absent from the next pass
-                raise SufficeError(f"{self._source.name(entry.task)}: {error}") from error
+    def _write_singly(self, due: list[Entry], version: str) -> None:
+        def advise(entry: Entry) -> None:
+            self._write_prediction(entry, version, entry.stored[0]["id"] if entry.stored else None)
+            self._writes += 1
+
+        def finish(entry: Entry) -> None:
+            if entry.is_stale and not entry.has_quicker_tool:  # first, so that a second annotator meets no proposal
+                advise(entry)
+            if entry.overlap and not entry.closes:
+                self._write_overlap(entry)
+
+        self._write_each([each for each in due if each.has_quicker_tool], "Advising quicker tools", advise)
+        self._write_each(due, "Writing the queue", finish)
+
+    def _write_each(self, entries: list[Entry], description: str, write: Callable[[Entry], None]) -> None:
+        for entry in self._track(entries, description, len(entries)) if entries else ():
+            try:
+                write(entry)
+            except Refused as error:
+                if error.status != 404:  # a task that has just been deleted is absent from the next pass
+                    raise SufficeError(f"{self._source.name(entry.task)}: {error}") from error
+
+    def _write_overlap(self, entry: Entry) -> None:
+        self._remote.client.call("PATCH", f"/api/tasks/{entry.task['id']}/", entry.overlap)
+        self._writes += 1
 
     def _write_prediction(self, entry: Entry, version: str, existing: int | None) -> None:
         method, path = ("PATCH", f"/api/predictions/{existing}/") if existing else ("POST", "/api/predictions/")
         self._remote.client.call(method, path, _addressed(entry, version))
 
-
-def _families(tasks: list[Json]) -> dict[str, Family]:
-    return {str(each.task["id"]): each for each in families(tasks, list(filter(Link.of, tasks)))}
+    def _families(self, tasks: list[Json]) -> dict[str, Family]:
+        return {str(each.task["id"]): each for each in families_of(tasks, self._source.config)}
 
 
 def _addressed(entry: Entry, version: str) -> Json:
@@ -167,8 +194,14 @@ def _tool(prediction: Json) -> int:
 
 
 def _overlap(annotators: int, task: Json, project: Json) -> Json | None:
-    """A withheld task has overlap 0 and counts as labeled, which hides it from every stream."""
-    wanted = answers.overlap_fields(task, project, annotators)
-    if wanted["is_labeled"] and task["is_labeled"] and task["overlap"] <= answers.finishers(task, project):
-        return None
-    return None if all(task[name] == value for name, value in wanted.items()) else wanted
+    """Return the fields that leave the task open for the people who are still missing, or None if it has them.
+
+    The server does not recompute `is_labeled` when the overlap changes, so both are always sent. A withheld task has
+    overlap 0 and counts as labeled, which hides it from every stream.
+    """
+    finishers = answers.finishers(task, project)
+    if annotators > finishers:
+        wanted = {"overlap": answers.places_taken(task, project) + annotators - finishers, "is_labeled": False}
+        return None if wanted.items() <= task.items() else wanted
+    is_closed = task["is_labeled"] and task["overlap"] <= finishers
+    return None if is_closed else {"overlap": annotators, "is_labeled": True}

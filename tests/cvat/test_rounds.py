@@ -12,6 +12,7 @@ from suffice.schedule.loop.scheduler import Scheduler
 from suffice.shapes import Box, fill, iou
 from suffice.workspace import Workspace
 from suffice_cvat import timing
+from tests import released
 from tests.cvat.helpers import FLOWER_BOX, FLOWER_RING, SKY, corners, is_the_flower
 from tests.cvat.test_functions import deployed
 from tests.test_export import objects
@@ -104,7 +105,7 @@ def test_a_doubtful_mask_goes_back_in_a_new_wave(connected, once, export, run, h
     found = export(project, "--kind", "instances")
     masks = {each["name"]: each["mask"] for each in found}
     assert len(found) == 2 and np.array_equal(masks["Plant"], filled(SKY))
-    assert np.array_equal(masks["Cup"], filled(ROCKET if habit == "clears the frame" else [300, 120, 345, 405]))
+    assert np.array_equal(masks["Cup"], filled([300, 120, 345, 405]))
 
 
 def test_the_interactors_confidence_reaches_the_scheduler_unless_a_hand_changed_the_mask(connected, once, photos):
@@ -224,3 +225,60 @@ def test_answers_outlast_the_task_that_their_images_came_from(connected, once, e
     project.source.remove()
     (found,) = export(project)
     assert found["file"] == "flower.jpg" and is_the_flower(found["mask"])
+
+
+def sent_back(connected, once):
+    """A project, its one answer with a doubtful mask, and the follow-up for that."""
+    project = connected("rocket")
+    once(project, "--budget", "7s")
+    (first,) = project.asked()
+    first.use("box", SKY)
+    first.job.complete(seconds=7)
+    once(project, "--budget", "3m")
+    return project, first.again(), *project.asked()
+
+
+@pytest.mark.parametrize("deleted", ["nothing", "the answer", "the correction"])
+def test_the_cores_rule_decides_what_a_correction_comes_to(connected, once, export, run, deleted):
+    project, first, second = sent_back(connected, once)
+    second.use("polygon", inside := [60, 40, 80, 60])
+    second.job.complete(seconds=54)
+    once(project)
+    if deleted != "nothing":
+        (first if deleted == "the answer" else second).job.task.remove()
+    assert once(project)["state"] == "done"
+    (found,) = export(project)
+    assert np.array_equal(found["mask"], filled(inside)) == (deleted != "the correction")
+    said = run("export", project.address, "-o", "coco.json").err
+    assert ("A follow-up or its answer has been deleted" in said) == (deleted == "the correction")
+
+
+def test_a_follow_up_that_the_release_recorded_is_still_merged(connected, once, export):
+    project, first, second = sent_back(connected, once)
+    then = json.dumps(released.read("cvat.json")["waves"]).replace('"26"', f'"{first.shapes[1]["id"]}"')
+    now = then.replace("job22-0", f"job{first.job.id}-0").replace("job30-0", f"job{second.job.id}-0")
+    workspace = Workspace()
+    workspace.store.save_document(f"{workspace.project(project.address).key}/waves", "queue", json.loads(now))
+    second.use("polygon", SKY)
+    second.job.complete(seconds=54)
+    assert [each["state"] for each in once(project)["escalations"]] == ["done"]
+    assert [each["tool"] for each in export(project)] == ["polygon"]
+
+
+def test_only_a_flag_gives_the_teams_own_rectangles_masks_and_never_in_a_merge(connected, once, run):
+    project = connected("flower", initial_replicas=2)
+    merge, replica, _ = (job.sheets()[0] for job in project.jobs(project.source))
+    merge.use("contour", FLOWER_BOX)
+    replica.use("box", FLOWER_BOX)
+    once(project, "--budget", "1m")
+    assert [len(each.again().shapes) for each in (merge, replica)] == [1, 1]
+    run("connect", project.address, "--mask-earlier-boxes")
+    once(project)
+    assert [len(each.again().shapes) for each in (merge, replica)] == [1, 2]
+
+
+def test_a_label_that_is_added_while_connected_gets_the_attributes(connected, once):
+    project = connected("flower")
+    project.remote.update({"labels": [{"name": "Bird"}]})
+    once(project, "--budget", "1m")
+    assert [each.name for each in project.labels()["Bird"].attributes] == ["rough", "suffice"]

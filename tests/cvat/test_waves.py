@@ -159,6 +159,9 @@ def test_disconnect_puts_the_labels_back_unless_work_needs_them(new_project, run
     project.asked()[0].use("contour", FLOWER_BOX)
     assert "Kept Suffice's label" in run("disconnect", project.address).out
     assert project.asked()[0].shapes[0]["values"]["rough"] == "true"
+    project.waves()[0].remove()
+    assert "Removed Suffice's label" in run("disconnect", project.address).out
+    assert project.labels() == before
 
 
 def test_a_project_is_forecast_as_its_files_are_without_being_connected(new_project, run):

@@ -6,6 +6,8 @@ import json
 import re
 import zipfile
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import requests
@@ -22,6 +24,11 @@ TEAM_CONFIG = """<View>
   <PolygonLabels name="outline" toName="photo">
     <Label value="Plant"/><Label value="Cup" category="7"/><Label value="Spoon &amp; fork"/>
   </PolygonLabels>
+</View>"""
+
+TWO_CLASSES = """<View>
+  <BrushLabels name="mask" toName="photo"><Label value="Sky"/><Label value="Cloud"/></BrushLabels>
+  <Image name="photo" value="$picture" maxHeight="480px"/>
 </View>"""
 
 SAM_CONFIG = """<View>
@@ -105,13 +112,38 @@ def data_url(path):
     return "data:image/jpeg;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
+def once(run, project, *flags):
+    """Make one round, and return its status."""
+    return json.loads(run("run", project.address, "--once", "--json", *flags).out)
+
+
+@dataclass
+class Exported:
+    images: int
+    classes: list
+    objects: list  # each one's class and tool
+    warnings: str
+
+
+def exported(run, source):
+    said = run("export", source, "-o", "coco.json", "--kind", "instances").err
+    coco = json.loads(Path("coco.json").read_text())
+    classes = [each["name"] for each in coco["categories"]]
+    objects = [(classes[each["category_id"] - 1], each["tool"]) for each in coco["annotations"]]
+    warnings = "\n".join(line for line in said.splitlines() if line.startswith("Warning: "))
+    return Exported(len(coco["images"]), classes, objects, warnings)
+
+
 @contextmanager
 def in_memory(server):
     """Send the plugin's requests to that `MemoryStudio`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LABEL_STUDIO_URL", server.url)
         patch.setenv("LABEL_STUDIO_API_KEY", server.token)
-        patch.setattr(requests.Session, "merge_environment_settings", lambda *given: {"stream": given[3]})  # is slow
+        # Looking for proxies would take longer than the request.
+        patch.setattr(
+            requests.Session, "merge_environment_settings", lambda *given: {"stream": given[3], "proxies": {}}
+        )
         patch.setattr("suffice_label_studio.client.HTTPAdapter", lambda **_: server)
         yield
 

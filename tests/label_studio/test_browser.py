@@ -53,21 +53,27 @@ def ellipse(x, y, across, down):
     return np.hypot((columns - x) / across, (rows - y) / down) < 1
 
 
-def label_all_tasks(browser, server, person, project):
+def label_all_tasks(browser, server, person, project, task=None):
+    """With a `task`, the person opens that one by its link instead."""
     context = browser.new_context(viewport={"width": 1400, "height": 820})
     context.set_default_timeout(90_000)
     context.route(lambda url: not url.startswith(server.url) or "heidi-tips" in url, lambda route: route.abort())
     context.add_cookies([{"name": c.name, "value": c.value, "url": server.url} for c in person.session.cookies])
     page = context.new_page()
-    page.goto(f"{server.url}/projects/{project.id}/data")
-    page.get_by_role("button", name="Label All Tasks").click()
+    page.goto(f"{server.url}/projects/{project.id}/data{f'?task={task}' if task else ''}")
+    if not task:
+        page.get_by_role("button", name="Label All Tasks").click()
     return page
 
 
 class Editor:
-    def __init__(self, browser, server, person, project, size):
-        self.page, self.size = label_all_tasks(browser, server, person, project), size
-        self.page.get_by_text("Auto-Annotation", exact=True).click()
+    def __init__(self, browser, server, person, project, size, task=None, is_smart=True):
+        self.page, self.size = label_all_tasks(browser, server, person, project, task), size
+        if is_smart:
+            self.page.get_by_text("Auto-Annotation", exact=True).click()
+        self.wait_for_image()
+
+    def wait_for_image(self):
         self.page.locator(".konvajs-content").wait_for()
         self.page.evaluate("document.activeElement.blur()")  # the switch would swallow keys
         self.settle()

@@ -7,7 +7,7 @@ from tests.label_studio.helpers import SAM_CONFIG, TEAM_CONFIG
 
 
 def parts(config):
-    return [name.removeprefix("suffice_") for name in tags.ours(config)]
+    return [name.removeprefix("suffice_") for name in tags.ours(config) if "reminder" not in name]
 
 
 def test_only_missing_parts_are_added_and_they_reuse_the_teams_labels():
@@ -35,10 +35,10 @@ def test_edits_made_meanwhile_survive_removal():
 
 def test_a_hidden_tag_comes_back_on_the_next_connect():
     hidden = tags.remove(tags.add(TEAM_CONFIG)[0], TEAM_CONFIG, hide=["suffice_box"])
-    assert tags.ours(hidden) == ["suffice_box"] and "display:none" in hidden
+    assert tags.ours(hidden) == ["suffice_box"] and "suffice_hidden" in hidden
     assert tags.remove(hidden, TEAM_CONFIG, hide=["suffice_box"]) == hidden
     again = tags.add(hidden)[0]
-    assert again.count('"suffice_box"') == 1 and "display:none" not in again
+    assert again.count('"suffice_box"') == 1 and "suffice_hidden" not in again
 
 
 def test_the_teams_own_text_area_is_not_taken_for_advice():

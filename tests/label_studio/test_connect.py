@@ -10,6 +10,7 @@ from suffice_label_studio.demo import processes, studio
 from tests.label_studio.helpers import (
     FLOWER_BOX,
     TEAM_CONFIG,
+    TWO_CLASSES,
     advice_in,
     class_of,
     is_the_flower,
@@ -17,6 +18,7 @@ from tests.label_studio.helpers import (
     polygon,
     region,
 )
+from tests.label_studio.test_run import wait_for
 from tests.web import LOGIN, stand_in
 
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
@@ -89,11 +91,11 @@ def test_a_tag_that_annotations_use_is_hidden_and_said_so(new_project, team, run
     assert (
         "Hid the tag suffice_box" in said and "Removed the tags suffice_advice, suffice_contour, suffice_clicks" in said
     )
-    assert "display:none" in project.read()["label_config"]
+    assert "suffice_hidden" in project.read()["label_config"]
     assert project.tasks()[0]["annotations"][0]["result"][0] == BOX
     assert "Nothing to undo" in run("disconnect", project.address).out
     run("connect", project.address)
-    assert "display:none" not in project.read()["label_config"]
+    assert "suffice_hidden" not in project.read()["label_config"]
 
 
 def test_a_teams_own_model_needs_consent_and_its_predictions_are_carried(new_project, client, team, run, monkeypatch):
@@ -182,3 +184,19 @@ def test_a_backend_that_was_added_by_hand_does_not_stand_in_the_way(new_project,
         run("connect", project.address, "--backend-url", url, "--yes")
         seen.clear()
         assert len(project.backends()) == 2 and all(login for _, login in seen)
+
+
+def test_a_new_class_reaches_the_polygons_through_the_backend_alone_and_the_doctor_sees_it(new_project, client, run):
+    def add_class(name):
+        config = project.read()["label_config"]
+        project.update(label_config=config.replace("</BrushLabels>", f'<Label value="{name}"/></BrushLabels>'))
+
+    project = new_project("flower", config=TWO_CLASSES)
+    run("connect", project.address)
+    add_class("Bird")
+    wait_for(lambda: project.read()["label_config"].count('"Bird"') == 2)
+    (hook,) = project.snapshot()["webhooks"]
+    client.call("PATCH", f"/api/webhooks/{hook['id']}/", {"is_active": False})
+    add_class("Kite")
+    assert "lack a class that has been added or renamed" in run("doctor", project.address).out
+    assert "present classes" in run("connect", project.address, "--dry-run").out

@@ -1,7 +1,7 @@
 import pytest
 
 from suffice_label_studio import advice
-from suffice_label_studio.follow_ups import Link
+from suffice_label_studio.links import Link
 from tests.contract import PRICES, Contract, Turn
 from tests.label_studio.helpers import drawn, masks_in, photo
 

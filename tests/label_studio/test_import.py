@@ -109,7 +109,7 @@ def test_a_push_holds_its_plan_and_later_plans_leave_sure_masks_alone(run, photo
     assert len(masks_in(results_of(task))) == 2 and "using a polygon" in advice_in(results_of(task))
 
     run("disconnect", project.address)
-    assert [(task["overlap"], len(masks_in(results_of(task)))) for task in project.tasks()] == [(1, 2), (1, 1), (1, 0)]
+    assert [(task["overlap"], len(masks_in(results_of(task)))) for task in project.tasks()] == [(1, 2), (0, 1), (0, 0)]
 
 
 def test_a_pilot_goes_first_and_then_prices_the_rest(run, photos, new_project, team):

@@ -78,6 +78,8 @@ def test_five_people_judge_each_image_and_their_votes_meet_the_drawings(new_proj
     for person, on_flower in zip(team, ("Yes", "No", "Yes"), strict=True):
         while task := person.next_task(judging):
             person.submit(task["id"], vote(on_flower if task["data"]["image_id"] == str(flower) else "No"))
+    for changed_mind in "No", "Yes":  # only the last vote of a judge counts
+        team[0].submit(judging.tasks()[0]["id"], vote(changed_mind))
 
     said = run("judge", "read", judging.address, "-o", "votes.csv", "--drawings", project.address).out
     assert "6 votes settle 2 images, 1 as ambiguous" in said and "agree on 50% of 2 images" in said

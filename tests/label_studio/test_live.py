@@ -7,19 +7,23 @@ import numpy as np
 import pytest
 
 import suffice
+from suffice.segment.grabcut import GrabCut
 from suffice.segment.sam.engine import Sam2
 from suffice.shapes import iou
 from suffice_label_studio import corrections, formats, pictures, tags
 from suffice_label_studio.remote import key_of
+from tests.contract import SKY
 from tests.label_studio.helpers import (
     FLOWER_BOX,
     FLOWER_RING,
     SAM_CONFIG,
     TEAM_CONFIG,
+    TWO_CLASSES,
     advice_in,
     class_of,
     click,
     data_url,
+    drawn,
     is_the_flower,
     mask_of,
     masks_in,
@@ -144,6 +148,23 @@ def test_someone_elses_mask_is_never_brought_up(editor, monkeypatch):
     assert editor.mask(click(85, 20))["id"] != mask["id"]
 
 
+@pytest.mark.parametrize("has_own", [False, True])
+def test_on_a_task_for_two_a_click_meets_only_what_the_callers_draft_shows(editor, has_own):
+    own_box = region("rectangle", "suffice_box", FLOWER_BOX | {"x": 24}, id="own")
+    own = editor.mask(own_box, overlap=2) if has_own else None
+    colleagues = editor.mask(BOX, overlap=2)
+    for draft in [[own_box], [own]] if has_own else [[]]:  # before the tick, and after it
+        found = editor.mask(click(*HEART), overlap=2, drafts=[{"result": draft}])
+        assert found["id"] != colleagues["id"]
+        assert found["id"] == own["id"] if has_own else found["meta"]["tool"] == "clicks"
+
+
+def test_a_colleagues_clicks_on_a_proposed_mask_do_not_reach_the_caller(editor):
+    task = {"overlap": 2, "predictions": [{"model_version": "suffice-queue-1", "result": [editor.mask(BOX)]}]}
+    assert not covers(editor.mask(click(*HEART, positive=False), **task), HEART)
+    assert covers(editor.mask(click(*PETAL, positive=False), **task), HEART)
+
+
 def test_low_confidence_is_said_at_once_with_the_next_tool_and_a_good_mask_clears_it(editor):
     reply = editor.ask(LEAVES)
     confidence = reply[0]["meta"]["confidence"]
@@ -187,6 +208,19 @@ def test_the_projects_engine_serves_and_forecasts(new_project, run, sam, photos)
     forecast = run("forecast", project.address).out
     assert forecast == run("forecast", project.address, "--engine", "sam2").out
     assert forecast != run("forecast", project.address, "--engine", "grabcut").out
+
+
+def test_the_image_of_a_follow_up_is_encoded_ahead(new_project, run, photos, monkeypatch, team):
+    project = new_project("rocket", config=TWO_CLASSES)
+    run("connect", project.address)
+    (task,) = project.tasks()
+    team[0].submit(task["id"], drawn(task, "box", SKY), 7)
+    run("run", project.address, "--once", "--budget", "1h")
+    prepared = queue.Queue()
+    monkeypatch.setattr(GrabCut, "prepare", lambda _, image: prepared.put(image), raising=False)
+    stamp = key_of(project.read()).partition(":")[2]
+    caller().post("/setup", json={"project": stamp, "schema": project.read()["label_config"]})
+    assert np.array_equal(prepared.get(timeout=60), suffice.load_image(photos["rocket"]))
 
 
 @pytest.mark.parametrize("planned", [False, True])

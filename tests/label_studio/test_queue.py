@@ -44,12 +44,12 @@ def plan(run, project, budget, *flags):
     return figures, {int(row["image"].rpartition(" ")[2].rstrip(")")): row for row in rows}
 
 
-def work_through(project, team):
+def work_through(project, team, seconds=54):
     """Everyone takes a task, then everyone submits, until none is left. Returns (who, task) as served."""
     served = []
     while taken := [(person, task) for person in team if (task := person.next_task(project))]:
         for person, task in taken:
-            person.submit(task["id"], [polygon()])
+            person.submit(task["id"], [polygon()], seconds)
         served += taken
     return served
 
@@ -88,11 +88,11 @@ def test_a_small_budget_withholds_and_a_larger_one_counts_the_work_done(new_proj
     assert (figures["queued"], figures["withheld"]) == (2, 4)
     assert [task["id"] for _, task in work_through(project, team)] == list(rows)[:2]
 
-    figures, rows = plan(run, project, "31s", "--apply")
-    assert (figures["spent_seconds"], figures["planned_seconds"], figures["finished"]) == (10, 21, 2)
+    figures, rows = plan(run, project, "129s", "--apply")
+    assert (figures["spent_seconds"], figures["planned_seconds"], figures["finished"]) == (108, 21, 2)
     assert [task["id"] for _, task in work_through(project, team)] == list(rows)[:3]
 
-    summary = run("plan", project.address, "--budget", "20s", "--apply").out
+    summary = run("plan", project.address, "--budget", "265s", "--apply").out
     assert "Overspent      5s" in summary and team[0].next_task(project) is None
 
 
@@ -196,7 +196,7 @@ def test_an_instances_project_learns_its_objects_from_the_answers(new_project, t
     run("connect", project.address, "--kind", "instances", "--objects", "2", "--annotators", "3")
     assert plan(run, project, "10h", "--tool", "polygon")[0]["planned_seconds"] == 6 * (5 + 2 * 54)
     for task in project.tasks()[:5]:
-        team[0].submit(task["id"], [polygon(id=name) for name in "abcd"])
+        team[0].submit(task["id"], [polygon(id=name) for name in "abcd"], 5 + 4 * 54)
     team[1].submit(project.tasks()[5]["id"], [], skip=True)
     assert plan(run, project, "10h", "--tool", "polygon")[0]["planned_seconds"] == 5 + 4 * 54
 

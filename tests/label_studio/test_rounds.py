@@ -13,8 +13,9 @@ from suffice.schedule.loop.scheduler import Scheduler
 from suffice.workspace import Workspace
 from suffice_label_studio import appending, mirror, queue, versions
 from suffice_label_studio.client import Client
-from suffice_label_studio.follow_ups import Link
-from tests.label_studio.helpers import FLOWER_BOX, is_the_flower, masks_in, polygon, region
+from suffice_label_studio.links import Link
+from suffice_label_studio.results import GUESSED
+from tests.label_studio.helpers import FLOWER_BOX, is_the_flower, masks_in, once, polygon, region
 from tests.label_studio.test_browser import HANDLE, Editor, exported
 from tests.label_studio.test_run import CONFIG, FLOWER, SKY, drawn, families
 from tests.web import caller
@@ -31,10 +32,6 @@ def requests(monkeypatch):
 
     monkeypatch.setattr(Client, "send", watched)
     return seen
-
-
-def once(run, project, *flags):
-    return json.loads(run("run", project.address, "--once", "--json", *flags).out)
 
 
 def doubted(new_project, person, run, *photos):
@@ -99,7 +96,7 @@ def test_a_mask_is_appended_to_the_annotation_as_it_is_by_then(new_project, team
     once(run, project, "--budget", "9s")
     (after,) = project.tasks()[0]["annotations"]
     kept, mask = after["result"]
-    assert kept["note"] == "kept" and is_the_flower(mask) and appending.GUESSED in mask["meta"]["text"]
+    assert kept["note"] == "kept" and is_the_flower(mask) and GUESSED in mask["meta"]["text"]
     assert (after["completed_by"], after["lead_time"]) == (before["completed_by"], 9)
 
 

@@ -4,12 +4,14 @@ import json
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 from suffice.schedule.ledger import Ledger
@@ -17,12 +19,12 @@ from suffice.schedule.loop.status import Status
 from suffice.workspace import Workspace
 from suffice_label_studio import advice
 from suffice_label_studio.demo import processes
-from suffice_label_studio.follow_ups import Link
+from suffice_label_studio.links import Link
 from tests.contract import COINS, FLOWER, PRICES, SKY
-from tests.label_studio.helpers import drawn, masks_in, photo
+from tests.label_studio.helpers import drawn, masks_in, of_type, photo
 from tests.label_studio.test_browser import SCREENSHOTS
 from tests.test_export import objects
-from tests.web import LOGIN
+from tests.web import LOGIN, stand_in
 
 CLASSES = "Denarius", "As", "Obol", "Drachm", "<b>Stater</b>"
 LABELS = "".join(f'<Label value="{name.replace("<", "&lt;")}"/>' for name in CLASSES)
@@ -138,7 +140,7 @@ def test_a_foreground_project(new_project, team, run, scheduler):
         "flower": 1,
     }
     for result in (each["result"] for task in tasks + follow_ups for each in task["annotations"]):
-        assert len(masks_in(result)) == (result[-1]["type"] != "polygonlabels")
+        assert len(of_type(result, "brushlabels")) == 1
     assert "rocket" in map(photo, follow_ups) and all(len(task["annotations"]) == 1 for task in follow_ups)
     recorded = sum(each["lead_time"] for task in tasks + follow_ups for each in task["annotations"])
     assert 300 - PRICES["polygon"] < recorded == status.spent <= status.budget.seconds == 300
@@ -234,3 +236,24 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def test_serve_outlasts_a_server_that_is_down_and_a_project_that_is_gone(
+    new_project, server, run, scheduler, backend_variables, monkeypatch
+):
+    def relay(path):
+        if not is_up.is_set():
+            return 503, {}, b"{}"
+        reply = project.client.send("GET", server.url + path)
+        return reply.status_code, {}, reply.content
+
+    project, is_up, port = new_project("flower"), threading.Event(), processes.free_port()
+    run("connect", project.address, "--budget", "1m")
+    run("run", project.address, "--once")  # so that the next round only reads
+    with stand_in(relay) as (url, _):
+        monkeypatch.setitem(backend_variables, "LABEL_STUDIO_URL", url)
+        with scheduler("serve", "--port", str(port), "--run", "label-studio:99999", "--run", project.address):
+            wait_for(lambda: Path("log").read_text().count("is not scheduled yet") == 2)
+            assert requests.get(f"http://127.0.0.1:{port}/health", timeout=60).ok
+            is_up.set()
+            wait_for(lambda: all(each in Path("log").read_text() for each in ("Work goes on", "has no project 99999")))

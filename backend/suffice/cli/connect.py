@@ -23,6 +23,13 @@ def connect(
     budget: options.Budget = None,
     hourly_rate: options.HourlyRate = None,
     label: options.Label = None,
+    mask_earlier_boxes: Annotated[
+        bool | None,
+        Option(
+            "--mask-earlier-boxes/--no-mask-earlier-boxes",
+            help="Let the scheduler append masks to the boxes in annotations from before connecting. [default: no]",
+        ),
+    ] = None,
     backend_url: Annotated[
         str | None, Option(help="Where the server reaches `suffice serve`. [default: http://127.0.0.1:9090]")
     ] = None,
@@ -49,6 +56,8 @@ def connect(
 
     connection.connect(workspace, target, flags)
     print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
+    if settings.mask_earlier_boxes:
+        print("Boxes from before connecting will get masks too, except in ground truth. Those masks stay for good.")
     print(f"The backend asks for a login: user {password.USER}, with the password in {password.place(settings.home)}.")
     print(f"Annotators should reload the page. Next: suffice run {project}{'' if settings.budget else ' --budget 10h'}")
 

@@ -7,12 +7,10 @@ import re
 import sys
 import time
 import traceback
-import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import PIL.Image
 from rich import progress
 from rich.console import Console
 
@@ -45,7 +43,6 @@ def prepare() -> None:
     """Logs are shown, and a name that the terminal cannot show is escaped."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)  # `limits` decides
     _handler.clock = ""
     for package in plugins.packages():
         logger = logging.getLogger(package)

@@ -18,7 +18,7 @@ def read(project: Project, address: str, kind: Kind) -> list[Example]:
             task.id,
             partial(_image, project, task),
             partial(_marks, project, task, kind),
-            has_mask=any("polygon" in answer.tools for answer in task.answers),
+            has_mask=any("polygon" in answer.tools for answer in task.work),
             has_drawings=kind == "foreground" and task.answered > 1,
         )
         for task in project.tasks()

@@ -66,8 +66,8 @@ def export(archive: Archive, reader: Reader, request: Request, track: Track) -> 
     if is_one_file and reader.with_pictures:
         raise SufficeError(f"With its images, an export is a folder. Name it {request.output.with_suffix('')}.")
     survey, store, label = archive.survey(), reader.workspace.store, reader.settings.label
-    key = f"{archive.key}/export"  # apart from what `disconnect` forgets
-    earlier = store.document(key, "classes").get("names", [])
+    key = f"{archive.key}/export"
+    earlier = [survey.renamed.get(name, name) for name in store.document(key, "classes").get("names", [])]
     classes = Classes.read(request.classes, label) if request.classes else Classes(earlier, survey.classes, label)
 
     totals = Totals()

@@ -10,6 +10,7 @@ from suffice.archives import Annotated, Archive, Region, Submission
 from suffice.consensus.verdict import Verdict, decide
 from suffice.errors import ImageError, PromptError
 from suffice.files import is_within
+from suffice.follow_up_log import FollowUpLog
 from suffice.images import Image, decode_image, read_file, upright_file
 from suffice.imports import Sketch
 from suffice.parallel import in_threads
@@ -39,12 +40,17 @@ class Reader:
     with_pictures: bool = False
     unanswered: int = 0
     failed: int = 0
+    warned: int = 0  # tasks in which something that a person drew does not count
 
     def read(self, archive: Archive) -> Iterator[Decided | None]:
         """None for a task that has no answer, or that is reported and left out."""
+        history = FollowUpLog.load(self.workspace.store, archive.key)
         for task, outcome in in_threads(lambda task: (task, self._attempt(task) if task else None), archive):
             self.unanswered += task is None
             self.failed += task is not None and outcome is None
+            if outcome and (warnings := history.warnings(outcome.task, outcome.submissions)):
+                log.warning("%s (task %s): %s", outcome.task.files[0], outcome.task.id, " ".join(warnings))
+                self.warned += 1
             yield outcome
 
     def _attempt(self, task: Annotated) -> Decided | None:
@@ -66,7 +72,7 @@ class Reader:
 
         height, width = task.size or image().shape[:2]
         submissions = [
-            replace(each, regions=[*each.regions, *self._masks(each.sketches, image)], sketches=())
+            replace(each, regions=[*each.regions, *self._masks(each.sketches, image, task.usual_class)], sketches=())
             for each in task.read_submissions(height, width)
         ]
         picture = upright_file(content(), image()) if self.with_pictures else None
@@ -79,7 +85,9 @@ class Reader:
         found = next((place for place in places if is_within(place, self.images) and place.is_file()), None)
         return read_file(found) if found else task.read_image()
 
-    def _masks(self, sketches: Sequence[Sketch], image: Callable[[], Image]) -> Iterator[Region]:
+    def _masks(
+        self, sketches: Sequence[Sketch], image: Callable[[], Image], usual_class: str | None
+    ) -> Iterator[Region]:
         for sketch in sketches:
             try:
                 prompt = sketch.prompt(*image().shape[:2])
@@ -87,4 +95,5 @@ class Reader:
             except PromptError:  # a slip of the mouse, which encloses nothing
                 continue
             tool: Tool = "box" if isinstance(prompt, Box) else "contour"
-            yield Region(Patch.of(found.mask), next(iter(sketch.labels), None), tool, round(found.confidence, 3))
+            label = next(iter(sketch.labels), None if self.settings.label else usual_class)
+            yield Region(Patch.of(found.mask), label, tool, round(found.confidence, 3))

@@ -50,12 +50,15 @@ def _load(folder: Path | None) -> Any:
     from transformers.utils import logging
 
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    remedy = "Put its config.json and model.safetensors in a folder, and set SUFFICE_BACKBONE to that folder."
     try:
-        if folder:
-            return Dinov2Model.from_pretrained(folder.resolve(strict=True), use_safetensors=True)
-        return Dinov2Model.from_pretrained(NAME, revision=REVISION, use_safetensors=True)
-    except OSError as error:
-        raise SufficeError(
-            f"The model {NAME} cannot be loaded from {folder or 'huggingface.co'}. Put its config.json and "
-            "model.safetensors in a folder, and set SUFFICE_BACKBONE to that folder."
-        ) from error
+        place, revision = (folder.resolve(strict=True), "main") if folder else (NAME, REVISION)
+        loaded: Any = Dinov2Model.from_pretrained(
+            place, revision=revision, use_safetensors=True, output_loading_info=True
+        )
+    except Exception as error:  # a cut file and a broken download each raise another library's own kind
+        raise SufficeError(f"The model {NAME} cannot be loaded from {folder or 'huggingface.co'}. {remedy}") from error
+    model, report = loaded
+    if report["missing_keys"] or model.config.hidden_size != WIDTH:  # the library fills what is missing at random
+        raise SufficeError(f"The model in {folder} is not {NAME}. {remedy}")
+    return model

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from suffice.projects import TOOLS, Answer
+from suffice.projects import TOOLS, Answer, Doubt
 from suffice.settings import Settings
 
 CONVINCING_ANSWERS = 5  # after this many, the answers alone say how many objects an image holds
@@ -32,6 +32,10 @@ class Costs:
     def per_answer(self, objects: np.ndarray) -> np.ndarray:
         """N x 3: one answer with each tool. Even an empty image takes a second to dismiss."""
         return np.maximum(self.overhead + np.outer(objects, self.tool_seconds), min(1, *self.tool_seconds))
+
+    def redrawing(self, doubts: Sequence[Doubt]) -> float:
+        """Return the price of a follow-up."""
+        return self.overhead + sum(self.tool_seconds[TOOLS.index(each.tool)] for each in doubts)
 
     def spent(self, answer: Answer) -> float:
         """The time that the server recorded, or else the price of the tools used."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from suffice.plan.costs import CONVINCING_ANSWERS, Costs
-from suffice.projects import TOOLS, Answer
+from suffice.projects import TOOLS, Answer, Task
 
 LONGEST = 5  # times the usual pace; a slower answer is taken to include a break
 BREAK = 600  # seconds beyond that, which are still paid for. The rest is an editor left open
@@ -23,6 +23,11 @@ def charges(answers: Sequence[Answer], assumed: Costs) -> np.ndarray:
     """What each takes from the budget."""
     recorded = np.array([assumed.spent(answer) for answer in answers], float)
     return recorded.clip(0, LONGEST * _usual(answers, assumed) + BREAK)
+
+
+def of_team(tasks: Sequence[Task], assumed: Costs, per_object: bool) -> Costs:
+    """Learn the prices from a project's answers, except those that merely checked pre-labels."""
+    return learn([answer for task in tasks if task.proposed is None for answer in task.work], assumed, per_object)
 
 
 def learn(answers: Sequence[Answer], assumed: Costs, per_object: bool) -> Costs:

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,9 +22,10 @@ class Masks:
     confidences: list[float | None]  # for each sketch; None where it encloses no pixel
     packed: list[str]
 
-    def of(self, sketches: Sequence[Sketch]) -> list[Cutout]:
+    def of(self, sketches: Sequence[Sketch]) -> Iterator[Cutout]:
+        """Unpack the masks one at a time, since each is as large as the image."""
         found = zip(sketches, self.confidences, self.packed, strict=True)
-        return [Cutout(sketch, self._unpack(text), sure) for sketch, sure, text in found if sure is not None]
+        return (Cutout(sketch, self._unpack(text), sure) for sketch, sure, text in found if sure is not None)
 
     def _unpack(self, text: str) -> np.ndarray:
         bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)

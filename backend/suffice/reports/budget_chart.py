@@ -15,7 +15,7 @@ MARKS = ("o", "#d9480f"), ("s", "#495057"), ("^", "#495057"), ("D", "#495057")  
 
 def draw(curve: Curve, ways: Mapping[str, Outcome], plan: Plan) -> bytes:
     """An SVG."""
-    spent, budget = plan.spent.sum(), plan.budget
+    spent, budget = plan.spent, plan.budget
     longest = spent + max(curve.seconds[-1], *(each.seconds for each in ways.values()))
     per_second, unit = (1 / 3600, "annotator hours") if longest > 7200 else (1 / 60, "annotator minutes")
     if budget.hourly_rate:

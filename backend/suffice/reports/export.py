@@ -10,7 +10,8 @@ from suffice.reports.remarks import tasks
 
 
 def figures(totals: Totals, classes: Classes, reader: Reader) -> dict[str, Any]:
-    return {**totals.counts, "unanswered": reader.unanswered, "left_out": reader.failed, "classes": classes.names}
+    counts = {"unanswered": reader.unanswered, "left_out": reader.failed, "warned": reader.warned}
+    return {**totals.counts, **counts, "classes": classes.names}
 
 
 def summary(totals: Totals, classes: Classes, reader: Reader, request: Request) -> str:
@@ -33,6 +34,8 @@ def summary(totals: Totals, classes: Classes, reader: Reader, request: Request) 
         lines.append(f"Not exported: {tasks(reader.unanswered)} without an answer.")
     if reader.failed:
         lines.append(f"Left out: {tasks(reader.failed)} that cannot be read. For missing images, see --images.")
+    if reader.warned:
+        lines.append(f"Look at the warnings on {tasks(reader.warned)}, where not all is exported as it was drawn.")
     if counts["model_labelled"]:
         lines.append(f"Model-labelled, with a support of 0: {tasks(counts['model_labelled'])} that nobody checked.")
     if counts["unlabeled"]:

@@ -43,7 +43,7 @@ def figures(plan: Plan) -> dict[str, Any]:
         "several_annotators": int((queued & (plan.annotators > 1)).sum()),
         **{f"expected_{name}": None if value is None else round(value, 4) for name, value in expected.items()},
         "budget_seconds": plan.budget.seconds,
-        "spent_seconds": round(float(plan.spent.sum()), 3),
+        "spent_seconds": round(plan.spent, 3),
         "planned_seconds": round(outcome.seconds, 3),
         "minimum_seconds": round(plan.minimum, 3),
         "gap": plan.allocation.gap,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from suffice.plan.budget import Budget
+from suffice.plan.costs import Costs
 from suffice.plan.pilot import ENOUGH, Measured
 from suffice.projects import TOOLS
 from suffice.schedule.planning import Plan
@@ -26,8 +27,13 @@ def remarks(plan: Plan, found: dict[str, Any]) -> list[str]:
         lines.append(f"A random pilot of {tasks(len(plan.pilot))} comes first.")
     if plan.in_hand:
         lines.append(f"Annotators may be holding {tasks(plan.in_hand)}, whose tool and place are kept.")
+    if plan.follow_ups:
+        lines.append(f"The follow-ups of {tasks(len(plan.follow_ups))} stay open, since someone has begun them.")
+    if plan.deleted >= 1:
+        lines.append(f"Of what is spent, {amount(plan.deleted)} went into work that has been deleted.")
     if spent := found["spent_seconds"]:
-        untimed = sum(plan.costs.spent(a) for task in plan.batch.tasks for a in task.work if a.seconds is None)
+        assumed = Costs.of(plan.settings)
+        untimed = sum(assumed.spent(a) for task in plan.batch.tasks for a in task.work if a.seconds is None)
         lines.append(f"What is spent goes by {timing(spent, untimed, plan.budget)}.")
     if plan.at_risk:
         lines.append(f"Tasks that annotators already hold may add up to {amount(plan.at_risk)} to this.")
@@ -72,6 +78,8 @@ def _assumed(plan: Plan) -> str:
     if plan.settings.kind == "instances" and (plan.demand.objects == costs.objects).any():
         basis = f"going by {costs.counted} answers so far" if costs.counted else "set it with --objects"
         parts.append(f"{costs.objects:.3g} objects an image ({basis})")
+    if costs.tool_seconds != Costs.of(plan.settings).tool_seconds:
+        return f"At the team's pace so far: {'; '.join(parts)}. Assumed: masks as good as forecast, and exact polygons."
     return f"Assumed: {'; '.join(parts)}; masks as good as forecast, and exact polygons."
 
 

@@ -3,9 +3,11 @@
 from typing import Any
 
 from suffice import password
+from suffice.follow_up_log import FollowUpLog
 from suffice.plan.budget import parse_budget
 from suffice.progress import Track
 from suffice.projects import Project
+from suffice.schedule.completing import complete
 from suffice.schedule.lock import exclusively
 from suffice.settings import Settings, given
 from suffice.workspace import Workspace
@@ -35,7 +37,19 @@ def store_settings(workspace: Workspace, project: Project, settings: Settings, n
 
 
 def disconnect(workspace: Workspace, project: Project, track: Track) -> list[str]:
-    with exclusively(workspace.store, project):
-        done = project.disconnect(track)
-        workspace.store.forget(project.key)
+    """Complete the answers that still lack masks, put the project back, and say what was done and what stays."""
+    store, key = workspace.store, project.key
+    with exclusively(store, project):
+        done = _finish(workspace, project) if key in store.projects() else []
+        done += project.disconnect(track)
+        store.forget_findings(key)
+        store.forget(key, "plan", "schedule", "status", "settings")
     return done
+
+
+def _finish(workspace: Workspace, project: Project) -> list[str]:
+    store, tasks = workspace.store, project.tasks()
+    completion = complete(project, [task for task in tasks if task.answered], workspace.settings_for(project.key))
+    FollowUpLog.load(store, project.key).updated(tasks).without_unanswered().save(store, project.key)
+    done = [f"Answers that got the masks which they lacked: {completion.writes:,}."] if completion.writes else []
+    return done + [f"{task.name} still lacks a mask, since its image cannot be read." for task in completion.unreadable]

@@ -45,8 +45,11 @@ def demand_of(batch: Batch, chance: np.ndarray, iou: np.ndarray, costs: Costs, s
     kept: list[float] = []
     for row, task in enumerate(batch.tasks):
         answered[row] = task.answered
+        if task.is_corrected or task.begun_follow_ups:  # others have seen its answer, and can give no opinion
+            panel[row] = min(panel[row], answered[row])
         if answered[row]:
-            kept += _ious([answer for answer in task.answers if not answer.skipped][-1], iou[row], settings)
+            drawn = [each for each in task.answers if not each.skipped] or [a for a in task.work if not a.skipped]
+            kept += _ious(drawn[-1], iou[row], settings)
         elif task.proposed is not None:  # one person redraws the doubtful masks, for which a box has been tried
             doubtful = [each for each in task.proposed if each < settings.low_confidence]
             kept += [each for each in task.proposed if each >= settings.low_confidence]
@@ -82,6 +85,14 @@ def demand_of(batch: Batch, chance: np.ndarray, iou: np.ndarray, costs: Costs, s
 def without_needless_tools(demand: Demand) -> Demand:
     sure = np.where(demand.usable & (demand.chance >= SURE), demand.seconds, np.inf).min(axis=1, keepdims=True)
     return replace(demand, usable=demand.usable & (demand.seconds <= sure))
+
+
+def with_answers(demand: Demand, begun: Mapping[int, InHand]) -> Demand:
+    """Make room for the answers that people have begun, even where the plan would want none."""
+    most = demand.most.copy()
+    for row, held in begun.items():
+        most[row] = max(most[row], held.answers)
+    return replace(demand, most=most)
 
 
 def with_head(demand: Demand, in_hand: Mapping[int, InHand], pilot: Sequence[int]) -> Demand:

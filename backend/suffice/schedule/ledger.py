@@ -1,7 +1,7 @@
 """The queue last applied to each project, and what it says about work in progress."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from suffice.plan.budget import Budget
 from suffice.projects import FollowUp, InHand, Task, Tool
@@ -54,6 +54,18 @@ class Ledger:
         busy = ((task, held) for task, held in told if held.answers or held.follow_up)
         found = (Work(task.id, held.tool, task.answered + held.answers, held.follow_up) for task, held in busy)
         return sorted(found, key=lambda work: places.get(work.task, len(places)))
+
+    def begun(self, tasks: Sequence[Task]) -> list[Work]:
+        """Return the part of the queue on which people have saved or postponed work. It is never withheld."""
+        by_id, found = {task.id: task for task in tasks if task.begun or task.begun_follow_ups}, []
+        for work in self.queue:
+            if not ((task := by_id.get(work.task)) and work.outstanding(task)):
+                continue
+            if work.follow_up in task.begun_follow_ups:
+                found.append(replace(work, annotators=task.answered))
+            elif task.begun and not work.follow_up:
+                found.append(replace(work, annotators=min(work.annotators, task.answered + task.begun)))
+        return found
 
     def in_hand(self, tasks: Sequence[Task], team: int) -> dict[int, InHand]:
         """By index into `tasks`. Unless the server can tell, each annotator holds one answer from the head."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +16,9 @@ from suffice.plan.costs import Costs
 from suffice.plan.demand import Demand, Outcome
 from suffice.plan.objectives import Objective
 from suffice.plan.pilot import Measured
-from suffice.projects import TOOLS, Assignment, InHand
+from suffice.projects import TOOLS, Assignment, FollowUp, InHand
 from suffice.schedule.batch import Batch
-from suffice.schedule.demand import demand_of, expectations, with_head, without_needless_tools
+from suffice.schedule.demand import demand_of, expectations, with_answers, with_head, without_needless_tools
 from suffice.settings import Settings
 
 
@@ -38,15 +38,22 @@ class Plan:
     demand: Demand
     allocation: Allocation
     costs: Costs
-    spent: np.ndarray  # on each task
+    charges: np.ndarray  # the seconds spent on each task
+    deleted: float  # the seconds spent on answers that are gone
+    follow_ups: Mapping[int, FollowUp]  # by row: those that someone has begun, and that therefore stay open
     pilot: Sequence[int]  # rows
     measured: Measured | None  # by the pilot
     in_hand: int  # tasks that keep their assignment because someone may hold them
     at_risk: float  # seconds of such work that the budget cannot cover
 
+    @property
+    def spent(self) -> float:
+        return float(self.charges.sum()) + self.deleted
+
     @cached_property
     def outcome(self) -> Outcome:
-        return self.demand.outcome(self.allocation.tool, self.allocation.added)
+        answers = self.demand.outcome(self.allocation.tool, self.allocation.added)
+        return replace(answers, seconds=answers.seconds + _price(self.follow_ups, self.costs))
 
     @property
     def objective(self) -> Objective:
@@ -59,12 +66,12 @@ class Plan:
         """The one given, or else the one that the plan needs."""
         if isinstance(self.goal, Budget):
             return self.goal
-        return Budget(math.ceil(self.spent.sum() + self.outcome.seconds - 1e-6), self.settings.hourly_rate)
+        return Budget(math.ceil(self.spent + self.outcome.seconds - 1e-6), self.settings.hourly_rate)
 
     @property
     def minimum(self) -> float:
         """The least budget that withholds nothing."""
-        return float(self.spent.sum()) + allocate.minimum(self.demand)
+        return self.spent + _price(self.follow_ups, self.costs) + allocate.minimum(self.demand)
 
     @property
     def annotators(self) -> np.ndarray:
@@ -73,7 +80,7 @@ class Plan:
     @property
     def seconds(self) -> np.ndarray:
         """Spent and planned."""
-        return np.asarray(self.spent + self.demand.cost(self.allocation.tool, self.allocation.added))
+        return np.asarray(self.charges + self.demand.cost(self.allocation.tool, self.allocation.added))
 
     @property
     def settled(self) -> np.ndarray:
@@ -93,6 +100,7 @@ class Plan:
                 int(annotators[row]),
                 float(seconds[row]),
                 bool(settled[row]),
+                self.follow_ups.get(int(row)),
             )
             for rank, row in enumerate(self.allocation.order, start=1)
         ]
@@ -115,29 +123,46 @@ def make_plan(
     scale: Scale,
     in_hand: Mapping[int, InHand] | None = None,
     sample: Sequence[int] = (),
+    begun: Mapping[int, InHand] | None = None,
+    deleted: float = 0,
 ) -> Plan:
-    """Plan the work that is left. `in_hand` and the pilot's `sample` name rows of the batch."""
-    costs = Costs.of(settings, [answer for task in batch.tasks for answer in task.answers])
+    """Plan the work that is left. `in_hand`, the pilot's `sample` and `begun` name rows of the batch.
+
+    Work in hand is kept if the budget covers it, and work that is `begun` in any case. `deleted` is in seconds.
+    """
+    assumed = Costs.of(settings, [answer for task in batch.tasks for answer in task.answers])
     work = [(row, answer) for row, task in enumerate(batch.tasks) for answer in task.work]
-    spent = np.zeros(len(batch))
-    np.add.at(spent, [row for row, _ in work], prices.charges([answer for _, answer in work], costs))
+    charges = np.zeros(len(batch))
+    np.add.at(charges, [row for row, _ in work], prices.charges([answer for _, answer in work], assumed))
     chance, iou = expectations(batch, scale)
-    if measured := _measure(batch, sample, iou, costs, settings):
+    if measured := _measure(batch, sample, iou, assumed, settings):
         costs, (chance, iou) = measured.costs(), expectations(batch, scale, measured.shift[0])
+    else:
+        costs = prices.of_team(batch.tasks, assumed, per_object=settings.kind == "instances")
 
     free = demand_of(batch, chance, iou, costs, settings)
     if isinstance(goal, Budget) and settings.strategy == "joint":
         free = without_needless_tools(free)
-    held = {row: each for row, each in (in_hand or {}).items() if free.most[row]}
+    follow_ups = {row: each.follow_up for row, each in (begun or {}).items() if each.follow_up}
+    kept = {row: each for row, each in (begun or {}).items() if not each.follow_up}
+    free = with_answers(free, kept)
+    held = kept | {row: each for row, each in (in_hand or {}).items() if free.most[row] and row not in kept}
     demand, at_risk = with_head(free, held, sample), 0.0
     if isinstance(goal, Budget):
-        left = max(0.0, goal.seconds - spent.sum())
-        if (promised := float(demand.cost(demand.quickest, demand.fewest)[list(held)].sum())) > left:
-            demand, at_risk, held = with_head(free, {}, sample), promised, {}
+        left = max(0.0, goal.seconds - charges.sum() - deleted - _price(follow_ups, costs))
+        promised = demand.cost(demand.quickest, demand.fewest)
+        if promised[list(held)].sum() > left:
+            at_risk = float(promised[[row for row in held if row not in kept]].sum())
+            demand, held, left = with_head(free, kept, sample), kept, max(left, float(promised[list(kept)].sum()))
         allocation = allocate.allocate(demand, Objective(settings.strategy, settings.balance), left)
     else:
         allocation = allocate.attain(demand, goal.iou) if goal else allocate.advise(demand)
-    return Plan(batch, settings, goal, demand, allocation, costs, spent, sample, measured, len(held), at_risk)
+    past = charges, deleted, follow_ups
+    return Plan(batch, settings, goal, demand, allocation, costs, *past, sample, measured, len(held), at_risk)
+
+
+def _price(follow_ups: Mapping[int, FollowUp], costs: Costs) -> float:
+    return sum(costs.redrawing(each.doubts) for each in follow_ups.values())
 
 
 def _measure(batch: Batch, sample: Sequence[int], iou: np.ndarray, costs: Costs, settings: Settings) -> Measured | None:

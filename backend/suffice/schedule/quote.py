@@ -32,7 +32,7 @@ def ranges(plan: Plan) -> Ranges | None:
         low, high = (centre + widen * np.quantile(changes, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])).clip(least, most)
         return float(min(low, centre)), float(max(high, centre))
 
-    spent = float(plan.spent.sum())
+    spent = plan.spent
     return Ranges(
         around(spent + plan.outcome.seconds, dearer, spent, np.inf),
         around(plan.outcome.iou or 0, better / (drawn.sum() + len(demand.kept) or 1), 0, 1),

@@ -7,9 +7,11 @@ import numpy as np
 
 from suffice.plan import pilot
 from suffice.progress import Track
-from suffice.projects import TOOLS, Project, Tool
+from suffice.projects import TOOLS, InHand, Project, Tool
+from suffice.schedule.completing import complete
 from suffice.schedule.ledger import Ledger, Work
 from suffice.schedule.lock import exclusively
+from suffice.schedule.memory import Memory
 from suffice.schedule.planning import Goal, Plan, check, make_plan
 from suffice.schedule.source import Source
 
@@ -34,18 +36,26 @@ def plan(source: Source, request: Request, track: Track) -> Plan:
     ledger = Ledger.load(workspace.store, source.project.key) if source.project else Ledger()
     in_hand, sample = ledger.in_hand(batch.tasks, settings.annotators), ledger.pilot_rows(batch.tasks)
     if request.pilot not in (None, len(sample)):
-        rows = np.flatnonzero(~np.isnan(batch.forecasts.ambiguity) & (batch.overrides.annotators != 0))
-        sample = rows[pilot.sample([batch.forecasts.names[row] for row in rows], request.pilot or 0)].tolist()
-    return make_plan(batch, request.goal, settings, workspace.forecaster.scale(settings), in_hand, sample)
+        usable = np.flatnonzero(~np.isnan(batch.forecasts.ambiguity) & (batch.overrides.annotators != 0))
+        sample = usable[pilot.sample([batch.forecasts.names[row] for row in usable], request.pilot or 0)].tolist()
+    paid = Memory.load(workspace.store, source.project.key).paid if source.project else {}
+    present = {answer.id for task in batch.tasks for answer in task.work}
+    deleted = sum(seconds for answer, seconds in paid.items() if answer not in present)
+    rows = {task.id: row for row, task in enumerate(batch.tasks)}
+    begun = {
+        rows[work.task]: InHand(work.tool, work.outstanding(batch.tasks[rows[work.task]]), work.follow_up)
+        for work in ledger.begun(batch.tasks)
+    }
+    scale = workspace.forecaster.scale(settings)
+    return make_plan(batch, request.goal, settings, scale, in_hand, sample, begun, deleted)
 
 
 def apply(plan: Plan, source: Source, project: Project, track: Track) -> int:
-    """Returns the number of writes that it took."""
-    store, queue = (
-        source.workspace.store,
-        [Work(a.task.id, a.tool, a.annotators) for a in plan.assignments if a.is_open],
-    )
+    """Put the plan into the project, give its answers the masks that they lack, and count the writes."""
+    store, served = source.workspace.store, [each for each in plan.assignments if each.is_open or each.follow_up]
+    queue = [Work(each.task.id, each.tool, each.annotators, each.follow_up) for each in served]
     with exclusively(store, project):
-        writes = project.apply(plan.assignments, source.settings, track)
+        writes = project.follow_classes() + project.apply(plan.assignments, source.settings, track)
         Ledger(queue, [plan.batch.tasks[row].id for row in plan.pilot], plan.budget).save(store, project.key)
-    return writes
+        answered = [task for task in plan.batch.tasks if task.answered]
+        return writes + complete(project, answered, source.settings).writes

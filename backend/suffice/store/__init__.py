@@ -14,7 +14,7 @@ from suffice.errors import DamagedRecord, StoreError
 from suffice.projects import Outlook
 from suffice.schemas import Schema
 
-FORMAT = 4
+FORMAT = 5
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outlooks (
@@ -24,11 +24,17 @@ CREATE TABLE IF NOT EXISTS masks (digest TEXT, recipe TEXT, json TEXT NOT NULL, 
 CREATE TABLE IF NOT EXISTS images (address TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
 CREATE TABLE IF NOT EXISTS findings (project TEXT, task TEXT, json TEXT NOT NULL, PRIMARY KEY (project, task));
+-- Format 5 keeps the follow-ups that were sent apart from the rest of a scheduler's memory.
+INSERT OR IGNORE INTO documents
+    SELECT project, 'follow_ups', json_object('sent', json_extract(json, '$.sent')) FROM documents
+    WHERE name = 'schedule' AND json_type(json, '$.sent') = 'object';
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
-Document = Literal["settings", "plan", "restore", "classes", "queue", "schedule", "status", "times"]
+Document = Literal[
+    "settings", "plan", "restore", "classes", "queue", "schedule", "follow_ups", "labels", "status", "times"
+]
 OUTLOOK = Schema(Outlook, "A stored forecast")
 
 T = TypeVar("T")
@@ -42,7 +48,7 @@ class Store:
             (found,) = database.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise StoreError(f"{path} has format {found}, from a newer Suffice. Upgrade Suffice.")
-            if found < FORMAT:  # each format has only added tables
+            if found < FORMAT:
                 database.executescript(SCHEMA)
 
     def outlook(self, digest: str, model: str) -> Outlook | None:
@@ -112,9 +118,12 @@ class Store:
     def save_findings(self, project: str, task: str, text: str) -> None:
         self._run("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", project, task, text)
 
-    def forget(self, project: str) -> None:
+    def forget(self, project: str, *names: Document) -> None:
+        for name in names:
+            self._run("DELETE FROM documents WHERE project = ? AND name = ?", project, name)
+
+    def forget_findings(self, project: str) -> None:
         self._run("DELETE FROM findings WHERE project = ?", project)
-        self._run("DELETE FROM documents WHERE project = ?", project)
 
     def check(self) -> None:
         """Reads every page and document, and writes one page."""

@@ -2,12 +2,13 @@
 
 import logging
 
-from flask import Flask
+from flask import Flask, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from suffice import plugins
 from suffice.errors import StoreError, SufficeError
+from suffice.limits import require_plain_json
 from suffice.reports.status import status_page
 from suffice.schedule.loop.status import Status
 from suffice.web.guard import Guard
@@ -23,6 +24,7 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = int(megabytes * 1e6)
     if guarded:
         app.before_request(Guard(workspace.settings.home))
+    app.before_request(lambda: require_plain_json(request.get_data()))
     for name in plugins.installed("server"):
         if routes := workspace.server(name).blueprint():
             app.register_blueprint(routes)
@@ -45,6 +47,10 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
     def refuse_body(error: ValidationError) -> Reply:
         first = error.errors()[0]
         return refuse(SufficeError(f"The request's {'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}."))
+
+    @app.errorhandler(RecursionError)
+    def refuse_depth(_: RecursionError) -> Reply:
+        return refuse(SufficeError("The request's JSON is nested too deeply."))
 
     @app.errorhandler(413)
     def refuse_size(_: HTTPException) -> Reply:

@@ -5,13 +5,15 @@ import logging
 from pathlib import Path
 
 from flask import request
-from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.datastructures import Authorization, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from suffice import password
 from suffice.recent import Recent
 
 log = logging.getLogger(__name__)
+
+REFUSAL = "Suffice needs its password. For a project, `suffice connect` sets that up."
 
 
 class Guard:
@@ -20,27 +22,23 @@ class Guard:
         self._logged: Recent[None] = Recent(100)
 
     def __call__(self) -> None:
-        """A password counts as soon as `connect` has made it, and still counts if its file is lost."""
-        if request.endpoint == "health":
-            return
-        self._password = password.read(self._home) or self._password
-        if self._password is None or _knows(self._password):
+        """Refuse the request in hand unless it may be answered."""
+        credentials = request.headers.get("Authorization"), request.headers.get(password.WEBHOOK_HEADER, "")
+        if request.endpoint == "health" or self.admits(request.path, *credentials):
             return
         call = f"{request.remote_addr} called {request.url_rule or 'an unknown route'}"
         self._logged.get(call, lambda: log.warning("%s without the password, and was refused.", call))
-        raise Unauthorized(
-            "Suffice needs its password. For a project, `suffice connect` sets that up.",
-            www_authenticate=WWWAuthenticate("basic", {"realm": "Suffice"}),
-        )
+        raise Unauthorized(REFUSAL, www_authenticate=WWWAuthenticate("basic", {"realm": "Suffice"}))
 
-
-def _knows(expected: str) -> bool:
-    secret, login = request.headers.get(password.WEBHOOK_HEADER, ""), request.authorization
-    if request.path.endswith("/webhook") and _same(secret, password.webhook_secret(expected)):
-        return True
-    if login is None or login.type != "basic":
-        return False
-    return _same(f"{login.username}:{login.password}", f"{password.USER}:{expected}")
+    def admits(self, path: str, authorization: str | None, secret: str) -> bool:
+        """Judge two headers. A password counts once `connect` has made it, and still counts if its file is lost."""
+        expected = self._password = password.read(self._home) or self._password
+        if expected is None or (path.endswith("/webhook") and _same(secret, password.webhook_secret(expected))):
+            return True
+        login = Authorization.from_header(authorization)
+        if login is None or login.type != "basic":
+            return False
+        return _same(f"{login.username}:{login.password}", f"{password.USER}:{expected}")
 
 
 def _same(given: str, expected: str) -> bool:

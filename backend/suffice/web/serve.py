@@ -4,19 +4,19 @@ import importlib
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from threading import Thread
 from typing import Any
 
-from waitress import create_server
+from waitress.server import create_server
 
 from suffice import password
 from suffice.addresses import is_loopback
 from suffice.errors import SufficeError
-from suffice.progress import silent
-from suffice.schedule.lock import exclusively
-from suffice.schedule.loop.running import keep_running, start
+from suffice.schedule.loop.running import run_when_possible
 from suffice.web.app import create_app
+from suffice.web.guard import Guard
+from suffice.web.uploads import guarded_channel
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -30,23 +30,21 @@ GRACE = 8  # seconds for the work under way to end. Docker waits 10
 def serve(workspace: Workspace, scheduled: Sequence[str], guarded: bool) -> None:
     """`scheduled` are the addresses of projects whose schedulers run in this process."""
     access = _access(workspace, guarded)
-    with ExitStack() as locks:
-        rounds = []
-        for address in dict.fromkeys(scheduled):
-            project = workspace.project(address)
-            locks.enter_context(exclusively(workspace.store, project))
-            scheduler = start(workspace, project, {}, silent)
-            rounds.append(Thread(target=keep_running, args=[scheduler, workspace], daemon=True))
-        server = _listen(workspace, guarded)
-        with suppress(KeyboardInterrupt):
-            listener = Thread(target=server.run, daemon=True)
-            for each in (listener, Thread(target=_load_models, args=[workspace], daemon=True), *rounds):
-                each.start()
-            log.info("Listening on http://%s:%s. %s", workspace.settings.host, workspace.settings.port, access)
-            while listener.is_alive():
-                time.sleep(1)
-        with suppress(KeyboardInterrupt):  # a second one does not wait
-            _stop(workspace, server, rounds)
+    for address in scheduled:
+        workspace.server_name(address)  # refuses a slip of the keyboard, which no waiting would mend
+    rounds = [
+        Thread(target=run_when_possible, args=[workspace, each], daemon=True) for each in dict.fromkeys(scheduled)
+    ]
+    server = _listen(workspace, guarded)
+    with suppress(KeyboardInterrupt):
+        listener = Thread(target=server.run, daemon=True)
+        for each in (listener, Thread(target=_load_models, args=[workspace], daemon=True), *rounds):
+            each.start()
+        log.info("Listening on http://%s:%s. %s", workspace.settings.host, workspace.settings.port, access)
+        while listener.is_alive():
+            time.sleep(1)
+    with suppress(KeyboardInterrupt):  # a second one does not wait
+        _stop(workspace, server, rounds)
 
 
 def _access(workspace: Workspace, guarded: bool) -> str:
@@ -71,9 +69,13 @@ def _listen(workspace: Workspace, guarded: bool) -> Any:
     # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more politely.
     sizes = {"max_request_body_size": 2 * app.config["MAX_CONTENT_LENGTH"], "connection_limit": CONNECTIONS}
     try:
-        return create_server(app, host=host, port=port, threads=CONNECTIONS, **sizes)
+        sockets: dict[int, Any] = {}
+        server = create_server(app, map=sockets, host=host, port=port, threads=CONNECTIONS, **sizes)
     except (OSError, ValueError) as error:
         raise SufficeError(f"Suffice cannot listen on {host}:{port} ({error}). See --host and --port.") from error
+    for each in sockets.values() if guarded else ():
+        each.channel_class = guarded_channel(Guard(workspace.settings.home))
+    return server
 
 
 def _load_models(workspace: Workspace) -> None:

@@ -34,10 +34,15 @@ def push(remote: Remote, maker: TaskMaker, prelabels: Iterable[Prelabel], accept
         lines.append(f"{known:,} were there already, and stay as they are.")
 
     version = remote.read()["model_version"]
+    due = _planned_overlaps(remote, maker, set(wanted))
     if versions.queue_number(version):
+        with remote.restore_point() as point:  # the plan decides for now, and `disconnect` then sets these
+            point.overlaps = {str(number): planned for number, planned in due.items()} | point.overlaps
         return [*lines, f"The project follows a plan. Bring them into it: suffice plan label-studio:{remote.id} ..."]
-    if changed := _set_overlaps(remote, maker, set(wanted), track):
-        lines.append(f"Set the annotators of {changed:,} tasks. Those that need none count as finished.")
+    for number, planned in track(due.items(), "Setting annotators", len(due)):
+        remote.client.call("PATCH", f"/api/tasks/{number}/", {"overlap": planned, "is_labeled": planned == 0})
+    if due:
+        lines.append(f"Set the annotators of {len(due):,} tasks. Those that need none count as finished.")
     if version not in (versions.PRELABEL, versions.TITLE):
         lines.append(
             f"The project shows the predictions {version!r}. To show these, choose {versions.PRELABEL} "
@@ -46,17 +51,12 @@ def push(remote: Remote, maker: TaskMaker, prelabels: Iterable[Prelabel], accept
     return lines
 
 
-def _set_overlaps(remote: Remote, maker: TaskMaker, ours: set[bytes], track: Track) -> int:
-    """An import ignores overlaps, so each follows singly, from the task's own column."""
-    due = []
+def _planned_overlaps(remote: Remote, maker: TaskMaker, ours: set[bytes]) -> dict[int, int]:
+    """Return the overlaps to set, by task. An import ignores them, so each follows from the task's own column."""
+    due = {}
     for task in remote.client.each_task(remote.id, FIELDS):
         planned = task["data"].get(maker.names["annotators"])
         differs = isinstance(planned, int) and planned != task["overlap"] and not task["total_annotations"]
         if differs and maker.identity(task["data"]) in ours:
-            due.append(({"id": task["id"], "overlap": task["overlap"]}, planned))
-    if due:
-        with remote.restore_point() as point:
-            point.note_overlaps([task for task, _ in due])
-    for task, planned in track(due, "Setting annotators", len(due)):
-        remote.client.call("PATCH", f"/api/tasks/{task['id']}/", {"overlap": planned, "is_labeled": planned == 0})
-    return len(due)
+            due[task["id"]] = planned
+    return due

@@ -10,7 +10,7 @@ from suffice.forecast.linear import Scale
 from suffice.plan import prices
 from suffice.plan.costs import Costs
 from suffice.plan.demand import Demand
-from suffice.projects import TOOLS, Answer, Doubt, Task
+from suffice.projects import TOOLS, Answer, Task
 from suffice.schedule.batch import Batch
 from suffice.schedule.demand import demand_of, expectations, without_needless_tools
 from suffice.schedule.ledger import Work
@@ -37,8 +37,7 @@ class Beliefs:
         tasks, is_readable = batch.tasks, ~np.isnan(batch.forecasts.ambiguity)
         findings, work = [found.get(task.id) for task in tasks], [each for task in tasks for each in task.work]
         assumed = Costs.of(settings, [answer for task in tasks for answer in task.answers])
-        drawn = [each for task in tasks if task.proposed is None for each in task.work]  # and not merely checked
-        costs = prices.learn(drawn, assumed, per_object=settings.kind == "instances")
+        costs = prices.of_team(tasks, assumed, per_object=settings.kind == "instances")
 
         chance, forecast = expectations(batch, scale)
         iou = quality.recalibrated(tasks, forecast, is_readable)
@@ -72,9 +71,6 @@ class Beliefs:
                 seconds[row] = self.costs.per_answer(np.array([len(found.objects)]))[0]
         return seconds
 
-    def redrawing(self, doubts: Sequence[Doubt]) -> float:
-        return self.costs.overhead + sum(self.costs.tool_seconds[TOOLS.index(each.tool)] for each in doubts)
-
     def price(self, work: Work) -> float:
         """Of what it still waits for. Nothing, if its task is gone or nobody is left to do it."""
         if (row := self.rows.get(work.task)) is None:
@@ -82,6 +78,6 @@ class Beliefs:
         task = self.tasks[row]
         if work.follow_up:
             visits = [answer for each in task.follow_ups if each == work.follow_up for answer in each.answers]
-            return min(work.outstanding(task), self.free(visits)) * self.redrawing(work.follow_up.doubts)
+            return min(work.outstanding(task), self.free(visits)) * self.costs.redrawing(work.follow_up.doubts)
         answers = min(work.outstanding(task), self.free(task.answers))
         return answers * float(self.seconds[row, TOOLS.index(work.tool)])

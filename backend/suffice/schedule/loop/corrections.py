@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from suffice.follow_up_log import Origin
 from suffice.projects import TOOLS, Doubt, FollowUp, Task
 from suffice.schedule.loop import quality
 from suffice.schedule.loop.beliefs import Beliefs
 from suffice.schedule.loop.findings import Best
 
 MOST_FOLLOW_UPS = 3  # that are answered, for one task
-
-Mask = tuple[str, str]  # the ids of an answer and of its region
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Candidates:
     gains: np.ndarray  # M x 3: from drawing it again with each tool
 
     @classmethod
-    def of(cls, beliefs: Beliefs, declined: Collection[Mask]) -> "Candidates":
+    def of(cls, beliefs: Beliefs, declined: Collection[Origin]) -> "Candidates":
         tasks = range(0 if beliefs.settings.strategy == "redundancy" else len(beliefs.tasks))
         found = [(row, each) for row in tasks for each in _unchecked(beliefs, row, declined)]
         rows, masks = np.array([row for row, _ in found], int), [each for _, each in found]
@@ -53,25 +52,25 @@ class Candidates:
         return masks_of([follow_up]) <= {(each.answer, each.region) for each in self.masks}
 
 
-def masks_of(follow_ups: Iterable[FollowUp]) -> set[Mask]:
+def masks_of(follow_ups: Iterable[FollowUp]) -> set[Origin]:
     return {(each.corrects, doubt.region) for each in follow_ups for doubt in each.doubts}
 
 
-def is_corrected(task: Task) -> bool:
-    """If so, its answer has been shown to others, whose opinions would no longer be their own."""
-    return any(each.corrects == answer.id for each in task.follow_ups for answer in task.answers)
+def has_been_shown(task: Task) -> bool:
+    """Tell whether a follow-up shows the task's answer to others, whose opinions would no longer be their own."""
+    return task.is_corrected or any(each.corrects == answer.id for each in task.follow_ups for answer in task.answers)
 
 
-def _unchecked(beliefs: Beliefs, row: int, declined: Collection[Mask]) -> list[Best]:
+def _unchecked(beliefs: Beliefs, row: int, declined: Collection[Origin]) -> list[Best]:
     """An engine's masks that nobody has edited, or been asked to check: in a follow-up, or as a pre-label."""
     task, found = beliefs.tasks[row], beliefs.findings[row]
     closed = [each for each in task.follow_ups if each.is_done or beliefs.free(each.answers) <= 0]
     if not (found and beliefs.is_readable[row]) or found.has_truth or len(closed) >= MOST_FOLLOW_UPS:
         return []
-    checked = masks_of(closed)
+    checked = {*masks_of(closed), *declined}
     masks = {(each.answer, each.region): each for each in found.objects if each.region}  # one a class, if disputed
     return [
         each
         for key, each in masks.items()
-        if each.confidence not in (None, *(task.proposed or ())) and key not in checked and key not in declined
+        if each.confidence is not None and each.region not in task.proposed_regions and key not in checked
     ]

@@ -2,20 +2,22 @@
 
 import json
 import logging
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from suffice.archives import Region, Submission
-from suffice.errors import DamagedRecord, ImageError, PromptError
+from suffice.errors import DamagedRecord, ImageError, PromptError, SufficeError
+from suffice.follow_up_log import FollowUpLog
 from suffice.images import Image, decode_image, thumbnail
 from suffice.outline import outline
 from suffice.patches import Patch
 from suffice.progress import Track
 from suffice.projects import Forecast, Project, Task, Tool
 from suffice.schedule.batch import Batch
+from suffice.schedule.completing import complete
 from suffice.schedule.forecasting import forecast_readable
+from suffice.schedule.loop.backoff import Backoff
 from suffice.schedule.loop.disagreement import surprise
 from suffice.schedule.loop.findings import Findings, examine
 from suffice.schemas import Schema, stored
@@ -25,7 +27,7 @@ from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-RETRY = 600  # seconds, after which an image that could not be read is tried again
+RULES = 2  # rises whenever the same answers would give other findings
 THUMBNAIL_SIDE = 320
 
 
@@ -54,7 +56,8 @@ class Observer:
     def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
         self._workspace, self._project, self._track = workspace, project, track
         self._forecasts: dict[object, Forecast] = {}
-        self._failed: dict[object, float] = {}  # when
+        self._backoff = Backoff()
+        self._without_image: set[tuple[str, str]] = set()  # each a task's id, and the masks that it could not get
         self.examined: dict[str, Examined] = {}
         for task, text in workspace.store.findings(project.key).items():
             try:
@@ -63,38 +66,51 @@ class Observer:
                 continue
 
     def append_masks(self, tasks: Sequence[Task], settings: Settings) -> int:
-        """Counts the writes."""
-        writes = 0
-        drafted = [task for task in tasks if task.drafts and not self._has_failed(task.drafts)]
-        self._failed |= dict.fromkeys((task.drafts for task in drafted), time.monotonic())  # if they stay bare
-        for task in dict.fromkeys([*filter(_has_bare_prompt, self._changed(tasks, settings)), *drafted]):
-            try:
-                writes += self._project.append_masks(task, settings)
-            except ImageError as error:
-                log.warning("%s gets no mask: it %s.", task.name, error)
-                self._failed[task.id, task.revision] = time.monotonic()
-        return writes
+        """Give answers the masks that they lack, and count the writes."""
+        due = [task for task in tasks if task.lacking and self._backoff.is_due((task.id, task.lacking))]
+        done = complete(self._project, due, settings)
+        for task in due:  # it matters only for those that are still lacking in the next round
+            self._backoff.note_failure((task.id, task.lacking))
+        self._without_image -= {(task.id, task.lacking) for task in due}
+        self._without_image |= {(task.id, task.lacking) for task in done.unreadable}
+        return done.writes
 
     def batch(self, tasks: Sequence[Task], settings: Settings) -> Batch:
         keys = [(task.image, task.boxes, settings.engine, settings.quality) for task in tasks]
         new = {task: key for task, key in zip(tasks, keys, strict=True) if key not in self._forecasts}
-        if due := [task for task, key in new.items() if not self._has_failed(key)]:
+        if due := [task for task, key in new.items() if self._backoff.is_due(key)]:
             project = self._project
             made = forecast_readable(self._workspace, due, project.read_image, settings, project.key, self._track)
             self._forecasts |= {new[task]: each for task, each in made.items()}
-            self._failed |= {new[task]: time.monotonic() for task in due if task not in made}
+            for key in {new[task] for task in due if task not in made}:
+                self._backoff.note_failure(key)
         known = {task: self._forecasts[key] for task, key in zip(tasks, keys, strict=True) if key in self._forecasts}
+        if not known:
+            raise SufficeError(
+                "No image of the project can be read, so its queue stays as it is. See `suffice doctor`."
+            )
         return Batch.of(tasks, known)
 
+    def unreadable(self, batch: Batch, settings: Settings) -> set[str]:
+        """Return the ids of the tasks whose image or answers could not be read, so that their state is unknown."""
+        return {
+            task.id
+            for task in batch.tasks
+            if task not in batch.by_task
+            or (task.id, task.lacking) in self._without_image
+            or (task.answered and not self._is_examined(task, settings))
+        }
+
     def findings(self, tasks: Sequence[Task], settings: Settings, keep: bool) -> dict[str, Findings]:
-        """By task. Without `keep`, nothing is stored, and so the next round still looks for bare prompts."""
+        """Return what each task's answers show, by its id. Without `keep`, nothing is stored."""
         changed = self._changed(tasks, settings)
+        history = FollowUpLog.load(self._workspace.store, self._project.key) if changed else FollowUpLog()
         for task in self._track(changed, "Checking answers", len(changed)) if changed else ():
             try:
-                found = self.examined[task.id] = self._examine(task, settings)
+                found = self.examined[task.id] = self._examine(task, settings, history)
             except ImageError as error:
                 log.warning("%s is not checked: it %s.", task.name, error)
-                self._failed[task.id, task.revision] = time.monotonic()
+                self._backoff.note_failure((task.id, task.revision))
                 continue
             if keep:
                 self._workspace.store.save_findings(self._project.key, task.id, json.dumps(SCHEMA.dump(found)))
@@ -102,23 +118,20 @@ class Observer:
         return {t.id: e.findings for t, e in current if e and e.findings and e.basis == _basis(t, settings)}
 
     def _changed(self, tasks: Sequence[Task], settings: Settings) -> list[Task]:
-        return [
-            task
-            for task in tasks
-            if task.answered
-            and getattr(self.examined.get(task.id), "basis", None) != _basis(task, settings)
-            and not self._has_failed((task.id, task.revision))
-        ]
+        changed = (task for task in tasks if task.answered and not self._is_examined(task, settings))
+        return [task for task in changed if self._backoff.is_due((task.id, task.revision))]
 
-    def _has_failed(self, key: object) -> bool:
-        return key in self._failed and time.monotonic() - self._failed[key] < RETRY
+    def _is_examined(self, task: Task, settings: Settings) -> bool:
+        return task.id in self.examined and self.examined[task.id].basis == _basis(task, settings)
 
-    def _examine(self, task: Task, settings: Settings) -> Examined:
+    def _examine(self, task: Task, settings: Settings, history: FollowUpLog) -> Examined:
         if not (annotated := self._project.annotated(task)):
             return Examined(_basis(task, settings), None)
         image = cache(lambda: decode_image(annotated.read_image()))
         size = annotated.size or image().shape[:2]
         submissions = [_filled(each, *size) for each in annotated.read_submissions(*size)]
+        if warnings := history.warnings(annotated, submissions):
+            log.warning("%s: %s", task.name, " ".join(warnings))
         people = [each for each in submissions if each.is_human]
         unexpected = None
         if people and _weighs_surprise(settings):
@@ -136,21 +149,16 @@ def without_late_prompts(tasks: Sequence[Task], earlier: Sequence[Task]) -> list
         return sorted((each.id, sorted(each.tools)) for each in task.work) if task else None
 
     before = {task.id: task for task in earlier}
-    kept = (before.get(t.id) if _has_bare_prompt(t) and drawn(t) != drawn(before.get(t.id)) else t for t in tasks)
+    kept = (before.get(t.id) if t.lacking and drawn(t) != drawn(before.get(t.id)) else t for t in tasks)
     return list(filter(None, kept))
 
 
 def _basis(task: Task, settings: Settings) -> str:
-    return f"{task.revision}/{settings.kind}/{_weighs_surprise(settings)}"
+    return f"{RULES}/{task.revision}/{settings.kind}/{_weighs_surprise(settings)}"
 
 
 def _weighs_surprise(settings: Settings) -> bool:
     return settings.kind == "foreground" and settings.annotators > 1
-
-
-def _has_bare_prompt(task: Task) -> bool:
-    drawn = (pair for answer in task.work for pair in zip(answer.tools, answer.confidences, strict=True))
-    return any(tool != "polygon" and confidence is None for tool, confidence in drawn)
 
 
 def _filled(submission: Submission, height: int, width: int) -> Submission:

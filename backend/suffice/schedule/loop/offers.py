@@ -92,7 +92,7 @@ class Market:
         for row, new in chosen.items():
             for old in self.beliefs.tasks[row].follow_ups:
                 is_part = old.doubts and masks_of([old]) <= masks_of([new])
-                if is_part and self.beliefs.redrawing(old.doubts) <= self.beliefs.redrawing(new.doubts):
+                if is_part and self.beliefs.costs.redrawing(old.doubts) <= self.beliefs.costs.redrawing(new.doubts):
                     chosen[row] = FollowUp(old.corrects, old.doubts)
         return chosen
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from suffice.follow_up_log import Origin
 from suffice.plan.budget import Budget
 from suffice.plan.ladder import SLACK, Ladder
 from suffice.projects import TOOLS
@@ -12,7 +13,7 @@ from suffice.schedule.ledger import Ledger, Work
 from suffice.schedule.loop.ahead import just_ahead
 from suffice.schedule.loop.audit import Audit
 from suffice.schedule.loop.beliefs import Beliefs
-from suffice.schedule.loop.corrections import Candidates, Mask, is_corrected
+from suffice.schedule.loop.corrections import Candidates, has_been_shown
 from suffice.schedule.loop.offers import Bought, Market
 
 
@@ -22,7 +23,7 @@ class History:
 
     ledger: Ledger = field(default_factory=Ledger)
     audits: Mapping[str, float] = field(default_factory=dict)
-    declined: Collection[Mask] = frozenset()  # their follow-ups were deleted
+    declined: Collection[Origin] = frozenset()  # their follow-ups were deleted
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,16 @@ def decide(beliefs: Beliefs, history: History, budget: Budget, spent: float) -> 
     is_fresh = (demand.answered == 0) & (demand.fewest > 0) & [beliefs.free(t.answers) > 0 for t in beliefs.tasks]
     left = max(0, budget.seconds - spent)
 
-    held = _fitting(_in_hand(beliefs, ledger, candidates), beliefs, left)
+    begun = list(filter(beliefs.price, ledger.begun(beliefs.tasks)))  # which stays, even if the budget has shrunk
+    kept = {work.task for work in begun}
+    after_begun = left - sum(map(beliefs.price, begun))
+    held = begun + _fitting(
+        [w for w in _in_hand(beliefs, ledger, candidates) if w.task not in kept], beliefs, after_begun
+    )
     may_audit = (room > 0) & ~(_among(beliefs, held) & (demand.answered > 0))
     share, progress = settings.audit_share * budget.seconds, _progress(beliefs, ledger.queue, is_fresh)
     audit = Audit.of(beliefs, may_audit, history.audits, share, progress)
-    fixed = _fitting([*held, *audit.queue], beliefs, left)
+    fixed = held + _fitting(audit.queue, beliefs, left - sum(map(beliefs.price, held)))
     spare = max(0, left - sum(map(beliefs.price, fixed)))
     reserve = min(spare, audit.reserve)
 
@@ -91,7 +97,7 @@ def _room(beliefs: Beliefs) -> np.ndarray:
     panel = min(beliefs.settings.annotators, 1 + beliefs.settings.extra_annotators)
     room = np.zeros(len(beliefs.tasks), int)
     for row, (task, found) in enumerate(zip(beliefs.tasks, beliefs.findings, strict=True)):
-        if task.proposed is None and not is_corrected(task) and not (found and found.has_truth):
+        if task.proposed is None and not has_been_shown(task) and not (found and found.has_truth):
             room[row] = min(panel - task.answered, beliefs.free(task.answers)) - (task.answered == 0)
     return np.asarray(room.clip(0) * beliefs.is_readable)
 
@@ -132,10 +138,14 @@ def _progress(beliefs: Beliefs, queue: Sequence[Work], is_fresh: np.ndarray) -> 
 
 
 def _ration(beliefs: Beliefs, wanted: np.ndarray, pilot: Sequence[int], budget: float) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that get a quickest answer, and those that do not: the pilot first, then the most IoU a second."""
+    """The rows that get a quickest answer, and those that do not.
+
+    Tasks with a draft come first, then the pilot, and then the most IoU a second.
+    """
     demand, rows = beliefs.demand, np.flatnonzero(wanted)
     iou, seconds = (each[demand.rows, demand.quickest] for each in (demand.iou, demand.seconds))
     returns = demand.objects * (iou - demand.replaced) / seconds
-    rows = rows[np.lexsort((-returns[rows], ~np.isin(rows, pilot)))]
+    is_untouched = np.array([task.begun == 0 for task in beliefs.tasks])[rows]
+    rows = rows[np.lexsort((-returns[rows], ~np.isin(rows, pilot), is_untouched))]
     is_funded = Ladder.through(rows, 0 * demand.rows, np.ones_like(demand.rows), seconds).climb(budget)[rows] > 0
     return rows[is_funded], rows[~is_funded]

@@ -4,9 +4,10 @@ import logging
 from typing import Any
 
 from suffice.errors import SufficeError
-from suffice.progress import Track
+from suffice.progress import Track, silent
 from suffice.projects import Project
 from suffice.schedule import connection
+from suffice.schedule.lock import exclusively
 from suffice.schedule.loop.scheduler import Scheduler, budget_of
 from suffice.settings import given
 from suffice.workspace import Workspace
@@ -20,9 +21,25 @@ def start(workspace: Workspace, project: Project, flags: dict[str, Any], track: 
     """For the holder of the project's lock. The flags become the project's settings, once they are known to be good."""
     settings = connection.settings_for(workspace, project, flags)
     budget_of(settings)
+    project.follow_classes()
     project.require_ours()
     connection.store_settings(workspace, project, settings, set(given(flags)))
     return Scheduler(workspace, project, track)
+
+
+def run_when_possible(workspace: Workspace, address: str) -> None:
+    """Schedule a project beside a backend. While it cannot be started, as when its server is down, keep trying."""
+    said, pause = "", workspace.settings.poll_seconds
+    while not workspace.is_stopping:
+        try:
+            project = workspace.project(address)
+            with exclusively(workspace.store, project):
+                keep_running(start(workspace, project, {}, silent), workspace)
+        except (SufficeError, OSError) as error:
+            if said != str(error):
+                log.warning("%s is not scheduled yet: %s Trying again.", address, said := str(error))
+            workspace.news(address).wait(pause)
+            pause = max(pause, min(2 * pause, LONGEST_WAIT))
 
 
 def keep_running(scheduler: Scheduler, workspace: Workspace) -> None:

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from suffice.errors import SufficeError
+from suffice.follow_up_log import FollowUpLog, Origin
 from suffice.plan.budget import Budget, parse_budget
 from suffice.progress import Track
 from suffice.projects import Assignment, Project, Task
 from suffice.schedule.batch import Batch
 from suffice.schedule.ledger import Ledger, Work
 from suffice.schedule.loop.beliefs import Beliefs
-from suffice.schedule.loop.memory import Memory
 from suffice.schedule.loop.observer import Observer, without_late_prompts
 from suffice.schedule.loop.policy import Decision, History, decide
 from suffice.schedule.loop.reasons import log_decision
 from suffice.schedule.loop.status import Status
+from suffice.schedule.memory import Memory
 from suffice.schedule.planning import check
 from suffice.settings import Settings
 from suffice.workspace import Workspace
@@ -54,21 +55,25 @@ class Scheduler:
     def round(self) -> Outcome:
         project, settings = self.project, self._workspace.settings_for(self.project.key)
         budget, last, self._last = budget_of(settings), self._last, None
+        writes = project.follow_classes()
         project.require_ours()
         tasks = self._tasks()
-        if writes := self._observer.append_masks(tasks, settings):
-            log.info("Answers whose bare box or ring got its mask: %d.", writes)
-            tasks = without_late_prompts(self._tasks(), tasks)
+        if appended := self._observer.append_masks(tasks, settings):
+            log.info("Answers that got the masks which they lacked: %d.", appended)
+            tasks, writes = without_late_prompts(self._tasks(), tasks), writes + appended
         batch = self._observer.batch(tasks, settings)
         findings = self._observer.findings(tasks, settings, keep=True)
+        unreadable = self._observer.unreadable(batch, settings)
         memory, ledger = Memory.load(self._store, project.key), Ledger.load(self._store, project.key)
-        basis = _basis(batch, len(findings), memory, settings, self._workspace.forecaster.version)
+        follow_ups = FollowUpLog.load(self._store, project.key)
+        declined = follow_ups.declined(tasks)
+        basis = _basis(batch, unreadable, declined, settings, self._workspace.forecaster.version)
         if last and last[0] == basis and time.monotonic() - last[1] < RECHECK:
             self._last = last
             return Outcome(last[2].confirmed(self._store, project.key), writes)
 
         beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
-        decision = _decide(beliefs, ledger, memory, budget)
+        decision = _decide(beliefs, ledger, memory, declined, budget)
         if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
             log_decision(project.title, decision, ledger.queue, beliefs, budget, sum(memory.paid.values()))
             ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
@@ -79,9 +84,9 @@ class Scheduler:
             writes += project.tidy()
 
         written = project.tasks()  # in which new follow-ups have their ids
-        memory.note_follow_ups(written)
+        follow_ups.updated(written).save(self._store, project.key)
         memory.save(self._store, project.key)
-        status = Status.of(project, written, beliefs, decision, ledger, memory, self._observer.examined)
+        status = Status.of(project, written, beliefs, decision, ledger, memory, self._observer.examined, unreadable)
         self._last = basis, time.monotonic(), status
         return Outcome(status.confirmed(self._store, project.key), writes)
 
@@ -94,8 +99,10 @@ class Scheduler:
         tasks = self._tasks()
         batch, findings = self._observer.batch(tasks, settings), self._observer.findings(tasks, settings, keep=False)
         beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
-        decision = _decide(beliefs, ledger, memory, ledger.budget)
-        return Status.of(project, tasks, beliefs, decision, ledger, memory, self._observer.examined)
+        declined = FollowUpLog.load(self._store, project.key).declined(tasks)
+        decision = _decide(beliefs, ledger, memory, declined, ledger.budget)
+        examined, unreadable = self._observer.examined, self._observer.unreadable(batch, settings)
+        return Status.of(project, tasks, beliefs, decision, ledger, memory, examined, unreadable)
 
     def _tasks(self) -> list[Task]:
         if not (tasks := self.project.tasks()):
@@ -103,19 +110,17 @@ class Scheduler:
         return tasks
 
 
-def _decide(beliefs: Beliefs, ledger: Ledger, memory: Memory, budget: Budget) -> Decision:
+def _decide(beliefs: Beliefs, ledger: Ledger, memory: Memory, declined: set[Origin], budget: Budget) -> Decision:
     memory.pay(beliefs.charges)
-    history = History(ledger, memory.audits, memory.declined(beliefs.tasks))
+    history = History(ledger, memory.audits, declined)
     return decide(beliefs, history, budget, sum(memory.paid.values()))
 
 
-def _basis(batch: Batch, examined: int, memory: Memory, settings: Settings, models: str) -> str:
+def _basis(batch: Batch, unreadable: set[str], declined: set[Origin], settings: Settings, models: str) -> str:
     """Our own writes do not change it, so that a round is no reason for another."""
-    tasks = [(task.id, task.revision, task.proposed, batch.by_task.get(task)) for task in batch.tasks]
+    tasks = [(t.id, t.revision, t.proposed, t.begun, t.begun_follow_ups, batch.by_task.get(t)) for t in batch.tasks]
     terms = settings.model_dump(exclude={*OF_THE_BACKEND, "poll_seconds", "workers", "dask", "home"})
-    return hashlib.sha256(
-        repr((tasks, examined, sorted(memory.declined(batch.tasks)), terms, models)).encode()
-    ).hexdigest()
+    return hashlib.sha256(repr((tasks, sorted(unreadable), sorted(declined), terms, models)).encode()).hexdigest()
 
 
 def _assignments(queue: Sequence[Work], batch: Batch, beliefs: Beliefs) -> list[Assignment]:

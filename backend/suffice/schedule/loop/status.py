@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
@@ -13,13 +13,13 @@ from suffice.projects import Project, Task
 from suffice.schedule.ledger import Ledger
 from suffice.schedule.loop import tables
 from suffice.schedule.loop.beliefs import Beliefs
-from suffice.schedule.loop.memory import Memory
 from suffice.schedule.loop.observer import Examined
 from suffice.schedule.loop.policy import Decision
+from suffice.schedule.memory import Memory
 from suffice.schemas import Schema, stored
 from suffice.store import Store
 
-State = Literal["working", "withholding", "unfunded", "spent", "done"]
+State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "done"]
 
 
 @stored(
@@ -81,19 +81,24 @@ class Status:
         ledger: Ledger,
         memory: Memory,
         examined: Mapping[str, Examined],
+        unreadable: Collection[str],
     ) -> "Status":
         """`written` are the tasks once the queue has been applied."""
         budget, names = ledger.budget or Budget(0), project.people()
         spent, committed = sum(memory.paid.values()), sum(map(beliefs.price, ledger.queue))
-        left, counts = budget.seconds - spent - committed, _counts(beliefs, ledger)
+        left, counts = budget.seconds - spent - committed, _counts(beliefs, ledger, unreadable)
         work = [each for task in beliefs.tasks for each in task.work]
         recorded = sum(each.seconds for each in work if each.seconds)
         timed = sum(beliefs.charges[each.id] for each in work if each.seconds)
         ious = _ious(beliefs)
         state: State = "unfunded" if left < -SLACK else "withholding" if counts["withheld"] else "working"
         if not committed:
-            state = "spent" if decision.withholds or decision.bought.could_use_more or left < -SLACK else "done"
-            state = "working" if decision.queue else state  # the next round will ask for it
+            if decision.queue:  # the next round will ask for it
+                state = "working"
+            elif decision.withholds or decision.bought.could_use_more or left < -SLACK:
+                state = "spent"
+            else:
+                state = "unreadable" if unreadable else "done"
         return cls(
             title=project.title,
             at=time.time(),
@@ -154,6 +159,10 @@ class Status:
             "withholding": f"The budget does not cover every task. {waiting}",
             "unfunded": f"{used if self.spent >= self.budget.seconds else 'The budget is too small'}. {beyond}",
             "spent": f"{used}. {waiting if withheld else 'No task is withheld.'}",
+            "unreadable": (
+                f"Tasks whose image or answers cannot be read: {self.tasks['unreadable']:,}. They wait, and the log "
+                "names them. All else that is worth buying is done."
+            ),
             "done": "Everything worth buying is done.",
         }[self.state]
 
@@ -161,13 +170,13 @@ class Status:
 SCHEMA = Schema(Status, "A project's status")
 
 
-def _counts(beliefs: Beliefs, ledger: Ledger) -> dict[str, int]:
+def _counts(beliefs: Beliefs, ledger: Ledger, unreadable: Collection[str]) -> dict[str, int]:
     queued = {each.task: each for each in ledger.queue if beliefs.price(each)}
     counts = Counter(dict.fromkeys(("finished", "queued", "in_review", "withheld", "skipped", "unreadable"), 0))
     for row, task in enumerate(beliefs.tasks):
         if task.id in queued:
             counts["in_review" if task.answered else "queued"] += 1
-        elif not (task.answered or beliefs.is_readable[row]):
+        elif task.id in unreadable:
             counts["unreadable"] += 1
         elif task.answered or not beliefs.demand.fewest[row]:
             counts["finished"] += 1

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
@@ -52,7 +51,7 @@ def load_weights(folder: Path | None, device: torch.device, dtype: torch.dtype) 
     )
     try:
         tensors = load_file(folder / FILE if folder else hf_hub_download(NAME, FILE, revision=REVISION))
-    except (OSError, SafetensorError) as error:
+    except Exception as error:  # a cut file and a broken download each raise another library's own kind
         raise SufficeError(f"The sam2 model cannot be loaded from {folder or 'huggingface.co'}. {remedy}") from error
     name, shape = LAST_BLOCK
     if name not in tensors or tensors[name].shape != shape:
