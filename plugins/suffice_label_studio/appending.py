@@ -22,6 +22,8 @@ from suffice_label_studio.preannotation import Preannotator
 
 log = logging.getLogger(__name__)
 
+DAMAGE = (SufficeError, KeyError, TypeError, ValueError)  # what a malformed region raises; `answers` reports it
+
 
 @dataclass(frozen=True)
 class Appender:
@@ -91,9 +93,13 @@ class Appender:
         return mask
 
     def _painted(self, polygon: Json, image: Callable[[], Image]) -> Json:
-        """Return the polygon as a result of the mask tag, or nothing if it encloses no pixel."""
+        """Return the polygon as a result of the mask tag, or nothing if it is damaged or encloses no pixel."""
         height, width = polygon.get("original_height"), polygon.get("original_width")
-        mask = formats.decode(polygon, *((round(height), round(width)) if height and width else image().shape[:2]))
+        size = (round(height), round(width)) if height and width else image().shape[:2]
+        try:
+            mask = formats.decode(polygon, *size)
+        except DAMAGE:
+            return {}
         if not mask.any():
             return {}
         labels = map(self.source.config.present_name, polygon["value"]["polygonlabels"])
@@ -106,7 +112,7 @@ class Appender:
         config = self.source.config
         try:
             found = prompts.bare_prompts(annotation["result"] or [], config, link.doubtful if link else ())
-        except (SufficeError, KeyError, TypeError, ValueError):  # `answers` has reported it
+        except DAMAGE:
             return []
         own = (drawn for drawn in found if not (link and drawn.id in link.given))
         return [drawn for drawn in own if config.mask_labels and config.can_mask(drawn.labels)]

@@ -91,8 +91,8 @@ def families(tasks: Iterable[Json], follow_ups: Sequence[Json], image_of: Callab
 
     waiting: dict[int, Json] = {}
     for task in (task for task in tasks if not Link.of(task)):
-        image = image_of(task["data"])
-        possible = sorted({*by_clue.get(task["id"], ()), *by_clue.get(image, ())} & unclaimed.keys())
+        clues = (task["id"], image_of(task["data"])) if unclaimed else ()
+        possible = sorted({number for clue in clues for number in by_clue.get(clue, ())} & unclaimed.keys())
         if all(_is_plainly_of(task, *unclaimed[number], image_of) for number in possible):
             yield Family(task, [unclaimed.pop(number) for number in possible])
         else:

@@ -19,8 +19,9 @@ REMINDER_ATTRIBUTES = {
     "required": "true",
     "visibleWhen": "region-selected",
     "whenTagName": REMINDER,
-    "requiredMessage": "A mask is not accepted yet. Pick its class and press the tick. If there is no tick, "
-    "delete the box or the points that are left.",
+    # The editor selects the region that it complains of, and takes no class while that is selected.
+    "requiredMessage": "A mask is not accepted yet. Press OK and then Esc, pick the class again, and press the tick. "
+    "If there is no tick, delete the box or the points that are left.",
 }
 
 

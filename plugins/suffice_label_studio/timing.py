@@ -43,7 +43,10 @@ def stamp_for(annotation: Json, results: Sequence[Json]) -> Json:
 
 
 def seconds(moment: str | None) -> float:
-    return datetime.fromisoformat(moment).timestamp() if moment else 0
+    """Return 0 for a time that is missing, or that a script has rewritten in a form of its own."""
+    with suppress(TypeError, ValueError):
+        return datetime.fromisoformat(moment or "").timestamp()
+    return 0
 
 
 def _digest(annotation: Json, results: Sequence[Json]) -> str:

@@ -127,14 +127,10 @@ class History:
         for annotation in server.rows("annotations"):
             self.promises.freeze(annotation)
         self.restart()
-        self.connect(
-            kind=self.kind,
-            annotators=len(self.team),
-            objects=2,
-            ambiguity_threshold=0.3,
-            extra_annotators=self.random.choice([0, 0, 1, 4]),
-        )
         server.after_write = self.after_write
+        flags = {"kind": self.kind, "annotators": len(self.team), "objects": 2, "ambiguity_threshold": 0.3}
+        flags["extra_annotators"] = self.random.choice([0, 0, 1, 4])
+        self.repeat_after_a_crash(lambda: self.connect(**flags))
 
     def live(self, steps):
         self.run_a_round()
@@ -145,7 +141,7 @@ class History:
         self.server.is_down = self.server.images_are_down = False
         self.run_a_round()
         self.promises.check_reimport(Site(self.server, (), {}).new_project(config=self.config["label_config"]))
-        connection.disconnect(self.workspace, self.workspace.project(self.project.address), silent)
+        self.repeat_after_a_crash(self.disconnect)
         self.promises.check_disconnected()
         self.check()
 
@@ -155,11 +151,12 @@ class History:
             self.promises.check_final_answers(self.present)
 
     def after_write(self, user):
-        if self.most_open is None or user != self.server.token:
+        if not (self.writes_left or self.most_open is not None) or user != self.server.token:
             return
         self.counts["writes"] += 1
         self.promises.check_saved_work()
-        assert self.promises.open_seconds() <= self.most_open + 0.01, "a write opened more than either plan"
+        if self.most_open is not None:
+            assert self.promises.open_seconds() <= self.most_open + 0.01, "a write opened more than either plan"
         if self.writes_left is not None:
             self.writes_left -= 1
             if not self.writes_left:
@@ -196,10 +193,21 @@ class History:
             assert self.promises.open_seconds() <= self.promises.left(self.budget) + 0.01
             self.counts["plans"] += 1
 
+    def disconnect(self):
+        connection.disconnect(self.workspace, self.workspace.project(self.project.address), silent)
+
     def crash(self):
-        self.writes_left = self.random.randint(1, 5)
+        self.kill(self.random.choice([self.run_a_round] * 3 + [self.apply_a_plan]), most_writes=5)
+
+    def repeat_after_a_crash(self, command):
+        self.kill(command, most_writes=12)
+        command()
+
+    def kill(self, command, most_writes):
+        """End the command after one of its first writes, if it makes that many."""
+        self.writes_left = self.random.randint(1, most_writes)
         try:
-            self.random.choice([self.run_a_round] * 3 + [self.apply_a_plan])()
+            command()
         except Killed:
             self.counts["crashes"] += 1
             self.restart()

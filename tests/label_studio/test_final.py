@@ -108,7 +108,7 @@ def test_a_mask_that_suffice_appends_does_not_make_an_answer_the_later(site, bac
 
 def test_an_export_that_is_imported_into_another_project_has_each_image_once(site, back, corrected, run):
     other = site.new_project(config=back.project.read()["label_config"])
-    other.add(*json.loads(back.project.own_export()))
+    other.add(*(task | {"predictions": []} for task in json.loads(back.project.own_export())))
     assert [bool(Link.of(task)) for task in other.tasks()] == [False, True]
     Path("export.json").write_bytes(other.own_export())
     for source in other.address, "export.json":

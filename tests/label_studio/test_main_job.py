@@ -129,8 +129,8 @@ def test_submit_waits_for_the_tick_so_the_mask_and_class_on_screen_are_saved(bro
 
     editor.page.get_by_role("button", name="OK").click()
     editor.settle()
+    editor.press("Escape")
     editor.press("2")
-    editor.screenshot("reminded")
     editor.accept()
     editor.submit()
     assert exported(run, project.address).objects == [("Coffee", "box")]

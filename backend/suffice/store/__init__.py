@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS findings (project TEXT, task TEXT, json TEXT NOT NULL
 -- Format 5 keeps the follow-ups that were sent apart from the rest of a scheduler's memory.
 INSERT OR IGNORE INTO documents
     SELECT project, 'follow_ups', json_object('sent', json_extract(json, '$.sent')) FROM documents
-    WHERE name = 'schedule' AND json_type(json, '$.sent') = 'object';
+    WHERE name = 'schedule' AND iif(json_valid(json), json_type(json, '$.sent'), '') = 'object';
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
