@@ -12,8 +12,7 @@ from suffice.forecast.manifest import SHIPPED, Stored
 from suffice.train import regression
 from tests.discs import make_set
 
-pytestmark = pytest.mark.slow
-pytestmark = pytest.mark.usefixtures("short_training")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("short_training")]
 
 
 def changed(folder):

@@ -5,6 +5,6 @@ import pytest
 from tests.label_studio.histories import live_through
 
 
-@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 60))])
+@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 60))])
 def test_no_history_breaks_a_promise(seed, tmp_path):
     assert live_through(seed, tmp_path)["rounds"]
