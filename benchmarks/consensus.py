@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from crowdkit.aggregation import SegmentationEM, SegmentationMajorityVote, SegmentationRASA
 
-from suffice.archives import Region, Submission
 from suffice.consensus.verdict import decide
 from suffice.datasets import folder
-from suffice.patches import Patch
-from suffice.shapes import iou
+from suffice.domain.submissions import Region, Submission
+from suffice.imaging.patches import Patch
+from suffice.imaging.shapes import iou
 
 
 def panels(data, side):

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 
 from suffice.forecast.backbone import SIDE
-from suffice.progress import silent
-from suffice.schedule import forecasting
+from suffice.runtime.progress import silent
 from suffice.settings import Settings
 from suffice.sources import folder
-from suffice.workers import FEW
+from suffice.workers import forecasting
+from suffice.workers.pool import FEW
 from suffice.workspace import Workspace
 
 TIMED = 60

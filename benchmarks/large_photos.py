@@ -18,8 +18,9 @@ from suffice.datasets import read_examples, sample
 from suffice.settings import Settings
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
-from suffice_label_studio import media, tags
+from suffice_label_studio.api import media
 from suffice_label_studio.demo.project import CONFIG
+from suffice_label_studio.labeling import tags
 
 SIZES = {"0.2 MP": (516, 387), "12 MP": (4000, 3000)}
 PHOTOS = 4  # of each set

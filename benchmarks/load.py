@@ -24,11 +24,11 @@ from stage import staged, suffice
 
 from suffice import load_engine
 from suffice.datasets import read_examples, sample
-from suffice.shapes import iou
+from suffice.imaging.shapes import iou
 from suffice.sources.folder import image_files
-from suffice_label_studio import formats, prompts
-from suffice_label_studio.config import LabelingConfig
-from suffice_label_studio.remote import key_of
+from suffice_label_studio.api.remote import key_of
+from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.results import formats, prompts
 
 PEOPLE, TASKS, BATCH = 8, 480, 500
 ALONE = 0.5, 3  # seconds before the box and the contour. The box starts an encoding ahead, which must end meanwhile

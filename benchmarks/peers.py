@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from suffice.imaging.shapes import fill
 from suffice.segment.sam.weights import NAME, REVISION
-from suffice.shapes import fill
 
 
 def opencv_grabcut(image, prompt):

@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pulp
 
-from suffice.plan import allocate, knapsack
-from suffice.plan.budget import Budget
-from suffice.plan.curve import curve
-from suffice.schedule.batch import Batch
-from suffice.schedule.planning import Target, make_plan
+from suffice.domain.budget import Budget
+from suffice.planning import allocate, knapsack
+from suffice.planning.curve import curve
+from suffice.planning.plan import Target, make_plan
 from suffice.settings import Settings
+from suffice.sources.batch import Batch
 from suffice.sources.forecasts import IOUS, PROBABILITIES, Forecasts, read_forecasts
 from suffice.sources.overrides import Overrides
 from suffice.sources.table import format_table

@@ -18,8 +18,8 @@ import numpy as np
 import psutil
 
 from suffice.datasets import folder
-from suffice_label_studio import formats
 from suffice_label_studio.demo.processes import LOOPBACK, free_port
+from suffice_label_studio.results import formats
 
 REPEATED = 2000, 20_000  # tasks, whose results are all in the store
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

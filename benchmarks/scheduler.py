@@ -13,14 +13,14 @@ from unittest.mock import patch
 
 from stage import BOX, staged
 
-from suffice.progress import silent
-from suffice.schedule import connection
-from suffice.schedule.ledger import Ledger
-from suffice.schedule.loop.scheduler import Scheduler
+from suffice.connection import connecting
+from suffice.runtime.progress import silent
+from suffice.scheduler.round import Scheduler
 from suffice.sources.folder import image_files
+from suffice.store.applied_plan import Ledger
 from suffice.workspace import Workspace
-from suffice_label_studio import mirror
-from suffice_label_studio.client import Client
+from suffice_label_studio.api import mirror
+from suffice_label_studio.api.client import Client
 
 
 def measure(name, scheduler):
@@ -47,7 +47,7 @@ def main(images, count):
         )
         workspace, address = Workspace(), f"label-studio:{number}"
         project = workspace.project(address)
-        connection.connect(workspace, project, {"annotators": 3, "budget": f"{15 * count}s"})
+        connecting.connect(workspace, project, {"annotators": 3, "budget": f"{15 * count}s"})
         running = Scheduler(workspace, project, silent)
 
         print("| Round | Seconds | Requests | Writes | Images read |\n|---|---|---|---|---|")

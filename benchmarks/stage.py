@@ -13,8 +13,8 @@ from urllib.parse import quote
 import psutil
 import requests
 
-from suffice import password
-from suffice_label_studio.client import Client
+from suffice.net import password
+from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from suffice_label_studio.demo.project import create_project
 

@@ -11,11 +11,12 @@ import urllib3
 from playwright.sync_api import sync_playwright
 
 import suffice
-from suffice import cli, priority
+from suffice import cli
+from suffice.runtime import priority
 from suffice.train import networks
 from suffice_label_studio.demo.project import photographs
 from tests import released
-from tests.web import LOGIN
+from tests.support.web import LOGIN
 
 pytest.register_assert_rewrite("tests.contract")
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)

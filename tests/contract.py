@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 
 from suffice import SufficeError, load_image
-from suffice.images import decode_image
-from suffice.progress import silent
-from suffice.projects import Assignment, Forecast
+from suffice.domain.forecasts import Forecast
+from suffice.domain.tasks import Assignment
+from suffice.imaging.images import decode_image
+from suffice.runtime.progress import silent
 from suffice.workspace import Workspace
 
 PRICES = {"box": 7, "contour": 20, "polygon": 54}

@@ -11,7 +11,7 @@ import yaml
 
 from suffice.settings import Settings
 from suffice_label_studio.demo import studio
-from tests.web import stand_in
+from tests.support.web import stand_in
 
 DOCKER = Path(__file__).parents[1] / "docker"
 DOCKERFILE = (DOCKER / "Dockerfile").read_text()

@@ -17,14 +17,14 @@ from suffice.cli import app
 from suffice.settings import Settings
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
-from suffice_cvat.notes import Note
-from suffice_cvat.sheets import Frame
+from suffice_cvat.format.frames import Frame
+from suffice_cvat.format.notes import Note
 from tests import released
-from tests.detections import tasks_in, write_coco
+from tests.export.test_export import objects
 from tests.label_studio.helpers import Annotator, class_of, click, in_memory, masks_in, region
 from tests.label_studio.memory import MemoryStudio
-from tests.test_export import objects
-from tests.web import caller
+from tests.support.detections import tasks_in, write_coco
+from tests.support.web import caller
 
 PROJECT = "label-studio:1"
 

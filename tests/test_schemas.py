@@ -5,6 +5,7 @@ import pytest
 
 from suffice import SufficeError, cli
 from suffice.errors import DamagedRecord
+from suffice.scheduler import status
 from suffice.schemas import Schema, stored
 from suffice.workspace import Workspace
 from suffice_cvat import project as cvat_project
@@ -52,9 +53,8 @@ def classes_in(definition):
 
 
 def test_every_class_inside_a_stored_record_declares_its_names():
-    from suffice.schedule.loop import scheduler
 
-    assert cli and cvat_project and scheduler and Workspace().server("label-studio")  # which have made their schemas
+    assert cli and cvat_project and status and Workspace().server("label-studio")  # which have made their schemas
     schemas = [each for each in gc.get_objects() if type(each) is Schema]
     found = {each for schema in schemas for each in classes_in(schema._adapter.core_schema)}
     assert {"Made", "Note", "Ledger", "Doubt", "Box", "Status"} <= {each.__name__ for each in found}

@@ -8,8 +8,8 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
-from suffice.addresses import Host, has_login, parse_hosts
 from suffice.errors import SufficeError
+from suffice.net.addresses import Host, has_login, parse_hosts
 
 Kind = Literal["foreground", "instances"]
 Strategy = Literal["joint", "tools", "redundancy"]

@@ -3,12 +3,12 @@
 import threading
 from functools import cached_property
 
-from suffice import plugins
 from suffice.errors import SufficeError
 from suffice.forecast.forecaster import Forecaster
-from suffice.projects import Project, Server
-from suffice.recent import Recent
+from suffice.runtime import plugins
+from suffice.runtime.cache import Recent
 from suffice.segment import Engine, load_engine
+from suffice.servers.protocol import Project, Server
 from suffice.settings import Settings, load_settings
 from suffice.store import Store
 

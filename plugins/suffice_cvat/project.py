@@ -4,26 +4,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from suffice import probes
-from suffice.archives import Annotated, Archive, Survey
+from suffice.domain.prices import Costs
+from suffice.domain.submissions import Annotated, Judgment, Survey
+from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
-from suffice.imports import Importer
-from suffice.plan.costs import Costs
-from suffice.progress import Track
-from suffice.projects import Assignment, Judgment, Preview, Task
+from suffice.runtime.progress import Track
+from suffice.servers import checks
+from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
 from suffice.workspace import Workspace
-from suffice_cvat import connect, waves
-from suffice_cvat.appending import append_masks
-from suffice_cvat.client import Client
-from suffice_cvat.history import History, histories
-from suffice_cvat.mirror import Mirror
-from suffice_cvat.queue import Queue
-from suffice_cvat.records import Records
-from suffice_cvat.remote import Remote
-from suffice_cvat.server import unsupported
-from suffice_cvat.team import team
-from suffice_cvat.timing import Timing
+from suffice_cvat.api.client import Client
+from suffice_cvat.api.records import Records
+from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.team import team
+from suffice_cvat.reading.history import History, histories
+from suffice_cvat.reading.mirror import Mirror
+from suffice_cvat.reading.timing import Timing
+from suffice_cvat.unsupported import unsupported
+from suffice_cvat.writing import connect, waves
+from suffice_cvat.writing.appending import append_masks
+from suffice_cvat.writing.queue import Queue
 
 
 class CvatProject:
@@ -103,13 +103,13 @@ class CvatProject:
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
             )
 
-    def probes(self, settings: Settings) -> dict[str, probes.Probe]:
+    def probes(self, settings: Settings) -> dict[str, checks.Probe]:
         def labels() -> str:
             self.require_ours()
             return "They have Suffice's tag and attributes."
 
         def images() -> str:
-            return probes.images({each.name: partial(self.read_image, each) for each in self.tasks()[: probes.SAMPLE]})
+            return checks.images({each.name: partial(self.read_image, each) for each in self.tasks()[: checks.SAMPLE]})
 
         return {
             "labels": labels,

@@ -6,16 +6,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suffice.archives import Archive
 from suffice.errors import SufficeError
-from suffice.images import Image
-from suffice.imports import Importer
-from suffice.projects import Project
+from suffice.imaging.images import Image
+from suffice.servers.protocol import Archive, Importer, Project
 from suffice.settings import Settings
 from suffice.workspace import Workspace
+from suffice_cvat.unsupported import unsupported
 
 if TYPE_CHECKING:
-    from suffice_cvat.client import Client
+    from suffice_cvat.api.client import Client
 
 
 class Cvat:
@@ -54,10 +53,6 @@ class Cvat:
 def _client() -> "Client":
     if not find_spec("cvat_sdk"):
         raise SufficeError("A CVAT project needs cvat-sdk. Install Suffice with its extra: pip install '.[cvat]'.")
-    from suffice_cvat.client import Client
+    from suffice_cvat.api.client import Client
 
     return Client.from_environment()
-
-
-def unsupported(job: str) -> SufficeError:
-    return SufficeError(f"{job} works with Label Studio, and not with CVAT. docs/cvat.md says what does.")

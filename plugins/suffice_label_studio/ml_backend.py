@@ -7,9 +7,9 @@ from label_studio_ml.model import LabelStudioMLBase
 
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
-from suffice_label_studio.client import Client
-from suffice_label_studio.predictor import Predictor
-from suffice_label_studio.remote import key_of
+from suffice_label_studio.api.client import Client
+from suffice_label_studio.api.remote import key_of
+from suffice_label_studio.backend.predictor import Predictor
 
 __all__ = ["SufficeModel"]
 

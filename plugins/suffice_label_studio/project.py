@@ -4,30 +4,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from suffice.archives import Annotated, Archive
+from suffice.domain.submissions import Annotated, Judgment
+from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
-from suffice.imports import Importer
-from suffice.probes import Probe
-from suffice.progress import Track
-from suffice.projects import Assignment, Judgment, Preview, Task
+from suffice.runtime.progress import Track
+from suffice.servers.checks import Probe
+from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
 from suffice.workspace import Workspace
-from suffice_label_studio import Json, classes, connect, drafts, judging, media, versions
-from suffice_label_studio.answers import answers, postponed
-from suffice_label_studio.appending import Appender
-from suffice_label_studio.archives import ProjectArchive, on_server
-from suffice_label_studio.client import Client
-from suffice_label_studio.config import LabelingConfig
-from suffice_label_studio.disconnect import disconnect
-from suffice_label_studio.families import Family, families_of
-from suffice_label_studio.importing.importer import LabelStudioImporter
-from suffice_label_studio.links import Link
-from suffice_label_studio.preannotation import Preannotator
-from suffice_label_studio.probes import Probes
-from suffice_label_studio.queue import Queue
-from suffice_label_studio.registration import backends
-from suffice_label_studio.remote import Remote
-from suffice_label_studio.restore import RestorePoint
+from suffice_label_studio import Json
+from suffice_label_studio.annotations.answers import answers, postponed
+from suffice_label_studio.annotations.families import Family, families_of
+from suffice_label_studio.annotations.links import Link
+from suffice_label_studio.api import classes, drafts, media
+from suffice_label_studio.api.client import Client
+from suffice_label_studio.api.preannotation import Preannotator
+from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.restore import RestorePoint
+from suffice_label_studio.files.archives import ProjectArchive, on_server
+from suffice_label_studio.files.importer import LabelStudioImporter
+from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.queue.appending import Appender
+from suffice_label_studio.queue.writer import Queue
+from suffice_label_studio.results import versions
+from suffice_label_studio.setup import connect, judging
+from suffice_label_studio.setup.checks import Probes
+from suffice_label_studio.setup.disconnect import disconnect
+from suffice_label_studio.setup.registration import backends
 
 
 class LabelStudioProject:

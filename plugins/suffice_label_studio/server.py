@@ -4,20 +4,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suffice.archives import Archive
 from suffice.errors import SufficeError
-from suffice.files import read_text
-from suffice.images import Image
-from suffice.imports import Importer
-from suffice.projects import Project
+from suffice.imaging.images import Image
+from suffice.runtime.files import read_text
+from suffice.servers.protocol import Archive, Importer, Project
 from suffice.settings import Settings
 from suffice.workspace import Workspace
-from suffice_label_studio import judging
-from suffice_label_studio.archives import FileArchive
-from suffice_label_studio.client import Client, Refused
-from suffice_label_studio.importing.importer import LabelStudioImporter
+from suffice_label_studio.api.client import Client, Refused
+from suffice_label_studio.api.remote import key_of, project_key, project_number
+from suffice_label_studio.files.archives import FileArchive
+from suffice_label_studio.files.importer import LabelStudioImporter
 from suffice_label_studio.project import LabelStudioProject
-from suffice_label_studio.remote import key_of, project_key, project_number
+from suffice_label_studio.setup import judging
 
 if TYPE_CHECKING:
     from flask import Blueprint
@@ -50,7 +48,7 @@ class LabelStudio:
         return LabelStudioImporter(self._workspace, self._client, settings, read_text(config) if config else None)
 
     def blueprint(self) -> "Blueprint":
-        from suffice_label_studio.blueprint import create_blueprint
+        from suffice_label_studio.backend.routes import create_blueprint
 
         return create_blueprint(self._workspace, self._client)
 

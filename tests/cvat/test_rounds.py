@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from cvat_sdk.masks import encode_mask
 
-from suffice.progress import silent
-from suffice.schedule.loop.scheduler import Scheduler
-from suffice.shapes import Box, fill, iou
+from suffice.imaging.shapes import Box, fill, iou
+from suffice.runtime.progress import silent
+from suffice.scheduler.round import Scheduler
 from suffice.workspace import Workspace
-from suffice_cvat import timing
+from suffice_cvat.reading import timing
 from tests import released
+from tests.cvat.functions.test_functions import deployed
 from tests.cvat.helpers import FLOWER_BOX, FLOWER_RING, SKY, corners, is_the_flower
-from tests.cvat.test_functions import deployed
-from tests.test_export import objects
+from tests.export.test_export import objects
 
 pytestmark = pytest.mark.slow
 ROCKET = [305, 125, 340, 400]

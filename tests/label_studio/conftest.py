@@ -6,7 +6,7 @@ import secrets
 import pytest
 
 from suffice.forecast.backbone import Backbone
-from suffice_label_studio.client import Client
+from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from tests.label_studio.helpers import Annotator, Site, in_memory
 from tests.label_studio.memory import MemoryStudio

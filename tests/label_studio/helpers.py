@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 import requests
 
-from suffice_label_studio import formats
-from suffice_label_studio.client import Client
+from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo.project import create_project
+from suffice_label_studio.results import formats
 from tests.contract import SIZES
-from tests.web import LOGIN
+from tests.support.web import LOGIN
 
 TEAM_CONFIG = """<View>
   <!-- Ask before adding a class -->
@@ -144,7 +144,7 @@ def in_memory(server):
         patch.setattr(
             requests.Session, "merge_environment_settings", lambda *given: {"stream": given[3], "proxies": {}}
         )
-        patch.setattr("suffice_label_studio.client.HTTPAdapter", lambda **_: server)
+        patch.setattr("suffice_label_studio.api.client.HTTPAdapter", lambda **_: server)
         yield
 
 

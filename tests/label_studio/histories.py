@@ -17,23 +17,25 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from suffice import SufficeError, plugins
+from suffice import SufficeError
+from suffice.connection import connecting
+from suffice.domain.budget import Budget
+from suffice.domain.forecasts import Outlook
 from suffice.forecast.forecaster import Forecaster
-from suffice.plan.budget import Budget
-from suffice.progress import silent
-from suffice.projects import Outlook
-from suffice.schedule import connection
-from suffice.schedule import round as planning
-from suffice.schedule.loop import backoff
-from suffice.schedule.loop.scheduler import Scheduler
-from suffice.schedule.source import Source
+from suffice.imaging.shapes import Box, fill
+from suffice.runtime import plugins
+from suffice.runtime.progress import silent
+from suffice.scheduler import backoff
+from suffice.scheduler import once as planning
+from suffice.scheduler.round import Scheduler
 from suffice.segment import Segmentation
 from suffice.settings import Settings
-from suffice.shapes import Box, fill
+from suffice.sources.source import Source
 from suffice.workspace import Workspace
-from suffice_label_studio import formats, queue
-from suffice_label_studio.client import Client
+from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo.studio import ANNOTATORS
+from suffice_label_studio.queue import writer
+from suffice_label_studio.results import formats
 from tests.contract import PRICES
 from tests.label_studio.helpers import Annotator, Site, in_memory, region
 from tests.label_studio.memory import MemoryStudio
@@ -97,7 +99,7 @@ def live_through(seed, home, steps=40):
     server = MemoryStudio()
     with in_memory(server), stand_in_models() as patch:
         history = History(seed, server, home)
-        patch.setattr(queue, "MOST_SINGLE_WRITES", history.random.choice([1, 100]))
+        patch.setattr(writer, "MOST_SINGLE_WRITES", history.random.choice([1, 100]))
         try:
             history.live(steps)
         except Exception as error:
@@ -175,7 +177,7 @@ class History:
 
     def connect(self, **flags):
         project = self.workspace.project(self.project.address)
-        connection.connect(self.workspace, project, flags | {"budget": f"{self.budget}s"})
+        connecting.connect(self.workspace, project, flags | {"budget": f"{self.budget}s"})
 
     def run_a_round(self):
         with self.watched():
@@ -194,7 +196,7 @@ class History:
             self.counts["plans"] += 1
 
     def disconnect(self):
-        connection.disconnect(self.workspace, self.workspace.project(self.project.address), silent)
+        connecting.disconnect(self.workspace, self.workspace.project(self.project.address), silent)
 
     def crash(self):
         self.kill(self.random.choice([self.run_a_round] * 3 + [self.apply_a_plan]), most_writes=5)

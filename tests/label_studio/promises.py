@@ -7,12 +7,12 @@ import copy
 import json
 from collections import Counter
 
-from suffice.follow_up_log import FollowUpLog
-from suffice.plan import prices
-from suffice.plan.costs import Costs
-from suffice.projects import TOOLS
+from suffice.domain.prices import Costs
+from suffice.planning import pace
+from suffice.store.follow_up_log import FollowUpLog
+from suffice.tools import TOOLS
 from suffice.workspace import Workspace
-from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.labeling.config import LabelingConfig
 
 SIDE, CELLS = 40, range(4)
 LINK = "suffice_follow_up"
@@ -110,7 +110,7 @@ class Promises:
     def measure_prices(self):
         settings, tasks = self.workspace.settings_for(self.opened.key), self.opened.tasks()
         assumed = Costs.of(settings, [answer for task in tasks for answer in task.answers])
-        self.costs = prices.of_team(tasks, assumed, per_object=settings.kind == "instances")
+        self.costs = pace.of_team(tasks, assumed, per_object=settings.kind == "instances")
 
     def left(self, budget):
         present = {each["id"]: each["lead_time"] for each in self.server.rows("annotations")}

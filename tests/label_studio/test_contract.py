@@ -1,7 +1,7 @@
 import pytest
 
-from suffice_label_studio import advice
-from suffice_label_studio.links import Link
+from suffice_label_studio.annotations.links import Link
+from suffice_label_studio.results import advice
 from tests.contract import PRICES, Contract, Turn
 from tests.label_studio.helpers import drawn, masks_in, photo
 

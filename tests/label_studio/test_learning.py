@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from suffice.datasets import read_examples
-from suffice.shapes import Contour, fill, iou
-from suffice_label_studio import formats
-from suffice_label_studio.judging import QUESTION
-from tests.discs import make_set
+from suffice.imaging.shapes import Contour, fill, iou
+from suffice_label_studio.results import formats
+from suffice_label_studio.setup.judging import QUESTION
 from tests.label_studio.helpers import FLOWER_BOX, FLOWER_RING, SAM_CONFIG, data_url, judging_project, polygon, region
+from tests.support.discs import make_set
 
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
 

@@ -8,15 +8,16 @@ import pytest
 
 from suffice import SufficeError
 from suffice.errors import ImageError
-from suffice.progress import silent
-from suffice.schedule.loop import backoff
-from suffice.schedule.loop.scheduler import Scheduler
+from suffice.runtime.progress import silent
+from suffice.scheduler import backoff
+from suffice.scheduler.round import Scheduler
 from suffice.workspace import Workspace
-from suffice_label_studio import media, queue, tags
-from suffice_label_studio.client import Client
-from suffice_label_studio.config import LabelingConfig
+from suffice_label_studio.api import media
+from suffice_label_studio.api.client import Client
+from suffice_label_studio.labeling import tags
+from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.queue import writer
 from tests.contract import FLOWER, PRICES, SKY
-from tests.detections import write_coco
 from tests.label_studio.helpers import (
     FLOWER_BOX,
     TWO_CLASSES,
@@ -29,6 +30,7 @@ from tests.label_studio.helpers import (
     once,
     region,
 )
+from tests.support.detections import write_coco
 
 BOXES = '<RectangleLabels name="found" toName="photo"><Label value="Sky"/><Label value="Logo"/></RectangleLabels>'
 WITH_BOXES = TWO_CLASSES.replace("</View>", f"{BOXES}</View>")
@@ -249,7 +251,7 @@ def test_between_two_very_different_plans_no_more_is_open_than_in_either(site, r
     run("connect", project.address, "--annotators", "5")
     boxes, polygons = ["--tool", "box"], ["--tool", "polygon", "--extra-annotators", "0"]
     run("plan", project.address, "--budget", "1h", "--apply", *boxes)
-    monkeypatch.setattr(queue, "MOST_SINGLE_WRITES", single_writes)
+    monkeypatch.setattr(writer, "MOST_SINGLE_WRITES", single_writes)
     monkeypatch.setattr(Client, "call", watched)
     for flags, expected in (polygons, 3 * 54), (boxes, 3 * 5 * 7):
         run("plan", project.address, "--budget", "1h", "--apply", *flags)

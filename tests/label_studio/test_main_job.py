@@ -7,9 +7,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from suffice_label_studio.links import Link
+from suffice_label_studio.annotations.links import Link
+from tests.label_studio.backend.test_browser import CLICKS, COFFEE_BOX, CONFIG, HANDLE, Editor
 from tests.label_studio.helpers import class_of, exported, mask_of, masks_in, once, region
-from tests.label_studio.test_browser import CLICKS, COFFEE_BOX, CONFIG, HANDLE, Editor
 
 SIZE = 600, 400
 BOXES = '<RectangleLabels name="found" toName="photo"><Label value="Coffee"/><Label value="Logo"/></RectangleLabels>'

@@ -7,18 +7,20 @@ import pytest
 from playwright.sync_api import expect
 
 from suffice.errors import SufficeError
-from suffice.progress import silent
-from suffice.schedule.loop import running, scheduler
-from suffice.schedule.loop.scheduler import Scheduler
+from suffice.runtime.progress import silent
+from suffice.scheduler import loop, round
+from suffice.scheduler.round import Scheduler
 from suffice.workspace import Workspace
-from suffice_label_studio import appending, mirror, queue, versions
-from suffice_label_studio.client import Client
-from suffice_label_studio.links import Link
-from suffice_label_studio.results import GUESSED
+from suffice_label_studio.annotations.links import Link
+from suffice_label_studio.api import mirror
+from suffice_label_studio.api.client import Client
+from suffice_label_studio.queue import appending, writer
+from suffice_label_studio.results import versions
+from suffice_label_studio.results.masks import GUESSED
+from tests.label_studio.backend.test_browser import HANDLE, Editor, exported
 from tests.label_studio.helpers import FLOWER_BOX, is_the_flower, masks_in, once, polygon, region
-from tests.label_studio.test_browser import HANDLE, Editor, exported
 from tests.label_studio.test_run import CONFIG, FLOWER, SKY, drawn, families
-from tests.web import caller
+from tests.support.web import caller
 
 
 @pytest.fixture
@@ -193,10 +195,10 @@ def test_old_queue_versions_go_only_when_nobody_is_working(new_project, run, mon
     project = new_project("coffee", "coins")
     run("connect", project.address)
     run("plan", project.address, "--budget", "14s", "--apply")
-    monkeypatch.setattr(queue, "MOST_SINGLE_WRITES", 0)
+    monkeypatch.setattr(writer, "MOST_SINGLE_WRITES", 0)
     once(run, project, "--budget", "1h")
     assert [len(task["predictions"]) for task in project.tasks()] == [2, 2]
-    monkeypatch.setattr(scheduler, "QUIET", 0)
+    monkeypatch.setattr(round, "QUIET", 0)
     once(run, project)
     assert [[each["model_version"] for each in t["predictions"]] for t in project.tasks()] == [["suffice-queue-2"]] * 2
 
@@ -219,7 +221,7 @@ def test_the_loop_outlasts_a_lost_server_and_a_webhook_wakes_it(new_project, run
 
     monkeypatch.setattr(news, "wait", wait)
     with pytest.raises(KeyboardInterrupt):
-        running.keep_running(Scheduler(workspace, opened, silent), workspace)
+        loop.keep_running(Scheduler(workspace, opened, silent), workspace)
     assert waits == [10, 20, 40, 60, 10] and caplog.text.count("No answer.") == 1
 
     caller(workspace).post("/webhook", json={"action": "ANNOTATION_UPDATED", "project": project.read()})

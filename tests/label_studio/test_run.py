@@ -14,17 +14,17 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from suffice.schedule.ledger import Ledger
-from suffice.schedule.loop.status import Status
+from suffice.scheduler.status import Status
+from suffice.store.applied_plan import Ledger
 from suffice.workspace import Workspace
-from suffice_label_studio import advice
+from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.demo import processes
-from suffice_label_studio.links import Link
+from suffice_label_studio.results import advice
 from tests.contract import COINS, FLOWER, PRICES, SKY
+from tests.export.test_export import objects
+from tests.label_studio.backend.test_browser import SCREENSHOTS
 from tests.label_studio.helpers import drawn, masks_in, of_type, photo
-from tests.label_studio.test_browser import SCREENSHOTS
-from tests.test_export import objects
-from tests.web import LOGIN, stand_in
+from tests.support.web import LOGIN, stand_in
 
 CLASSES = "Denarius", "As", "Obol", "Drachm", "<b>Stater</b>"
 LABELS = "".join(f'<Label value="{name.replace("<", "&lt;")}"/>' for name in CLASSES)

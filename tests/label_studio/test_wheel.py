@@ -16,7 +16,7 @@ import pytest
 import requests
 from packaging.requirements import Requirement
 
-from suffice_label_studio.client import Client
+from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from tests.label_studio.helpers import FLOWER_BOX, Annotator, Project, advice_in, is_the_flower, region
 

@@ -3,10 +3,10 @@ from typing import Annotated
 
 from typer import Option
 
-from suffice import password
 from suffice.cli import options
+from suffice.connection import connecting
 from suffice.errors import SufficeError
-from suffice.schedule import connection
+from suffice.net import password
 from suffice.workspace import Workspace
 
 
@@ -41,7 +41,7 @@ def connect(
     if team and annotators is None:
         flags["annotators"] = len(workspace.settings.updated(flags).team_names)
     target = workspace.project(project)
-    settings = connection.settings_for(workspace, target, flags)
+    settings = connecting.settings_for(workspace, target, flags)
 
     preview = target.preview_connection(settings)
     print(f"Changes to {target.title!r}:" if preview.changes else f"{target.title!r} has all that Suffice needs.")
@@ -54,7 +54,7 @@ def connect(
     if preview.conflict and not (yes or _agrees()):
         raise SufficeError("Nothing was changed, since the project has a model of its own. To go ahead, add --yes.")
 
-    connection.connect(workspace, target, flags)
+    connecting.connect(workspace, target, flags)
     print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
     if settings.mask_earlier_boxes:
         print("Boxes from before connecting will get masks too, except in ground truth. Those masks stay for good.")

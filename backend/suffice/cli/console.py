@@ -14,10 +14,10 @@ from pathlib import Path
 from rich import progress
 from rich.console import Console
 
-from suffice import plugins
-from suffice.files import write_whole
-from suffice.progress import T
 from suffice.reports import Table
+from suffice.runtime import plugins
+from suffice.runtime.files import write_whole
+from suffice.runtime.progress import T
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from suffice import plugins
+from suffice.runtime import plugins
 from suffice.settings import load_settings
 
 

@@ -1,5 +1,5 @@
 from suffice.cli import console, options
-from suffice.schedule import connection
+from suffice.connection import connecting
 from suffice.workspace import Workspace
 
 
@@ -7,5 +7,5 @@ def disconnect(project: options.ProjectArgument) -> None:
     """Put back everything that Suffice changed in a project. Annotations stay."""
     workspace = Workspace()
     target = workspace.project(project)
-    done = connection.disconnect(workspace, target, console.track)
+    done = connecting.disconnect(workspace, target, console.track)
     print("\n".join([*done, f"Disconnected {target.title!r}."]) if done else f"Nothing to undo in {target.title!r}.")

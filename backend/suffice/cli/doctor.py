@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from suffice.cli import console, options
-from suffice.doctor import examine
+from suffice.connection.doctor import examine
 from suffice.workspace import Workspace
 
 

@@ -6,14 +6,15 @@ from typer import Option
 
 from suffice.cli import console, options
 from suffice.cli.prompts import parse_box
+from suffice.domain.forecasts import Forecast
+from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
-from suffice.files import write_whole
-from suffice.images import load_image, read_file
-from suffice.projects import Forecast, Task
+from suffice.imaging.images import load_image, read_file
+from suffice.imaging.shapes import Box
 from suffice.reports.forecast import sentence
-from suffice.schedule.source import Source
-from suffice.shapes import Box
+from suffice.runtime.files import write_whole
 from suffice.sources.forecasts import forecast_rows, format_forecasts
+from suffice.sources.source import Source
 from suffice.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from suffice.cli import console, options
 from suffice.errors import ImageError
-from suffice.images import Image
+from suffice.imaging.images import Image
 from suffice.workspace import Workspace
 
 if TYPE_CHECKING:

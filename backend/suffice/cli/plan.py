@@ -5,13 +5,13 @@ from typing import Annotated
 from typer import Option
 
 from suffice.cli import console, options
+from suffice.domain.budget import parse_budget
 from suffice.errors import SufficeError
-from suffice.plan.budget import parse_budget
-from suffice.projects import TOOLS
+from suffice.planning.plan import Goal, Target
 from suffice.reports import plan as reports
-from suffice.schedule import round as scheduling
-from suffice.schedule.planning import Goal, Target
-from suffice.schedule.source import Source
+from suffice.scheduler import once as scheduling
+from suffice.sources.source import Source
+from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 
 

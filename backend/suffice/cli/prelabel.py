@@ -4,13 +4,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from suffice import plugins
 from suffice.cli import console, options
+from suffice.domain.budget import parse_budget
 from suffice.errors import SufficeError
-from suffice.plan.budget import parse_budget
 from suffice.prelabel import listing
 from suffice.prelabel.job import Job
 from suffice.reports import prelabel as reports
+from suffice.runtime import plugins
 from suffice.workspace import Workspace
 
 

@@ -3,7 +3,7 @@
 import re
 
 from suffice.errors import SufficeError
-from suffice.shapes import Box, Point
+from suffice.imaging.shapes import Box, Point
 
 
 def parse_box(text: str) -> Box:

@@ -7,7 +7,7 @@ from typer import Option
 from suffice.cli import console, options
 from suffice.cli.options import PLOTS, Plots, Side, Split
 from suffice.errors import SufficeError
-from suffice.files import write_whole
+from suffice.runtime.files import write_whole
 from suffice.workspace import Workspace
 
 IOUS = 0.9, 0.95

@@ -28,9 +28,9 @@ def run(
 ) -> None:
     """Check each answer and plan the rest again, until stopped. The flags are stored as the project's settings."""
     flags, workspace = options.settings_among(locals()), Workspace()
+    from suffice.connection.lock import exclusively
     from suffice.reports.status import summary
-    from suffice.schedule.lock import exclusively
-    from suffice.schedule.loop.running import keep_running, start
+    from suffice.scheduler.loop import keep_running, start
 
     if as_json and not once:
         raise SufficeError("--json prints the result of one round. Add --once, or use `suffice status --json`.")

@@ -9,11 +9,11 @@ from typer import Argument, Option
 from suffice.cli import options
 from suffice.cli.prompts import parse_box, parse_points
 from suffice.errors import SufficeError
-from suffice.files import write_whole
-from suffice.images import load_image
+from suffice.imaging.images import load_image
+from suffice.imaging.shapes import Click, Contour, Prompt
+from suffice.runtime.files import write_whole
 from suffice.segment import load_engine
 from suffice.settings import load_settings
-from suffice.shapes import Click, Contour, Prompt
 
 
 def segment(

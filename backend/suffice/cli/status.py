@@ -18,8 +18,8 @@ def status(
 ) -> None:
     """Show what is spent and left, the quality to expect, the team's speed and agreement, and what went back."""
     from suffice.reports import status as reports
-    from suffice.schedule.loop.scheduler import Scheduler
-    from suffice.schedule.loop.status import Status
+    from suffice.scheduler.round import Scheduler
+    from suffice.scheduler.status import Status
 
     workspace = Workspace()
     if project:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import ndimage
 
-from suffice.images import Mask
-from suffice.patches import Patch, around
+from suffice.imaging.images import Mask
+from suffice.imaging.patches import Patch, around
 
 Distance = Callable[[Mask, Mask], float]  # of a mask from a reference
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from suffice.archives import Region
-from suffice.patches import Patch, around
+from suffice.domain.submissions import Region
+from suffice.imaging.patches import Patch, around
 
 BY_HAND, BY_ENGINE = 0.95, 0.93  # the IoU to expect of a hand's mask, and the most to expect of an engine's
 SIDE = 5  # pixels, of the neighbourhood that breaks a tie

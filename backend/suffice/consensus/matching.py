@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from suffice.archives import Region
-from suffice.patches import Patch, overlaps
+from suffice.domain.submissions import Region
+from suffice.imaging.patches import Patch, overlaps
 
 SAME_OBJECT = 0.5  # the mean IoU from which masks belong together
 SAME_CLASS = 0.25  # counts in choosing the next pair, and not towards the threshold

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from suffice.archives import Region, Submission
 from suffice.consensus.fusion import fuse, weight
 from suffice.consensus.matching import match
-from suffice.patches import Patch, overlaps
+from suffice.domain.submissions import Region, Submission
+from suffice.imaging.patches import Patch, overlaps
 from suffice.settings import Kind
 
 Votes = dict[int, Region]  # by person

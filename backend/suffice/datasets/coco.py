@@ -8,9 +8,9 @@ import numpy as np
 
 from suffice.datasets.example import Example, Marks, Truth
 from suffice.errors import ImageError
-from suffice.files import read_json
-from suffice.images import Mask, load_image
-from suffice.shapes import Contour, fill
+from suffice.imaging.images import Mask, load_image
+from suffice.imaging.shapes import Contour, fill
+from suffice.runtime.files import read_json
 from suffice.sources import coco, runs
 
 MOST_OBJECTS = 32  # of an image, since each takes a mask of the image's size

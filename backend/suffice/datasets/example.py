@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from suffice.datasets import opinions
+from suffice.domain.submissions import Drawing
 from suffice.forecast.foreground import Prompts, simulate_prompts
-from suffice.images import Image, Mask
-from suffice.projects import Drawing
-from suffice.shapes import iou
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.shapes import iou
 
 HELD_OUT = 5  # without a split.csv, one group in this many is for testing
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from suffice.datasets import opinions
 from suffice.datasets.example import Example, Marks, Truth
+from suffice.domain.submissions import Drawing
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.foreground import Prompts
-from suffice.images import load_image, opened, read_file
-from suffice.projects import Drawing
-from suffice.shapes import Box, Contour, fill, main_pieces
+from suffice.imaging.images import load_image, opened, read_file
+from suffice.imaging.shapes import Box, Contour, fill, main_pieces
 from suffice.sources.folder import image_files
 from suffice.sources.table import Sheet, read_table
 

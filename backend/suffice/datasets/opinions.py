@@ -7,8 +7,8 @@ from itertools import combinations
 from pathlib import Path
 
 from suffice.consensus.matching import SAME_OBJECT
-from suffice.projects import Drawing, Judgment
-from suffice.shapes import iou
+from suffice.domain.submissions import Drawing, Judgment
+from suffice.imaging.shapes import iou
 from suffice.sources.table import format_table, read_table
 
 COLUMNS = "id", "judge", "same_object"

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from suffice.datasets.example import Example, Marks, Truth
-from suffice.images import Image, decode_image
-from suffice.projects import Project, Task
+from suffice.domain.tasks import Task
+from suffice.imaging.images import Image, decode_image
+from suffice.servers.protocol import Project
 from suffice.settings import Kind
 
 

@@ -14,8 +14,8 @@ from suffice.evaluate.papers.fine_tuning import fine_tuned
 from suffice.forecast.ambiguity import describe_content
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.network import read_scene
-from suffice.parallel import one_core_a_thread
-from suffice.progress import Track
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import one_core_a_thread
 from suffice.settings import Settings
 from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
 from suffice.train.samples import Sampler

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from suffice.consensus.findings import Best, Findings
+from suffice.domain.forecasts import Scale
+from suffice.domain.prices import Costs
+from suffice.domain.tasks import Task
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Curve, Panel
 from suffice.evaluate.recordings import Recording
 from suffice.evaluate.simulation import Simulation
-from suffice.forecast.linear import Scale
-from suffice.plan.costs import Costs
-from suffice.plan.ladder import Ladder
-from suffice.progress import Track
-from suffice.projects import TOOLS, Task
-from suffice.schedule.ledger import Work
-from suffice.schedule.loop.findings import Best, Findings
+from suffice.planning.upgrades import Ladder
+from suffice.runtime.progress import Track
 from suffice.settings import Settings
+from suffice.store.applied_plan import Work
+from suffice.tools import TOOLS
 
 ALL = "all sets"
 BUDGETS = 22  # from all boxes to all polygons, closer together at the start

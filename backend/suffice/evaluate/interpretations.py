@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from suffice.archives import Region
 from suffice.consensus.fusion import fuse
 from suffice.consensus.matching import SAME_OBJECT
 from suffice.consensus.verdict import ground_truth, interpretations
 from suffice.datasets.example import Example, Truth
 from suffice.datasets.folder import by_id
+from suffice.domain.submissions import Region
 from suffice.errors import ImageError, SufficeError
 from suffice.export.naming import FileNames
 from suffice.export.reading import Decided
-from suffice.images import Mask, opened, read_file
-from suffice.patches import Patch
+from suffice.imaging.images import Mask, opened, read_file
+from suffice.imaging.patches import Patch
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from suffice.images import Mask
-from suffice.shapes import Box, Click, Contour, bounding_box, depth, trace
+from suffice.imaging.images import Mask
+from suffice.imaging.shapes import Box, Click, Contour, bounding_box, depth, trace
 
 
 def random_box(mask: Mask, chance: np.random.Generator) -> Box:

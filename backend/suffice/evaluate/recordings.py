@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from suffice.datasets.example import Example
+from suffice.domain.forecasts import Forecast
 from suffice.errors import ImageError, PromptError
-from suffice.parallel import in_threads, one_core_a_thread
-from suffice.progress import Track
-from suffice.projects import Forecast
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads, one_core_a_thread
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 

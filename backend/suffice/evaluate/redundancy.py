@@ -7,22 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.archives import Region, Submission
 from suffice.consensus.diversity import boundary_distance, diversities, region_distance
+from suffice.consensus.findings import Findings, examine
 from suffice.datasets.example import Example
+from suffice.domain.forecasts import Forecast
+from suffice.domain.submissions import Region, Submission
 from suffice.errors import ImageError, SufficeError
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Curve, Panel
 from suffice.evaluate.simulation import Simulation
-from suffice.images import Mask
-from suffice.parallel import in_threads, one_core_a_thread
-from suffice.patches import Patch
-from suffice.progress import Track
-from suffice.projects import Forecast
-from suffice.schedule.ledger import Work
-from suffice.schedule.loop.disagreement import surprise
-from suffice.schedule.loop.findings import Findings, examine
+from suffice.imaging.images import Mask
+from suffice.imaging.patches import Patch
+from suffice.imaging.shapes import bounding_box, fill
+from suffice.planning.disagreement import surprise
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads, one_core_a_thread
 from suffice.settings import Settings
-from suffice.shapes import bounding_box, fill
+from suffice.store.applied_plan import Work
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)

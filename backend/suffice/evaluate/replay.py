@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.plan.knapsack import solve
-from suffice.projects import TOOLS, Forecast
+from suffice.domain.forecasts import Forecast
+from suffice.planning.knapsack import solve
+from suffice.tools import TOOLS
 
 BUDGETS = 0.1, 0.25, 0.5, 0.75  # of the way from all boxes to all polygons
 

@@ -4,16 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from suffice.forecast.linear import Scale
-from suffice.plan.budget import Budget
-from suffice.plan.costs import Costs
-from suffice.projects import TOOLS, Answer, Forecast, Task, Tool
-from suffice.schedule.batch import Batch
-from suffice.schedule.ledger import Work
-from suffice.schedule.loop.beliefs import Beliefs
-from suffice.schedule.loop.findings import Findings
-from suffice.schedule.loop.policy import History, decide
+from suffice.consensus.findings import Findings
+from suffice.domain.budget import Budget
+from suffice.domain.forecasts import Forecast, Scale
+from suffice.domain.prices import Costs
+from suffice.domain.tasks import Answer, Task
+from suffice.planning.estimates import Beliefs
+from suffice.planning.planner import History, decide
 from suffice.settings import Settings
+from suffice.sources.batch import Batch
+from suffice.store.applied_plan import Work
+from suffice.tools import TOOLS, Tool
 
 ROUNDS = 25  # in the time that one answer to each task takes
 

@@ -17,9 +17,9 @@ from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import salient
 from suffice.forecast.manifest import PROMPTED, Question
 from suffice.forecast.network import read_scene
-from suffice.images import Mask
-from suffice.parallel import one_core_a_thread
-from suffice.progress import Track
+from suffice.imaging.images import Mask
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import one_core_a_thread
 from suffice.segment import load_engine
 from suffice.settings import Settings
 from suffice.train.samples import Sample, Sampler

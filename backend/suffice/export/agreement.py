@@ -7,7 +7,7 @@ import numpy as np
 
 from suffice.consensus.diversity import boundary_distance, diversities, region_distance
 from suffice.export.reading import Decided
-from suffice.patches import Patch
+from suffice.imaging.patches import Patch
 
 COLUMNS = (
     *("image", "task", "annotators", "objects", "interpretations"),

@@ -13,8 +13,8 @@ import PIL.Image
 
 from suffice.consensus.verdict import Found
 from suffice.export.naming import Classes
-from suffice.files import writing
-from suffice.outline import outline
+from suffice.imaging.outline import outline
+from suffice.runtime.files import writing
 from suffice.sources import runs
 from suffice.sources.table import format_row
 

@@ -8,16 +8,16 @@ from mimetypes import guess_type
 from pathlib import Path
 from typing import Any
 
-from suffice import plugins
-from suffice.archives import Archive
 from suffice.errors import SufficeError
 from suffice.export import agreement, formats
 from suffice.export.formats import Entry
 from suffice.export.naming import Classes, FileNames
 from suffice.export.reading import Decided, Reader
 from suffice.export.staging import IMAGES, staged
-from suffice.files import write_whole, writing
-from suffice.progress import Track
+from suffice.runtime import plugins
+from suffice.runtime.files import write_whole, writing
+from suffice.runtime.progress import Track
+from suffice.servers.protocol import Archive
 from suffice.settings import Settings
 from suffice.sources.table import format_row
 from suffice.workspace import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from suffice.errors import SufficeError
-from suffice.files import read_text
+from suffice.runtime.files import read_text
 from suffice.sources.folder import SUFFIXES
 
 UNLABELED = "unlabeled"

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from suffice.archives import Annotated, Archive, Region, Submission
 from suffice.consensus.verdict import Verdict, decide
+from suffice.domain.submissions import Annotated, Region, Sketch, Submission
 from suffice.errors import ImageError, PromptError
-from suffice.files import is_within
-from suffice.follow_up_log import FollowUpLog
-from suffice.images import Image, decode_image, read_file, upright_file
-from suffice.imports import Sketch
-from suffice.parallel import in_threads
-from suffice.patches import Patch
-from suffice.projects import Tool
+from suffice.imaging.images import Image, decode_image, read_file, upright_file
+from suffice.imaging.patches import Patch
+from suffice.imaging.shapes import Box
+from suffice.runtime.files import is_within
+from suffice.runtime.threads import in_threads
+from suffice.servers.protocol import Archive
 from suffice.settings import Settings
-from suffice.shapes import Box
+from suffice.store.follow_up_log import FollowUpLog
+from suffice.tools import Tool
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from suffice.errors import SufficeError
-from suffice.files import write_whole
+from suffice.runtime.files import write_whole
 
 RECORD = ".suffice-export"  # lists the parts that exports have written there
 IMAGES = "images"  # outlast an export without them

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from suffice.domain.odds import log_odds, logistic
 from suffice.forecast.backbone import GRID, Backbone, normalised
-from suffice.forecast.foreground import salient, stretch
-from suffice.forecast.linear import Linear, logistic
+from suffice.forecast.foreground import salient
+from suffice.forecast.linear import Linear
 from suffice.forecast.network import CELLS, Scene, SceneNetwork, read_scene
-from suffice.images import Image
-from suffice.segment.confidence import log_odds
-from suffice.shapes import bounding_box
+from suffice.imaging.images import Image
+from suffice.imaging.masks import stretch
+from suffice.imaging.shapes import bounding_box
 
 RIVAL_CELLS, MAIN_CELLS = 48, 120  # the strongest cells of a map, by which its strength is judged
 MARGIN = 4  # cells around the salient part, in the closer look

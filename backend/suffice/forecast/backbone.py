@@ -9,8 +9,8 @@ import torch
 from torch.nn.functional import layer_norm
 
 from suffice.errors import SufficeError
-from suffice.images import Image
-from suffice.priority import give_way
+from suffice.imaging.images import Image
+from suffice.runtime.priority import give_way
 
 NAME = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from suffice import plugins
+from suffice.domain.forecasts import Forecast, Outlook, Scale
+from suffice.domain.tasks import Task
 from suffice.errors import PromptError, SufficeError
-from suffice.forecast.linear import Scale
 from suffice.forecast.manifest import PROMPTED, SHIPPED, Question, Stored
-from suffice.images import Image, decode_image
-from suffice.parallel import WORKERS
-from suffice.projects import Forecast, Outlook, Task
+from suffice.imaging.images import Image, decode_image
+from suffice.imaging.shapes import Box
+from suffice.runtime import plugins
+from suffice.runtime.threads import WORKERS
 from suffice.segment import Engine
 from suffice.settings import Settings
-from suffice.shapes import Box
 from suffice.store import Store
 from suffice.store.images import StoredImage
 
@@ -93,7 +93,7 @@ class Forecaster:
 
     def _look(self, image: Image, boxes: Sequence[Box], engine: str) -> Outlook:
         backbone, models = self.load()
-        from suffice.forecast.probe import Closeup, Sight
+        from suffice.forecast.tool_features import Closeup, Sight
 
         (height, width), sight, grades = image.shape[:2], Sight.whole(image, backbone), []
         for shares in boxes:

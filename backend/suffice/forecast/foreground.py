@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from suffice.images import Image, Mask, resize
-from suffice.shapes import Box, Contour, bounding_box, main_pieces, trace
+from suffice.imaging.images import Image, Mask, resize
+from suffice.imaging.shapes import Box, Contour, bounding_box, main_pieces, trace
 
 SIDE = 224  # the longer side of the copy on which prompts are tried
 CONTOUR_MARGIN = 0.075  # of the object's size, which is the root of its area
@@ -21,18 +21,6 @@ def shrink(image: Image, side: int = SIDE) -> Image:
     height, width = image.shape[:2]
     scale = side / max(height, width)
     return resize(image, max(1, round(width * scale)), max(1, round(height * scale)))
-
-
-def stretch(values: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Chances or a mask at another size, as floats."""
-    method = cv2.INTER_AREA if height * width < values.size else cv2.INTER_LINEAR
-    return cv2.resize(values.astype(np.float32), (width, height), interpolation=method)
-
-
-def scale_mask(mask: Mask, height: int, width: int) -> Mask:
-    """However thin it is, it does not vanish."""
-    shares = stretch(mask, height, width)
-    return np.asarray((shares >= shares.max() / 2) & (shares > 0))
 
 
 def salient(chances: np.ndarray) -> Mask:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from suffice.domain.forecasts import Scale
+
 QUANTILES = 64
 
 
@@ -20,20 +22,6 @@ class Linear:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(self.terms(features) @ self.weights)
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Between a tool's chance of sufficing and its expected IoU, which rise together."""
-
-    chances: np.ndarray
-    ious: np.ndarray
-
-    def iou(self, chance: np.ndarray) -> np.ndarray:
-        return np.asarray(np.interp(chance, self.chances, self.ious))
-
-    def chance(self, iou: np.ndarray) -> np.ndarray:
-        return np.asarray(np.interp(iou, self.ious, self.chances))
 
 
 @dataclass(frozen=True)
@@ -68,7 +56,3 @@ def grade(iou: float | np.ndarray) -> np.ndarray:
 
 def levels() -> np.ndarray:
     return (np.arange(QUANTILES) + 0.5) / QUANTILES
-
-
-def logistic(odds: float | np.ndarray) -> np.ndarray:
-    return np.asarray(0.5 + np.tanh(odds / 2) / 2)

@@ -11,9 +11,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from suffice.errors import SufficeError
-from suffice.files import write_whole
 from suffice.forecast.linear import Linear, ToolModel
-from suffice.projects import TOOLS
+from suffice.runtime.files import write_whole
+from suffice.tools import TOOLS
 
 SHIPPED = Path(__file__).with_name("weights")
 MANIFEST, HEADS = "models.json", "heads.safetensors"

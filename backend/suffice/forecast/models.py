@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from suffice.forecast import manifest, probe
+from suffice.forecast import manifest, tool_features
 from suffice.forecast.ambiguity import AmbiguityModel
 from suffice.forecast.linear import ToolModel
 from suffice.forecast.manifest import PROMPTED, Arrays, Question, Stored
 from suffice.forecast.network import SceneNetwork, read_scene
-from suffice.forecast.probe import Sight
+from suffice.forecast.tool_features import Sight
 from suffice.segment import Segmentation
 
 
@@ -39,7 +39,7 @@ class Models:
 
     def grades(self, sight: Sight, engine: str, from_box: Segmentation | None = None) -> list[float]:
         """Predicted for a box and for a contour."""
-        features: np.ndarray = probe.describe(sight, read_scene(self.saliency, sight.tokens), from_box)
+        features: np.ndarray = tool_features.describe(sight, read_scene(self.saliency, sight.tokens), from_box)
         models = (self.tools[Question(engine, tool, from_box is not None)] for tool in PROMPTED)
         return [float(model.regression.predict(features)) for model in models]
 

@@ -5,10 +5,10 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from suffice.domain.prelabels import Item
+from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
-from suffice.imports import Item
-from suffice.projects import Task
-from suffice.shapes import Box
+from suffice.imaging.shapes import Box
 from suffice.sources import coco, urls
 
 log = logging.getLogger(__name__)

@@ -11,21 +11,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 
-from suffice import workers
+from suffice.domain.budget import Budget
+from suffice.domain.forecasts import Forecast
+from suffice.domain.prelabels import Item, Prelabel
+from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
-from suffice.images import for_browser, read_file
-from suffice.imports import Importer, Item, Prelabel
-from suffice.plan.budget import Budget
+from suffice.imaging.images import for_browser, read_file
+from suffice.imaging.shapes import Box
+from suffice.planning.plan import Plan, check, make_plan
 from suffice.prelabel.masks import SCHEMA, Masks, cut
-from suffice.progress import Track
-from suffice.projects import Forecast, Task
-from suffice.schedule.batch import Batch
-from suffice.schedule.forecasting import looking
-from suffice.schedule.planning import Plan, check, make_plan
+from suffice.runtime.progress import Track
+from suffice.servers.protocol import Importer
 from suffice.settings import Settings
-from suffice.shapes import Box
+from suffice.sources.batch import Batch
 from suffice.store.images import StoredImage
-from suffice.workers import Workers
+from suffice.workers.forecasting import looking
+from suffice.workers.pool import Workers, start_workers
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class Job:
         """Items whose image cannot be read are reported and left out."""
         check(budget, self.settings)
         scale = self.workspace.forecaster.scale(self.settings)
-        with workers.start(self.workspace, self.settings, len(items)) as pool:
+        with start_workers(self.workspace, self.settings, len(items)) as pool:
             outcomes = self.track(pool.map(partial(self._attempt, pool), items), "Pre-labeling", len(items))
             found = list(filter(None, outcomes))
         if not found:

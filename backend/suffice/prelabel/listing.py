@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+from suffice.domain.prelabels import Item
 from suffice.errors import SufficeError
-from suffice.files import is_within, read_json
-from suffice.imports import Importer, Item
 from suffice.prelabel import detections
+from suffice.runtime.files import is_within, read_json
+from suffice.servers.protocol import Importer
 from suffice.sources import coco, folder, urls
 
 log = logging.getLogger(__name__)

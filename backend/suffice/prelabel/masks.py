@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from suffice.domain.prelabels import Cutout
+from suffice.domain.submissions import Sketch
 from suffice.errors import PromptError
-from suffice.images import decode_image
-from suffice.imports import Cutout, Sketch
+from suffice.imaging.images import decode_image
 from suffice.schemas import Schema, stored
 from suffice.workspace import Workspace
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from suffice.plan.curve import Curve
-from suffice.plan.demand import Outcome
-from suffice.schedule.planning import Plan
+from suffice.planning.curve import Curve
+from suffice.planning.demand import Outcome
+from suffice.planning.plan import Plan
 
 MARKS = ("o", "#d9480f"), ("s", "#495057"), ("^", "#495057"), ("D", "#495057")  # the plan's first
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from suffice.datasets.opinions import Agreement
+from suffice.domain.prices import Costs
 from suffice.evaluate.comparison import OURS, Comparison, standings
 from suffice.evaluate.replay import cascade, replay
 from suffice.evaluate.tools import PAPER, Outcome
-from suffice.files import write_whole
 from suffice.forecast.manifest import PROMPTED
-from suffice.plan.costs import Costs
 from suffice.reports import Table, plots
+from suffice.runtime.files import write_whole
 from suffice.settings import Settings
 
 log = logging.getLogger(__name__)

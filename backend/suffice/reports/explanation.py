@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from suffice.forecast.backbone import Backbone
-from suffice.forecast.foreground import salient, scale_mask, shrink, stretch
+from suffice.forecast.foreground import salient, shrink
 from suffice.forecast.models import Models
 from suffice.forecast.network import read_scene
-from suffice.images import Image, Mask
-from suffice.segment.confidence import rim
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.masks import rim, scale_mask, stretch
 
 SIDE = 600
 FOREGROUND, MAIN, RIVAL = "#ffd43b", "#339af0", "#ff6b00"

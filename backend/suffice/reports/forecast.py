@@ -1,6 +1,6 @@
 """One image's forecast in words."""
 
-from suffice.projects import Forecast
+from suffice.domain.forecasts import Forecast
 from suffice.settings import Settings
 
 

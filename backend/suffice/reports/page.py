@@ -7,15 +7,15 @@ from datetime import date
 import numpy as np
 
 from suffice.errors import SufficeError
-from suffice.images import data_url, decode_image, thumbnail
-from suffice.plan.curve import curve
-from suffice.plan.demand import Outcome
-from suffice.projects import TOOLS
+from suffice.imaging.images import data_url, decode_image, thumbnail
+from suffice.planning.curve import curve
+from suffice.planning.demand import Outcome
+from suffice.planning.plan import Plan
 from suffice.reports import budget_chart
 from suffice.reports.plan import figures, headlines
 from suffice.reports.remarks import remarks
 from suffice.reports.rendering import render
-from suffice.schedule.planning import Plan
+from suffice.tools import TOOLS
 
 THUMBNAILS = 6  # in each gallery
 THUMBNAIL_SIDE = 320

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from suffice.plan.budget import Budget
-from suffice.projects import TOOLS
+from suffice.domain.budget import Budget
+from suffice.planning.plan import Plan, Target
+from suffice.planning.quote import LEVEL, ranges
 from suffice.reports.remarks import assumptions, remarks, tasks
-from suffice.schedule.planning import Plan, Target
-from suffice.schedule.quote import LEVEL, ranges
 from suffice.sources.table import format_table
+from suffice.tools import TOOLS
 
 STATES = "queued", "finished", "settled", "withheld", "excluded", "unreadable"
 

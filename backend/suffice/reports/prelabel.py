@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from suffice.planning.plan import Plan
 from suffice.reports import plan as planning
 from suffice.reports.remarks import remarks, tasks
-from suffice.schedule.planning import Plan
 
 
 def figures(plan: Plan, listed: int) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from suffice.plan.budget import Budget
-from suffice.plan.costs import Costs
-from suffice.plan.pilot import ENOUGH, Measured
-from suffice.projects import TOOLS
-from suffice.schedule.planning import Plan
+from suffice.domain.budget import Budget
+from suffice.domain.prices import Costs
+from suffice.planning.pilot import ENOUGH, Measured
+from suffice.planning.plan import Plan
+from suffice.tools import TOOLS
 
 
 def remarks(plan: Plan, found: dict[str, Any]) -> list[str]:

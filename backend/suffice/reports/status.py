@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from suffice.plan.budget import duration
-from suffice.projects import Doubt
+from suffice.domain.budget import duration
+from suffice.domain.tasks import Doubt
 from suffice.reports import Table
 from suffice.reports.remarks import timing
 from suffice.reports.rendering import render
-from suffice.schedule.loop.status import Status
+from suffice.scheduler.status import Status
 
 STALE = 900  # seconds without a round, after which the page says so
 LISTED = 10  # escalations, in the terminal

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from suffice import plugins
-from suffice.images import Image, Mask
-from suffice.shapes import Click, Prompt
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.shapes import Click, Prompt
+from suffice.runtime import plugins
 
 
 @dataclass(frozen=True, eq=False)

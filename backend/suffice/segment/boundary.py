@@ -5,11 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from suffice.images import Mask
+from suffice.imaging.images import Mask
+from suffice.imaging.shapes import label_pieces
 from suffice.segment.colours import ColourModels, quadratic_terms
 from suffice.segment.graph import PixelGraph
 from suffice.segment.window import Level, Window
-from suffice.shapes import label_pieces
 
 LARGEST_STEP = 3.0  # between scales
 SMOOTHNESS = 6.0

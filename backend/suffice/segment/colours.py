@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from suffice.images import Mask
+from suffice.imaging.images import Mask
 
 COMPONENTS = 5
 SAMPLES = 1200

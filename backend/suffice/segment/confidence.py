@@ -11,9 +11,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from suffice.images import Mask
+from suffice.domain.odds import log_odds
+from suffice.imaging.images import Mask
+from suffice.imaging.masks import rim
+from suffice.imaging.shapes import Box, Prompt, bounding_box, fill, iou, label_pieces
 from suffice.segment.window import Level, Window
-from suffice.shapes import Box, Prompt, bounding_box, fill, iou, label_pieces
 
 Cues = dict[str, float]
 Model = dict[str, Any]  # an intercept, and for each cue its centre, spread and two slopes
@@ -75,10 +77,6 @@ def cues(window: Window, level: Level, mask: Mask, colour_odds: np.ndarray) -> C
     }
 
 
-def log_odds(share: float) -> float:
-    return float(np.log((share + 0.01) / (1.01 - share)))
-
-
 def mean_over(values: np.ndarray, where: Mask) -> float:
     return float(values[where].mean()) if where.any() else 0
 
@@ -93,11 +91,6 @@ def soft_iou(mask: Mask, odds: np.ndarray, region: Mask) -> float:
 def reach(mask: Mask, region: Mask) -> float:
     """How far the mask spans the region: the IoU of their bounding boxes."""
     return iou(fill(bounding_box(mask), *mask.shape), fill(bounding_box(region), *mask.shape))
-
-
-def rim(mask: Mask) -> Mask:
-    inner = cv2.erode(np.pad(mask, 1).view(np.uint8), np.ones((3, 3), np.uint8))[1:-1, 1:-1]
-    return np.asarray(mask & (inner == 0))
 
 
 @cache

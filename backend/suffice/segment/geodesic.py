@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from suffice.images import Image, Mask
+from suffice.imaging.images import Image, Mask
 from suffice.segment.colours import OPPONENTS
 
 

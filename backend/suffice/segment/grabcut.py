@@ -10,13 +10,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from suffice.images import Image, Mask
+from suffice.domain.odds import log_odds
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.masks import rim
+from suffice.imaging.shapes import Box, Click, Prompt, iou, label_pieces
 from suffice.segment import Segmentation, boundary, confidence, priors
 from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
-from suffice.segment.confidence import Cues, log_odds, mean_over, reach, rim, soft_iou
+from suffice.segment.confidence import Cues, mean_over, reach, soft_iou
 from suffice.segment.graph import PixelGraph
 from suffice.segment.window import Level, Window, check
-from suffice.shapes import Box, Click, Prompt, iou, label_pieces
 
 PIXELS = 6000  # the prompt's area in the small copy
 ROUNDS = 2

@@ -3,7 +3,7 @@
 import maxflow
 import numpy as np
 
-from suffice.images import Image, Mask
+from suffice.imaging.images import Image, Mask
 from suffice.segment.colours import OPPONENTS
 
 FORWARD = [(0, 1), (1, -1), (1, 0), (1, 1)]  # with their opposites, the eight neighbours

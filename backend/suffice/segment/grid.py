@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from suffice.images import Mask
-from suffice.shapes import Box, Point, bounding_box
+from suffice.imaging.images import Mask
+from suffice.imaging.shapes import Box, Point, bounding_box
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from suffice.images import Mask
+from suffice.imaging.images import Mask
+from suffice.imaging.shapes import depth, label_pieces
 from suffice.segment.geodesic import Terrain
 from suffice.segment.window import Level
-from suffice.shapes import depth, label_pieces
 
 # Geodesic distances are in levels of colour. A step across a flat surface costs little on the way in from
 # the background, which may be wide, and more on the way from a click, which should stay local.

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from suffice.errors import ImageError, PromptError
-from suffice.images import Image, Mask, resize
-from suffice.limits import RING_POINTS
+from suffice.imaging.images import Image, Mask, resize
+from suffice.imaging.limits import RING_POINTS
+from suffice.imaging.shapes import Box, Click, Contour, Prompt, bounding_box, fill
 from suffice.segment.grid import Grid
-from suffice.shapes import Box, Click, Contour, Prompt, bounding_box, fill
 
 # Lengths are shares of the prompt's size, which is the root of its area.
 MARGIN = 0.2  # background kept on each side

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, FiniteFloat, ValidationError, field_validator
 
 from suffice.errors import SufficeError
-from suffice.files import is_within
+from suffice.runtime.files import is_within
 
 
 class Runs(BaseModel):

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
-from suffice.images import read_file
-from suffice.projects import Task
+from suffice.imaging.images import read_file
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
 

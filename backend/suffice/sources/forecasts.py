@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from suffice.domain.forecasts import Forecast
+from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
-from suffice.projects import Forecast, Task
 from suffice.sources import overrides
 from suffice.sources.overrides import Overrides
 from suffice.sources.table import format_table, read_table

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from suffice.errors import SufficeError
-from suffice.projects import TOOLS
 from suffice.sources.table import Sheet, read_table
+from suffice.tools import TOOLS
 
 COLUMNS = "objects", *(f"{tool}_seconds" for tool in TOOLS), "pin_tool", "pin_annotators"
 

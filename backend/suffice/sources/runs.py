@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suffice.patches import Patch
+from suffice.imaging.patches import Patch
 
 
 def of(patch: Patch, height: int, width: int) -> list[int]:

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from suffice.errors import SufficeError
-from suffice.files import read_text
+from suffice.runtime.files import read_text
 
 # A spreadsheet runs a cell that starts with one of these signs, and readers trim spaces.
 # A leading apostrophe keeps the cell as it is.

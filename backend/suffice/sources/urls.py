@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
-from suffice.files import read_text
-from suffice.projects import Task
+from suffice.runtime.files import read_text
 
 
 def is_list(path: Path) -> bool:

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from suffice.domain.forecasts import Outlook
 from suffice.errors import DamagedRecord, StoreError
-from suffice.projects import Outlook
 from suffice.schemas import Schema
 
 FORMAT = 5

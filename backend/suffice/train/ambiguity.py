@@ -6,8 +6,8 @@ import numpy as np
 
 from suffice.forecast.ambiguity import AmbiguityModel, describe_content, describe_signs
 from suffice.forecast.backbone import Backbone
-from suffice.parallel import in_threads
-from suffice.progress import Track
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads
 from suffice.train.networks import fit_networks
 from suffice.train.regression import blank, cross_fit, fit_logistic
 from suffice.train.samples import Sample, deal

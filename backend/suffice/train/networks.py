@@ -9,8 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from suffice.forecast.backbone import normalised
 from suffice.forecast.network import SceneNetwork
-from suffice.parallel import in_threads
-from suffice.progress import Track
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads
 from suffice.train.samples import Sample, deal
 
 BATCH, EPOCHS = 16, 8

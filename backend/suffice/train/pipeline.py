@@ -17,11 +17,11 @@ from suffice.forecast.linear import ToolModel
 from suffice.forecast.manifest import Question, Stored
 from suffice.forecast.models import Models
 from suffice.forecast.network import SceneNetwork, read_scene
-from suffice.parallel import one_core_a_thread
-from suffice.progress import Track
+from suffice.imaging.shapes import iou
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import one_core_a_thread
 from suffice.segment import load_engine
 from suffice.settings import Settings
-from suffice.shapes import iou
 from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
 from suffice.train.samples import Sample, Sampler
 from suffice.train.scores import Contest, Forecasts, Score

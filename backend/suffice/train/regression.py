@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from suffice.forecast.linear import Linear, logistic
+from suffice.domain.odds import logistic
+from suffice.forecast.linear import Linear
 
 INTERCEPT_VARIANCE = 4.0
 STEPS = 300

@@ -12,14 +12,15 @@ import torch
 from suffice.datasets.example import Example, Marks, Truth
 from suffice.errors import ImageError, PromptError
 from suffice.forecast.backbone import Backbone
-from suffice.forecast.foreground import Prompts, stretch
+from suffice.forecast.foreground import Prompts
 from suffice.forecast.network import CELLS
-from suffice.forecast.probe import Closeup, Sight
-from suffice.images import Image
-from suffice.parallel import in_threads
-from suffice.progress import Track
+from suffice.forecast.tool_features import Closeup, Sight
+from suffice.imaging.images import Image
+from suffice.imaging.masks import stretch
+from suffice.imaging.shapes import main_pieces
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads
 from suffice.segment import Engine
-from suffice.shapes import main_pieces
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.forecast import probe
+from suffice.forecast import tool_features
 from suffice.forecast.linear import ToolModel, grade, levels
 from suffice.forecast.manifest import PROMPTED, Question
 from suffice.forecast.network import SceneNetwork, read_scene
-from suffice.parallel import in_threads
-from suffice.progress import Track
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads
 from suffice.train.networks import fit_networks
 from suffice.train.regression import blank, cross_fit
 from suffice.train.samples import Sample, deal
@@ -47,11 +47,11 @@ def fit_saliency(
 
 def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table:
     def describe(sample: Sample) -> list[dict[Question, tuple[np.ndarray, float]]]:
-        untouched, rows = probe.describe(sample.sight, read_scene(readers(sample), sample.sight.tokens)), []
+        untouched, rows = tool_features.describe(sample.sight, read_scene(readers(sample), sample.sight.tokens)), []
         for trial in sample.trials:
             near = trial.closeup.sight
             scene = read_scene(readers(sample), near.tokens)
-            boxed = {engine: probe.describe(near, scene, made) for engine, made in trial.closeup.made.items()}
+            boxed = {engine: tool_features.describe(near, scene, made) for engine, made in trial.closeup.made.items()}
             rows.append(
                 {
                     Question(engine, tool, known): (boxed[engine] if known else untouched, trial.ious[engine, tool])
@@ -73,7 +73,9 @@ def fit_tools(table: Table, start: Mapping[Question, ToolModel]) -> dict[Questio
 
 
 def _fit_tool(features: np.ndarray, grades: np.ndarray, folds: np.ndarray, start: ToolModel | None) -> ToolModel:
-    variances = np.concatenate([np.full(count, VARIANCES[sort] / count) for sort, count in probe.GROUPS.items()])
+    variances = np.concatenate(
+        [np.full(count, VARIANCES[sort] / count) for sort, count in tool_features.GROUPS.items()]
+    )
     regression, unseen = cross_fit(start.regression if start else blank(features), features, grades, variances, folds)
     errors = np.quantile(grades - unseen, levels())
     if start:

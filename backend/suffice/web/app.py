@@ -6,11 +6,11 @@ from flask import Flask, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from suffice import plugins
 from suffice.errors import StoreError, SufficeError
-from suffice.limits import require_plain_json
+from suffice.imaging.limits import require_plain_json
 from suffice.reports.status import status_page
-from suffice.schedule.loop.status import Status
+from suffice.runtime import plugins
+from suffice.scheduler.status import Status
 from suffice.web.guard import Guard
 from suffice.workspace import Workspace
 

@@ -8,8 +8,8 @@ from flask import request
 from werkzeug.datastructures import Authorization, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
-from suffice import password
-from suffice.recent import Recent
+from suffice.net import password
+from suffice.runtime.cache import Recent
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from waitress.server import create_server
 
-from suffice import password
-from suffice.addresses import is_loopback
 from suffice.errors import SufficeError
-from suffice.schedule.loop.running import run_when_possible
+from suffice.net import password
+from suffice.net.addresses import is_loopback
+from suffice.scheduler.loop import run_when_possible
 from suffice.web.app import create_app
 from suffice.web.guard import Guard
 from suffice.web.uploads import guarded_channel

@@ -6,14 +6,14 @@ from typing import Any
 import PIL.Image
 
 from suffice.errors import PromptError
-from suffice.images import Image, from_pillow
-from suffice.limits import require_pixels
-from suffice.patches import Patch
+from suffice.imaging.images import Image, from_pillow
+from suffice.imaging.limits import require_pixels
+from suffice.imaging.patches import Patch
+from suffice.imaging.shapes import Box, Click, Point
 from suffice.segment import Segmentation
 from suffice.settings import load_settings
-from suffice.shapes import Box, Click, Point
 from suffice.workspace import Workspace
-from suffice_cvat import advice, notes
+from suffice_cvat.format import advice, notes
 
 
 class Assistant:

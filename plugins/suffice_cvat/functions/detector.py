@@ -8,7 +8,7 @@ import PIL.Image
 from cvat_sdk.attributes import attribute_vals_from_dict
 
 from suffice.errors import ImageError
-from suffice_cvat import advice
+from suffice_cvat.format import advice
 from suffice_cvat.functions.assistant import Assistant, upright
 
 log = logging.getLogger(__name__)

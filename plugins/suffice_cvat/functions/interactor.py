@@ -7,9 +7,9 @@ import PIL.Image
 from cvat_sdk.attributes import attribute_vals_from_dict
 
 from suffice.errors import ImageError, PromptError
-from suffice.images import Image
-from suffice.patches import Patch
-from suffice_cvat import rle
+from suffice.imaging.images import Image
+from suffice.imaging.patches import Patch
+from suffice_cvat.format import rle
 from suffice_cvat.functions.assistant import Assistant, upright
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import Base64Bytes, BaseModel, FiniteFloat, ValidationError
 
 from suffice.errors import ImageError, SufficeError, TooLarge
-from suffice.images import Image, decode_image
-from suffice.patches import Patch
-from suffice.recent import Recent
-from suffice_cvat import advice, rle
+from suffice.imaging.images import Image, decode_image
+from suffice.imaging.patches import Patch
+from suffice.runtime.cache import Recent
+from suffice_cvat.format import advice, rle
 from suffice_cvat.functions.assistant import Assistant
 
 DENSE_MEGAPIXELS = 25  # such a reply takes two bytes a pixel

@@ -9,8 +9,8 @@ from pathlib import Path
 import PIL.Image
 
 from suffice.errors import ImageError, SufficeError
-from suffice.images import load_image
-from suffice_label_studio.client import Client
+from suffice.imaging.images import load_image
+from suffice_label_studio.api.client import Client
 
 log = logging.getLogger(__name__)
 

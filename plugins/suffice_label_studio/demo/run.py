@@ -13,7 +13,7 @@ from pathlib import Path
 from suffice.errors import SufficeError
 from suffice.settings import Settings
 from suffice.sources.folder import folder_tasks
-from suffice_label_studio.client import Client
+from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from suffice_label_studio.demo.project import create_project, photographs
 

@@ -10,8 +10,8 @@ from sklearn.decomposition import PCA
 from suffice.evaluate.papers.svm import Svm
 from suffice.forecast.foreground import salient
 from suffice.forecast.network import CELLS
-from suffice.images import Image, resize
-from suffice.shapes import main_pieces
+from suffice.imaging.images import Image, resize
+from suffice.imaging.shapes import main_pieces
 
 COMPONENTS = 100
 SUPPRESSED = 0.1  # the IoU from which a window counts as the same as a better one

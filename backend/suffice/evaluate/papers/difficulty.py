@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 
 from suffice.evaluate.papers.superpixels import means
-from suffice.forecast.foreground import scale_mask, shrink
-from suffice.images import Image, Mask
+from suffice.forecast.foreground import shrink
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.masks import rim, scale_mask
+from suffice.imaging.shapes import label_pieces
 from suffice.segment.colours import ColourModels, quadratic_terms
-from suffice.segment.confidence import mean_over, rim
+from suffice.segment.confidence import mean_over
 from suffice.segment.grabcut import SMOOTHNESS
 from suffice.segment.graph import PixelGraph
-from suffice.shapes import label_pieces
 
 SURROUND = 0.08  # of the longer side: the paper's 40 pixels, in its photographs of about 500
 GRAPH_SIDE = 80  # the longer side at which min-marginals are found

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from suffice.domain.odds import logistic
 from suffice.forecast.backbone import WIDTH, Backbone
-from suffice.forecast.linear import logistic
 from suffice.train.regression import blank, fit_logistic
 from suffice.train.samples import Sample, deal
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from suffice.images import Image, Mask
+from suffice.imaging.images import Image, Mask
 
 COLOUR_BINS = 8  # of each channel
 

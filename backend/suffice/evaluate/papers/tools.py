@@ -9,12 +9,13 @@ import numpy as np
 
 from suffice.evaluate.papers import difficulty
 from suffice.evaluate.papers.superpixels import estimate, superpixels
-from suffice.forecast.foreground import Prompts, scale_mask, simulate_prompts
-from suffice.images import Image, Mask
-from suffice.parallel import in_threads
-from suffice.progress import Track
+from suffice.forecast.foreground import Prompts, simulate_prompts
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.masks import scale_mask
+from suffice.imaging.shapes import fill
+from suffice.runtime.progress import Track
+from suffice.runtime.threads import in_threads
 from suffice.segment import Engine
-from suffice.shapes import fill
 from suffice.train.samples import Sample
 
 MARGIN = 20  # pixels by which the paper dilates a mask to simulate its contour

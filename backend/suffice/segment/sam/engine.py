@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from suffice.images import Image, Mask
+from suffice.domain.odds import log_odds
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.shapes import Box, Click, Prompt, iou
 from suffice.segment import Segmentation, boundary, confidence, grabcut, priors
 from suffice.segment.colours import ColourModels, quadratic_terms
-from suffice.segment.confidence import Cues, log_odds, mean_over, soft_iou
+from suffice.segment.confidence import Cues, mean_over, soft_iou
 from suffice.segment.graph import PixelGraph
 from suffice.segment.sam import prompting
 from suffice.segment.sam.network import Hardware, Network
 from suffice.segment.window import Level, Window, check
 from suffice.settings import load_settings
-from suffice.shapes import Box, Click, Prompt, iou
 
 PIXELS = 30_000  # the prompt's area where SAM's logits and the colours are weighed together
 COLOUR = 0.12  # the weight of colour beside SAM

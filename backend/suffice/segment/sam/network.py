@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from suffice.images import Image, resize
-from suffice.priority import give_way
-from suffice.recent import Recent
+from suffice.imaging.images import Image, resize
+from suffice.imaging.shapes import Box, Click
+from suffice.runtime.cache import Recent
+from suffice.runtime.priority import give_way
 from suffice.segment.grid import Grid
 from suffice.segment.sam.decoder import Decoder, Proposals, Role
 from suffice.segment.sam.encoder import Embedding, Encoder
 from suffice.segment.sam.weights import load_weights
-from suffice.shapes import Box, Click
 
 EMBEDDINGS = 48  # about 4 MB each
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from suffice.images import Mask
+from suffice.imaging.images import Mask
+from suffice.imaging.shapes import Box, Click, depth, iou, label_pieces
 from suffice.segment.confidence import mean_over
 from suffice.segment.grid import Grid
 from suffice.segment.sam.decoder import Proposals
 from suffice.segment.sam.network import View
 from suffice.segment.window import Level
-from suffice.shapes import Box, Click, depth, iou, label_pieces
 
 SHARPNESS = 0.75  # SAM's logits are surer than it is right
 BOX_BIAS = 0.7  # people count an object's doubtful parts in more often than SAM does

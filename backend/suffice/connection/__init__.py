@@ -1,0 +1,1 @@
+"""Connecting a project, checking it, completing its answers and disconnecting it."""

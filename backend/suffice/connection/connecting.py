@@ -1,0 +1,55 @@
+"""Taking a project into Suffice's care, and letting it go."""
+
+from typing import Any
+
+from suffice.connection.completing import complete
+from suffice.connection.lock import exclusively
+from suffice.domain.budget import parse_budget
+from suffice.net import password
+from suffice.runtime.progress import Track
+from suffice.servers.protocol import Project
+from suffice.settings import Settings, given
+from suffice.store.follow_up_log import FollowUpLog
+from suffice.workspace import Workspace
+
+ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored only when given as flags
+
+
+def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) -> Settings:
+    settings = workspace.settings_for(project.key).updated(flags)
+    workspace.engine(settings.engine)  # refuses an unknown name, and downloads a model before anyone waits for it
+    if settings.budget is not None:
+        parse_budget(settings.budget, settings.hourly_rate)
+    return settings
+
+
+def connect(workspace: Workspace, project: Project, flags: dict[str, Any]) -> None:
+    settings = settings_for(workspace, project, flags)
+    password.ensure(settings.home)  # the status page needs it, whichever the server
+    project.connect(settings)
+    store_settings(workspace, project, settings, ALWAYS_STORED | set(given(flags)))
+
+
+def store_settings(workspace: Workspace, project: Project, settings: Settings, names: set[str]) -> None:
+    """Store the settings with those names. The project's others stay, even if another command has just changed them."""
+    with workspace.store.editing(project.key, "settings") as stored:
+        stored |= settings.model_dump(mode="json", include=names)
+
+
+def disconnect(workspace: Workspace, project: Project, track: Track) -> list[str]:
+    """Complete the answers that still lack masks, put the project back, and say what was done and what stays."""
+    store, key = workspace.store, project.key
+    with exclusively(store, project):
+        done = _finish(workspace, project) if key in store.projects() else []
+        done += project.disconnect(track)
+        store.forget_findings(key)
+        store.forget(key, "plan", "schedule", "status", "settings")
+    return done
+
+
+def _finish(workspace: Workspace, project: Project) -> list[str]:
+    store, tasks = workspace.store, project.tasks()
+    completion = complete(project, [task for task in tasks if task.answered], workspace.settings_for(project.key))
+    FollowUpLog.load(store, project.key).updated(tasks).without_unanswered().save(store, project.key)
+    done = [f"Answers that got the masks which they lacked: {completion.writes:,}."] if completion.writes else []
+    return done + [f"{task.name} still lacks a mask, since its image cannot be read." for task in completion.unreadable]

@@ -1,0 +1,109 @@
+"""A task, the answers and follow-ups that it has had, and its place in a plan."""
+
+from dataclasses import dataclass, field
+
+from suffice.domain.forecasts import Forecast
+from suffice.imaging.shapes import Box
+from suffice.schemas import stored
+from suffice.tools import Tool
+
+
+@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed")
+@dataclass(frozen=True)
+class Answer:
+    """One person's work on one task."""
+
+    annotator: str
+    tools: tuple[Tool, ...]  # one for each object drawn
+    seconds: float | None  # None where the server kept no time
+    skipped: bool = False
+    confidences: tuple[float | None, ...] = ()  # beside `tools`; None where no engine made the mask
+    id: str = ""
+    is_postponed: bool = False  # a skip, after which the same person gets the task again
+
+
+@stored("region", "label", "confidence", "drawn_with", "tool")
+@dataclass(frozen=True)
+class Doubt:
+    """A mask that is to be drawn again."""
+
+    region: str
+    label: str | None
+    confidence: float
+    drawn_with: Tool
+    tool: Tool  # the stronger one
+
+
+@stored("corrects", "doubts", "id", "answers")
+@dataclass(frozen=True)
+class FollowUp:
+    """A correction of one answer, and no opinion: it shows that answer, and supersedes its doubtful masks."""
+
+    corrects: str  # the answer's id
+    doubts: tuple[Doubt, ...]
+    id: str = field(default="", compare=False)  # empty until the server has it
+    answers: tuple[Answer, ...] = field(default=(), compare=False)  # whose tools are those of the new masks
+
+    @property
+    def is_done(self) -> bool:
+        return any(not each.skipped for each in self.answers)
+
+
+@dataclass(frozen=True)
+class InHand:
+    """What people may be drawing right now: so many answers, or else a follow-up."""
+
+    tool: Tool
+    answers: int
+    follow_up: FollowUp | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    name: str  # for people; unique in its source
+    image: str  # where the source keeps it
+    answers: tuple[Answer, ...] = ()
+    boxes: tuple[Box, ...] = ()  # that still lack a good mask, in shares of the image's width and height
+    proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
+    proposed_regions: frozenset[str] = frozenset()  # the ids of those masks
+    follow_ups: tuple[FollowUp, ...] = ()  # oldest first
+    revision: str = ""  # changes with any of its answers, or of its follow-ups'
+    in_hand: InHand | None = None  # None where the server cannot tell
+    begun: int = 0  # people who have saved or postponed work on it, and not submitted that
+    begun_follow_ups: tuple[FollowUp, ...] = ()
+    lacking: str = ""  # stands for the masks that `append_masks` would write; empty if there are none
+
+    @property
+    def work(self) -> list[Answer]:
+        """Everything that took someone's time."""
+        return [*self.answers, *(answer for each in self.follow_ups for answer in each.answers)]
+
+    @property
+    def answered(self) -> int:
+        """How many different people have answered. A correction stands in for an answer that has been deleted."""
+        people = {answer.annotator for answer in self.answers if not answer.skipped}
+        return len(people) or int(self.is_corrected)
+
+    @property
+    def is_corrected(self) -> bool:
+        return any(each.is_done for each in self.follow_ups)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A task's place in a plan. A task that wants no more `annotators` than have answered is not served."""
+
+    task: Task
+    forecast: Forecast | None  # None when the image cannot be read
+    rank: int  # from 1
+    tool: Tool
+    annotators: int
+    seconds: float  # spent and planned, over all annotators
+    settled: bool = False  # pre-labeled, with no doubtful mask
+    follow_up: FollowUp | None = None  # served at this rank; any other follow-up of the task is withheld
+    may_grow: bool = False  # more annotators are foreseen, so even the first is shown no proposal
+
+    @property
+    def is_open(self) -> bool:
+        return self.annotators > self.task.answered

@@ -1,0 +1,106 @@
+"""Trying the tools before anyone has: the features from which their IoU is forecast.
+
+GrabCut is run on a box and a contour simulated around the foreground estimate. Where it recovers the estimate with
+confidence, any engine is likely to recover the object. Where a box is known, the engine's own mask from it is read.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from suffice.domain.odds import log_odds
+from suffice.forecast.backbone import GRID, WIDTH, Backbone, normalised
+from suffice.forecast.foreground import salient, shrink, simulate_prompts
+from suffice.forecast.network import Scene
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.masks import rim, scale_mask, stretch
+from suffice.imaging.shapes import Box, bounding_box, fill, iou
+from suffice.runtime.priority import give_way
+from suffice.segment import Segmentation
+from suffice.segment.grabcut import GrabCut
+from suffice.segment.window import Window
+
+LOOSENESS = 0.02  # of a simulated box, on each side
+LARGE = 150  # pixels across, beyond which an object gets no easier
+GROUPS = {"trials": 7, "shape": 8, "early": WIDTH, "late": WIDTH}  # how many features of each sort, in order
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A whole image, or the surroundings of a box in it."""
+
+    small: Image
+    tokens: torch.Tensor
+    zoom: float  # pixels of the image for each of `small`
+    inside: Mask  # where the object may be
+
+    @classmethod
+    def whole(cls, image: Image, backbone: Backbone) -> "Sight":
+        small = shrink(image)
+        return cls(small, backbone.tokens(image), max(image.shape) / max(small.shape), np.ones(small.shape[:2], bool))
+
+    def chances(self, scene: Scene) -> np.ndarray:
+        """That each pixel of `small` is foreground."""
+        return np.asarray(stretch(scene.saliency, *self.inside.shape).clip(1e-3) * self.inside)
+
+
+@dataclass(frozen=True)
+class Closeup:
+    sight: Sight
+    made: dict[str, Segmentation]  # from the box, by engine, and as large as the sight
+
+    @classmethod
+    def of(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "Closeup":
+        place = Window(image, box).place
+        around = np.s_[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
+        crop = Sight.whole(image[around], backbone)
+
+        def scaled(mask: Mask) -> Mask:
+            return scale_mask(mask[around], *crop.inside.shape)
+
+        sight = Sight(crop.small, crop.tokens, crop.zoom, scaled(fill(box, *image.shape[:2])))
+        return cls(sight, {name: Segmentation(scaled(each.mask), each.confidence) for name, each in made.items()})
+
+
+def describe(sight: Sight, scene: Scene, from_box: Segmentation | None = None) -> np.ndarray:
+    chances = sight.chances(scene)
+    estimate = salient(chances)
+    box, contour = simulate_prompts(estimate)
+    give_way()
+    from_box = from_box or GrabCut().segment(sight.small, _loosened(box))
+    give_way()
+    from_contour = GrabCut().segment(sight.small, contour)
+    shares = [iou(from_box.mask, from_contour.mask)]
+    for found in from_box, from_contour:
+        shared = chances[found.mask].sum()
+        shares += [found.confidence, iou(found.mask, estimate), shared / (found.mask.sum() + chances.sum() - shared)]
+    shape = _shape(sight, scene, chances, estimate)
+    return np.concatenate([list(map(log_odds, shares)), shape, _boundary(sight.tokens, chances)]).astype(np.float32)
+
+
+def _loosened(box: Box) -> Box:
+    across, down = LOOSENESS * (box.x1 - box.x0), LOOSENESS * (box.y1 - box.y0)
+    return Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down)
+
+
+def _shape(sight: Sight, scene: Scene, chances: np.ndarray, estimate: Mask) -> list[float]:
+    """Large, compact, certain and alone is easy."""
+    size, doubt = np.sqrt(estimate.sum()), (chances * (1 - chances)).sum() + 1
+    return [
+        np.log(estimate.mean()),
+        np.log(min(size * sight.zoom, LARGE)),
+        log_odds(estimate.sum() / fill(bounding_box(estimate), *estimate.shape).sum()),
+        np.log1p(rim(estimate).sum() / size),
+        log_odds(chances[estimate].mean()),
+        np.log(doubt / chances.sum()),
+        np.log(doubt / chances.size),
+        scene.rival_share,
+    ]
+
+
+def _boundary(tokens: torch.Tensor, chances: np.ndarray) -> np.ndarray:
+    """The backbone's features along the estimate's edge, which tell fur and spokes from a clean outline."""
+    covered = stretch(chances, GRID, GRID).ravel()
+    weights = covered * (1 - covered) + 1e-6
+    return np.asarray(weights / weights.sum() @ normalised(tokens[1:, :2]).flatten(1).numpy())

@@ -1,0 +1,1 @@
+"""Images, masks and shapes, and the geometry that goes with them."""

@@ -1,0 +1,171 @@
+"""What an annotator draws, in pixels: x runs right and y down, and pixel (0, 0) spans 0 to 1 in both."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.errors import PromptError
+from suffice.imaging.images import Mask
+from suffice.schemas import stored
+
+Point = tuple[float, float]
+Ring = tuple[Point, ...]
+
+SPECK = 0.05  # of the largest piece's area
+
+
+@stored("x0", "y0", "x1", "y1")
+@dataclass(frozen=True)
+class Box:
+    """A rectangle between two opposite corners, given in either order."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    def __post_init__(self) -> None:
+        _require_finite((self.x0, self.y0, self.x1, self.y1))
+
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
+
+
+@dataclass(frozen=True, init=False)
+class Contour:
+    """A rough outline: rings of (x, y) points, drawn around the object or its pieces."""
+
+    rings: tuple[Ring, ...]
+
+    def __init__(self, rings: Iterable[Iterable[Sequence[float]]]) -> None:
+        try:
+            parsed = tuple(tuple((float(x), float(y)) for x, y in ring) for ring in rings)
+        except (TypeError, ValueError) as error:
+            raise PromptError("A contour is a list of rings, and a ring is a list of (x, y).") from error
+        if not parsed or min(map(len, parsed)) < 3:
+            raise PromptError("A contour needs a ring, and each ring needs at least three points.")
+        _require_finite(value for ring in parsed for point in ring for value in point)
+        object.__setattr__(self, "rings", parsed)
+
+
+@dataclass(frozen=True)
+class Click:
+    """A point that is on the object, or with `positive=False` off it."""
+
+    x: float
+    y: float
+    positive: bool = True
+
+    def __post_init__(self) -> None:
+        _require_finite((self.x, self.y))
+
+
+Prompt = Box | Contour
+
+
+def fill(prompt: Prompt, height: int, width: int) -> Mask:
+    """The pixels whose centres the prompt encloses.
+
+    >>> fill(Box(1, 0, 3, 1), 2, 4).astype(int).tolist()
+    [[0, 1, 1, 0], [0, 0, 0, 0]]
+    """
+    if isinstance(prompt, Contour):
+        return reduce(np.logical_or, (_circled(ring, height, width) for ring in prompt.rings))
+    top, bottom = _first_centres(sorted((prompt.y0, prompt.y1)), height)
+    left, right = _first_centres(sorted((prompt.x0, prompt.x1)), width)
+    region = np.zeros((height, width), bool)
+    region[top:bottom, left:right] = True
+    return region
+
+
+def trace(region: Mask, tolerance: float) -> Contour:
+    """Rings around a region's pieces, which stray from them by at most `tolerance` pixels."""
+    # Outlines run through pixel centres, so trace at twice the size, where even a thin line has an inside.
+    doubled = region.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    outlines, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    simple = [cv2.approxPolyDP(outline, 2 * tolerance, closed=True) for outline in outlines]
+    rings = [short if len(short) > 3 else full for short, full in zip(simple, outlines, strict=True)]
+    return Contour((ring.reshape(-1, 2) + 0.5) / 2 for ring in rings)
+
+
+def depth(region: Mask) -> np.ndarray:
+    """Each pixel's distance from the nearest one outside the region or the array."""
+    return cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+
+
+def label_pieces(region: Mask) -> NDArray[np.int32]:
+    """Each pixel's connected piece of the region, numbered from 1."""
+    return np.asarray(cv2.connectedComponents(region.view(np.uint8))[1], np.int32)
+
+
+def main_pieces(region: Mask) -> list[Mask]:
+    """The region's connected pieces, largest first, without specks.
+
+    >>> [int(piece.sum()) for piece in main_pieces(np.array([[1, 0, 1, 1, 0] + [1] * 30], bool))]
+    [30, 2]
+    """
+    pieces = label_pieces(region)
+    areas = np.bincount(pieces.ravel())[1:]
+    return [pieces == index + 1 for index in np.argsort(-areas, kind="stable") if areas[index] >= SPECK * areas.max()]
+
+
+def bounding_box(mask: Mask) -> Box:
+    """The tightest box around a mask that is not empty."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+
+
+def box_area(box: Box) -> float:
+    return (box.x1 - box.x0) * (box.y1 - box.y0)
+
+
+def shared_area(first: Box, second: Box) -> float:
+    across = min(first.x1, second.x1) - max(first.x0, second.x0)
+    down = min(first.y1, second.y1) - max(first.y0, second.y0)
+    return max(0, across) * max(0, down)
+
+
+def box_iou(first: Box, second: Box) -> float:
+    """Of boxes whose corners are in order.
+
+    >>> box_iou(Box(0, 0, 3, 1), Box(1, 0, 4, 1))
+    0.5
+    """
+    shared = shared_area(first, second)
+    return shared / (box_area(first) + box_area(second) - shared) if shared else 0
+
+
+def iou(first: Mask, second: Mask) -> float:
+    """Intersection over union. Two empty masks agree fully."""
+    union = np.count_nonzero(first | second)
+    return float(np.count_nonzero(first & second) / union) if union else 1.0
+
+
+def _circled(ring: Ring, height: int, width: int) -> Mask:
+    """Where the winding number is not zero, so that a ring which crosses itself leaves no hole."""
+    places, turns = [np.array([0, height * width])], [np.zeros(2, int)]
+    for start, end in zip(ring, ring[1:] + ring[:1], strict=True):
+        (x0, y0), (x1, y1) = sorted((start, end), key=lambda point: point[1])
+        rows = np.arange(*_first_centres((y0, y1), height))
+        places.append(rows * width + _first_centres(x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0), width))
+        turns.append(np.full(len(rows), 1 if end[1] > start[1] else -1))
+    # Every row's crossings cancel out, so the rows can be read as one line, in runs between crossings.
+    order = np.argsort(crossings := np.concatenate(places))
+    inside: Mask = np.concatenate(turns)[order].cumsum()[:-1] != 0
+    return inside.repeat(np.diff(crossings[order])).reshape(height, width)
+
+
+def _first_centres(coordinates: Sequence[float] | np.ndarray, size: int) -> np.ndarray:
+    """For each coordinate, the first pixel whose centre is at or after it."""
+    indices: np.ndarray = np.clip(np.ceil(np.subtract(coordinates, 0.5)), 0, size).astype(int)
+    return indices
+
+
+def _require_finite(values: Iterable[float]) -> None:
+    if not all(map(math.isfinite, values)):
+        raise PromptError("Coordinates must be finite numbers of pixels.")

@@ -1,0 +1,1 @@
+"""Fetching from the network safely, and the password that guards the backend."""

@@ -1,0 +1,1 @@
+"""Threads, priorities, caches, files and progress. Nothing here knows about annotation."""

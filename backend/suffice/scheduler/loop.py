@@ -1,0 +1,65 @@
+"""Starting a scheduler, and keeping it going."""
+
+import logging
+from typing import Any
+
+from suffice.connection import connecting
+from suffice.connection.lock import exclusively
+from suffice.errors import SufficeError
+from suffice.runtime.progress import Track, silent
+from suffice.scheduler.round import Scheduler, budget_of
+from suffice.servers.protocol import Project
+from suffice.settings import given
+from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT = 60  # seconds between attempts, while rounds fail
+
+
+def start(workspace: Workspace, project: Project, flags: dict[str, Any], track: Track) -> Scheduler:
+    """For the holder of the project's lock. The flags become the project's settings, once they are known to be good."""
+    settings = connecting.settings_for(workspace, project, flags)
+    budget_of(settings)
+    project.follow_classes()
+    project.require_ours()
+    connecting.store_settings(workspace, project, settings, set(given(flags)))
+    return Scheduler(workspace, project, track)
+
+
+def run_when_possible(workspace: Workspace, address: str) -> None:
+    """Schedule a project beside a backend. While it cannot be started, as when its server is down, keep trying."""
+    said, pause = "", workspace.settings.poll_seconds
+    while not workspace.is_stopping:
+        try:
+            project = workspace.project(address)
+            with exclusively(workspace.store, project):
+                keep_running(start(workspace, project, {}, silent), workspace)
+        except (SufficeError, OSError) as error:
+            if said != str(error):
+                log.warning("%s is not scheduled yet: %s Trying again.", address, said := str(error))
+            workspace.news(address).wait(pause)
+            pause = max(pause, min(2 * pause, LONGEST_WAIT))
+
+
+def keep_running(scheduler: Scheduler, workspace: Workspace) -> None:
+    """A failure and a change of state are each said once. The queue is within the budget meanwhile."""
+    project, said, failures = scheduler.project, "", 0
+    news, pause = workspace.news(project.key), workspace.settings_for(project.key).poll_seconds
+    while not workspace.is_stopping:
+        news.clear()
+        try:
+            status, failures = scheduler.round().status, 0
+            pause = workspace.settings_for(project.key).poll_seconds
+        except (SufficeError, OSError) as error:
+            if said != str(error):
+                log.warning("%s: %s Trying again.", project.title, said := str(error))
+            failures += 1
+        except Exception:  # a thread of the backend must not end unseen
+            log.exception("%s: the round failed. Trying again.", project.title)
+            said, failures = "", failures + 1
+        else:
+            if said != status.state:
+                log.log(logging.WARNING if status.is_short else logging.INFO, "%s: %s", project.title, status.verdict)
+                said = status.state
+        news.wait(max(pause, min(pause * 2 ** min(failures, 10), LONGEST_WAIT)))

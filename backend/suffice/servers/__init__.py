@@ -1,0 +1,1 @@
+"""What an annotation server's plugin implements, and the rules and wording that all such plugins share."""

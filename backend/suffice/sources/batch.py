@@ -1,0 +1,26 @@
+"""The images to plan for, with what is known of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from suffice.domain.forecasts import Forecast
+from suffice.domain.tasks import Task
+from suffice.sources.forecasts import Forecasts
+from suffice.sources.overrides import Overrides
+
+
+@dataclass(frozen=True)
+class Batch:
+    forecasts: Forecasts
+    overrides: Overrides
+    # A forecasts CSV has neither of these: a million rows are planned by their columns alone.
+    tasks: Sequence[Task] = ()
+    by_task: Mapping[Task, Forecast] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tasks: Sequence[Task], by_task: Mapping[Task, Forecast]) -> "Batch":
+        forecasts = Forecasts.of([task.name for task in tasks], [by_task.get(task) for task in tasks])
+        return cls(forecasts, Overrides.none(len(tasks)), tasks, by_task)
+
+    def __len__(self) -> int:
+        return len(self.forecasts.names)

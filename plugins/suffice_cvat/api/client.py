@@ -1,0 +1,131 @@
+"""CVAT's REST API through cvat-sdk, with plain JSON for replies and errors that name their cause."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+from urllib.parse import urljoin, urlsplit
+
+import cvat_sdk
+import urllib3
+from cvat_sdk.core.exceptions import CvatSdkException
+from cvat_sdk.core.helpers import get_paginated_collection, make_request_headers
+from cvat_sdk.core.uploading import DataUploader
+from cvat_sdk.exceptions import ApiException
+
+from suffice.errors import SufficeError
+from suffice.net import retries
+from suffice.net.addresses import has_login
+from suffice_cvat import Json
+
+TIMEOUT = urllib3.Timeout(connect=5, read=300)
+PAGE_SIZE = 500
+
+
+class Refused(SufficeError):
+    """The server answered with an error. The status is 0 for a background request that did not succeed."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """Endpoints are named as in the SDK: "jobs.partial_update" is `jobs_api.partial_update`."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self.url, token = url.strip().rstrip("/"), token.strip()
+        if not self.url.startswith(("http://", "https://")) or has_login(self.url):
+            raise SufficeError("Set CVAT_URL to the server's address without a login, such as http://localhost:8080.")
+        if not (token and token.isascii() and token.isprintable()):
+            raise SufficeError("Set CVAT_ACCESS_TOKEN to a personal access token, from your profile in CVAT.")
+        self._sdk = cvat_sdk.Client(self.url, check_server_version=False)
+        self._api = self._sdk.api_client
+        self._api.configuration.access_token = token
+        # The SDK's own requests would wait for ever, follow redirects, and repeat writes.
+        pool = self._api.rest_client.pool_manager
+        terms = {"timeout": TIMEOUT, "retries": retries.FOR_SERVER, "redirect": False}
+        send = pool.request
+        pool.request = lambda *arguments, **options: send(*arguments, **options | terms)
+
+    @classmethod
+    def from_environment(cls) -> "Client":
+        return cls(os.environ.get("CVAT_URL", ""), os.environ.get("CVAT_ACCESS_TOKEN", ""))
+
+    def content(self, endpoint: str, **arguments: Any) -> bytes:
+        with self._explained(endpoint):
+            _, response = self._endpoint(endpoint).call_with_http_info(**arguments, _parse_response=False)
+            return bytes(response.data)
+
+    def call(self, endpoint: str, **arguments: Any) -> Any:
+        with self._explained(endpoint):
+            return json.loads(self.content(endpoint, **arguments) or "null")
+
+    def each(self, kind: str, **filters: Any) -> list[Json]:
+        """Every page of a list, such as that of "jobs"."""
+        endpoint = self._endpoint(f"{kind}.list")
+        with self._explained(f"{kind}.list"):
+            terms = {"return_json": True, "page_size": PAGE_SIZE, "_parse_response": False}
+            return list({each["id"]: each for each in get_paginated_collection(endpoint, **terms, **filters)}.values())
+
+    def upload(self, task: int, files: Sequence[Path], **settings: Any) -> str:
+        """Returns the id of the background request that makes jobs of them."""
+        with self._explained("the upload"):
+            reply = DataUploader(self._sdk).upload_files(f"{self.url}/api/tasks/{task}/data/", list(files), **settings)
+            return str(json.loads(reply.data)["rq_id"])
+
+    def wait(self, request: str, subject: str, patience: float) -> Json:
+        """For a background request, at most so many seconds."""
+        deadline, pause = time.monotonic() + patience, 0.05
+        while (found := self.call("requests.retrieve", id=request))["status"] != "finished":
+            if found["status"] == "failed":
+                raise Refused(f"CVAT could not {subject}: {_last_line(found.get('message'))}")
+            if time.monotonic() > deadline:
+                raise Refused(f"CVAT did not {subject} within {patience:g} s. Check that its workers are running.")
+            time.sleep(pause := min(2 * pause, 3))
+        return dict(found)
+
+    @contextmanager
+    def result(self, request: Json) -> Iterator[BinaryIO]:
+        """The file that a background request made. Whichever host it names, the token goes only to ours."""
+        place = urlsplit(request["result_url"])
+        url = urljoin(self.url, f"/{place.path.lstrip('/')}?{place.query}")
+        with self._explained("the download"):
+            stream = self._api.rest_client.GET(url, headers=make_request_headers(self._api), _parse_response=False)
+            stream.auto_close = False
+            with stream:
+                yield stream
+
+    def _endpoint(self, name: str) -> Any:
+        kind, _, action = name.partition(".")
+        return getattr(getattr(self._api, f"{kind}_api"), f"{action}_endpoint")
+
+    @contextmanager
+    def _explained(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except ApiException as error:
+            raise Refused(self._reason(error, subject), error.status or 0) from error
+        except json.JSONDecodeError as error:
+            raise SufficeError(f"{self.url} answered {subject} without JSON. Is CVAT_URL a CVAT server?") from error
+        except (urllib3.exceptions.HTTPError, CvatSdkException) as error:
+            raise SufficeError(
+                f"CVAT does not answer at {self.url} ({type(error).__name__}). Check that it is running, and CVAT_URL."
+            ) from error
+
+    def _reason(self, error: Any, subject: str) -> str:
+        if error.status == 401:
+            return "CVAT refused the token in CVAT_ACCESS_TOKEN. It may be mistyped, expired or revoked."
+        if error.status == 403:
+            return f"CVAT does not allow {subject}. The token may be read-only, or its user may lack the right."
+        if 300 <= error.status < 400:
+            return f"{self.url} redirects {subject}. Set CVAT_URL to the server's exact address."
+        body = error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body or ""
+        return f"CVAT answered {subject} with {error.status}: {body[:300] if body[:1] in ('{', '[') else error.reason}"
+
+
+def _last_line(message: str | None) -> str:
+    return (message or "it gave no reason").strip().splitlines()[-1]

@@ -1,0 +1,1 @@
+"""CVAT's labels, shapes, tags and frames, read and written."""

@@ -1,0 +1,1 @@
+"""What has happened in a project's jobs, as the core's tasks."""

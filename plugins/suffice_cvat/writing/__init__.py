@@ -1,0 +1,1 @@
+"""Connecting a project, and writing a plan and missing masks into it."""

@@ -1,0 +1,87 @@
+"""An annotation's results as objects: one for each outline, and one for each prompt that still lacks its mask."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from suffice.domain.final_answers import ObjectState
+from suffice.imaging.shapes import Box
+from suffice_label_studio import Json
+from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.results import formats, prompts
+from suffice_label_studio.results.drawn import Drawn
+from suffice_label_studio.results.origins import made_in
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A brush, bitmask or polygon region. It is the core's `SavedObject`."""
+
+    result: Json
+    label: str | None
+    results: Sequence[Json]  # all that share its id, such as a second tag's
+
+    @property
+    def key(self) -> str:
+        return str(self.result.get("id", ""))
+
+    @cached_property
+    def state(self) -> ObjectState:
+        """A polygon that Suffice has turned into a mask keeps the state that it had."""
+        meta = self.result.get("meta") or {}
+        is_intact_polygon = "polygon" in meta and meta.get("fingerprint") == self._fingerprint
+        checksum = formats.fingerprint_of_points(meta["polygon"]) if is_intact_polygon else self._fingerprint
+        return ObjectState(str(checksum), self.label)
+
+    @cached_property
+    def places(self) -> list[Box]:
+        prompted = [made.drawn.bounds for made in made_in([{"result": [self.result]}], accepted=True)]
+        return list(filter(None, [formats.extent(self.result), *prompted]))
+
+    @property
+    def is_hand_made(self) -> bool:
+        return prompts.confidence(self.result) is None or self.result["meta"].get("fingerprint") != self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> int:
+        value = self.result["value"]
+        if value.get("points"):
+            return formats.fingerprint_of_points(value["points"])
+        return formats.fingerprint(value, formats.decode(self.result, 0, 0))
+
+
+@dataclass(frozen=True)
+class BarePrompt:
+    """A box or rough contour without a mask. It is the core's `SavedObject`."""
+
+    drawn: Drawn
+    is_hand_made = True
+
+    @property
+    def key(self) -> str:
+        return self.drawn.id
+
+    @property
+    def state(self) -> ObjectState:
+        return ObjectState(str(formats.fingerprint_of_points(self.drawn.points)), next(iter(self.drawn.labels), None))
+
+    @property
+    def places(self) -> list[Box]:
+        return [self.drawn.bounds]
+
+
+SavedObject = Outline | BarePrompt
+
+
+def saved_objects(results: Sequence[Json], config: LabelingConfig, doubtful: Collection[str] = ()) -> list[SavedObject]:
+    """Return the objects on the config's image. In a follow-up, a `doubtful` mask answers no new prompt."""
+    results = [result for result in results if result.get("to_name") == config.image.get("name")]
+    # A second tag repeats a region under its id.
+    outlines = {(each.get("id"), formats.geometry(each)): each for each in reversed(prompts.outlines(results, config))}
+    found: list[SavedObject] = []
+    for result in reversed(outlines.values()):
+        label = next(map(config.present_name, prompts.labels(result, results)), None)
+        parts = [each for each in results if each is result or ("id" in each and each["id"] == result.get("id"))]
+        found.append(Outline(result, label, parts))
+    bare = prompts.bare_prompts(results, config, doubtful)
+    return [*found, *(BarePrompt(drawn) for drawn in bare if config.can_mask(drawn.labels))]

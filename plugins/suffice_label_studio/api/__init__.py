@@ -1,0 +1,1 @@
+"""One project on a server, read and changed through the REST API."""

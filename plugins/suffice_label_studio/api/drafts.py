@@ -1,0 +1,76 @@
+"""Work that people have saved and not submitted. Locks cannot be read, so only this shows who holds a task."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from suffice.errors import SufficeError
+from suffice_label_studio import Json
+from suffice_label_studio.annotations.answers import submitted
+from suffice_label_studio.api.client import Client
+
+log = logging.getLogger(__name__)
+
+AUTOSAVE = 7  # seconds within which the editor saves a change. It waits 5
+POLL = 0.25  # seconds
+HAS_DRAFT = {"filter": "filter:tasks:draft_exists", "operator": "equal", "type": "Boolean", "value": True}
+
+
+def of_task(client: Client, task: int) -> list[Json]:
+    """Return everyone's drafts."""
+    found: list[Json] = client.call("GET", f"/api/tasks/{task}/drafts")
+    return found
+
+
+def people_at_work(client: Client, project: int, tasks: Sequence[Json]) -> dict[int, int]:
+    """Count, by task, the people who have a draft of a new answer."""
+    among = {"filters": {"conjunction": "and", "items": [HAS_DRAFT]}}
+    drafted, counts = {task["id"] for task in client.each_task(project, "id", among=among)}, {}
+    for task in (task for task in tasks if task["id"] in drafted):
+        if not submitted(task) and task["overlap"] <= 1:  # which spares a request for most
+            counts[task["id"]] = 1
+        elif not task["is_labeled"]:
+            counts[task["id"]] = len({each["user"] for each in of_task(client, task["id"]) if not each["annotation"]})
+    return counts
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever sent a click. The request names nobody, but only their next draft will hold that click."""
+
+    client: Client
+    project: str  # its number
+    task: Json  # as the request has it, with the caller's drafts so far
+    click: str  # the id
+
+    def is_alone(self) -> bool:
+        """Tell whether the task is for one person, and shows no sign of a second."""
+        if self.task.get("annotations") or (self.task.get("overlap") or 1) > 1:
+            return False
+        if not self.client.url:
+            return True
+        own = {draft.get("id") for draft in self.task.get("drafts") or []}
+        among = {"selectedItems": {"all": False, "included": [self.task["id"]]}}
+        try:
+            (task,) = self.client.each_task(self.project, "id,overlap", among=among)
+            drafts = of_task(self.client, self.task["id"])
+        except (SufficeError, ValueError) as error:
+            log.warning("Task %s may be held by two people. %s", self.task["id"], error)
+            return False
+        return task["overlap"] <= 1 and all(draft["id"] in own or self._holds_click(draft) for draft in drafts)
+
+    def next_draft(self) -> Json | None:
+        """Wait for the editor to save the click, and return that draft; or None if it does not come."""
+        deadline = time.monotonic() + AUTOSAVE
+        while self.client.url and time.monotonic() < deadline:
+            try:
+                if found := next(filter(self._holds_click, of_task(self.client, self.task["id"])), None):
+                    return found
+            except SufficeError:  # `is_alone` has reported it
+                break
+            time.sleep(POLL)
+        return None
+
+    def _holds_click(self, draft: Json) -> bool:
+        return any(result.get("id") == self.click for result in draft.get("result") or [])

@@ -1,0 +1,1 @@
+"""The ML backend, which answers annotators' prompts while they wait."""

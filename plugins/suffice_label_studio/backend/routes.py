@@ -1,0 +1,108 @@
+"""Label Studio's ML backend protocol. Only /predict waits for a model."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+from flask import Blueprint, request
+from pydantic import BaseModel, ConfigDict, Field
+
+from suffice.errors import SufficeError
+from suffice.runtime.priority import Backlog
+from suffice.workspace import Workspace
+from suffice_label_studio import Json
+from suffice_label_studio.api import classes
+from suffice_label_studio.api.client import Client
+from suffice_label_studio.api.remote import Remote, key_of, project_key
+from suffice_label_studio.backend.predictor import Predictor
+
+WAITING_CHORES = 32
+
+
+class TaskBody(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    id: int = 0
+    data: Json
+    overlap: int | None = None
+    annotations: Annotated[list[Json], Field(fail_fast=True)] = []
+    predictions: Annotated[list[Json], Field(fail_fast=True)] = []
+    drafts: Annotated[list[Json], Field(fail_fast=True)] | None = None
+
+
+class Parameters(BaseModel):
+    context: Json | None = None
+
+
+class PredictBody(BaseModel):
+    project: str | int | None = None
+    label_config: str
+    tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
+    params: Parameters | None = None
+
+
+class ProjectBody(BaseModel):
+    id: int
+    created_at: str
+    label_config: str
+
+
+class NewTasksBody(BaseModel):
+    project: ProjectBody
+    tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
+
+
+class AnswerBody(BaseModel):
+    project: ProjectBody
+    task: TaskBody
+
+
+def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
+    blueprint = Blueprint("label_studio", __name__)
+    predictor = Predictor(workspace, client)
+    version, chores = predictor.version, Backlog(WAITING_CHORES)
+
+    def follow_classes(project: int) -> None:
+        classes.follow(Remote(client, workspace.store, project))
+
+    @blueprint.post("/setup")
+    def setup() -> Json:
+        # The address and token in the request are not used: anyone could send them.
+        body = request.get_json(silent=True)
+        if isinstance(body, dict) and isinstance(body.get("schema"), str):  # someone has opened the project
+            with suppress(SufficeError):  # /predict reports what is wrong with a config
+                predictor.look_ahead(project_key(str(body.get("project"))), body["schema"], current=None)
+        return {"model_version": version}
+
+    @blueprint.get("/versions")
+    def versions() -> Json:
+        return {"versions": [version]}
+
+    @blueprint.post("/predict")
+    def predict() -> Json:
+        body = PredictBody.model_validate_json(request.get_data())
+        tasks = [task.model_dump() for task in body.tasks]
+        context = body.params.context if body.params else None
+        replies, errors = predictor.predict(project_key(str(body.project)), body.label_config, tasks, context)
+        return {"results": replies, "errors": errors}
+
+    @blueprint.post("/webhook")
+    def webhook() -> Json:
+        """An annotator's Submit waits for this, so it only hands work on."""
+        event = request.get_json()
+        action = event.get("action") if isinstance(event, dict) else None
+        if str(action).startswith(("ANNOTATION", "TASKS")) and "project" in event:
+            workspace.wake(key_of(ProjectBody.model_validate(event["project"]).model_dump()))
+        if action == "ANNOTATION_CREATED" and "task" in event:
+            answer = AnswerBody.model_validate(event)
+            predictor.look_ahead(key_of(answer.project.model_dump()), answer.project.label_config, answer.task.id)
+        elif action == "PROJECT_UPDATED" and "project" in event and client.url:
+            number = ProjectBody.model_validate(event["project"]).id
+            chores.add(partial(follow_classes, number), f"The classes of project {number} were not followed.")
+        elif action == "TASKS_CREATED" and "tasks" in event:
+            body = NewTasksBody.model_validate(event)
+            tasks = [task.model_dump() for task in body.tasks]
+            predictor.forecast_later(key_of(body.project.model_dump()), body.project.label_config, tasks)
+        return {"status": "ok"}
+
+    return blueprint

@@ -1,0 +1,63 @@
+"""Adding pre-labeled tasks to a project. The server's own list says what is there, so nothing is added twice."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from suffice.domain.prelabels import Prelabel
+from suffice.runtime.progress import Track
+from suffice_label_studio import Json
+from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.files.task_files import in_batches
+from suffice_label_studio.files.tasks import TaskMaker
+from suffice_label_studio.results import versions
+
+# A batch is stored whole or not at all. Small ones hold annotators up only briefly.
+BATCH_BYTES, BATCH_TASKS = 20_000_000, 250
+FIELDS = "id,data,overlap,is_labeled,total_annotations"
+
+
+def push(remote: Remote, maker: TaskMaker, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
+    there = Counter(maker.identity(task["data"]) for task in remote.client.each_task(remote.id, FIELDS))
+    wanted: Counter[bytes] = Counter()
+
+    def missing() -> Iterator[Json]:
+        for prelabel in prelabels:
+            wanted[identity := maker.identity(maker.data(prelabel))] += 1
+            if wanted[identity] > there[identity]:
+                yield maker.task(prelabel, accept)
+
+    added = 0
+    for _, texts in in_batches(missing(), BATCH_BYTES, BATCH_TASKS):
+        added += remote.client.call("POST", f"{remote.path}/import", list(map(json.loads, texts)))["task_count"]
+    lines = [f"Added {added:,} tasks to {remote.title!r}."]
+    if known := wanted.total() - added:
+        lines.append(f"{known:,} were there already, and stay as they are.")
+
+    version = remote.read()["model_version"]
+    due = _planned_overlaps(remote, maker, set(wanted))
+    if versions.queue_number(version):
+        with remote.restore_point() as point:  # the plan decides for now, and `disconnect` then sets these
+            point.overlaps = {str(number): planned for number, planned in due.items()} | point.overlaps
+        return [*lines, f"The project follows a plan. Bring them into it: suffice plan label-studio:{remote.id} ..."]
+    for number, planned in track(due.items(), "Setting annotators", len(due)):
+        remote.client.call("PATCH", f"/api/tasks/{number}/", {"overlap": planned, "is_labeled": planned == 0})
+    if due:
+        lines.append(f"Set the annotators of {len(due):,} tasks. Those that need none count as finished.")
+    if version not in (versions.PRELABEL, versions.TITLE):
+        lines.append(
+            f"The project shows the predictions {version!r}. To show these, choose {versions.PRELABEL} "
+            "under Settings > Annotation."
+        )
+    return lines
+
+
+def _planned_overlaps(remote: Remote, maker: TaskMaker, ours: set[bytes]) -> dict[int, int]:
+    """Return the overlaps to set, by task. An import ignores them, so each follows from the task's own column."""
+    due = {}
+    for task in remote.client.each_task(remote.id, FIELDS):
+        planned = task["data"].get(maker.names["annotators"])
+        differs = isinstance(planned, int) and planned != task["overlap"] and not task["total_annotations"]
+        if differs and maker.identity(task["data"]) in ours:
+            due[task["id"]] = planned
+    return due

@@ -1,0 +1,67 @@
+"""Label Studio's files of tasks: JSON or CSV in, JSON out."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+
+from suffice.errors import SufficeError
+from suffice.runtime.files import read_json, writing
+from suffice.sources.table import NoHeader, column_name, read_table
+from suffice_label_studio import Json
+
+USUAL_FIELDS = "image", "image_url", "url", "img", "picture", "photo"
+LARGEST_FILE = 200_000_000  # bytes; a stock server takes 250 MB
+
+
+def read(path: Path, fields: Sequence[str]) -> list[Json]:
+    """Each task with `data`. A table's header is found by one of the `fields` that may hold the image."""
+    if path.suffix.lower() != ".json":
+        return _from_table(path, fields)
+    content, tasks = read_json(path), []
+    for number, entry in enumerate(content if isinstance(content, list) else [content], start=1):
+        task = entry if isinstance(entry, dict) and entry.get("data") else {"data": entry}
+        if not isinstance(task["data"], dict):
+            raise SufficeError(f'{path}: task {number} is not an object such as {{"data": {{"image": "..."}}}}.')
+        if not all(isinstance(task.get(name) or [], list) for name in ("predictions", "annotations")):
+            raise SufficeError(f"{path}: task {number} has predictions or annotations that are not a list.")
+        # An export lists predictions by their ids, which say nothing and cannot be imported.
+        tasks.append(task | {"predictions": [p for p in task.get("predictions") or [] if isinstance(p, dict)]})
+    return tasks
+
+
+def write(tasks: Iterable[Json], path: Path) -> list[Path]:
+    """Into as many files as the server needs."""
+    paths = []
+    for number, texts in in_batches(tasks, LARGEST_FILE, 1_000_000):
+        paths.append(path.with_stem(f"{path.stem}-{number + 1}") if number else path)
+        with writing(paths[-1]) as file:
+            for index, text in enumerate(texts):
+                file.write((b",\n" if index else b"[\n") + text)
+            file.write(b"\n]\n")
+    return paths
+
+
+def in_batches(tasks: Iterable[Json], most_bytes: int, most_tasks: int) -> Iterator[tuple[int, Iterator[bytes]]]:
+    """Each task's JSON, in numbered batches that are never all in memory."""
+    batch = size = count = 0
+
+    def batch_of(text: bytes) -> int:
+        nonlocal batch, size, count
+        if count and (size + len(text) > most_bytes or count == most_tasks):
+            batch, size, count = batch + 1, 0, 0
+        size, count = size + len(text), count + 1
+        return batch
+
+    return groupby((json.dumps(task, separators=(",", ":")).encode() for task in tasks), batch_of)
+
+
+def _from_table(path: Path, fields: Sequence[str]) -> list[Json]:
+    for field in fields:
+        with suppress(NoHeader):
+            sheet = read_table(path, [column_name(field)], optional=None)
+            titles = sheet.titles | {column_name(field): field}
+            columns = {titles[name]: sheet.texts(name, required=titles[name] == field) for name in sheet.columns}
+            return [{"data": dict(zip(columns, row, strict=True))} for row in zip(*columns.values(), strict=True)]
+    raise SufficeError(f"{path} has no header line with a column for the image: {', '.join(fields)}.")

@@ -1,1 +1,0 @@
-"""Pre-labeled tasks, into a file or a project."""

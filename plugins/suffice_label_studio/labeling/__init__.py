@@ -1,0 +1,1 @@
+"""Reading a labeling config, and adding Suffice's tags to it."""

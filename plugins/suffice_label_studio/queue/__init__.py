@@ -1,0 +1,1 @@
+"""Writing a plan, its follow-ups and missing masks into a project."""

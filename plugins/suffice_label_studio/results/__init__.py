@@ -1,0 +1,1 @@
+"""Label Studio's results (prompts, masks and advice), read and written."""

@@ -1,0 +1,69 @@
+"""A prompt's mask, as a result in the project's own format."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from suffice.errors import SufficeError
+from suffice.imaging.images import Image, Mask
+from suffice.segment import Engine, Segmentation
+from suffice.settings import Settings
+from suffice_label_studio import Json
+from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
+from suffice_label_studio.results import advice, formats, prompts
+from suffice_label_studio.results.drawn import Drawn
+from suffice_label_studio.results.origins import Made
+
+ACCEPTED = "Model-labelled: accepted by its confidence, and checked by nobody"
+GUESSED = "The prompt had no class, so this is the first"
+
+
+def planned(drawn: Drawn, config: LabelingConfig, settings: Settings) -> Made:
+    """With its class, and an id that is equal for masks that would come out equal, so none is made twice."""
+    known = config.mask_labels
+    default = [label for label in known if label == config.present_name(settings.label or "")][:1] or known[:1]
+    drawn = replace(drawn, labels=drawn.labels or tuple(default))
+    recipe = repr(
+        (Made("", drawn).as_meta(), settings.engine, None if config.mask is None else config.mask.get("name"))
+    )
+    return Made(PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12], drawn)
+
+
+def mask(wanted: Made, image: Image, engine: Engine, config: LabelingConfig) -> tuple[Json, Made]:
+    size = image.shape[:2]
+    return of(wanted, engine.segment(image, wanted.drawn.prompt(*size), wanted.drawn.clicks(*size)), config)
+
+
+def of(wanted: Made, found: Segmentation, config: LabelingConfig) -> tuple[Json, Made]:
+    drawn, result = wanted.drawn, in_mask_tag(found.mask, wanted.drawn.labels, config)
+    made, confidence = replace(wanted, extent=formats.mask_extent(found.mask)), round(found.confidence, 3)
+    meta = {
+        "tool": drawn.means,
+        "confidence": confidence,
+        "fingerprint": formats.fingerprint(result["value"], found.mask),
+        "text": [f"From {advice.NAMES[drawn.means]}, confidence {confidence:.2f}"],
+        **made.as_meta(),
+    }
+    return {"id": made.region, **result, "image_rotation": 0, "score": confidence, "meta": meta}, made
+
+
+def in_mask_tag(mask: Mask, labels: Sequence[str], config: LabelingConfig) -> Json:
+    """Return the fields that make a result a mask of those classes in the project's mask tag."""
+    if config.mask is None or not config.mask_labels:
+        raise SufficeError("The labeling config has no brush, bitmask or polygon labels. Run `suffice connect`.")
+    kind, (height, width) = config.mask.tag.lower(), mask.shape
+    return {
+        "from_name": config.mask.get("name"),
+        "to_name": config.image.get("name"),
+        "type": kind,
+        "original_width": width,
+        "original_height": height,
+        "value": formats.encode(mask, kind) | {kind: list(labels)},
+    }
+
+
+def has_guessed_class(result: Json) -> bool:
+    """Tell whether Suffice chose a mask's class for want of one, and nobody has changed that since."""
+    if GUESSED not in prompts.notes(result):
+        return False
+    return bool(result["value"].get(result["type"]) == result["meta"].get("made", {}).get("drawn", {}).get("labels"))

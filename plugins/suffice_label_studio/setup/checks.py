@@ -1,0 +1,154 @@
+"""What `suffice doctor` checks in a project."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+
+import requests
+
+from suffice.errors import SufficeError
+from suffice.servers import checks
+from suffice.servers.checks import Caution, Probe
+from suffice.settings import Settings
+from suffice.workspace import Workspace
+from suffice_label_studio import Json
+from suffice_label_studio.api import classes, media
+from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.labeling import tags
+from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.queue.writer import ORDERED
+from suffice_label_studio.results import advice, versions
+from suffice_label_studio.setup import connect, registration
+
+# In a corner, where no annotator's click will be taken to correct its mask.
+BOX = {"id": "doctor", "type": "rectangle", "value": {"x": 0, "y": 0, "width": 5, "height": 5}}
+
+
+@dataclass
+class Probes:
+    remote: Remote
+    settings: Settings
+    workspace: Workspace
+
+    def by_name(self) -> dict[str, Probe]:
+        return {
+            "config": self._config,
+            "images": self._images,
+            "backend": self._backend,
+            "guards": self._guards,
+            "prompt": self._prompt,
+            "sampling": self._sampling,
+            "model version": self._model_version,
+        }
+
+    def _config(self) -> str:
+        current = self._project["label_config"]
+        config, _ = tags.add(current)
+        lacking = set(tags.added_since(config, current))
+        if lacking - {tags.REMINDER, tags.REMINDER_VIEW}:
+            raise SufficeError(f"The labeling config lacks {len(lacking)} of Suffice's tags. {self._connect}")
+        connect.require_label(classes.read_config(self.remote.store, self.remote.key, current), self.settings)
+        if tags.with_present_classes(current) != current:
+            raise Caution(f"Suffice's tools lack a class that has been added or renamed. {self._connect}")
+        if lacking:
+            raise Caution(f"A box can be submitted without its mask, which loses its class. {self._connect}")
+        return "It has the tags for advice, prompts and masks."
+
+    def _images(self) -> str:
+        config, readers = LabelingConfig.parse(self._project["label_config"]), {}
+        for task in self._tasks:
+            address = config.image_address(task["data"])
+            name = media.image_name(task["id"], address, task["data"].get(media.FILE, ""))
+            readers[name] = partial(media.read_image, self.remote.client, f"tasks/{task['id']}", address)
+        return checks.images(readers)
+
+    def _backend(self) -> str:
+        url, state = self._ours["url"], self._ours["state"]
+        if state == registration.SETUP_FAILED:
+            raise SufficeError(
+                f"The backend at {url} turns Label Studio away, as when its password has changed. {self._connect} "
+                "If that fails too, the backend's log says why."
+            )
+        if state != registration.CONNECTED:
+            raise registration.unreachable(url)
+        if self._ours["model_version"] != versions.for_weights(self.workspace.forecaster.version):
+            raise Caution(f"The backend at {url} has other models. Restart it with this machine's SUFFICE_MODELS.")
+        return f"Label Studio reaches it at {url}."
+
+    def _guards(self) -> str:
+        url = self._ours["url"].rstrip("/")
+        if not registration.has_password(self.remote, self._ours, self.settings):
+            raise Caution(f"The project lacks this machine's password or webhook secret. {self._connect}")
+        if not any(each["is_active"] for each in registration.hooks(self.remote, url)):
+            raise Caution("The webhook is off, so answers are noticed late. Switch it on under Settings > Webhooks.")
+        with suppress(requests.RequestException):  # only the server need reach that address
+            is_configured = url == registration.backend_url(self.settings)
+            if is_configured and requests.get(f"{url}/versions", timeout=5, allow_redirects=False).status_code == 200:
+                raise Caution(
+                    "The backend answers without the password. Start it without --no-auth, and with this "
+                    "machine's SUFFICE_HOME and SUFFICE_PASSWORD."
+                )
+        return "The project has the password and the webhook secret."
+
+    def _prompt(self) -> str:
+        """Through the server, so that the backend's own token, settings and engine are tried."""
+        first = next((each for each in self._backends if each["is_interactive"]), None)
+        if first is not self._ours:
+            raise SufficeError(f"The editor does not send its prompts to Suffice. {self._connect}")
+        if self._ours["state"] != registration.CONNECTED or not self._tasks:
+            raise Caution("Not tried: it needs the backend and a task.")
+        body = {"task": self._tasks[0]["id"], "context": {"result": [BOX]}}
+        reply = self.remote.client.call("POST", f"/api/ml/{self._ours['id']}/interactive-annotating", body)
+        results = (reply.get("data") or {}).get("result") or []
+        if all(each["id"] == advice.ID for each in results):
+            said = " ".join(results[0]["value"]["text"] if results else reply.get("errors") or ["Nothing."])
+            raise SufficeError(f"The backend said: {said} Check the variables and the log of `suffice serve`.")
+        return "A box came back as a mask."
+
+    def _sampling(self) -> str:
+        if not self.remote.queue_versions():
+            return f"{self._project['sampling']}. No plan has been applied yet."
+        if wrong := [f"{name} is {self._project[name]!r}" for name, v in ORDERED.items() if self._project[name] != v]:
+            raise SufficeError(f"The queue does not follow the plan, since {', '.join(wrong)}. {self._apply}")
+        return "Tasks are served in the plan's order."
+
+    def _model_version(self) -> str:
+        shown, queue = self._project["model_version"], next(reversed(self.remote.queue_versions()), None)
+        if queue and shown != queue:
+            raise SufficeError(
+                f"The project shows the predictions {shown!r}, and the plan is in {queue!r}, so its order and "
+                f"advice are not used. {self._apply}"
+            )
+        if not queue and versions.queue_number(shown):
+            raise Caution(f"{shown!r} was not written from {self.remote.store.path}. Check SUFFICE_HOME.")
+        if not queue and shown not in (versions.TITLE, versions.PRELABEL):
+            raise Caution(f"The project shows the predictions {shown!r}, so annotators get no advice. {self._apply}")
+        return f"The project shows {shown!r}."
+
+    @property
+    def _connect(self) -> str:
+        return f"Run `suffice connect label-studio:{self.remote.id}`."
+
+    @property
+    def _apply(self) -> str:
+        return f"Run `suffice run label-studio:{self.remote.id}`, or `suffice plan` with --apply."
+
+    @property
+    def _ours(self) -> Json:
+        for backend in self._backends:
+            if backend["title"] == versions.TITLE:
+                return backend
+        raise SufficeError(f"Suffice is not among the project's models. {self._connect}")
+
+    @cached_property
+    def _project(self) -> Json:
+        return self.remote.read()
+
+    @cached_property
+    def _backends(self) -> list[Json]:
+        return self.remote.backends()
+
+    @cached_property
+    def _tasks(self) -> list[Json]:
+        return list(islice(self.remote.client.each_task(self.remote.id, "id,data", checks.SAMPLE), checks.SAMPLE))

@@ -1,0 +1,110 @@
+"""Adding Suffice to a project that a team already has."""
+
+from suffice.errors import SufficeError
+from suffice.servers.protocol import Preview
+from suffice.settings import Settings
+from suffice_label_studio import Json
+from suffice_label_studio.api import classes
+from suffice_label_studio.api.client import Refused
+from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.labeling import tags
+from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.results import versions
+from suffice_label_studio.setup.registration import backend_url, backends, is_registered, login, register
+
+SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively": False}
+
+
+def preview(remote: Remote, settings: Settings) -> Preview:
+    project = remote.read()
+    config, added = tags.add(project["label_config"])
+    require_label(classes.read_config(remote.store, remote.key, config), settings)
+    ours, theirs = backends(remote)
+
+    changes = [f"Add to the labeling config: {tag}" for tag in added]
+    if tags.with_present_classes(project["label_config"]) != project["label_config"]:
+        changes.append("Give Suffice's rows of labels the project's present classes")
+    if not is_registered(remote, ours, settings):
+        changes.append(f"Register the backend at {backend_url(settings)}, with a password and a webhook secret")
+    changes += [f"Stop sending prompts to the backend {b['title']!r}" for b in theirs if b["is_interactive"]]
+    changes += [f"Set {name} to {value!r}" for name, value in _settings(project, theirs).items()]
+    asked_before = ours and not any(backend["is_interactive"] for backend in theirs)
+    return Preview(changes, None if asked_before else _conflict(project, theirs))
+
+
+def connect(remote: Remote, settings: Settings) -> None:
+    project = remote.read()
+    config, _ = tags.add(project["label_config"])
+    classes.remember(remote, project["label_config"])
+    ours, theirs = backends(remote)
+    wanted = _settings(project, theirs) | {"label_config": config}
+    with remote.restore_point() as point:
+        if not point.settings:  # what an earlier `prelabel --push` set is a part of what is found now
+            point.overlaps.clear()
+        point.connected_at = point.connected_at or connected_at(ours)
+    if not is_registered(remote, ours, settings):  # first, since it is the step most likely to be refused
+        register(remote, project, settings, ours)
+        wanted = {
+            "model_version": project["model_version"] or ""
+        } | wanted  # registering selects the backend if none is
+        registered = connected_at(backends(remote)[0])
+        with remote.restore_point() as point:
+            point.connected_at = point.connected_at or registered
+    for backend in theirs:
+        if backend["is_interactive"]:
+            with remote.restore_point() as point:
+                point.silenced_backends.append(backend["id"])
+            is_us = backend["url"].rstrip("/") == backend_url(settings)  # added by hand, before there was a password
+            set_interactive(remote, backend, False, login(settings) if is_us else None)
+    if wanted["label_config"] == project["label_config"]:  # so that an edit of the team's meanwhile is not undone
+        del wanted["label_config"]
+    remote.update(remote.read(), wanted)
+
+
+def connected_at(ours: list[Json]) -> str | None:
+    """Return when Suffice's backend was added to the project, or None if it is not there."""
+    return min((backend["created_at"] for backend in ours), default=None)
+
+
+def require_label(config: LabelingConfig, settings: Settings) -> None:
+    labels = config.mask_labels
+    if settings.label is not None and config.present_name(settings.label) not in labels:
+        raise SufficeError(f"The project has no label {settings.label!r}. Choose from: {', '.join(labels)}.")
+
+
+def set_interactive(remote: Remote, backend: Json, interactive: bool, new_login: Json | None = None) -> None:
+    """The server checks the backend's health on every edit, from the fields that the edit carries."""
+    fields = {name: backend[name] for name in ("url", "project")} | {"is_interactive": interactive}
+    if backend.get("auth_method") == "BASIC_AUTH":  # an empty password means the stored one
+        fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": backend["basic_auth_user"], "basic_auth_pass": ""}
+    try:
+        remote.client.call("PATCH", f"/api/ml/{backend['id']}", fields | (new_login or {}))
+    except Refused as error:
+        raise SufficeError(
+            f"The backend {backend['title']!r} cannot be changed while it does not answer at {backend['url']}. "
+            "Start it, or remove it under Settings > Model, and run this again."
+        ) from error
+
+
+def _settings(project: Json, theirs: list[Json]) -> Json:
+    """Until a plan is applied, the server asks for advice task by task. It only asks its first backend."""
+    live = not theirs and not versions.is_ours(project["model_version"])
+    wanted: Json = SHOWING | ({"model_version": versions.TITLE} if live else {})
+    return {name: value for name, value in wanted.items() if project[name] != value}
+
+
+def _conflict(project: Json, theirs: list[Json]) -> str | None:
+    carried = "Its stored pre-annotations are carried into Suffice's predictions, and `disconnect` undoes all this."
+    if theirs:
+        return (
+            f"This project has a model of its own, {theirs[0]['title']!r}. Label Studio sends prompts to one "
+            "backend and shows one version of predictions. Suffice would take the prompts now, and once a plan "
+            f"is applied the other model would no longer be asked as tasks open. {carried}"
+        )
+    shown = project["model_version"]
+    if project["total_predictions_number"] and not versions.is_ours(shown) and shown != versions.PRELABEL:
+        return (
+            f"This project has predictions from a model of its own, {shown or 'unnamed'!r}. "
+            f"Label Studio shows one version of predictions, and Suffice's would take its place. {carried}"
+        )
+    return None

@@ -1,0 +1,56 @@
+"""A small project in which people judge whether each image has one clear object (Gurari et al. 3.1)."""
+
+from collections.abc import Iterable
+
+from suffice.domain.submissions import Judgment
+from suffice.errors import SufficeError
+from suffice.imaging.images import Image, thumbnail
+from suffice_label_studio import Json
+from suffice_label_studio.annotations.answers import author, submitted
+from suffice_label_studio.annotations.timing import saved_at
+from suffice_label_studio.api.client import Client
+from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.labeling.config import PREFIX
+
+JUDGES = 5
+SIDE = 640  # pixels, at most
+BATCH = 20
+QUESTION = f"{PREFIX}same_object"
+CONFIG = f"""<View>
+  <Header value="Asked to outline the one most prominent object here, would everyone pick the same one?"/>
+  <Choices name="{QUESTION}" toName="image" required="true" showInline="true">
+    <Choice value="Yes" hotkey="y"/>
+    <Choice value="No" hotkey="n"/>
+  </Choices>
+  <Text name="hint" value="Answer No if several objects compete, or if no object stands out."/>
+  <Image name="image" value="$image" maxWidth="{SIDE}px" maxHeight="520px"/>
+</View>"""
+
+
+def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> int:
+    """Each task holds a small copy of its image, so the project needs no storage."""
+    tasks = [{"data": {"image": thumbnail(image, SIDE), "image_id": name}} for name, image in images]
+    if not tasks:
+        raise SufficeError("No image could be read, so there is nothing to judge.")
+    settings = {"title": title[:50], "label_config": CONFIG, "maximum_annotations": JUDGES}
+    project: int = client.call("POST", "/api/projects/", settings)["id"]
+    for first in range(0, len(tasks), BATCH):
+        client.call("POST", f"/api/projects/{project}/import", tasks[first : first + BATCH])
+    return project
+
+
+def judgments(remote: Remote) -> list[Judgment]:
+    if QUESTION not in remote.read()["label_config"]:
+        raise SufficeError(f"{remote.title!r} is not a judging project. `suffice judge start` makes one.")
+    votes = {
+        (str(task["data"].get("image_id", task["id"])), author(annotation)): choice == "Yes"
+        for task in remote.tasks()
+        for annotation in sorted(submitted(task), key=saved_at)  # so that a judge's last vote counts
+        for choice in _choices(annotation)
+    }
+    return [Judgment(image, judge, is_same) for (image, judge), is_same in votes.items()]
+
+
+def _choices(annotation: Json) -> list[str]:
+    answers = (each for each in annotation["result"] or [] if each.get("from_name") == QUESTION)
+    return [choice for each in answers for choice in each["value"].get("choices", [])]

@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from suffice.domain.forecasts import Forecast
+from suffice.evaluate import budget, recordings, redundancy
+from suffice.evaluate.curves import PERFECT, SCHEDULER, Curve
+from suffice.evaluate.recordings import Recording
+from suffice.runtime.progress import silent
+from suffice.settings import Settings
+from tests.support.discs import make_set
+from tests.support.plans import SCALE
+
+pytestmark = pytest.mark.slow
+
+
+def by_method(table):
+    return {row.pop("method"): next(iter(row.values())) for row in table}
+
+
+def test_what_a_curve_spends_is_read_between_its_points_only_if_it_is_a_line():
+    spent, reached = np.array([7, 20, 54]), np.array([0.8, 0.9, 1])
+    assert [Curve(spent, reached).spent_for(each) for each in (0.5, 0.85, 1.1)] == [7, pytest.approx(13.5), None]
+    assert Curve(spent, reached, is_line=False).spent_for(0.85) == 20
+
+
+def test_the_scheduler_pays_for_both_tools_and_sees_only_confidences(monkeypatch):
+    monkeypatch.setattr(budget, "BUDGETS", 8)
+
+    def seconds(is_honest):
+        ious = [0.3 if row % 5 == 0 else 0.95 for row in range(50)]
+        made = [(iou, iou if is_honest else 0.95) for iou in ious]
+        found = [Recording("set", Forecast(0.1, 0.6, 0.6, 0.82, 0.82), (a, a, 1), (c, c, None)) for a, c in made]
+        (panel,) = budget.compare(found, Settings(contour_seconds=53), SCALE, silent)
+        return {method: curve.spent_for(0.95) for method, curve in panel.curves.items()}
+
+    honest, blind = seconds(True), seconds(False)
+    assert honest[PERFECT] == pytest.approx(7 + 47 * 0.13 / 0.7) and honest["Random mix"] == pytest.approx(
+        7 + 47 * 13 / 18
+    )
+    assert 7 + 54 * 0.13 / 0.7 <= honest[SCHEDULER] < 25 < 35 < blind[SCHEDULER]
+
+
+def test_adding_annotators_until_they_agree():
+    answers = redundancy._until_they_agree(np.array([[0.9, 0.1, 0.1], [0.2, 0.8, 0.1], [0.2, 0.3, 0.4]]))
+    assert list(dict.fromkeys(map(tuple, answers.tolist()))) == [(2, 2, 2), (2, 3, 3), (2, 3, 4), (2, 4, 4), (4, 4, 4)]
+
+
+def test_evaluate_budget_scores_the_test_half_and_runs_the_engine_once(photos, run, monkeypatch):
+    monkeypatch.setattr(budget, "BUDGETS", 4)
+    make_set(photos, 8, held_out=4)
+    printed = run("evaluate", "budget", "data/discs", "--json").out
+    table = json.loads(printed)["seconds an image for IoU 0.9"]
+    assert "discs (4)" in table[0] and PIL.Image.open("suffice-plots/budget-grabcut.png").width >= 800
+    seconds = by_method(table)
+    assert 7 < seconds[PERFECT] <= seconds[SCHEDULER] <= 54 + 27
+    monkeypatch.setattr(recordings.Workspace, "engine", None)
+    assert run("evaluate", "budget", "data/discs", "--json").out == printed
+
+
+def test_evaluate_redundancy(photos, run):
+    make_set(photos, 8, held_out=8)
+    assert "No image has answers from 5 people" in run("evaluate", "redundancy", "data/discs", check=False).refusal
+    corners = "5,5,40,40", "85,8,122,42", "45,55,80,92"
+    rows = [f"{n},{k},{corners[k % 3] if n == 1 else '34,18,94,78'}\n" for n in range(8) for k in range(5)]
+    Path("data/discs/boxes.csv").write_text("id,annotator,x0,y0,x1,y1\n" + "".join(rows))
+    found = json.loads(run("evaluate", "redundancy", "data/discs", "--orders", "1", "--json").out)
+    effort = by_method(found["effort for half of the region diversity"])
+    assert effort["Random"] == pytest.approx(0.375) and effort[PERFECT] < 0.1
+    assert effort["Until they agree, by box"] == effort["Until they agree, by mask"] >= 0.25
+    assert effort[SCHEDULER] < effort["Random"] and Path("suffice-plots/redundancy.png").exists()

@@ -1,0 +1,72 @@
+import os
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+
+import pytest
+import torch
+
+from suffice.errors import SufficeError
+from suffice.runtime import priority
+from suffice.runtime.threads import one_core_a_thread
+from suffice.settings import Settings
+from suffice.workers import pool
+from suffice.workers.pool import start_workers
+from suffice.workspace import Workspace
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a thread has no niceness of its own.")
+def test_a_thread_steps_back_alone_and_only_once(monkeypatch):
+    before = os.nice(0)
+    monkeypatch.setattr(priority, "NICENESS", before + 2)
+    with ThreadPoolExecutor(1, initializer=priority.step_back) as pool:
+        pool.submit(priority.step_back)
+        assert pool.submit(os.nice, 0).result() == min(before + 2, 19)
+    assert os.nice(0) == before
+
+
+def test_a_backlog_drops_what_has_no_room_and_outlives_a_failure(caplog):
+    backlog, gate, last = priority.Backlog(2), threading.Event(), Future()
+
+    def fail():
+        gate.wait(60)
+        raise SufficeError("The host is down.")
+
+    backlog.add(fail, "The first failed.")
+    backlog.add(lambda: last.set_result("second"), "The second failed.")
+    backlog.add(lambda: None, "The third was dropped.")
+    gate.set()
+    assert last.result(60) == "second"
+    assert caplog.messages == [
+        "The third was dropped. Too much is waiting already.",
+        "The first failed. The host is down.",
+    ]
+
+
+def test_jobs_that_end_in_any_order_give_the_threads_back():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    first, second = one_core_a_thread(), one_core_a_thread()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    meanwhile = torch.get_num_threads()
+    second.__exit__(None, None, None)
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (meanwhile, after) == (1, 2)
+
+
+def test_a_scheduler_beside_the_backend_leaves_it_every_core(monkeypatch):
+    def forecast():
+        with start_workers(Workspace(), Settings(), images=1) as pool:
+            pool.run(lambda _: None)
+
+    limits = []
+    monkeypatch.setattr(pool, "one_core_a_thread", lambda: nullcontext(limits.append("set")))
+    with ThreadPoolExecutor(1) as scheduler:
+        scheduler.submit(forecast).result()
+    assert limits == []
+    forecast()
+    assert limits == ["set"]
