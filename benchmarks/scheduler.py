@@ -17,7 +17,7 @@ from suffice.connection import connecting
 from suffice.runtime.progress import silent
 from suffice.scheduler.round import Scheduler
 from suffice.sources.folder import image_files
-from suffice.store.applied_plan import Ledger
+from suffice.store.applied_plan import AppliedPlan
 from suffice.workspace import Workspace
 from suffice_label_studio.api import mirror
 from suffice_label_studio.api.client import Client
@@ -34,7 +34,7 @@ def measure(name, scheduler):
 
 
 def answer(client, workspace, project, count):
-    for work in [each for each in Ledger.load(workspace.store, project.key).queue if each.annotators == 1][:count]:
+    for work in [each for each in AppliedPlan.load(workspace.store, project.key).queue if each.annotators == 1][:count]:
         if not work.follow_up:
             client.call("POST", f"/api/tasks/{work.task}/annotations/", {"result": [BOX], "lead_time": 9})
 

@@ -21,7 +21,7 @@ from tests.support.web import LOGIN
 pytest.register_assert_rewrite("tests.contract")
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
-priority.step_back()  # all alike, or the other tests' processes would leave bulk work no time
+priority.lower_priority()  # all alike, or the other tests' processes would leave bulk work no time
 
 # Two processes each start a Label Studio. These modules take about half of the time.
 SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run", "test_final"

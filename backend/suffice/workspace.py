@@ -6,7 +6,7 @@ from functools import cached_property
 from suffice.errors import SufficeError
 from suffice.forecast.forecaster import Forecaster
 from suffice.runtime import plugins
-from suffice.runtime.cache import Recent
+from suffice.runtime.cache import SharedCache
 from suffice.segment import Engine, load_engine
 from suffice.servers.protocol import Project, Server
 from suffice.settings import Settings, load_settings
@@ -16,7 +16,7 @@ from suffice.store import Store
 class Workspace:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or load_settings()
-        self._engines: Recent[Engine] = Recent(len(plugins.installed("engine")))
+        self._engines: SharedCache[Engine] = SharedCache(len(plugins.installed("engine")))
         self._news: dict[str, threading.Event] = {}
         self.is_stopping = False
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.domain.submissions import Annotated, Judgment, Survey
 from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
@@ -41,7 +41,7 @@ class CvatProject:
                 "those people, at a polygon's price. Unassign the jobs to have Suffice plan them."
             )
         settings = self._workspace.settings_for(self.key)
-        seconds = self._timing.seconds(reading, Costs.of(settings))
+        seconds = self._timing.seconds(reading, Prices.assumed(settings))
         return [each.task(seconds, reading.current, settings.mask_earlier_boxes) for each in self._images.values()]
 
     def read_image(self, task: Task) -> bytes:
@@ -103,7 +103,7 @@ class CvatProject:
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
             )
 
-    def probes(self, settings: Settings) -> dict[str, checks.Probe]:
+    def checks(self, settings: Settings) -> dict[str, checks.Check]:
         def labels() -> str:
             self.require_ours()
             return "They have Suffice's tag and attributes."

@@ -21,7 +21,7 @@ class Cvat:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self.is_configured = workspace, bool(os.environ.get("CVAT_URL"))
 
-    def probe_token(self) -> str:
+    def check_token(self) -> str:
         client = _client()
         return f"{client.url} takes it for {client.call('users.retrieve_self')['username']}."
 

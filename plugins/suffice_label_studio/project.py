@@ -8,7 +8,7 @@ from suffice.domain.submissions import Annotated, Judgment
 from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
-from suffice.servers.checks import Probe
+from suffice.servers.checks import Check
 from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
 from suffice.workspace import Workspace
@@ -28,7 +28,7 @@ from suffice_label_studio.queue.appending import Appender
 from suffice_label_studio.queue.writer import Queue
 from suffice_label_studio.results import versions
 from suffice_label_studio.setup import connect, judging
-from suffice_label_studio.setup.checks import Probes
+from suffice_label_studio.setup.checks import ProjectChecks
 from suffice_label_studio.setup.disconnect import disconnect
 from suffice_label_studio.setup.registration import backends
 
@@ -107,8 +107,8 @@ class LabelStudioProject:
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
             )
 
-    def probes(self, settings: Settings) -> dict[str, Probe]:
-        return Probes(self._remote, settings, self._workspace).by_name()
+    def checks(self, settings: Settings) -> dict[str, Check]:
+        return ProjectChecks(self._remote, settings, self._workspace).by_name()
 
     def tidy(self) -> int:
         remote = self._remote

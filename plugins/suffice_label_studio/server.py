@@ -26,7 +26,7 @@ class LabelStudio:
         self._workspace, self._client = workspace, Client.from_environment(workspace.settings)
         self.is_configured = bool(self._client.url)
 
-    def probe_token(self) -> str:
+    def check_token(self) -> str:
         return f"{self._client.url} takes it for {self._client.call('GET', '/api/current-user/whoami')['email']}."
 
     def connected(self) -> list[str]:

@@ -93,7 +93,7 @@ class Job:
             tags, shapes = ([e.to_dict() for e in kind if e.frame == number] for kind in (saved.tags, saved.shapes))
             for each in tags + shapes:
                 each["values"] = {names[a["spec_id"]]: a["value"] for a in each["attributes"]}
-            found.append(Sheet(self, number, frames[number].name, tags, shapes))
+            found.append(JobFrame(self, number, frames[number].name, tags, shapes))
         return found
 
     def save(self, action, shapes=(), tags=()):
@@ -110,7 +110,7 @@ class Job:
 
 
 @dataclass
-class Sheet:
+class JobFrame:
     job: Job
     frame: int
     file: str

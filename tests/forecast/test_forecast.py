@@ -11,15 +11,15 @@ from transformers import Dinov2Config
 
 from suffice.domain.forecasts import Forecast
 from suffice.forecast import manifest
-from suffice.forecast.tool_features import Sight
+from suffice.forecast.tool_features import ImageView
 
 
 @pytest.fixture
 def passes(monkeypatch, tmp_path):
     """An empty store, and a list that grows with every image that is really forecast."""
     monkeypatch.setenv("SUFFICE_HOME", str(tmp_path / "home"))
-    seen, whole = [], Sight.whole
-    monkeypatch.setattr(Sight, "whole", lambda image, backbone: seen.append(image.shape) or whole(image, backbone))
+    seen, whole = [], ImageView.whole
+    monkeypatch.setattr(ImageView, "whole", lambda image, backbone: seen.append(image.shape) or whole(image, backbone))
     return seen
 
 
@@ -66,7 +66,7 @@ def test_nothing_is_computed_twice(run, photos, passes, monkeypatch):
     assert len(passes) == 3
     run("forecast", "images", "--quality", "0.7")
     assert len(passes) == 3
-    arrays = manifest.Stored.read(manifest.SHIPPED).arrays
+    arrays = manifest.ModelFiles.read(manifest.SHIPPED).arrays
     manifest.write(Path("other"), arrays | {"ambiguity/verdict/weights": arrays["ambiguity/verdict/weights"] * 2}, {})
     monkeypatch.setenv("SUFFICE_MODELS", "other")
     run("forecast", "images")

@@ -20,7 +20,7 @@ import pytest
 from suffice import SufficeError
 from suffice.connection import connecting
 from suffice.domain.budget import Budget
-from suffice.domain.forecasts import Outlook
+from suffice.domain.forecasts import RawForecast
 from suffice.forecast.forecaster import Forecaster
 from suffice.imaging.shapes import Box, fill
 from suffice.runtime import plugins
@@ -79,7 +79,7 @@ class Engine:
 
 def look(_, content, boxes, engine):
     luck = random.Random(content)
-    return Outlook(luck.random(), [[grade := luck.uniform(1, 3), grade + 0.5]], False)
+    return RawForecast(luck.random(), [[grade := luck.uniform(1, 3), grade + 0.5]], False)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import copy
 import json
 from collections import Counter
 
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.planning import pace
 from suffice.store.follow_up_log import FollowUpLog
 from suffice.tools import TOOLS
@@ -109,7 +109,7 @@ class Promises:
 
     def measure_prices(self):
         settings, tasks = self.workspace.settings_for(self.opened.key), self.opened.tasks()
-        assumed = Costs.of(settings, [answer for task in tasks for answer in task.answers])
+        assumed = Prices.assumed(settings, [answer for task in tasks for answer in task.answers])
         self.costs = pace.of_team(tasks, assumed, per_object=settings.kind == "instances")
 
     def left(self, budget):

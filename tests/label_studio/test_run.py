@@ -15,7 +15,7 @@ import requests
 from playwright.sync_api import expect
 
 from suffice.scheduler.status import Status
-from suffice.store.applied_plan import Ledger
+from suffice.store.applied_plan import AppliedPlan
 from suffice.workspace import Workspace
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.demo import processes
@@ -77,7 +77,8 @@ class Shift:
         self.status()
         workspace = Workspace()
         return [
-            int(work.task) for work in Ledger.load(workspace.store, workspace.project(self.project.address).key).queue
+            int(work.task)
+            for work in AppliedPlan.load(workspace.store, workspace.project(self.project.address).key).queue
         ]
 
     def finish(self):

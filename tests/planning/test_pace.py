@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer
 from suffice.planning import pace
 from suffice.settings import Settings
 
-FOREGROUND, INSTANCES = Costs.of(Settings()), Costs.of(Settings(kind="instances"))
+FOREGROUND, INSTANCES = Prices.assumed(Settings()), Prices.assumed(Settings(kind="instances"))
 
 
 def took(seconds, *tools):

@@ -15,7 +15,7 @@ from suffice.domain.tasks import Answer, Doubt, FollowUp, Task
 from suffice.evaluate.simulation import Simulation
 from suffice.imaging.patches import Patch
 from suffice.planning.disagreement import surprise
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.planning.planner import History, decide
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
@@ -51,13 +51,13 @@ class Project:
             self.findings[task.id] = examine(self.submissions[row], self.settings.kind, surprise)
 
     @property
-    def beliefs(self):
+    def estimates(self):
         batch = Batch.of(self.tasks, dict(zip(self.tasks, self.forecasts, strict=True)))
-        return Beliefs.of(batch, self.findings, self.settings, SCALE)
+        return Estimates.of(batch, self.findings, self.settings, SCALE)
 
     def round(self, budget):
-        beliefs = self.beliefs
-        self.decision = decide(beliefs, self.history, Budget(budget), sum(beliefs.charges.values()))
+        estimates = self.estimates
+        self.decision = decide(estimates, self.history, Budget(budget), sum(estimates.charges.values()))
         ledger = replace(self.history.ledger, queue=self.decision.queue, budget=Budget(budget))
         self.history = replace(self.history, ledger=ledger, audits=self.decision.audits)
         return self.decision.queue
@@ -81,8 +81,8 @@ def test_work_done_and_queued_never_exceeds_the_budget(forecasts, each, team, se
     project, chance = Project(forecasts, annotators=team, audit_share=0.1), np.random.default_rng(seed)
     budget = each * len(forecasts)
     while queue := project.round(budget):
-        beliefs = project.beliefs
-        assert sum(beliefs.charges.values()) + sum(map(beliefs.price, queue)) <= budget + 1e-6
+        estimates = project.estimates
+        assert sum(estimates.charges.values()) + sum(map(estimates.price, queue)) <= budget + 1e-6
         assert len({work.task for work in queue}) == len(queue)
         for work in queue[:4]:
             row, confidence = int(work.task), None if work.tool == "polygon" else chance.uniform(0.3, 1)
@@ -94,7 +94,7 @@ def test_work_done_and_queued_never_exceeds_the_budget(forecasts, each, team, se
                 project.tasks[row] = replace(project.tasks[row], follow_ups=follow_ups)
             else:
                 project.answer(row, square(30 * int(chance.integers(2)), confidence, tool=work.tool))
-    assert sum(project.beliefs.charges.values()) <= budget + 1e-6
+    assert sum(project.estimates.charges.values()) <= budget + 1e-6
     assert all(task.answered for task in project.tasks) or budget < 7.8 * len(forecasts) + 54 * team
 
 
@@ -153,7 +153,7 @@ def test_only_the_doubtful_instances_go_back_and_the_overhead_is_paid_once():
     project.answer(0, square(0, 0.97), square(30, 0.3, "Dog"), square(60, 0.4))
     (work,) = project.round(3600)
     assert [(each.label, each.confidence) for each in work.follow_up.doubts] == [("Dog", 0.3), ("Cat", 0.4)]
-    assert project.beliefs.price(work) == pytest.approx(5 + 2 * 54)
+    assert project.estimates.price(work) == pytest.approx(5 + 2 * 54)
 
 
 def test_redundancy_grows_on_disagreement_and_stops_on_agreement():
@@ -174,10 +174,10 @@ def test_redundancy_grows_on_disagreement_and_stops_on_agreement():
 def test_two_who_agree_are_evidence_and_no_proof():
     project = Project([replace(AMBIGUOUS, ambiguity=0.95)], annotators=9, extra_annotators=8)
     project.answer(0, square(0))
-    chances = [project.beliefs.dispute[0]]
+    chances = [project.estimates.dispute[0]]
     while opinions(project.round(3600)):
         project.answer(0, square(len(chances) % 2))
-        chances.append(project.beliefs.dispute[0])
+        chances.append(project.estimates.dispute[0])
     assert 3 <= project.tasks[0].answered < 9 and chances[-1] < 0.5 < chances[1] < chances[0]
 
 
@@ -203,11 +203,11 @@ def test_a_correction_waits_for_the_opinions_and_then_bars_more():
 
 def test_the_forecasts_follow_the_projects_own_answers():
     project = Project([replace(AMBIGUOUS, ambiguity=0.7)] * 41, annotators=2)
-    before = project.beliefs
+    before = project.estimates
     for row in range(40):
         project.answer(row, square(0, 0.6))
         project.answer(row, square(0, 0.6))
-    after = project.beliefs
+    after = project.estimates
     assert before.demand.iou[40, 0] == pytest.approx(0.95) and after.demand.iou[40, 0] == pytest.approx(0.64, abs=0.01)
     assert before.dispute[40] > 0.6 and after.dispute[40] < 0.15
 
@@ -265,8 +265,8 @@ def test_far_down_the_queue_nothing_changes_unless_the_budget_requires_it():
     assert project.round(400 * 25)[-350:] != before[-350:]  # as a plan from scratch would have it
     project.history = history
 
-    cut, beliefs = project.round(400 * 6), project.beliefs
-    assert sum(beliefs.charges.values()) + sum(map(beliefs.price, cut)) <= 400 * 6
+    cut, estimates = project.round(400 * 6), project.estimates
+    assert sum(estimates.charges.values()) + sum(map(estimates.price, cut)) <= 400 * 6
     assert len(cut) == len(after)
 
 

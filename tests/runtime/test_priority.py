@@ -20,8 +20,8 @@ from suffice.workspace import Workspace
 def test_a_thread_steps_back_alone_and_only_once(monkeypatch):
     before = os.nice(0)
     monkeypatch.setattr(priority, "NICENESS", before + 2)
-    with ThreadPoolExecutor(1, initializer=priority.step_back) as pool:
-        pool.submit(priority.step_back)
+    with ThreadPoolExecutor(1, initializer=priority.lower_priority) as pool:
+        pool.submit(priority.lower_priority)
         assert pool.submit(os.nice, 0).result() == min(before + 2, 19)
     assert os.nice(0) == before
 

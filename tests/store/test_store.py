@@ -5,13 +5,13 @@ from contextlib import closing
 import pytest
 
 from suffice import SufficeError
-from suffice.domain.forecasts import Outlook
+from suffice.domain.forecasts import RawForecast
 from suffice.store import Store
 
 
 def test_many_writers_may_create_and_share_one_store(tmp_path):
     def write(number):
-        Store(tmp_path / "store").save_outlook(str(number), "model", Outlook(number / 100, [[1, 2]], False))
+        Store(tmp_path / "store").save_outlook(str(number), "model", RawForecast(number / 100, [[1, 2]], False))
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(40)))

@@ -3,13 +3,13 @@
 from suffice.domain.budget import Budget
 from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Task
-from suffice.forecast.manifest import SHIPPED, Question, Stored
+from suffice.forecast.manifest import SHIPPED, ModelFiles, ToolModelKey
 from suffice.planning.plan import make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.sources.overrides import COLUMNS
 
-SCALE = Stored.read(SHIPPED).tools()[Question("grabcut", "box", False)].scale(0.85)
+SCALE = ModelFiles.read(SHIPPED).tools()[ToolModelKey("grabcut", "box", False)].scale(0.85)
 EASY, MEDIUM = Forecast(0.1, 0.95, 0.96, 0.95, 0.96), Forecast(0.1, 0.2, 0.9, 0.6, 0.92)
 HARD, AMBIGUOUS = Forecast(0.1, 0.05, 0.1, 0.4, 0.5), Forecast(0.9, 0.95, 0.96, 0.95, 0.96)
 

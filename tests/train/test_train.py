@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from suffice.forecast.linear import Linear, ToolModel, grade, levels
-from suffice.forecast.manifest import SHIPPED, Stored
+from suffice.forecast.manifest import SHIPPED, ModelFiles
 from suffice.train import regression
 from tests.support.discs import make_set
 
@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("short_training")]
 
 def changed(folder):
     """The parts of the models that differ from the shipped ones."""
-    new, old = Stored.read(Path(folder)).arrays, Stored.read(SHIPPED).arrays
+    new, old = ModelFiles.read(Path(folder)).arrays, ModelFiles.read(SHIPPED).arrays
     assert new.keys() == old.keys()
     different = (name.split("/") for name in new if not np.array_equal(new[name], old[name]))
     return {parts[1] if parts[0] == "tools" else parts[0] for parts in different}
@@ -30,7 +30,7 @@ def test_trained_models_learn_the_labels_and_serve_forecasts(run, photos, monkey
     assert scores["ambiguity"] == scores["box"] == (6, 1)
     assert all(each["replaced"] == (each["error_after"] < each["error_before"]) for each in report["models"])
     assert {"ambiguity", "grabcut"} <= changed("models") and "sam2" not in changed("models")
-    assert report["version"] != Stored.read(SHIPPED).version
+    assert report["version"] != ModelFiles.read(SHIPPED).version
 
     monkeypatch.setenv("SUFFICE_MODELS", "models")
     one, three = (json.loads(run("forecast", f"data/discs/images/{n}.png", "--json").out)[0] for n in (20, 21))
@@ -45,7 +45,7 @@ def test_a_model_that_got_worse_is_not_taken(run, photos):
     Path("data/discs/labels.csv").write_text("id,ambiguous\n" + wrong)
     outcome = run("train", "data", "-o", "models")
     assert "too few masks" in outcome.err and outcome.out.splitlines()[1].split()[::5] == ["ambiguity", "kept"]
-    assert Stored.read(Path("models")).version == Stored.read(SHIPPED).version
+    assert ModelFiles.read(Path("models")).version == ModelFiles.read(SHIPPED).version
 
 
 def test_held_out_images_have_no_say_in_the_weights(run, photos):
@@ -54,7 +54,7 @@ def test_held_out_images_have_no_say_in_the_weights(run, photos):
     Path("data/discs/masks/14.png").write_bytes(Path("data/discs/masks/15.png").read_bytes())
     Path("data/discs/labels.csv").write_text(Path("data/discs/labels.csv").read_text().replace("14,0", "14,1"))
     run("train", "data", "--from-scratch", "-o", "after")
-    before, after = (Stored.read(Path(each)).arrays for each in ("before", "after"))
+    before, after = (ModelFiles.read(Path(each)).arrays for each in ("before", "after"))
     assert before.keys() == after.keys()
     assert all(np.allclose(before[name], after[name], atol=1e-5) for name in before)  # float32 sums vary by thread
 

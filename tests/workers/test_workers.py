@@ -122,7 +122,7 @@ def test_a_missing_cluster_is_named(job, run, monkeypatch):
 
 
 def test_a_worker_with_other_models_is_refused(monkeypatch):
-    arrays = manifest.Stored.read(manifest.SHIPPED).arrays
+    arrays = manifest.ModelFiles.read(manifest.SHIPPED).arrays
     manifest.write(Path("other"), arrays | {"more": arrays["ambiguity/verdict/weights"]}, {})
     theirs = Workspace(Workspace().settings.updated({"models": Path("other").resolve()}))
     monkeypatch.setattr(pool, "_workspace", lambda _: (theirs, pool._edition(theirs)))

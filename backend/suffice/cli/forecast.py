@@ -61,7 +61,10 @@ def _one(source: Source, box: Box | None, explain: Path | None) -> dict[Task, Fo
     image = load_image(path)
     mask = workspace.engine(settings.engine).segment(image, box).mask if box else None  # refuses a box off the image
     task = Task(
-        path.name, path.name, str(path), boxes=(box.scaled(1 / image.shape[1], 1 / image.shape[0]),) if box else ()
+        path.name,
+        path.name,
+        str(path),
+        boxes_in_shares=(box.scaled(1 / image.shape[1], 1 / image.shape[0]),) if box else (),
     )
     found = workspace.forecaster.forecast(task, lambda: read_file(path), settings, None)
     if explain:

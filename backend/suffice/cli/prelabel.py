@@ -8,7 +8,7 @@ from suffice.cli import console, options
 from suffice.domain.budget import parse_budget
 from suffice.errors import SufficeError
 from suffice.prelabel import listing
-from suffice.prelabel.job import Job
+from suffice.prelabel.job import PrelabelJob
 from suffice.reports import prelabel as reports
 from suffice.runtime import plugins
 from suffice.workspace import Workspace
@@ -63,7 +63,7 @@ def prelabel(
     goal = None if budget is None else parse_budget(budget, settings.hourly_rate)
     items = listing.read(Path(source), importer, images, url_prefix)
 
-    job = Job(workspace, settings, importer, console.track)
+    job = PrelabelJob(workspace, settings, importer, console.track)
     examined, plan = job.plan(items, goal)
     done = importer.write(job.prelabels(examined, plan, "Writing"), output, accept) if output else []
     done += importer.push(job.prelabels(examined, plan, "Importing"), accept, console.track) if push else []

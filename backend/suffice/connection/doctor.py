@@ -12,21 +12,21 @@ from suffice.imaging.images import Image
 from suffice.imaging.shapes import Box
 from suffice.net import password
 from suffice.runtime import plugins
-from suffice.servers.checks import Caution, Probe
+from suffice.servers.checks import Caution, Check
 from suffice.workspace import Workspace
 
 HERE = "This machine"
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckResult:
     subject: str
     name: str
     state: Literal["ok", "warning", "failed"]
     finding: str  # with the remedy, unless all is well
 
 
-def examine(workspace: Workspace, address: str | None) -> Iterator[Check]:
+def examine(workspace: Workspace, address: str | None) -> Iterator[CheckResult]:
     """That project, or else every connected one. Those of a server that cannot be used are passed over."""
     names = plugins.installed("server")
     if address:
@@ -39,35 +39,35 @@ def examine(workspace: Workspace, address: str | None) -> Iterator[Check]:
     servers = {name: server for name in names if (server := workspace.server(name)).is_configured or address}
     if not servers:
         remedy = "Set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, or CVAT_URL and CVAT_ACCESS_TOKEN."
-        yield Check(HERE, "token", "failed", f"No server is named. {remedy}")
+        yield CheckResult(HERE, "token", "failed", f"No server is named. {remedy}")
     for name, server in servers.items():
-        yield (token := _check(name, "token", server.probe_token))
+        yield (token := _check(name, "token", server.check_token))
         if token.state == store.state == "ok":
             found = [address] if address else [f"{name}:{each}" for each in server.connected()]
             yield from _projects(workspace, name, found)
 
 
-def _projects(workspace: Workspace, server: str, addresses: Sequence[str]) -> Iterator[Check]:
+def _projects(workspace: Workspace, server: str, addresses: Sequence[str]) -> Iterator[CheckResult]:
     if not addresses:
         remedy = f"Run `suffice connect {server}:ID`, or set SUFFICE_HOME as it was for that."
-        yield Check(server, "projects", "warning", f"None is connected. {remedy}")
+        yield CheckResult(server, "projects", "warning", f"None is connected. {remedy}")
     for address in addresses:
         try:
             project = workspace.project(address)
         except SufficeError as error:
-            yield Check(address, "project", "failed", str(error))
+            yield CheckResult(address, "project", "failed", str(error))
             continue
         subject, settings = f"{address} ({project.title})", workspace.settings_for(project.key)
         if settings.engine != workspace.settings.engine:
             yield from _models(workspace, subject, settings.engine)
-        yield from (_check(subject, name, probe) for name, probe in project.probes(settings).items())
+        yield from (_check(subject, name, check) for name, check in project.checks(settings).items())
 
 
-def _check(subject: str, name: str, probe: Probe) -> Check:
+def _check(subject: str, name: str, check: Check) -> CheckResult:
     try:
-        return Check(subject, name, "ok", probe())
+        return CheckResult(subject, name, "ok", check())
     except (SufficeError, OSError) as error:
-        return Check(subject, name, "warning" if isinstance(error, Caution) else "failed", str(error))
+        return CheckResult(subject, name, "warning" if isinstance(error, Caution) else "failed", str(error))
 
 
 def _store(workspace: Workspace) -> str:
@@ -82,7 +82,7 @@ def _password(workspace: Workspace) -> str:
     return f"It is in {password.place(home)}."
 
 
-def _models(workspace: Workspace, subject: str, engine: str) -> Iterator[Check]:
+def _models(workspace: Workspace, subject: str, engine: str) -> Iterator[CheckResult]:
     def forecast() -> str:
         workspace.forecaster.of_image(_square(), workspace.settings.updated({"engine": engine}))
         return f"Version {workspace.forecaster.version} loads, and forecasts for {engine}."

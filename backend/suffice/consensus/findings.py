@@ -21,7 +21,7 @@ Sighting = dict[int, Region]  # one object, by person
 
 @stored("answer", "region", "label", "tool", "confidence")
 @dataclass(frozen=True)
-class Best:
+class BestMask:
     """The most trusted mask of one object."""
 
     answer: str
@@ -45,7 +45,7 @@ class Best:
 )
 @dataclass(frozen=True)
 class Findings:
-    objects: tuple[Best, ...]
+    objects: tuple[BestMask, ...]
     annotators: tuple[str, ...] = ()  # oldest answer first
     first_classes: tuple[str, ...] = ()  # those of the first answer
     has_truth: bool = False
@@ -91,8 +91,8 @@ def examine(submissions: Sequence[Submission], kind: Kind, surprise: float | Non
     )
 
 
-def _best(region: Region) -> Best:
-    return Best(*region.origin, region.label, region.tool, region.confidence)
+def _best(region: Region) -> BestMask:
+    return BestMask(*region.origin, region.label, region.tool, region.confidence)
 
 
 def _sightings(people: Sequence[Submission], kind: Kind) -> list[Sighting]:

@@ -18,7 +18,7 @@ from suffice.forecast.foreground import Prompts
 from suffice.imaging.images import load_image, opened, read_file
 from suffice.imaging.shapes import Box, Contour, fill, main_pieces
 from suffice.sources.folder import image_files
-from suffice.sources.table import Sheet, read_table
+from suffice.sources.table import CsvTable, read_table
 
 NOT_SCORED = 128
 MARKS = "masks", "votes", "annotators"  # folders whose pictures are not photographs
@@ -64,7 +64,7 @@ def by_id(folder: Path) -> dict[str, Path]:
 def _read_set(folder: Path, images: Path) -> list[Example]:
     splits = _column(folder / "split.csv", "split", lambda sheet, c: [SPLITS[k] for k in sheet.choices(c, SPLITS)])
     labels = _column(folder / "labels.csv", "ambiguous", lambda sheet, c: map(bool, sheet.numbers(c, 0, 1) >= 0.5))
-    groups, prompts = _column(folder / "groups.csv", "group", Sheet.texts), _prompts(folder / "prompts.jsonl")
+    groups, prompts = _column(folder / "groups.csv", "group", CsvTable.texts), _prompts(folder / "prompts.jsonl")
     masks, votes, boxes = by_id(folder / "masks"), by_id(folder / "votes"), _boxes(folder / "boxes.csv")
     judgments = folder / "judgments.csv"
     judged = opinions.judged_ambiguous(opinions.read_judgments(judgments) if judgments.exists() else [])
@@ -119,7 +119,7 @@ def _truths(path: Path, size: tuple[int, int]) -> list[Truth]:
     return [Truth((values > 0) & scored, scored)] if values.any() else []
 
 
-def _column(path: Path, column: str, parse: Callable[[Sheet, str], Iterable[T]]) -> dict[str, T]:
+def _column(path: Path, column: str, parse: Callable[[CsvTable, str], Iterable[T]]) -> dict[str, T]:
     """By id; empty if there is no such file."""
     if not path.exists():
         return {}

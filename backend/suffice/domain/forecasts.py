@@ -10,7 +10,7 @@ from suffice.tools import TOOLS, Tool
 
 @stored("ambiguity", "grades", "boxed")
 @dataclass(frozen=True)
-class Outlook:
+class RawForecast:
     """A forecast before a quality threshold is applied to it."""
 
     ambiguity: float
@@ -40,7 +40,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Scale:
+class ChanceScale:
     """Between a tool's chance of sufficing and its expected IoU, which rise together."""
 
     chances: np.ndarray

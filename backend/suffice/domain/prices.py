@@ -14,14 +14,14 @@ CONVINCING_ANSWERS = 5  # after this many, the answers alone say how many object
 
 
 @dataclass(frozen=True)
-class Costs:
+class Prices:
     tool_seconds: tuple[float, float, float]
     overhead: float
     objects: float  # expected in an image
     counted: int = 0  # the answers behind `objects`
 
     @classmethod
-    def of(cls, settings: Settings, answers: Sequence[Answer] = ()) -> "Costs":
+    def assumed(cls, settings: Settings, answers: Sequence[Answer] = ()) -> "Prices":
         seconds = settings.box_seconds, settings.contour_seconds, settings.polygon_seconds
         if settings.kind == "foreground":
             return cls(seconds, overhead=0, objects=1)

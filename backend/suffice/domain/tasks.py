@@ -64,7 +64,7 @@ class Task:
     name: str  # for people; unique in its source
     image: str  # where the source keeps it
     answers: tuple[Answer, ...] = ()
-    boxes: tuple[Box, ...] = ()  # that still lack a good mask, in shares of the image's width and height
+    boxes_in_shares: tuple[Box, ...] = ()  # that still lack a good mask, from 0 to 1
     proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
     proposed_regions: frozenset[str] = frozenset()  # the ids of those masks
     follow_ups: tuple[FollowUp, ...] = ()  # oldest first

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from suffice.consensus.findings import Best, Findings
-from suffice.domain.forecasts import Scale
-from suffice.domain.prices import Costs
+from suffice.consensus.findings import BestMask, Findings
+from suffice.domain.forecasts import ChanceScale
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Task
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Curve, Panel
 from suffice.evaluate.recordings import Recording
 from suffice.evaluate.simulation import Simulation
-from suffice.planning.upgrades import Ladder
+from suffice.planning.upgrades import UpgradeSteps
 from suffice.runtime.progress import Track
 from suffice.settings import Settings
 from suffice.store.applied_plan import Work
@@ -21,7 +21,7 @@ ALL = "all sets"
 BUDGETS = 22  # from all boxes to all polygons, closer together at the start
 
 
-def compare(recordings: Sequence[Recording], settings: Settings, scale: Scale, track: Track) -> list[Panel]:
+def compare(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, track: Track) -> list[Panel]:
     """Each set is a project of its own, and then all of them are one. Each image has one true mask, so one opinion."""
     settings = settings.updated({"kind": "foreground", "strategy": "tools", "annotators": 1})
     sets = {name: [r for r in recordings if r.dataset == name] for name in dict.fromkeys(r.dataset for r in recordings)}
@@ -30,13 +30,13 @@ def compare(recordings: Sequence[Recording], settings: Settings, scale: Scale, t
     return [Panel(name, len(found), "Mean IoU", _curves(found, settings, scale)) for name, found in named]
 
 
-def _curves(recordings: Sequence[Recording], settings: Settings, scale: Scale) -> dict[str, Curve]:
-    prices, ious = np.array(Costs.of(settings).tool_seconds), np.array([each.ious for each in recordings])
+def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale) -> dict[str, Curve]:
+    prices, ious = np.array(Prices.assumed(settings).tool_seconds), np.array([each.ious for each in recordings])
     forecasts = [each.forecast for each in recordings]
 
     def planned(worth: np.ndarray, got: np.ndarray = ious) -> Curve:
         """Tools chosen beforehand for the most `worth`, at every budget."""
-        ladder = Ladder.of(worth, np.tile(prices, (len(worth), 1)))
+        ladder = UpgradeSteps.of(worth, np.tile(prices, (len(worth), 1)))
         start = prices[ladder.start].sum(), got[np.arange(len(got)), ladder.start].sum()
         spent, reached = np.append(start[0], ladder.cost), np.append(start[1], ladder.gains(got))
         return Curve(spent.cumsum() / len(got), reached.cumsum() / len(got))
@@ -52,10 +52,10 @@ def _curves(recordings: Sequence[Recording], settings: Settings, scale: Scale) -
     }
 
 
-def _scheduled(recordings: Sequence[Recording], settings: Settings, scale: Scale, budgets: np.ndarray) -> Curve:
+def _scheduled(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, budgets: np.ndarray) -> Curve:
     def perform(row: int, work: Work) -> tuple[float | None, Findings]:
         confidence = recordings[row].confidences[TOOLS.index(work.tool)]
-        return confidence, Findings((Best(f"{row}/0", work.tool, None, work.tool, confidence),), annotators=("0",))
+        return confidence, Findings((BestMask(f"{row}/0", work.tool, None, work.tool, confidence),), annotators=("0",))
 
     def outcome(task: Task, recording: Recording) -> tuple[float, float]:
         """Every tool is paid for, and the last mask stands even where it is worse."""

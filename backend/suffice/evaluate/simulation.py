@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from suffice.consensus.findings import Findings
 from suffice.domain.budget import Budget
-from suffice.domain.forecasts import Forecast, Scale
-from suffice.domain.prices import Costs
+from suffice.domain.forecasts import ChanceScale, Forecast
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.planning.planner import History, decide
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
@@ -27,7 +27,7 @@ class Simulation:
     forecasts: Sequence[Forecast]
     perform: Perform
     settings: Settings
-    scale: Scale
+    scale: ChanceScale
     tool: Tool | None = None  # the only one that may be used
 
     def run(self, budget: float) -> list[Task]:
@@ -38,8 +38,8 @@ class Simulation:
         if self.tool:
             batch.overrides.tool[:] = TOOLS.index(self.tool)
         while True:
-            beliefs = Beliefs.of(replace(batch, tasks=tuple(tasks)), findings, self.settings, self.scale)
-            decision = decide(beliefs, history, Budget(budget), sum(beliefs.charges.values()))
+            estimates = Estimates.of(replace(batch, tasks=tuple(tasks)), findings, self.settings, self.scale)
+            decision = decide(estimates, history, Budget(budget), sum(estimates.charges.values()))
             if not decision.queue:
                 return tasks
             ledger = replace(history.ledger, queue=decision.queue, budget=Budget(budget))
@@ -49,7 +49,7 @@ class Simulation:
                 tasks[row] = self._answered(tasks[row], work, confidence)
 
     def _answered(self, task: Task, work: Work, confidence: float | None) -> Task:
-        seconds = Costs.of(self.settings).tool_seconds[TOOLS.index(work.tool)]
+        seconds = Prices.assumed(self.settings).tool_seconds[TOOLS.index(work.tool)]
         answer = Answer(str(task.answered), (work.tool,), seconds, False, (confidence,), f"{task.id}/{len(task.work)}")
         if not work.follow_up:
             return replace(task, answers=(*task.answers, answer))

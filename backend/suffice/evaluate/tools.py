@@ -15,7 +15,7 @@ from suffice.evaluate.papers.svm import Svm
 from suffice.evaluate.papers.tools import TRUE, Cuts, global_features
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import salient
-from suffice.forecast.manifest import PROMPTED, Question
+from suffice.forecast.manifest import PROMPTED, ToolModelKey
 from suffice.forecast.network import read_scene
 from suffice.imaging.images import Mask
 from suffice.runtime.progress import Track
@@ -43,7 +43,7 @@ class Outcome:
 class _Protocol:
     name: str
     folds: list[np.ndarray]
-    guesses: dict[Question, np.ndarray] = field(default_factory=dict)  # ours: a predicted grade and a chance a row
+    guesses: dict[ToolModelKey, np.ndarray] = field(default_factory=dict)  # ours: a predicted grade and a chance a row
     salient: dict[Sample, Mask] = field(default_factory=dict)
 
 
@@ -105,7 +105,7 @@ def _compare(
             found[GLOBAL][asked] = plain.guess(overall[asked])
             weights.append(paper.weights)
     labels = _above_median(ious, rows, rows.scored)
-    ours = {name: protocol.guesses[Question(engine, tool, name == BOXED)] for name in (OURS, BOXED)}
+    ours = {name: protocol.guesses[ToolModelKey(engine, tool, name == BOXED)] for name in (OURS, BOXED)}
     methods = {
         **{n: Guesses.of(each, ious >= quality) for n, each in ours.items()},
         **{name: Guesses.of(each, labels) for name, each in found.items()},

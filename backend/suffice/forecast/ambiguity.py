@@ -11,7 +11,7 @@ from suffice.domain.odds import log_odds, logistic
 from suffice.forecast.backbone import GRID, Backbone, normalised
 from suffice.forecast.foreground import salient
 from suffice.forecast.linear import Linear
-from suffice.forecast.network import CELLS, Scene, SceneNetwork, read_scene
+from suffice.forecast.network import CELLS, SceneMaps, SceneNetwork, read_scene
 from suffice.imaging.images import Image
 from suffice.imaging.masks import stretch
 from suffice.imaging.shapes import bounding_box
@@ -46,13 +46,13 @@ def describe_signs(
     return np.array([*_rivalry(scene), *_rivalry(closer), *_unity(scene, tokens)])
 
 
-def _salient_part(image: Image, scene: Scene) -> Image:
+def _salient_part(image: Image, scene: SceneMaps) -> Image:
     box, down, across = bounding_box(salient(scene.saliency)), image.shape[0] / CELLS, image.shape[1] / CELLS
     top, left = int(max(0, box.y0 - MARGIN) * down), int(max(0, box.x0 - MARGIN) * across)
     return image[top : math.ceil((box.y1 + MARGIN) * down), left : math.ceil((box.x1 + MARGIN) * across)]
 
 
-def _rivalry(scene: Scene) -> list[float]:
+def _rivalry(scene: SceneMaps) -> list[float]:
     """One clear object is a confident main object with no strong rival."""
     return [
         scene.dispute,
@@ -62,7 +62,7 @@ def _rivalry(scene: Scene) -> list[float]:
     ]
 
 
-def _unity(scene: Scene, tokens: torch.Tensor) -> list[float]:
+def _unity(scene: SceneMaps, tokens: torch.Tensor) -> list[float]:
     """Whether the salient part looks like one thing: how varied, how like its rivals, how large and how vague."""
     patches, saliency = normalised(tokens[1:, -1]).numpy(), scene.saliency + 1e-6
 

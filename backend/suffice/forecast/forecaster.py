@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from suffice.domain.forecasts import Forecast, Outlook, Scale
+from suffice.domain.forecasts import ChanceScale, Forecast, RawForecast
 from suffice.domain.tasks import Task
 from suffice.errors import PromptError, SufficeError
-from suffice.forecast.manifest import PROMPTED, SHIPPED, Question, Stored
+from suffice.forecast.manifest import PROMPTED, SHIPPED, ModelFiles, ToolModelKey
 from suffice.imaging.images import Image, decode_image
 from suffice.imaging.shapes import Box
 from suffice.runtime import plugins
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from suffice.forecast.backbone import Backbone
     from suffice.forecast.models import Models
 
-Look = Callable[[bytes, Sequence[Box], str], Outlook]  # of an image's content, its boxes and an engine
+RunModels = Callable[[bytes, Sequence[Box], str], RawForecast]  # of an image's content, its boxes and an engine
 
 DIGITS = 4  # so that a forecast is the same from the store and from a CSV
 MOST_BOXES = 4  # of a task, evenly spaced, stand for them all
@@ -33,7 +33,7 @@ MOST_BOXES = 4  # of a task, evenly spaced, stand for them all
 
 class Forecaster:
     def __init__(self, settings: Settings, store: Callable[[], Store], engine: Callable[[str], Engine]) -> None:
-        self._stored, self._backbone_folder = Stored.read(settings.models or SHIPPED), settings.backbone
+        self._stored, self._backbone_folder = ModelFiles.read(settings.models or SHIPPED), settings.backbone
         self.version, self._tools = self._stored.version, self._stored.tools()
         self._store, self._engine = store, engine
         self._loaded: tuple[Backbone, Models] | None = None
@@ -50,14 +50,19 @@ class Forecaster:
             return self._loaded
 
     def forecast(
-        self, task: Task, read: Callable[[], bytes], settings: Settings, project: str | None, look: Look | None = None
+        self,
+        task: Task,
+        read: Callable[[], bytes],
+        settings: Settings,
+        project: str | None,
+        look: RunModels | None = None,
     ) -> Forecast:
         """An image that was seen at the same address in that project is not fetched again.
 
         `look` runs the networks somewhere else.
         """
         engine, store = self._checked(settings.engine), self._store()
-        boxes = task.boxes[:: -(-len(task.boxes) // MOST_BOXES) or 1]
+        boxes = task.boxes_in_shares[:: -(-len(task.boxes_in_shares) // MOST_BOXES) or 1]
         model = f"{self.version}/{engine}" + "".join(f"/{b.x0:.4f},{b.y0:.4f},{b.x1:.4f},{b.y1:.4f}" for b in boxes)
         image = StoredImage(store, read, project, task.image)
         outlook = image.recall(lambda digest: store.outlook(digest, model))
@@ -66,7 +71,7 @@ class Forecaster:
             store.save_outlook(image.digest, model, outlook)
         return self._at_quality(outlook, settings)
 
-    def look(self, content: bytes, boxes: Sequence[Box], engine: str) -> Outlook:
+    def look(self, content: bytes, boxes: Sequence[Box], engine: str) -> RawForecast:
         with self._working:
             return self._look(decode_image(content), boxes, engine)
 
@@ -82,32 +87,32 @@ class Forecaster:
         with self._working:
             return read_scene(models.saliency, backbone.tokens(image)).saliency
 
-    def scale(self, settings: Settings) -> Scale:
-        return self._tools[Question(self._checked(settings.engine), "box", False)].scale(settings.quality)
+    def scale(self, settings: Settings) -> ChanceScale:
+        return self._tools[ToolModelKey(self._checked(settings.engine), "box", False)].scale(settings.quality)
 
     def _checked(self, engine: str) -> str:
-        if Question(engine, "box", False) not in self._tools:
+        if ToolModelKey(engine, "box", False) not in self._tools:
             plugins.require("engine", engine)
             raise SufficeError(f"No tool models exist for {engine}. Run `suffice train --engine {engine}`.")
         return engine
 
-    def _look(self, image: Image, boxes: Sequence[Box], engine: str) -> Outlook:
+    def _look(self, image: Image, boxes: Sequence[Box], engine: str) -> RawForecast:
         backbone, models = self.load()
-        from suffice.forecast.tool_features import Closeup, Sight
+        from suffice.forecast.tool_features import Closeup, ImageView
 
-        (height, width), sight, grades = image.shape[:2], Sight.whole(image, backbone), []
+        (height, width), sight, grades = image.shape[:2], ImageView.whole(image, backbone), []
         for shares in boxes:
             box = shares.scaled(width, height)
             with suppress(PromptError):  # a box that encloses no pixel says nothing
                 closeup = Closeup.of(image, box, {engine: self._engine(engine).segment(image, box)}, backbone)
                 grades.append(models.grades(closeup.sight, engine, closeup.made[engine]))
         ambiguity = models.ambiguity.probability(image, sight.tokens, backbone)
-        return Outlook(ambiguity, grades or [models.grades(sight, engine)], boxed=bool(grades))
+        return RawForecast(ambiguity, grades or [models.grades(sight, engine)], boxed=bool(grades))
 
-    def _at_quality(self, outlook: Outlook, settings: Settings) -> Forecast:
+    def _at_quality(self, outlook: RawForecast, settings: Settings) -> Forecast:
         chances, ious = [], []
         for tool, grades in zip(PROMPTED, zip(*outlook.grades, strict=True), strict=True):
-            model = self._tools[Question(settings.engine, tool, outlook.boxed)]
+            model = self._tools[ToolModelKey(settings.engine, tool, outlook.boxed)]
             chances.append(round(fmean(model.chance(each, settings.quality) for each in grades), DIGITS))
             ious.append(round(fmean(map(model.expected_iou, grades)), DIGITS))
         return Forecast(round(outlook.ambiguity, DIGITS), chances[0], chances[1], iou_box=ious[0], iou_contour=ious[1])

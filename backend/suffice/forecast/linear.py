@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.domain.forecasts import Scale
+from suffice.domain.forecasts import ChanceScale
 
 QUANTILES = 64
 
@@ -45,8 +45,8 @@ class ToolModel:
         odds = np.exp(predicted + self.errors)
         return float(((1.01 * odds - 0.5) / (1 + odds)).clip(0, 1).mean())
 
-    def scale(self, quality: float) -> Scale:
-        return Scale(levels(), np.array([self.expected_iou(each) for each in grade(quality) - self.errors[::-1]]))
+    def scale(self, quality: float) -> ChanceScale:
+        return ChanceScale(levels(), np.array([self.expected_iou(each) for each in grade(quality) - self.errors[::-1]]))
 
 
 def grade(iou: float | np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ PROMPTED = TOOLS[:2]  # a polygon needs no engine
 Arrays = dict[str, np.ndarray]
 
 
-class Question(NamedTuple):
+class ToolModelKey(NamedTuple):
     """What one tool model answers."""
 
     engine: str
@@ -36,13 +36,13 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stored:
+class ModelFiles:
     folder: Path
     version: str  # derived from the weights, so that stored forecasts never outlive the models that made them
     arrays: Arrays
 
     @classmethod
-    def read(cls, folder: Path) -> "Stored":
+    def read(cls, folder: Path) -> "ModelFiles":
         try:
             found = json.loads(_read(folder / MANIFEST))["format"]
             if found > FORMAT:
@@ -63,8 +63,10 @@ class Stored:
     def linear(self, prefix: str) -> Linear:
         return Linear(*(self._array(prefix + name) for name in ("centre", "spread", "weights")))
 
-    def tools(self) -> dict[Question, ToolModel]:
-        asked = [Question(e, t, boxed) for e in self.names_under("tools/") for t in PROMPTED for boxed in (False, True)]
+    def tools(self) -> dict[ToolModelKey, ToolModel]:
+        asked = [
+            ToolModelKey(e, t, boxed) for e in self.names_under("tools/") for t in PROMPTED for boxed in (False, True)
+        ]
         return {each: ToolModel(self.linear(each.prefix), self._array(f"{each.prefix}errors")) for each in asked}
 
     def _array(self, name: str) -> np.ndarray:

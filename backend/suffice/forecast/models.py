@@ -8,9 +8,9 @@ import torch
 from suffice.forecast import manifest, tool_features
 from suffice.forecast.ambiguity import AmbiguityModel
 from suffice.forecast.linear import ToolModel
-from suffice.forecast.manifest import PROMPTED, Arrays, Question, Stored
+from suffice.forecast.manifest import PROMPTED, Arrays, ModelFiles, ToolModelKey
 from suffice.forecast.network import SceneNetwork, read_scene
-from suffice.forecast.tool_features import Sight
+from suffice.forecast.tool_features import ImageView
 from suffice.segment import Segmentation
 
 
@@ -20,10 +20,10 @@ class Models:
 
     ambiguity: AmbiguityModel
     saliency: list[SceneNetwork]
-    tools: dict[Question, ToolModel]
+    tools: dict[ToolModelKey, ToolModel]
 
     @classmethod
-    def of(cls, stored: Stored) -> "Models":
+    def of(cls, stored: ModelFiles) -> "Models":
         linear = (stored.linear(f"ambiguity/{name}/") for name in ("content", "verdict"))
         ambiguity = AmbiguityModel(_networks(stored, "ambiguity/networks/"), *linear)
         return cls(ambiguity, _networks(stored, "saliency/"), stored.tools())
@@ -37,14 +37,14 @@ class Models:
             parts[question.prefix] = vars(model.regression) | {"errors": model.errors}
         return {prefix + name: each for prefix, part in parts.items() for name, each in part.items()}
 
-    def grades(self, sight: Sight, engine: str, from_box: Segmentation | None = None) -> list[float]:
+    def grades(self, sight: ImageView, engine: str, from_box: Segmentation | None = None) -> list[float]:
         """Predicted for a box and for a contour."""
         features: np.ndarray = tool_features.describe(sight, read_scene(self.saliency, sight.tokens), from_box)
-        models = (self.tools[Question(engine, tool, from_box is not None)] for tool in PROMPTED)
+        models = (self.tools[ToolModelKey(engine, tool, from_box is not None)] for tool in PROMPTED)
         return [float(model.regression.predict(features)) for model in models]
 
 
-def _networks(stored: Stored, prefix: str) -> list[SceneNetwork]:
+def _networks(stored: ModelFiles, prefix: str) -> list[SceneNetwork]:
     networks = []
     for index in stored.names_under(prefix) or ["0"]:
         networks.append(SceneNetwork().eval())

@@ -17,7 +17,7 @@ MAPS = 3
 
 
 @dataclass(frozen=True)
-class Scene:
+class SceneMaps:
     """Maps of CELLS x CELLS over the squeezed image, from 0 to 1."""
 
     saliency: np.ndarray  # the share of people who would mark the cell
@@ -74,9 +74,9 @@ class _Neighbours(nn.Module):
         return mixed
 
 
-def read_scene(networks: Sequence[SceneNetwork], tokens: Tensor) -> Scene:
+def read_scene(networks: Sequence[SceneNetwork], tokens: Tensor) -> SceneMaps:
     """The networks' mean opinion of one image."""
     with torch.no_grad():
         maps, disputes = zip(*(network(tokens[None]) for network in networks), strict=True)
     saliency, main, rivals = torch.cat(maps)[:, 0].sigmoid().mean(dim=0).numpy()
-    return Scene(saliency, main, rivals, float(torch.cat(disputes).mean()))
+    return SceneMaps(saliency, main, rivals, float(torch.cat(disputes).mean()))

@@ -12,7 +12,7 @@ import torch
 from suffice.domain.odds import log_odds
 from suffice.forecast.backbone import GRID, WIDTH, Backbone, normalised
 from suffice.forecast.foreground import salient, shrink, simulate_prompts
-from suffice.forecast.network import Scene
+from suffice.forecast.network import SceneMaps
 from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim, scale_mask, stretch
 from suffice.imaging.shapes import Box, bounding_box, fill, iou
@@ -27,7 +27,7 @@ GROUPS = {"trials": 7, "shape": 8, "early": WIDTH, "late": WIDTH}  # how many fe
 
 
 @dataclass(frozen=True)
-class Sight:
+class ImageView:
     """A whole image, or the surroundings of a box in it."""
 
     small: Image
@@ -36,34 +36,34 @@ class Sight:
     inside: Mask  # where the object may be
 
     @classmethod
-    def whole(cls, image: Image, backbone: Backbone) -> "Sight":
+    def whole(cls, image: Image, backbone: Backbone) -> "ImageView":
         small = shrink(image)
         return cls(small, backbone.tokens(image), max(image.shape) / max(small.shape), np.ones(small.shape[:2], bool))
 
-    def chances(self, scene: Scene) -> np.ndarray:
+    def chances(self, scene: SceneMaps) -> np.ndarray:
         """That each pixel of `small` is foreground."""
         return np.asarray(stretch(scene.saliency, *self.inside.shape).clip(1e-3) * self.inside)
 
 
 @dataclass(frozen=True)
 class Closeup:
-    sight: Sight
+    sight: ImageView
     made: dict[str, Segmentation]  # from the box, by engine, and as large as the sight
 
     @classmethod
     def of(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "Closeup":
         place = Window(image, box).place
         around = np.s_[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
-        crop = Sight.whole(image[around], backbone)
+        crop = ImageView.whole(image[around], backbone)
 
         def scaled(mask: Mask) -> Mask:
             return scale_mask(mask[around], *crop.inside.shape)
 
-        sight = Sight(crop.small, crop.tokens, crop.zoom, scaled(fill(box, *image.shape[:2])))
+        sight = ImageView(crop.small, crop.tokens, crop.zoom, scaled(fill(box, *image.shape[:2])))
         return cls(sight, {name: Segmentation(scaled(each.mask), each.confidence) for name, each in made.items()})
 
 
-def describe(sight: Sight, scene: Scene, from_box: Segmentation | None = None) -> np.ndarray:
+def describe(sight: ImageView, scene: SceneMaps, from_box: Segmentation | None = None) -> np.ndarray:
     chances = sight.chances(scene)
     estimate = salient(chances)
     box, contour = simulate_prompts(estimate)
@@ -84,7 +84,7 @@ def _loosened(box: Box) -> Box:
     return Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down)
 
 
-def _shape(sight: Sight, scene: Scene, chances: np.ndarray, estimate: Mask) -> list[float]:
+def _shape(sight: ImageView, scene: SceneMaps, chances: np.ndarray, estimate: Mask) -> list[float]:
     """Large, compact, certain and alone is easy."""
     size, doubt = np.sqrt(estimate.sum()), (chances * (1 - chances)).sum() + 1
     return [

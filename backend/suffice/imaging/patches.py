@@ -9,7 +9,7 @@ import numpy as np
 
 from suffice.imaging.images import Mask
 
-Window = tuple[int, int, int, int]  # top, left, bottom, right
+Bounds = tuple[int, int, int, int]  # top, left, bottom, right
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +38,10 @@ class Patch:
         return int(np.count_nonzero(self.mask))
 
     @property
-    def window(self) -> Window:
+    def window(self) -> Bounds:
         return self.top, self.left, self.top + self.mask.shape[0], self.left + self.mask.shape[1]
 
-    def place_in(self, window: Window) -> tuple[slice, slice]:
+    def place_in(self, window: Bounds) -> tuple[slice, slice]:
         """Its rows and columns in an array that covers `window`."""
         top, left, bottom, right = self.window
         return slice(top - window[0], bottom - window[0]), slice(left - window[1], right - window[1])
@@ -52,7 +52,7 @@ class Patch:
         return mask
 
 
-def around(patches: Sequence[Patch], margin: int = 0) -> Window:
+def around(patches: Sequence[Patch], margin: int = 0) -> Bounds:
     tops, lefts, bottoms, rights = zip(*(each.window for each in patches), strict=True)
     return min(tops) - margin, min(lefts) - margin, max(bottoms) + margin, max(rights) + margin
 

@@ -9,7 +9,7 @@ from suffice.errors import SufficeError
 from suffice.planning import knapsack
 from suffice.planning.demand import Demand
 from suffice.planning.strategies import Objective
-from suffice.planning.upgrades import SLACK, Ladder
+from suffice.planning.upgrades import SLACK, UpgradeSteps
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def options(demand: Demand, objective: Objective) -> tuple[np.ndarray, np.ndarra
     return values.reshape(len(added), -1), costs.reshape(len(added), -1)
 
 
-def redundancy_ladder(demand: Demand) -> Ladder:
+def redundancy_ladder(demand: Demand) -> UpgradeSteps:
     """Gurari et al., section 5: from one annotation each, a fixed number more for the most ambiguous.
 
     Its columns are those of `options`.
@@ -73,7 +73,7 @@ def redundancy_ladder(demand: Demand) -> Ladder:
     extra, tool = demand.most - demand.fewest, demand.likely
     rows = np.argsort(-demand.ambiguity, kind="stable")
     rows = rows[(extra * demand.ambiguity)[rows] > 0]
-    return Ladder.through(rows, tool, 3 * extra + tool, demand.cost(tool, extra))
+    return UpgradeSteps.through(rows, tool, 3 * extra + tool, demand.cost(tool, extra))
 
 
 def _optimise(demand: Demand, objective: Objective, budget: float) -> Allocation:
@@ -96,7 +96,9 @@ def _ration(demand: Demand, objective: Objective, budget: float) -> Allocation:
     """Quickest answers for as many as fit: the head of the queue, then pinned tasks, then the best return."""
     tool = demand.quickest
     order = np.lexsort((-_returns(demand, objective, tool, demand.fewest), ~demand.pinned, demand.place))
-    ladder = Ladder.through(order[demand.fewest[order] > 0], 0 * tool, demand.fewest, demand.cost(tool, demand.fewest))
+    ladder = UpgradeSteps.through(
+        order[demand.fewest[order] > 0], 0 * tool, demand.fewest, demand.cost(tool, demand.fewest)
+    )
     return _ranked(demand, objective, tool, ladder.climb(budget))
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.consensus.findings import Best
+from suffice.consensus.findings import BestMask
 from suffice.domain.tasks import Doubt, FollowUp, Task
 from suffice.planning import quality
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.store.follow_up_log import Origin
 from suffice.tools import TOOLS
 
@@ -21,16 +21,16 @@ class Candidates:
     """A row for each mask."""
 
     rows: np.ndarray  # its task's
-    masks: list[Best]
+    masks: list[BestMask]
     gains: np.ndarray  # M x 3: from drawing it again with each tool
 
     @classmethod
-    def of(cls, beliefs: Beliefs, declined: Collection[Origin]) -> "Candidates":
-        tasks = range(0 if beliefs.settings.strategy == "redundancy" else len(beliefs.tasks))
-        found = [(row, each) for row in tasks for each in _unchecked(beliefs, row, declined)]
+    def of(cls, estimates: Estimates, declined: Collection[Origin]) -> "Candidates":
+        tasks = range(0 if estimates.settings.strategy == "redundancy" else len(estimates.tasks))
+        found = [(row, each) for row in tasks for each in _unchecked(estimates, row, declined)]
         rows, masks = np.array([row for row, _ in found], int), [each for _, each in found]
         confidences, tools = np.array([m.confidence for m in masks], float), [TOOLS.index(m.tool) for m in masks]
-        gains = quality.redrawing(confidences, np.array(tools), beliefs.demand.iou[rows], beliefs.settings.quality)
+        gains = quality.redrawing(confidences, np.array(tools), estimates.demand.iou[rows], estimates.settings.quality)
         return cls(rows, masks, gains).among(gains.max(axis=1, initial=0) > 0)
 
     def among(self, wanted: np.ndarray) -> "Candidates":
@@ -62,11 +62,11 @@ def has_been_shown(task: Task) -> bool:
     return task.is_corrected or any(each.corrects == answer.id for each in task.follow_ups for answer in task.answers)
 
 
-def _unchecked(beliefs: Beliefs, row: int, declined: Collection[Origin]) -> list[Best]:
+def _unchecked(estimates: Estimates, row: int, declined: Collection[Origin]) -> list[BestMask]:
     """An engine's masks that nobody has edited, or been asked to check: in a follow-up, or as a pre-label."""
-    task, found = beliefs.tasks[row], beliefs.findings[row]
-    closed = [each for each in task.follow_ups if each.is_done or beliefs.free(each.answers) <= 0]
-    if not (found and beliefs.is_readable[row]) or found.has_truth or len(closed) >= MOST_FOLLOW_UPS:
+    task, found = estimates.tasks[row], estimates.findings[row]
+    closed = [each for each in task.follow_ups if each.is_done or estimates.free(each.answers) <= 0]
+    if not (found and estimates.is_readable[row]) or found.has_truth or len(closed) >= MOST_FOLLOW_UPS:
         return []
     checked = {*masks_of(closed), *declined}
     masks = {(each.answer, each.region): each for each in found.objects if each.region}  # one a class, if disputed

@@ -7,7 +7,7 @@ import numpy as np
 from suffice.planning.allocate import options, redundancy_ladder
 from suffice.planning.demand import Demand, coverage
 from suffice.planning.strategies import Objective
-from suffice.planning.upgrades import Ladder
+from suffice.planning.upgrades import UpgradeSteps
 
 POINTS = 70
 
@@ -24,7 +24,7 @@ class Curve:
 def curve(demand: Demand, objective: Objective) -> Curve:
     """One ladder is climbed once, and read at every budget."""
     is_rule = objective.strategy == "redundancy"
-    ladder = redundancy_ladder(demand) if is_rule else Ladder.of(*options(demand, objective))
+    ladder = redundancy_ladder(demand) if is_rule else UpgradeSteps.of(*options(demand, objective))
     start = demand.outcome(ladder.start % 3, demand.fewest + ladder.start // 3)
     steps = ladder.reach(np.linspace(0, ladder.cost.sum() * (1 + 1e-9), POINTS))
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from suffice.consensus.findings import Findings
-from suffice.domain.forecasts import Scale
-from suffice.domain.prices import Costs
+from suffice.domain.forecasts import ChanceScale
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
 from suffice.planning import disagreement, pace, quality
 from suffice.planning.demand import Demand
@@ -20,7 +20,7 @@ from suffice.tools import TOOLS
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Estimates:
     """Each sequence and array has a row for each task."""
 
     settings: Settings
@@ -28,15 +28,15 @@ class Beliefs:
     findings: Sequence[Findings | None]
     is_readable: np.ndarray
     charges: Mapping[str, float]  # seconds, by the id of an answer
-    costs: Costs
+    costs: Prices
     demand: Demand  # under those costs and the recalibrated forecasts
     dispute: np.ndarray  # the chance that people differ
 
     @classmethod
-    def of(cls, batch: Batch, found: Mapping[str, Findings], settings: Settings, scale: Scale) -> "Beliefs":
+    def of(cls, batch: Batch, found: Mapping[str, Findings], settings: Settings, scale: ChanceScale) -> "Estimates":
         tasks, is_readable = batch.tasks, ~np.isnan(batch.forecasts.ambiguity)
         findings, work = [found.get(task.id) for task in tasks], [each for task in tasks for each in task.work]
-        assumed = Costs.of(settings, [answer for task in tasks for answer in task.answers])
+        assumed = Prices.assumed(settings, [answer for task in tasks for answer in task.answers])
         costs = pace.of_team(tasks, assumed, per_object=settings.kind == "instances")
 
         chance, forecast = expectations(batch, scale)

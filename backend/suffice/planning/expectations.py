@@ -6,8 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from suffice.domain.forecasts import Scale
-from suffice.domain.prices import Costs
+from suffice.domain.forecasts import ChanceScale
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, InHand
 from suffice.errors import SufficeError
 from suffice.planning.demand import UNPLACED, Demand
@@ -18,7 +18,7 @@ from suffice.tools import TOOLS
 SURE = 0.99  # a tool with this chance of sufficing is not worth replacing
 
 
-def expectations(batch: Batch, scale: Scale, shift: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+def expectations(batch: Batch, scale: ChanceScale, shift: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """N x 3 chances and IoUs. A missing IoU follows from its chance, and chances follow a `shift` of the IoUs."""
     chance, iou = np.nan_to_num(batch.forecasts.chance), batch.forecasts.iou
     iou = np.where(np.isnan(iou), scale.iou(chance), iou)
@@ -29,7 +29,7 @@ def expectations(batch: Batch, scale: Scale, shift: np.ndarray | None = None) ->
     return np.column_stack([chance, exact]), np.column_stack([iou, exact])
 
 
-def demand_of(batch: Batch, chance: np.ndarray, iou: np.ndarray, costs: Costs, settings: Settings) -> Demand:
+def demand_of(batch: Batch, chance: np.ndarray, iou: np.ndarray, costs: Prices, settings: Settings) -> Demand:
     count, stated = len(batch), batch.overrides
     objects = np.where(np.isnan(stated.objects), costs.objects, stated.objects)
     answered, replaced, usable = np.zeros(count, int), np.zeros(count), np.ones((count, 3), bool)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.planning.upgrades import SLACK, Ladder
+from suffice.planning.upgrades import SLACK, UpgradeSteps
 
 QUICK = 1000  # up to this many rows, PuLP closes any gap
 TOLERANCE = 1e-4  # the gap that a larger problem may keep
@@ -36,7 +36,7 @@ def solve(values: np.ndarray, costs: np.ndarray, budget: float, tolerance: float
 
     The budget must cover each row's cheapest option.
     """
-    ladder = Ladder.of(values, costs)
+    ladder = UpgradeSteps.of(values, costs)
     spare = budget - _total(costs, ladder.start)
     steps = int(ladder.reach(spare))
     relaxed = ladder.options_after(steps)
@@ -55,7 +55,7 @@ def solve(values: np.ndarray, costs: np.ndarray, budget: float, tolerance: float
 
 def cheapest(values: np.ndarray, costs: np.ndarray, wanted: float) -> Solution:
     """The reverse: the least cost for a total value of `wanted`, which must be within reach."""
-    ladder = Ladder.of(values, costs)
+    ladder = UpgradeSteps.of(values, costs)
     totals = _total(values, ladder.start) + np.append(0, ladder.gains(values).cumsum())
     steps = min(int(np.searchsorted(totals, wanted - SLACK)), len(ladder.cost))
     choice = ladder.options_after(steps)

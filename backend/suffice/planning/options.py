@@ -11,8 +11,8 @@ import numpy as np
 from suffice.domain.tasks import FollowUp
 from suffice.planning import disagreement, quality
 from suffice.planning.corrections import Candidates, masks_of
-from suffice.planning.estimates import Beliefs
-from suffice.planning.upgrades import Ladder
+from suffice.planning.estimates import Estimates
+from suffice.planning.upgrades import UpgradeSteps
 from suffice.store.applied_plan import Work
 from suffice.tools import TOOLS, Tool
 
@@ -44,7 +44,7 @@ class Bought:
 
 @dataclass(frozen=True)
 class Market:
-    beliefs: Beliefs
+    estimates: Estimates
     firsts: Offers
     opinions: Offers
     candidates: Candidates
@@ -53,21 +53,25 @@ class Market:
 
     @classmethod
     def of(
-        cls, beliefs: Beliefs, held: Sequence[Work], fresh: np.ndarray, room: np.ndarray, candidates: Candidates
+        cls, estimates: Estimates, held: Sequence[Work], fresh: np.ndarray, room: np.ndarray, candidates: Candidates
     ) -> "Market":
         """`held` is paid for already, and the rows `fresh` get a first answer in any case."""
-        started = {beliefs.rows[w.task]: w.tool for w in held if not beliefs.tasks[beliefs.rows[w.task]].answered}
+        started = {estimates.rows[w.task]: w.tool for w in held if not estimates.tasks[estimates.rows[w.task]].answered}
         rows = np.array([*started, *fresh], int)
         follow_ups = [each.follow_up for each in held if each.follow_up]
         sent = {(each.corrects, doubt.region): doubt.tool for each in follow_ups for doubt in each.doubts}
         tools = np.array([TOOLS.index(sent.get((each.answer, each.region), "box")) for each in candidates.masks], int)
         promised = float(candidates.gains[np.arange(len(tools)), tools].sum())
-        offers = _firsts(beliefs, rows, list(started.values())), _opinions(beliefs, room, held)
-        return cls(beliefs, *offers, candidates.among(tools == 0), np.arange(len(rows)) < len(started), promised)
+        offers = _firsts(estimates, rows, list(started.values())), _opinions(estimates, room, held)
+        return cls(estimates, *offers, candidates.among(tools == 0), np.arange(len(rows)) < len(started), promised)
 
     def buy(self, budget: float) -> Bought:
         """Each first answer gets its quickest tool, whatever the `budget`."""
-        firsts, opinions, corrections = blocks = self.firsts, self.opinions, _corrections(self.beliefs, self.candidates)
+        firsts, opinions, corrections = blocks = (
+            self.firsts,
+            self.opinions,
+            _corrections(self.estimates, self.candidates),
+        )
         (first, opinion, correction), could_use_more = _climb(blocks, budget)
         value, cost, tools = (
             firsts.of(firsts.values, first),
@@ -76,7 +80,7 @@ class Market:
         )
         ranked = [at for at in np.argsort(-value / cost.clip(1e-9), kind="stable") if not self.is_held[at]]
         keenest = np.argsort(-opinions.values[:, 1] / opinions.costs[:, 1], kind="stable")
-        demand = self.beliefs.demand
+        demand = self.estimates.demand
         return Bought(
             tools={int(firsts.rows[at]): TOOLS[tools[at]] for at in ranked},
             opinions={int(opinions.rows[at]): int(opinion[at]) for at in keenest if opinion[at]},
@@ -91,17 +95,17 @@ class Market:
     def _reusing(self, chosen: dict[int, FollowUp]) -> dict[int, FollowUp]:
         """One that the server has already serves, if it asks for a part of the same work at no higher price."""
         for row, new in chosen.items():
-            for old in self.beliefs.tasks[row].follow_ups:
+            for old in self.estimates.tasks[row].follow_ups:
                 is_part = old.doubts and masks_of([old]) <= masks_of([new])
-                if is_part and self.beliefs.costs.redrawing(old.doubts) <= self.beliefs.costs.redrawing(new.doubts):
+                if is_part and self.estimates.costs.redrawing(old.doubts) <= self.estimates.costs.redrawing(new.doubts):
                     chosen[row] = FollowUp(old.corrects, old.doubts)
         return chosen
 
 
-def _firsts(beliefs: Beliefs, rows: np.ndarray, held: Sequence[Tool]) -> Offers:
+def _firsts(estimates: Estimates, rows: np.ndarray, held: Sequence[Tool]) -> Offers:
     """A column for each tool and each of `quality.PRICES`. The first rows are in hand, with those tools."""
-    demand, settings = beliefs.demand, beliefs.settings
-    gain, later = quality.prospects(demand.iou[rows], beliefs.costs, settings.quality)
+    demand, settings = estimates.demand, estimates.settings
+    gain, later = quality.prospects(demand.iou[rows], estimates.costs, settings.quality)
     usable, seconds = demand.usable[rows], demand.seconds[rows]
     for at, tool in enumerate(held):
         usable[at], seconds[at] = [each == tool for each in TOOLS], 0
@@ -113,23 +117,26 @@ def _firsts(beliefs: Beliefs, rows: np.ndarray, held: Sequence[Tool]) -> Offers:
     return Offers(rows, values.reshape(-1, width), costs.reshape(-1, width))
 
 
-def _opinions(beliefs: Beliefs, room: np.ndarray, asked: Sequence[Work]) -> Offers:
+def _opinions(estimates: Estimates, room: np.ndarray, asked: Sequence[Work]) -> Offers:
     """Column k is for k more people."""
-    demand, settings, people = beliefs.demand, beliefs.settings, beliefs.demand.answered.clip(1)
+    demand, settings, people = estimates.demand, estimates.settings, estimates.demand.answered.clip(1)
     for work in asked:
-        people[beliefs.rows[work.task]] = work.annotators
+        people[estimates.rows[work.task]] = work.annotators
     room = (room - (people - demand.answered.clip(1))) * (settings.strategy != "tools")
     threshold = 0 if settings.strategy == "redundancy" else settings.ambiguity_threshold
-    rows, counts = np.flatnonzero((room > 0) & (beliefs.dispute >= threshold)), np.arange(settings.extra_annotators + 2)
-    worth = disagreement.worth(beliefs.dispute[rows], people[rows], counts, settings.kind)
+    rows, counts = (
+        np.flatnonzero((room > 0) & (estimates.dispute >= threshold)),
+        np.arange(settings.extra_annotators + 2),
+    )
+    worth = disagreement.worth(estimates.dispute[rows], people[rows], counts, settings.kind)
     balance = 1 if settings.strategy == "redundancy" else settings.balance
     values = np.where(counts <= room[rows, None], balance * worth, -np.inf)
-    return Offers(rows, values, counts * beliefs.seconds[rows, demand.likely[rows], None])
+    return Offers(rows, values, counts * estimates.seconds[rows, demand.likely[rows], None])
 
 
-def _corrections(beliefs: Beliefs, candidates: Candidates) -> Offers:
+def _corrections(estimates: Estimates, candidates: Candidates) -> Offers:
     """A column for each tool, of which the box's stands for leaving the mask as it is."""
-    costs = np.array([0, *(beliefs.costs.overhead + each for each in beliefs.costs.tool_seconds[1:])])
+    costs = np.array([0, *(estimates.costs.overhead + each for each in estimates.costs.tool_seconds[1:])])
     return Offers(candidates.rows, candidates.gains, np.tile(costs, (len(candidates.rows), 1)))
 
 
@@ -142,6 +149,6 @@ def _climb(blocks: Sequence[Offers], budget: float) -> tuple[list[np.ndarray], b
     for each, end in zip(blocks, ends, strict=True):
         place = np.s_[end - len(each.rows) : end, : each.values.shape[1]]
         values[place], costs[place] = each.values, each.costs
-    ladder = Ladder.of(values, costs)
+    ladder = UpgradeSteps.of(values, costs)
     spare = max(0, budget - costs[np.arange(len(costs)), ladder.start].sum())
     return np.split(ladder.climb(spare), ends[:-1]), bool(ladder.cost.sum() > spare)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from suffice.domain.prices import CONVINCING_ANSWERS, Costs
+from suffice.domain.prices import CONVINCING_ANSWERS, Prices
 from suffice.domain.tasks import Answer, Task
 from suffice.tools import TOOLS
 
@@ -20,18 +20,18 @@ def uses(answers: Sequence[Answer], per_object: bool) -> np.ndarray:
     return counts if per_object else counts / counts.sum(axis=1, keepdims=True).clip(1)
 
 
-def charges(answers: Sequence[Answer], assumed: Costs) -> np.ndarray:
+def charges(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     """What each takes from the budget."""
     recorded = np.array([assumed.spent(answer) for answer in answers], float)
     return recorded.clip(0, LONGEST * _usual(answers, assumed) + BREAK)
 
 
-def of_team(tasks: Sequence[Task], assumed: Costs, per_object: bool) -> Costs:
+def of_team(tasks: Sequence[Task], assumed: Prices, per_object: bool) -> Prices:
     """Learn the prices from a project's answers, except those that merely checked pre-labels."""
     return learn([answer for task in tasks if task.proposed is None for answer in task.work], assumed, per_object)
 
 
-def learn(answers: Sequence[Answer], assumed: Costs, per_object: bool) -> Costs:
+def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool) -> Prices:
     """From the answers that include no break. The first few replace the assumed prices gradually."""
     timed = [each for each in answers if each.seconds and not each.skipped]
     steady = [a for a, usual in zip(timed, _usual(timed, assumed), strict=True) if assumed.spent(a) <= LONGEST * usual]
@@ -44,7 +44,7 @@ def learn(answers: Sequence[Answer], assumed: Costs, per_object: bool) -> Costs:
 
 
 def fit(
-    answers: Sequence[Answer], uses: np.ndarray, assumed: Costs, weights: np.ndarray, doubt: np.ndarray
+    answers: Sequence[Answer], uses: np.ndarray, assumed: Prices, weights: np.ndarray, doubt: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """Each answer's time is shared among its tools by their prices, and the prices follow, until they settle.
 
@@ -68,7 +68,7 @@ def fit(
     return found, int(np.count_nonzero(taken < recorded))
 
 
-def _usual(answers: Sequence[Answer], assumed: Costs) -> np.ndarray:
+def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     """Each answer's seconds at the median pace of those whose strongest tool is the same.
 
     Two imagined answers stand beside the real ones, so that a break cannot set the pace by coming first.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer
 from suffice.planning import pace
 from suffice.tools import TOOLS
@@ -28,9 +28,9 @@ class Measured:
     answers: int
     shortened: int  # answers that were taken to include a break
 
-    def costs(self, replica: int = 0) -> Costs:
+    def costs(self, replica: int = 0) -> Prices:
         overhead, box, contour, polygon = self.seconds[replica].tolist()
-        return Costs((box, contour, polygon), overhead, float(self.objects[replica]), self.answers)
+        return Prices((box, contour, polygon), overhead, float(self.objects[replica]), self.answers)
 
 
 def sample(names: Sequence[str], size: int) -> list[int]:
@@ -39,7 +39,7 @@ def sample(names: Sequence[str], size: int) -> list[int]:
     return heapq.nsmallest(size, range(len(names)), key=keys.__getitem__)
 
 
-def measure(answers: Sequence[Answer], forecast_iou: np.ndarray, assumed: Costs, per_object: bool) -> Measured:
+def measure(answers: Sequence[Answer], forecast_iou: np.ndarray, assumed: Prices, per_object: bool) -> Measured:
     """`forecast_iou` has a row for each answer. Without `per_object`, an answer is one use of its tools."""
     counts, uses = pace.uses(answers, per_object=True), pace.uses(answers, per_object)
     objects = counts.sum(axis=1)

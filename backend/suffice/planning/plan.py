@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from suffice.domain.budget import Budget
-from suffice.domain.forecasts import Scale
-from suffice.domain.prices import Costs
+from suffice.domain.forecasts import ChanceScale
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Assignment, FollowUp, InHand
 from suffice.errors import SufficeError
 from suffice.planning import allocate, pace, pilot
@@ -38,7 +38,7 @@ class Plan:
     goal: Goal
     demand: Demand
     allocation: Allocation
-    costs: Costs
+    costs: Prices
     charges: np.ndarray  # the seconds spent on each task
     deleted: float  # the seconds spent on answers that are gone
     follow_ups: Mapping[int, FollowUp]  # by row: those that someone has begun, and that therefore stay open
@@ -121,7 +121,7 @@ def make_plan(
     batch: Batch,
     goal: Goal,
     settings: Settings,
-    scale: Scale,
+    scale: ChanceScale,
     in_hand: Mapping[int, InHand] | None = None,
     sample: Sequence[int] = (),
     begun: Mapping[int, InHand] | None = None,
@@ -131,7 +131,7 @@ def make_plan(
 
     Work in hand is kept if the budget covers it, and work that is `begun` in any case. `deleted` is in seconds.
     """
-    assumed = Costs.of(settings, [answer for task in batch.tasks for answer in task.answers])
+    assumed = Prices.assumed(settings, [answer for task in batch.tasks for answer in task.answers])
     work = [(row, answer) for row, task in enumerate(batch.tasks) for answer in task.work]
     charges = np.zeros(len(batch))
     np.add.at(charges, [row for row, _ in work], pace.charges([answer for _, answer in work], assumed))
@@ -162,11 +162,13 @@ def make_plan(
     return Plan(batch, settings, goal, demand, allocation, costs, *past, sample, measured, len(held), at_risk)
 
 
-def _price(follow_ups: Mapping[int, FollowUp], costs: Costs) -> float:
+def _price(follow_ups: Mapping[int, FollowUp], costs: Prices) -> float:
     return sum(costs.redrawing(each.doubts) for each in follow_ups.values())
 
 
-def _measure(batch: Batch, sample: Sequence[int], iou: np.ndarray, costs: Costs, settings: Settings) -> Measured | None:
+def _measure(
+    batch: Batch, sample: Sequence[int], iou: np.ndarray, costs: Prices, settings: Settings
+) -> Measured | None:
     """From each pilot task's first answer. The pilot is served in a random order, so a part of it is a sample too."""
     visited = {row: batch.tasks[row].answers for row in sample if batch.tasks and batch.tasks[row].answers}
     first = {row: done[0] for row, each in visited.items() if (done := [a for a in each if not a.skipped])}

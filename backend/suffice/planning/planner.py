@@ -8,11 +8,11 @@ import numpy as np
 from suffice.domain.budget import Budget
 from suffice.planning.audit import Audit
 from suffice.planning.corrections import Candidates, has_been_shown
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.planning.options import Bought, Market
 from suffice.planning.pacing import just_ahead
-from suffice.planning.upgrades import SLACK, Ladder
-from suffice.store.applied_plan import Ledger, Work
+from suffice.planning.upgrades import SLACK, UpgradeSteps
+from suffice.store.applied_plan import AppliedPlan, Work
 from suffice.store.follow_up_log import Origin
 from suffice.tools import TOOLS
 
@@ -21,7 +21,7 @@ from suffice.tools import TOOLS
 class History:
     """What earlier rounds did, as far as the project cannot tell."""
 
-    ledger: Ledger = field(default_factory=Ledger)
+    ledger: AppliedPlan = field(default_factory=AppliedPlan)
     audits: Mapping[str, float] = field(default_factory=dict)
     declined: Collection[Origin] = frozenset()  # their follow-ups were deleted
 
@@ -35,48 +35,48 @@ class Decision:
     withholds: bool  # some task gets no first answer from the budget
 
 
-def decide(beliefs: Beliefs, history: History, budget: Budget, spent: float) -> Decision:
+def decide(estimates: Estimates, history: History, budget: Budget, spent: float) -> Decision:
     """Funds, in this order: work in hand, the audit, a quickest first answer for each task, and what pays best."""
-    settings, demand, ledger = beliefs.settings, beliefs.demand, history.ledger
-    candidates, room = Candidates.of(beliefs, history.declined), _room(beliefs)
-    is_fresh = (demand.answered == 0) & (demand.fewest > 0) & [beliefs.free(t.answers) > 0 for t in beliefs.tasks]
+    settings, demand, ledger = estimates.settings, estimates.demand, history.ledger
+    candidates, room = Candidates.of(estimates, history.declined), _room(estimates)
+    is_fresh = (demand.answered == 0) & (demand.fewest > 0) & [estimates.free(t.answers) > 0 for t in estimates.tasks]
     left = max(0, budget.seconds - spent)
 
-    begun = list(filter(beliefs.price, ledger.begun(beliefs.tasks)))  # which stays, even if the budget has shrunk
+    begun = list(filter(estimates.price, ledger.begun(estimates.tasks)))  # which stays, even if the budget has shrunk
     kept = {work.task for work in begun}
-    after_begun = left - sum(map(beliefs.price, begun))
+    after_begun = left - sum(map(estimates.price, begun))
     held = begun + _fitting(
-        [w for w in _in_hand(beliefs, ledger, candidates) if w.task not in kept], beliefs, after_begun
+        [w for w in _in_hand(estimates, ledger, candidates) if w.task not in kept], estimates, after_begun
     )
-    may_audit = (room > 0) & ~(_among(beliefs, held) & (demand.answered > 0))
-    share, progress = settings.audit_share * budget.seconds, _progress(beliefs, ledger.queue, is_fresh)
-    audit = Audit.of(beliefs, may_audit, history.audits, share, progress)
-    fixed = held + _fitting(audit.queue, beliefs, left - sum(map(beliefs.price, held)))
-    spare = max(0, left - sum(map(beliefs.price, fixed)))
+    may_audit = (room > 0) & ~(_among(estimates, held) & (demand.answered > 0))
+    share, progress = settings.audit_share * budget.seconds, _progress(estimates, ledger.queue, is_fresh)
+    audit = Audit.of(estimates, may_audit, history.audits, share, progress)
+    fixed = held + _fitting(audit.queue, estimates, left - sum(map(estimates.price, held)))
+    spare = max(0, left - sum(map(estimates.price, fixed)))
     reserve = min(spare, audit.reserve)
 
-    pilot = ledger.pilot_rows(beliefs.tasks)
-    funded, unfunded = _ration(beliefs, is_fresh & ~_among(beliefs, fixed), pilot, spare - reserve)
-    expecting = (demand.answered > 0) | _among(beliefs, fixed) | np.isin(demand.rows, funded)
-    market = Market.of(beliefs, fixed, funded, room * expecting, candidates)
+    pilot = ledger.pilot_rows(estimates.tasks)
+    funded, unfunded = _ration(estimates, is_fresh & ~_among(estimates, fixed), pilot, spare - reserve)
+    expecting = (demand.answered > 0) | _among(estimates, fixed) | np.isin(demand.rows, funded)
+    market = Market.of(estimates, fixed, funded, room * expecting, candidates)
     bought = market.buy(0 if len(unfunded) else spare - reserve)
-    asked = _asked(beliefs, bought, _among(beliefs, fixed), pilot)
+    asked = _asked(estimates, bought, _among(estimates, fixed), pilot)
 
     warns = settings.when_spent == "warn"
     opens = warns or not len(unfunded) or budget != ledger.budget
-    queue = just_ahead([*fixed, *asked], ledger.queue, beliefs, left, opens)
-    for row in unfunded[~_among(beliefs, queue)[unfunded]] if warns else ():
-        queue.append(Work(beliefs.tasks[row].id, TOOLS[demand.quickest[row]], 1))
-    foreseen = max(0, reserve + bought.seconds - sum(map(beliefs.price, asked)))
+    queue = just_ahead([*fixed, *asked], ledger.queue, estimates, left, opens)
+    for row in unfunded[~_among(estimates, queue)[unfunded]] if warns else ():
+        queue.append(Work(estimates.tasks[row].id, TOOLS[demand.quickest[row]], 1))
+    foreseen = max(0, reserve + bought.seconds - sum(map(estimates.price, asked)))
     return Decision(queue, audit.chosen, foreseen, bought, bool(len(unfunded)))
 
 
-def _asked(beliefs: Beliefs, bought: Bought, is_busy: np.ndarray, pilot: Sequence[int]) -> list[Work]:
+def _asked(estimates: Estimates, bought: Bought, is_busy: np.ndarray, pilot: Sequence[int]) -> list[Work]:
     """One opinion at a time, since each may settle the matter, and a correction only once they are in.
 
-    Both come before the first answers, so that the beliefs keep up.
+    Both come before the first answers, so that the estimates keep up.
     """
-    tasks, likely, further = beliefs.tasks, beliefs.demand.likely, {}
+    tasks, likely, further = estimates.tasks, estimates.demand.likely, {}
     for row in (row for row in bought.opinions if tasks[row].answered):
         further[row] = Work(tasks[row].id, TOOLS[likely[row]], tasks[row].answered + 1)
     for row, follow_up in bought.follow_ups.items():
@@ -88,64 +88,66 @@ def _asked(beliefs: Beliefs, bought: Bought, is_busy: np.ndarray, pilot: Sequenc
     ]
 
 
-def _among(beliefs: Beliefs, queue: Sequence[Work]) -> np.ndarray:
-    return np.isin(beliefs.demand.rows, [beliefs.rows[each.task] for each in queue])
+def _among(estimates: Estimates, queue: Sequence[Work]) -> np.ndarray:
+    return np.isin(estimates.demand.rows, [estimates.rows[each.task] for each in queue])
 
 
-def _room(beliefs: Beliefs) -> np.ndarray:
+def _room(estimates: Estimates) -> np.ndarray:
     """How many further opinions each task may have, beyond a first."""
-    panel = min(beliefs.settings.annotators, 1 + beliefs.settings.extra_annotators)
-    room = np.zeros(len(beliefs.tasks), int)
-    for row, (task, found) in enumerate(zip(beliefs.tasks, beliefs.findings, strict=True)):
+    panel = min(estimates.settings.annotators, 1 + estimates.settings.extra_annotators)
+    room = np.zeros(len(estimates.tasks), int)
+    for row, (task, found) in enumerate(zip(estimates.tasks, estimates.findings, strict=True)):
         if task.proposed is None and not has_been_shown(task) and not (found and found.has_truth):
-            room[row] = min(panel - task.answered, beliefs.free(task.answers)) - (task.answered == 0)
-    return np.asarray(room.clip(0) * beliefs.is_readable)
+            room[row] = min(panel - task.answered, estimates.free(task.answers)) - (task.answered == 0)
+    return np.asarray(room.clip(0) * estimates.is_readable)
 
 
-def _in_hand(beliefs: Beliefs, ledger: Ledger, candidates: Candidates) -> list[Work]:
+def _in_hand(estimates: Estimates, ledger: AppliedPlan, candidates: Candidates) -> list[Work]:
     """Unless the server can tell, each annotator is taken to hold one answer from the head of the queue.
 
     Someone who has been to a task passes over it, so such a task may be waiting while they hold a later one.
     """
 
     def is_due(work: Work) -> bool:
-        return bool(beliefs.price(work)) and (not work.follow_up or candidates.holds(work.follow_up))
+        return bool(estimates.price(work)) and (not work.follow_up or candidates.holds(work.follow_up))
 
-    if (reported := ledger.reported(beliefs.tasks)) is not None:
+    if (reported := ledger.reported(estimates.tasks)) is not None:
         return list(filter(is_due, reported))
-    held, people, passed = [], beliefs.team, 0
+    held, people, passed = [], estimates.team, 0
     for work in filter(is_due, ledger.queue):
         if people <= 0:
             break
-        task = beliefs.tasks[beliefs.rows[work.task]]
+        task = estimates.tasks[estimates.rows[work.task]]
         answers = min(people, work.outstanding(task))
         held.append(work if work.follow_up else replace(work, annotators=task.answered + answers))
         passed += (is_passed := bool(task.answers) and not work.follow_up)
-        people -= 0 if is_passed and passed <= beliefs.team else answers
+        people -= 0 if is_passed and passed <= estimates.team else answers
     return held
 
 
-def _fitting(queue: Sequence[Work], beliefs: Beliefs, left: float) -> list[Work]:
-    totals = np.cumsum([beliefs.price(each) for each in queue])
+def _fitting(queue: Sequence[Work], estimates: Estimates, left: float) -> list[Work]:
+    totals = np.cumsum([estimates.price(each) for each in queue])
     return [each for each, total in zip(queue, totals, strict=True) if total <= left + SLACK]
 
 
-def _progress(beliefs: Beliefs, queue: Sequence[Work], is_fresh: np.ndarray) -> float:
+def _progress(estimates: Estimates, queue: Sequence[Work], is_fresh: np.ndarray) -> float:
     """The share of the first answers that are in, of those that were asked for."""
-    asked = [beliefs.rows[each.task] for each in queue if each.task in beliefs.rows]
-    done, waiting = np.count_nonzero(beliefs.demand.answered), is_fresh[asked].sum() if queue else is_fresh.sum()
+    asked = [estimates.rows[each.task] for each in queue if each.task in estimates.rows]
+    done, waiting = np.count_nonzero(estimates.demand.answered), is_fresh[asked].sum() if queue else is_fresh.sum()
     return float(done / (done + waiting)) if done else 0
 
 
-def _ration(beliefs: Beliefs, wanted: np.ndarray, pilot: Sequence[int], budget: float) -> tuple[np.ndarray, np.ndarray]:
+def _ration(
+    estimates: Estimates, wanted: np.ndarray, pilot: Sequence[int], budget: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows that get a quickest answer, and those that do not.
 
     Tasks with a draft come first, then the pilot, and then the most IoU a second.
     """
-    demand, rows = beliefs.demand, np.flatnonzero(wanted)
+    demand, rows = estimates.demand, np.flatnonzero(wanted)
     iou, seconds = (each[demand.rows, demand.quickest] for each in (demand.iou, demand.seconds))
     returns = demand.objects * (iou - demand.replaced) / seconds
-    is_untouched = np.array([task.begun == 0 for task in beliefs.tasks])[rows]
+    is_untouched = np.array([task.begun == 0 for task in estimates.tasks])[rows]
     rows = rows[np.lexsort((-returns[rows], ~np.isin(rows, pilot), is_untouched))]
-    is_funded = Ladder.through(rows, 0 * demand.rows, np.ones_like(demand.rows), seconds).climb(budget)[rows] > 0
+    is_funded = UpgradeSteps.through(rows, 0 * demand.rows, np.ones_like(demand.rows), seconds).climb(budget)[rows] > 0
     return rows[is_funded], rows[~is_funded]

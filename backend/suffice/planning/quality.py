@@ -9,7 +9,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 
 from suffice.domain.odds import logistic
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Task
 from suffice.tools import TOOLS
 
@@ -47,7 +47,7 @@ def redrawing(confidence: np.ndarray, tool: np.ndarray, forecast: np.ndarray, qu
     return np.asarray(gains.clip(0) * (confidence < max(SURE, quality))[..., None])
 
 
-def prospects(iou: np.ndarray, costs: Costs, quality: float) -> tuple[np.ndarray, np.ndarray]:
+def prospects(iou: np.ndarray, costs: Prices, quality: float) -> tuple[np.ndarray, np.ndarray]:
     """For an object that is yet to be drawn: the gain and the seconds to expect of sending it back.
 
     Both are N x 3 x J: for each first tool, and for each of the PRICES at which that might be worth doing.

@@ -10,7 +10,7 @@ BLOCK = 8192  # rows at a time, which fit a processor's cache
 
 
 @dataclass(frozen=True)
-class Ladder:
+class UpgradeSteps:
     """Each step moves one row from one of its options to a dearer one."""
 
     start: np.ndarray  # each row's option before any step
@@ -20,7 +20,7 @@ class Ladder:
     cost: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, costs: np.ndarray) -> "Ladder":
+    def of(cls, values: np.ndarray, costs: np.ndarray) -> "UpgradeSteps":
         """Along each row's upper convex hull, most value for its cost first: the knapsack's LP relaxation.
 
         Both are N x K, and a value of minus infinity rules an option out.
@@ -36,7 +36,7 @@ class Ladder:
         return cls(start, row[order], before[order], after[order], cost[order])
 
     @classmethod
-    def through(cls, rows: np.ndarray, start: np.ndarray, end: np.ndarray, costs: np.ndarray) -> "Ladder":
+    def through(cls, rows: np.ndarray, start: np.ndarray, end: np.ndarray, costs: np.ndarray) -> "UpgradeSteps":
         """One step for each of `rows`, in their order. The other arrays cover every row."""
         return cls(start, rows, start[rows], end[rows], costs[rows])
 

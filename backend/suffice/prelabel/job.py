@@ -35,7 +35,7 @@ RELEASE = version("suffice")
 
 
 @dataclass(frozen=True)
-class Examined:
+class ExaminedItem:
     item: Item
     task: Task  # with the confidence of each mask
     forecast: Forecast
@@ -43,13 +43,13 @@ class Examined:
 
 
 @dataclass(frozen=True)
-class Job:
+class PrelabelJob:
     workspace: Workspace
     settings: Settings
     importer: Importer
     track: Track
 
-    def plan(self, items: Sequence[Item], budget: Budget | None) -> tuple[list[Examined], Plan]:
+    def plan(self, items: Sequence[Item], budget: Budget | None) -> tuple[list[ExaminedItem], Plan]:
         """Items whose image cannot be read are reported and left out."""
         check(budget, self.settings)
         scale = self.workspace.forecaster.scale(self.settings)
@@ -61,7 +61,7 @@ class Job:
         batch = Batch.of([each.task for each in found], {each.task: each.forecast for each in found})
         return found, make_plan(batch, budget, self.settings, scale)
 
-    def prelabels(self, examined: Sequence[Examined], plan: Plan, description: str) -> Iterator[Prelabel]:
+    def prelabels(self, examined: Sequence[ExaminedItem], plan: Plan, description: str) -> Iterator[Prelabel]:
         ranked = zip(plan.allocation.order, plan.assignments, strict=True)
         for row, assignment in self.track(ranked, description, len(examined)):
             item, digest = examined[row].item, examined[row].digest
@@ -70,14 +70,14 @@ class Job:
             place = assignment.rank / (len(examined) + 1)
             yield Prelabel(item, image, stored.of(item.sketches) if stored else [], assignment, bool(plan.goal), place)
 
-    def _attempt(self, pool: Workers, item: Item) -> Examined | None:
+    def _attempt(self, pool: Workers, item: Item) -> ExaminedItem | None:
         try:
             return self._examine(pool, item)
         except ImageError as error:
             log.warning("%s %s.", item.task.name, error)
             return None
 
-    def _examine(self, pool: Workers, item: Item) -> Examined:
+    def _examine(self, pool: Workers, item: Item) -> ExaminedItem:
         task, store, key = item.task, self.workspace.store, None if item.file else self.importer.key
         read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, task)
         image = StoredImage(store, read, key, task.image)
@@ -88,7 +88,7 @@ class Job:
                 store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
             task = self._with_masks(item, masks)
         forecast = self.workspace.forecaster.forecast(task, lambda: image.content, self.settings, key, looking(pool))
-        return Examined(item, task, forecast, image.digest if item.sketches else None)
+        return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
 
     def _with_masks(self, item: Item, masks: Masks) -> Task:
         """The tools are forecast from the boxes of the doubtful masks, since only those are drawn again."""
@@ -102,7 +102,7 @@ class Job:
             if confidence < self.settings.low_confidence and isinstance(prompt, Box):
                 doubtful.append(prompt.scaled(1 / masks.width, 1 / masks.height))
         proposed = (*(item.task.proposed or ()), *confidences) or None
-        return replace(item.task, boxes=tuple(doubtful), proposed=proposed)
+        return replace(item.task, boxes_in_shares=tuple(doubtful), proposed=proposed)
 
     def _stored(self, item: Item, digest: str) -> Masks | None:
         found = self.workspace.store.masks(digest, self._recipe(item))

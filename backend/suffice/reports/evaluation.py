@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from suffice.datasets.opinions import Agreement
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.evaluate.comparison import OURS, Comparison, standings
 from suffice.evaluate.replay import cascade, replay
 from suffice.evaluate.tools import PAPER, Outcome
@@ -26,7 +26,7 @@ def ambiguity_tables(comparison: Comparison, agreement: Agreement) -> list[Table
 
 
 def tool_tables(outcome: Outcome, settings: Settings) -> list[Table]:
-    seconds, ious = np.array(Costs.of(settings).tool_seconds), np.column_stack(outcome.ious)
+    seconds, ious = np.array(Prices.assumed(settings).tool_seconds), np.column_stack(outcome.ious)
     chances = {name: np.array([each.methods[name].chances for each in outcome.comparisons]).T for name in (OURS, PAPER)}
     replays: list[dict[str, object]] = []
     cascades: list[dict[str, object]] = []

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from suffice.domain.budget import Budget
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.planning.pilot import ENOUGH, Measured
 from suffice.planning.plan import Plan
 from suffice.tools import TOOLS
@@ -32,7 +32,7 @@ def remarks(plan: Plan, found: dict[str, Any]) -> list[str]:
     if plan.deleted >= 1:
         lines.append(f"Of what is spent, {amount(plan.deleted)} went into work that has been deleted.")
     if spent := found["spent_seconds"]:
-        assumed = Costs.of(plan.settings)
+        assumed = Prices.assumed(plan.settings)
         untimed = sum(assumed.spent(a) for task in plan.batch.tasks for a in task.work if a.seconds is None)
         lines.append(f"What is spent goes by {timing(spent, untimed, plan.budget)}.")
     if plan.at_risk:
@@ -78,7 +78,7 @@ def _assumed(plan: Plan) -> str:
     if plan.settings.kind == "instances" and (plan.demand.objects == costs.objects).any():
         basis = f"going by {costs.counted} answers so far" if costs.counted else "set it with --objects"
         parts.append(f"{costs.objects:.3g} objects an image ({basis})")
-    if costs.tool_seconds != Costs.of(plan.settings).tool_seconds:
+    if costs.tool_seconds != Prices.assumed(plan.settings).tool_seconds:
         return f"At the team's pace so far: {'; '.join(parts)}. Assumed: masks as good as forecast, and exact polygons."
     return f"Assumed: {'; '.join(parts)}; masks as good as forecast, and exact polygons."
 

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 V = TypeVar("V")
 
 
-class Recent(Generic[V]):
+class SharedCache(Generic[V]):
     """Keeps the most recently used values, up to a total weight. The newest stays, however heavy."""
 
     def __init__(self, capacity: int, weigh: Callable[[V], int] = lambda _: 1) -> None:

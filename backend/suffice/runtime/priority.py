@@ -37,13 +37,13 @@ def give_way(unless: Callable[[], bool] = lambda: False) -> None:
         time.sleep(0.005)
 
 
-def step_back() -> None:
+def lower_priority() -> None:
     """From now on this thread, and those that it starts, yield the cores to prompts and to a server beside us."""
     if sys.platform == "linux":  # elsewhere it would hold for the whole process
         os.nice(max(0, NICENESS - os.nice(0)))
 
 
-def politely(items: Iterable[T]) -> Iterator[T]:
+def yielding_to_prompts(items: Iterable[T]) -> Iterator[T]:
     """For a backlog's job: gives way before each item, and ends when the program does."""
     for item in items:
         give_way()

@@ -36,7 +36,7 @@ THUMBNAIL_SIDE = 320
 
 @stored("picture", "size", "outlines")
 @dataclass(frozen=True)
-class Scene:
+class DisagreementPicture:
     """A disagreement, for the status page."""
 
     picture: str | None  # a data: URL
@@ -49,7 +49,7 @@ class Scene:
 class Examined:
     basis: str  # what it was made from
     findings: Findings | None
-    scene: Scene | None = None
+    scene: DisagreementPicture | None = None
 
 
 SCHEMA = Schema(Examined, "What a task's answers show")
@@ -79,7 +79,7 @@ class Observer:
         return done.writes
 
     def batch(self, tasks: Sequence[Task], settings: Settings) -> Batch:
-        keys = [(task.image, task.boxes, settings.engine, settings.quality) for task in tasks]
+        keys = [(task.image, task.boxes_in_shares, settings.engine, settings.quality) for task in tasks]
         new = {task: key for task, key in zip(tasks, keys, strict=True) if key not in self._forecasts}
         if due := [task for task, key in new.items() if self._backoff.is_due(key)]:
             project = self._project
@@ -177,7 +177,7 @@ def _filled(submission: Submission, height: int, width: int) -> Submission:
     return replace(submission, regions=regions, sketches=())
 
 
-def _scene(people: Sequence[Submission], size: tuple[int, int], image: Callable[[], Image]) -> Scene:
+def _scene(people: Sequence[Submission], size: tuple[int, int], image: Callable[[], Image]) -> DisagreementPicture:
     def ring(patch: Patch) -> Ring:
         return tuple((round(x + patch.left, 1), round(y + patch.top, 1)) for x, y in outline(patch.mask))
 
@@ -185,4 +185,6 @@ def _scene(people: Sequence[Submission], size: tuple[int, int], image: Callable[
         picture = thumbnail(image(), THUMBNAIL_SIDE)
     except ImageError:
         picture = None
-    return Scene(picture, size, [[(region.label, ring(region.patch)) for region in each.regions] for each in people])
+    return DisagreementPicture(
+        picture, size, [[(region.label, ring(region.patch)) for region in each.regions] for each in people]
+    )

@@ -13,8 +13,8 @@ from suffice.planning.plan import Goal, Plan, check, make_plan
 from suffice.runtime.progress import Track
 from suffice.servers.protocol import Project
 from suffice.sources.source import Source
-from suffice.store.applied_plan import Ledger, Work
-from suffice.store.spending import Memory
+from suffice.store.applied_plan import AppliedPlan, Work
+from suffice.store.spending import Spending
 from suffice.tools import TOOLS, Tool
 
 
@@ -35,12 +35,12 @@ def plan(source: Source, request: Request, track: Track) -> Plan:
     if request.tool:
         np.nan_to_num(batch.overrides.tool, copy=False, nan=TOOLS.index(request.tool))
 
-    ledger = Ledger.load(workspace.store, source.project.key) if source.project else Ledger()
+    ledger = AppliedPlan.load(workspace.store, source.project.key) if source.project else AppliedPlan()
     in_hand, sample = ledger.in_hand(batch.tasks, settings.annotators), ledger.pilot_rows(batch.tasks)
     if request.pilot not in (None, len(sample)):
         usable = np.flatnonzero(~np.isnan(batch.forecasts.ambiguity) & (batch.overrides.annotators != 0))
         sample = usable[pilot.sample([batch.forecasts.names[row] for row in usable], request.pilot or 0)].tolist()
-    paid = Memory.load(workspace.store, source.project.key).paid if source.project else {}
+    paid = Spending.load(workspace.store, source.project.key).paid if source.project else {}
     present = {answer.id for task in batch.tasks for answer in task.work}
     deleted = sum(seconds for answer, seconds in paid.items() if answer not in present)
     rows = {task.id: row for row, task in enumerate(batch.tasks)}
@@ -58,6 +58,6 @@ def apply(plan: Plan, source: Source, project: Project, track: Track) -> int:
     queue = [Work(each.task.id, each.tool, each.annotators, each.follow_up) for each in served]
     with exclusively(store, project):
         writes = project.follow_classes() + project.apply(plan.assignments, source.settings, track)
-        Ledger(queue, [plan.batch.tasks[row].id for row in plan.pilot], plan.budget).save(store, project.key)
+        AppliedPlan(queue, [plan.batch.tasks[row].id for row in plan.pilot], plan.budget).save(store, project.key)
         answered = [task for task in plan.batch.tasks if task.answered]
         return writes + complete(project, answered, source.settings).writes

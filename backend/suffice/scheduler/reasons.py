@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from suffice.domain.budget import Budget
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.planning.planner import Decision
 from suffice.store.applied_plan import Work
 from suffice.tools import TOOLS
@@ -14,11 +14,11 @@ log = logging.getLogger(__name__)
 
 
 def log_decision(
-    title: str, decision: Decision, earlier: Sequence[Work], beliefs: Beliefs, budget: Budget, spent: float
+    title: str, decision: Decision, earlier: Sequence[Work], estimates: Estimates, budget: Budget, spent: float
 ) -> None:
     """A line for the queue as a whole, and one for each new follow-up and opinion."""
     tools = Counter(each.tool for each in decision.queue)
-    prices = zip(TOOLS, beliefs.costs.tool_seconds, strict=True)
+    prices = zip(TOOLS, estimates.costs.tool_seconds, strict=True)
     log.info(
         "%s: %s of %s is spent, so the queue holds %s, and %s is kept for second looks.%s",
         title,
@@ -30,7 +30,7 @@ def log_decision(
     )
     known = {(each.task, each.annotators, each.follow_up) for each in earlier}
     for work in (each for each in decision.queue if (each.task, each.annotators, each.follow_up) not in known):
-        name, dispute = beliefs.tasks[row := beliefs.rows[work.task]].name, beliefs.dispute[row]
+        name, dispute = estimates.tasks[row := estimates.rows[work.task]].name, estimates.dispute[row]
         if work.follow_up:
             reasons = (f"a {each.tool} for confidence {each.confidence:.2f}" for each in work.follow_up.doubts)
             log.info("%s goes back: %s.", name, ", ".join(reasons))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from suffice.domain.budget import Budget, parse_budget
 from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.planning.plan import check
 from suffice.planning.planner import Decision, History, decide
 from suffice.runtime.progress import Track
@@ -19,9 +19,9 @@ from suffice.scheduler.status import Status
 from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.store.applied_plan import Ledger, Work
+from suffice.store.applied_plan import AppliedPlan, Work
 from suffice.store.follow_up_log import FollowUpLog, Origin
-from suffice.store.spending import Memory
+from suffice.store.spending import Spending
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ class Scheduler:
         batch = self._observer.batch(tasks, settings)
         findings = self._observer.findings(tasks, settings, keep=True)
         unreadable = self._observer.unreadable(batch, settings)
-        memory, ledger = Memory.load(self._store, project.key), Ledger.load(self._store, project.key)
+        memory, ledger = Spending.load(self._store, project.key), AppliedPlan.load(self._store, project.key)
         follow_ups = FollowUpLog.load(self._store, project.key)
         declined = follow_ups.declined(tasks)
         basis = _basis(batch, unreadable, declined, settings, self._workspace.forecaster.version)
@@ -73,37 +73,37 @@ class Scheduler:
             self._last = last
             return Outcome(last[2].confirmed(self._store, project.key), writes)
 
-        beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
-        decision = _decide(beliefs, ledger, memory, declined, budget)
+        estimates = Estimates.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
+        decision = _decide(estimates, ledger, memory, declined, budget)
         if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
-            log_decision(project.title, decision, ledger.queue, beliefs, budget, sum(memory.paid.values()))
+            log_decision(project.title, decision, ledger.queue, estimates, budget, sum(memory.paid.values()))
             ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
             memory.save(self._store, project.key)
             ledger.save(self._store, project.key)
-        writes += project.apply(_assignments(ledger.queue, batch, beliefs), settings, self._track, again=True)
+        writes += project.apply(_assignments(ledger.queue, batch, estimates), settings, self._track, again=True)
         if time.time() - memory.worked_at > QUIET:
             writes += project.tidy()
 
         written = project.tasks()  # in which new follow-ups have their ids
         follow_ups.updated(written).save(self._store, project.key)
         memory.save(self._store, project.key)
-        status = Status.of(project, written, beliefs, decision, ledger, memory, self._observer.examined, unreadable)
+        status = Status.of(project, written, estimates, decision, ledger, memory, self._observer.examined, unreadable)
         self._last = basis, time.monotonic(), status
         return Outcome(status.confirmed(self._store, project.key), writes)
 
     def look(self) -> Status:
         """The project as it is now, under the queue last applied. It writes nothing."""
         project, settings = self.project, self._workspace.settings_for(self.project.key)
-        memory, ledger = Memory.load(self._store, project.key), Ledger.load(self._store, project.key)
+        memory, ledger = Spending.load(self._store, project.key), AppliedPlan.load(self._store, project.key)
         if ledger.budget is None:
             raise SufficeError(f"{project.title!r} follows no plan yet. Start with `suffice run`.")
         tasks = self._tasks()
         batch, findings = self._observer.batch(tasks, settings), self._observer.findings(tasks, settings, keep=False)
-        beliefs = Beliefs.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
+        estimates = Estimates.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
         declined = FollowUpLog.load(self._store, project.key).declined(tasks)
-        decision = _decide(beliefs, ledger, memory, declined, ledger.budget)
+        decision = _decide(estimates, ledger, memory, declined, ledger.budget)
         examined, unreadable = self._observer.examined, self._observer.unreadable(batch, settings)
-        return Status.of(project, tasks, beliefs, decision, ledger, memory, examined, unreadable)
+        return Status.of(project, tasks, estimates, decision, ledger, memory, examined, unreadable)
 
     def _tasks(self) -> list[Task]:
         if not (tasks := self.project.tasks()):
@@ -111,10 +111,12 @@ class Scheduler:
         return tasks
 
 
-def _decide(beliefs: Beliefs, ledger: Ledger, memory: Memory, declined: set[Origin], budget: Budget) -> Decision:
-    memory.pay(beliefs.charges)
+def _decide(
+    estimates: Estimates, ledger: AppliedPlan, memory: Spending, declined: set[Origin], budget: Budget
+) -> Decision:
+    memory.pay(estimates.charges)
     history = History(ledger, memory.audits, declined)
-    return decide(beliefs, history, budget, sum(memory.paid.values()))
+    return decide(estimates, history, budget, sum(memory.paid.values()))
 
 
 def _basis(batch: Batch, unreadable: set[str], declined: set[Origin], settings: Settings, models: str) -> str:
@@ -124,14 +126,14 @@ def _basis(batch: Batch, unreadable: set[str], declined: set[Origin], settings: 
     return hashlib.sha256(repr((tasks, sorted(unreadable), sorted(declined), terms, models)).encode()).hexdigest()
 
 
-def _assignments(queue: Sequence[Work], batch: Batch, beliefs: Beliefs) -> list[Assignment]:
+def _assignments(queue: Sequence[Work], batch: Batch, estimates: Estimates) -> list[Assignment]:
     """The queue, and then every other task, closed."""
     there = {each.task for each in queue}
     closed = (Work(task.id, "box", task.answered) for task in batch.tasks if task.id not in there)
     found = []
     for rank, work in enumerate([*queue, *closed], start=1):
-        task = batch.tasks[beliefs.rows[work.task]]
-        forecast, seconds = batch.by_task.get(task), sum(beliefs.charges[each.id] for each in task.work)
-        planned = Assignment(task, forecast, rank, work.tool, work.annotators, seconds + beliefs.price(work))
+        task = batch.tasks[estimates.rows[work.task]]
+        forecast, seconds = batch.by_task.get(task), sum(estimates.charges[each.id] for each in task.work)
+        planned = Assignment(task, forecast, rank, work.tool, work.annotators, seconds + estimates.price(work))
         found.append(replace(planned, follow_up=work.follow_up, may_grow=work.may_grow))
     return found

@@ -9,7 +9,7 @@ from typing import Literal
 
 from suffice.domain.budget import Budget
 from suffice.domain.tasks import Task
-from suffice.planning.estimates import Beliefs
+from suffice.planning.estimates import Estimates
 from suffice.planning.planner import Decision
 from suffice.planning.upgrades import SLACK
 from suffice.scheduler import tables
@@ -17,8 +17,8 @@ from suffice.scheduler.observer import Examined
 from suffice.schemas import Schema, stored
 from suffice.servers.protocol import Project
 from suffice.store import Store
-from suffice.store.applied_plan import Ledger
-from suffice.store.spending import Memory
+from suffice.store.applied_plan import AppliedPlan
+from suffice.store.spending import Spending
 
 State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "done"]
 
@@ -77,21 +77,21 @@ class Status:
         cls,
         project: Project,
         written: Sequence[Task],
-        beliefs: Beliefs,
+        estimates: Estimates,
         decision: Decision,
-        ledger: Ledger,
-        memory: Memory,
+        ledger: AppliedPlan,
+        memory: Spending,
         examined: Mapping[str, Examined],
         unreadable: Collection[str],
     ) -> "Status":
         """`written` are the tasks once the queue has been applied."""
         budget, names = ledger.budget or Budget(0), project.people()
-        spent, committed = sum(memory.paid.values()), sum(map(beliefs.price, ledger.queue))
-        left, counts = budget.seconds - spent - committed, _counts(beliefs, ledger, unreadable)
-        work = [each for task in beliefs.tasks for each in task.work]
+        spent, committed = sum(memory.paid.values()), sum(map(estimates.price, ledger.queue))
+        left, counts = budget.seconds - spent - committed, _counts(estimates, ledger, unreadable)
+        work = [each for task in estimates.tasks for each in task.work]
         recorded = sum(each.seconds for each in work if each.seconds)
-        timed = sum(beliefs.charges[each.id] for each in work if each.seconds)
-        ious = _ious(beliefs)
+        timed = sum(estimates.charges[each.id] for each in work if each.seconds)
+        ious = _ious(estimates)
         state: State = "unfunded" if left < -SLACK else "withholding" if counts["withheld"] else "working"
         if not committed:
             if decision.queue:  # the next round will ask for it
@@ -109,21 +109,21 @@ class Status:
             committed=round(committed, 3),
             left=round(left, 3),
             foreseen=round(max(0, min(left, decision.foreseen)), 3),
-            deleted=round(spent - sum(beliefs.charges.values()), 3),
+            deleted=round(spent - sum(estimates.charges.values()), 3),
             idle=round(max(0, recorded - timed), 3),
-            untimed=round(sum(beliefs.charges[each.id] for each in work if each.seconds is None), 3),
+            untimed=round(sum(estimates.charges[each.id] for each in work if each.seconds is None), 3),
             tasks=counts,
             iou=round(fmean(ious), 4) if ious else None,
             final_iou=round((sum(ious) + decision.bought.gain) / total, 4)
             if (total := len(ious) + decision.bought.objects)
             else None,
-            overhead=round(beliefs.costs.overhead, 1),
-            objects=round(beliefs.costs.objects, 2),
-            tools=tables.tools(beliefs),
-            annotators=tables.annotators(beliefs, names),
-            classes=tables.classes(beliefs),
+            overhead=round(estimates.costs.overhead, 1),
+            objects=round(estimates.costs.objects, 2),
+            tools=tables.tools(estimates),
+            annotators=tables.annotators(estimates, names),
+            classes=tables.classes(estimates),
             escalations=tables.escalations(written, ledger, project),
-            disagreements=tables.disagreements(beliefs, examined, names, project),
+            disagreements=tables.disagreements(estimates, examined, names, project),
         )
 
     @classmethod
@@ -171,25 +171,25 @@ class Status:
 SCHEMA = Schema(Status, "A project's status")
 
 
-def _counts(beliefs: Beliefs, ledger: Ledger, unreadable: Collection[str]) -> dict[str, int]:
-    queued = {each.task: each for each in ledger.queue if beliefs.price(each)}
+def _counts(estimates: Estimates, ledger: AppliedPlan, unreadable: Collection[str]) -> dict[str, int]:
+    queued = {each.task: each for each in ledger.queue if estimates.price(each)}
     counts = Counter(dict.fromkeys(("finished", "queued", "in_review", "withheld", "skipped", "unreadable"), 0))
-    for row, task in enumerate(beliefs.tasks):
+    for row, task in enumerate(estimates.tasks):
         if task.id in queued:
             counts["in_review" if task.answered else "queued"] += 1
         elif task.id in unreadable:
             counts["unreadable"] += 1
-        elif task.answered or not beliefs.demand.fewest[row]:
+        elif task.answered or not estimates.demand.fewest[row]:
             counts["finished"] += 1
         else:
-            counts["withheld" if beliefs.free(task.answers) > 0 else "skipped"] += 1
+            counts["withheld" if estimates.free(task.answers) > 0 else "skipped"] += 1
     return dict(counts)
 
 
-def _ious(beliefs: Beliefs) -> list[float]:
+def _ious(estimates: Estimates) -> list[float]:
     """Of each mask so far: its confidence, or 1 where a hand made it. A bare prompt has none."""
     found: list[float] = []
-    for task, each in zip(beliefs.tasks, beliefs.findings, strict=True):
+    for task, each in zip(estimates.tasks, estimates.findings, strict=True):
         if each:
             found += [
                 1 if best.confidence is None else best.confidence for best in each.objects if best.confidence != 0

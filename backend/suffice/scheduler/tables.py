@@ -7,11 +7,11 @@ from statistics import fmean, median
 from typing import Literal
 
 from suffice.domain.tasks import Answer, Doubt, Task
-from suffice.planning.estimates import Beliefs
-from suffice.scheduler.observer import Examined, Scene
+from suffice.planning.estimates import Estimates
+from suffice.scheduler.observer import DisagreementPicture, Examined
 from suffice.schemas import stored
 from suffice.servers.protocol import Project
-from suffice.store.applied_plan import Ledger
+from suffice.store.applied_plan import AppliedPlan
 from suffice.tools import TOOLS, Tool
 
 MOST_ESCALATIONS, MOST_DISAGREEMENTS = 200, 12
@@ -55,21 +55,23 @@ class Disagreement:
     agreement: float
     disputes: tuple[str, ...]
     annotators: list[str]
-    scene: Scene
+    scene: DisagreementPicture
 
 
-def tools(beliefs: Beliefs) -> list[ToolRow]:
-    drawn = [pair for t in beliefs.tasks for each in t.work for pair in zip(each.tools, each.confidences, strict=True)]
+def tools(estimates: Estimates) -> list[ToolRow]:
+    drawn = [
+        pair for t in estimates.tasks for each in t.work for pair in zip(each.tools, each.confidences, strict=True)
+    ]
     uses = Counter(tool for tool, _ in drawn)
     return [
         ToolRow(tool, uses[tool], round(seconds, 1), _mean([c for used, c in drawn if used == tool and c is not None]))
-        for tool, seconds in zip(TOOLS, beliefs.costs.tool_seconds, strict=True)
+        for tool, seconds in zip(TOOLS, estimates.costs.tool_seconds, strict=True)
     ]
 
 
-def annotators(beliefs: Beliefs, names: Mapping[str, str]) -> list[GroupRow]:
+def annotators(estimates: Estimates, names: Mapping[str, str]) -> list[GroupRow]:
     groups: dict[str, _Group] = defaultdict(_Group)
-    for task, found in zip(beliefs.tasks, beliefs.findings, strict=True):
+    for task, found in zip(estimates.tasks, estimates.findings, strict=True):
         for answer in task.work:
             groups[answer.annotator].add(len(answer.tools), answer.seconds, len(answer.tools))
         for place, person in enumerate(found.annotators if found else ()):
@@ -78,10 +80,10 @@ def annotators(beliefs: Beliefs, names: Mapping[str, str]) -> list[GroupRow]:
     return sorted((each.row(names.get(key, key)) for key, each in groups.items()), key=lambda row: row.name)
 
 
-def classes(beliefs: Beliefs) -> list[GroupRow]:
+def classes(estimates: Estimates) -> list[GroupRow]:
     """No server times single objects, so an answer's time is shared evenly among them."""
     groups: dict[str | None, _Group] = defaultdict(_Group)
-    for task, found in zip(beliefs.tasks, beliefs.findings, strict=True):
+    for task, found in zip(estimates.tasks, estimates.findings, strict=True):
         answers = {each.id: each for each in task.answers}
         for best in found.objects if found else ():
             answer = answers.get(best.answer, Answer("", (), None))
@@ -91,7 +93,7 @@ def classes(beliefs: Beliefs) -> list[GroupRow]:
     return sorted((each.row(label or "no class") for label, each in groups.items()), key=lambda row: row.name)
 
 
-def escalations(tasks: Sequence[Task], ledger: Ledger, project: Project) -> list[Escalation]:
+def escalations(tasks: Sequence[Task], ledger: AppliedPlan, project: Project) -> list[Escalation]:
     served = {each.follow_up for each in ledger.queue}
     found = [(task, each) for task in tasks for each in task.follow_ups]
     found.sort(key=lambda pair: (len(pair[1].id), pair[1].id), reverse=True)
@@ -107,7 +109,7 @@ def escalations(tasks: Sequence[Task], ledger: Ledger, project: Project) -> list
 
 
 def disagreements(
-    beliefs: Beliefs, examined: Mapping[str, Examined], names: Mapping[str, str], project: Project
+    estimates: Estimates, examined: Mapping[str, Examined], names: Mapping[str, str], project: Project
 ) -> list[Disagreement]:
     found = [
         Disagreement(
@@ -118,7 +120,7 @@ def disagreements(
             [names.get(person, person) for person in each.annotators],
             scene,
         )
-        for task, each in zip(beliefs.tasks, beliefs.findings, strict=True)
+        for task, each in zip(estimates.tasks, estimates.findings, strict=True)
         if each and (scene := examined[task.id].scene)
     ]
     return sorted(found, key=lambda each: each.agreement)[:MOST_DISAGREEMENTS]

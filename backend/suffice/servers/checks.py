@@ -1,11 +1,11 @@
-"""What `suffice doctor` runs. A probe returns what it found, or raises an error that says how to mend it."""
+"""What `suffice doctor` runs. A check returns what it found, or raises an error that says how to mend it."""
 
 from collections.abc import Callable, Mapping
 
 from suffice.errors import ImageError, SufficeError
 from suffice.imaging.images import opened
 
-Probe = Callable[[], str]
+Check = Callable[[], str]
 
 SAMPLE = 5  # images that are fetched
 

@@ -13,7 +13,7 @@ from suffice.domain.submissions import Annotated, Judgment, Survey
 from suffice.domain.tasks import Assignment, Task
 from suffice.imaging.images import Image
 from suffice.runtime.progress import Track
-from suffice.servers.checks import Probe
+from suffice.servers.checks import Check
 from suffice.settings import Settings
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Project(Protocol):
     def require_ours(self) -> None:
         """Refuse a project that is not connected, or whose queue was written from another store."""
 
-    def probes(self, settings: Settings) -> dict[str, Probe]:
+    def checks(self, settings: Settings) -> dict[str, Check]:
         """For `suffice doctor`, by name."""
 
     def tidy(self) -> int:
@@ -95,7 +95,7 @@ class Server(Protocol):
 
     is_configured: bool  # whether its address is set
 
-    def probe_token(self) -> str:
+    def check_token(self) -> str:
         """Says whose it is, or raises."""
 
     def connected(self) -> list[str]:

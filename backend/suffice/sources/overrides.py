@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from suffice.errors import SufficeError
-from suffice.sources.table import Sheet, read_table
+from suffice.sources.table import CsvTable, read_table
 from suffice.tools import TOOLS
 
 COLUMNS = "objects", *(f"{tool}_seconds" for tool in TOOLS), "pin_tool", "pin_annotators"
@@ -22,7 +22,7 @@ class Overrides:
         return cls(np.full((count, len(COLUMNS)), np.nan))
 
     @classmethod
-    def of(cls, sheet: Sheet) -> "Overrides":
+    def of(cls, sheet: CsvTable) -> "Overrides":
         objects = sheet.numbers("objects", 0, 100_000, required=False)
         seconds = [sheet.numbers(f"{tool}_seconds", 0.01, 1e6, required=False) for tool in TOOLS]
         tool = sheet.choices("pin_tool", TOOLS, required=False)

@@ -32,7 +32,7 @@ class NoHeader(SufficeError):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class CsvTable:
     path: Path
     columns: dict[str, list[str]]  # by name, in lower case and with underscores
     titles: dict[str, str]  # each column's name as it was written
@@ -91,7 +91,7 @@ class Sheet:
         return cells
 
 
-def read_table(path: Path, required: Sequence[str], optional: Collection[str] | None = ()) -> Sheet:
+def read_table(path: Path, required: Sequence[str], optional: Collection[str] | None = ()) -> CsvTable:
     """The rows under the first line that names every `required` column, in any order or letter case.
 
     Of the other columns, the `optional` ones are kept; with None, all of them.
@@ -108,7 +108,7 @@ def read_table(path: Path, required: Sequence[str], optional: Collection[str] | 
                 kept = [name for name in header if name and (optional is None or name in (*required, *optional))]
                 columns, lines = _columns(path, rows, titles, [header.index(name) for name in kept])
                 written = dict(zip(header, map(str.strip, titles), strict=True))
-                return Sheet(path, dict(zip(kept, columns, strict=True)), written, lines, delimiter)
+                return CsvTable(path, dict(zip(kept, columns, strict=True)), written, lines, delimiter)
     raise NoHeader(f"{path} has no header line with the columns {', '.join(required)}.")
 
 

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from suffice.domain.forecasts import Outlook
+from suffice.domain.forecasts import RawForecast
 from suffice.errors import DamagedRecord, StoreError
 from suffice.schemas import Schema
 
@@ -35,7 +35,7 @@ COMMIT;
 Document = Literal[
     "settings", "plan", "restore", "classes", "queue", "schedule", "follow_ups", "labels", "status", "times"
 ]
-OUTLOOK = Schema(Outlook, "A stored forecast")
+OUTLOOK = Schema(RawForecast, "A stored forecast")
 
 T = TypeVar("T")
 
@@ -51,11 +51,11 @@ class Store:
             if found < FORMAT:
                 database.executescript(SCHEMA)
 
-    def outlook(self, digest: str, model: str) -> Outlook | None:
+    def outlook(self, digest: str, model: str) -> RawForecast | None:
         found = self._read("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
         return OUTLOOK.load(found[0]) if found else None
 
-    def save_outlook(self, digest: str, model: str, outlook: Outlook) -> None:
+    def save_outlook(self, digest: str, model: str, outlook: RawForecast) -> None:
         self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(OUTLOOK.dump(outlook)))
 
     def masks(self, digest: str, recipe: str) -> dict[str, Any]:

@@ -30,14 +30,14 @@ class Work:
 
 @stored("queue", "pilot", "budget", "basis")
 @dataclass(frozen=True)
-class Ledger:
+class AppliedPlan:
     queue: Sequence[Work] = ()  # first served first
     pilot: Sequence[str] = ()  # task ids, in its order
     budget: Budget | None = None
     basis: str = ""  # a digest of all that a scheduler's round went by
 
     @classmethod
-    def load(cls, store: Store, project: str) -> "Ledger":
+    def load(cls, store: Store, project: str) -> "AppliedPlan":
         return store.record(project, "plan", SCHEMA)
 
     def save(self, store: Store, project: str) -> None:
@@ -81,4 +81,4 @@ class Ledger:
         return held
 
 
-SCHEMA = Schema(Ledger, "A project's queue")
+SCHEMA = Schema(AppliedPlan, "A project's queue")

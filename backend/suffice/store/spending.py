@@ -10,13 +10,13 @@ from suffice.store import Store
 
 @stored("paid", "audits", "worked_at")
 @dataclass
-class Memory:
+class Spending:
     paid: dict[str, float] = field(default_factory=dict)  # seconds, by the id of an answer; deleted ones too
     audits: dict[str, float] = field(default_factory=dict)  # by task, the seconds expected
     worked_at: float = field(default_factory=time.time)  # when an answer last arrived or changed
 
     @classmethod
-    def load(cls, store: Store, project: str) -> "Memory":
+    def load(cls, store: Store, project: str) -> "Spending":
         return store.record(project, "schedule", SCHEMA)
 
     def save(self, store: Store, project: str) -> None:
@@ -27,4 +27,4 @@ class Memory:
             self.paid, self.worked_at = self.paid | dict(charges), time.time()
 
 
-SCHEMA = Schema(Memory, "A scheduler's memory")
+SCHEMA = Schema(Spending, "A scheduler's memory")

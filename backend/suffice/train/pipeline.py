@@ -14,7 +14,7 @@ from suffice.forecast.ambiguity import AmbiguityModel
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import salient
 from suffice.forecast.linear import ToolModel
-from suffice.forecast.manifest import Question, Stored
+from suffice.forecast.manifest import ModelFiles, ToolModelKey
 from suffice.forecast.models import Models
 from suffice.forecast.network import SceneNetwork, read_scene
 from suffice.imaging.shapes import iou
@@ -43,7 +43,7 @@ def train(
     examples: Sequence[Example], output: Path, engines: Sequence[str], settings: Settings, fresh: bool, track: Track
 ) -> Report:
     """Starts from the models in use, unless `fresh`: then the held-out images decide nothing."""
-    start = None if fresh else Models.of(Stored.read(settings.models or manifest.SHIPPED))
+    start = None if fresh else Models.of(ModelFiles.read(settings.models or manifest.SHIPPED))
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
     sampler = Sampler(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
     with one_core_a_thread():
@@ -52,7 +52,7 @@ def train(
         models = trainer.improve(samples, start)
     notes = {"quality": settings.quality, "held_out": [vars(each) for each in trainer.scores]}
     manifest.write(output, models.arrays(), notes)
-    return Report(Stored.read(output).version, trainer.contests, trainer.scores)
+    return Report(ModelFiles.read(output).version, trainer.contests, trainer.scores)
 
 
 @dataclass
@@ -93,7 +93,7 @@ class _Trainer:
 
     def _tools(
         self, masked: list[Sample], start: Models | None
-    ) -> tuple[list[SceneNetwork], dict[Question, ToolModel]]:
+    ) -> tuple[list[SceneNetwork], dict[ToolModelKey, ToolModel]]:
         tune, test = _halves(masked)
         saliency, readers = fit_saliency(tune, start.saliency if start else None, self.track)
         before = _foreground_error(start.saliency, test) if start else None

@@ -14,7 +14,7 @@ from suffice.errors import ImageError, PromptError
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import Prompts
 from suffice.forecast.network import CELLS
-from suffice.forecast.tool_features import Closeup, Sight
+from suffice.forecast.tool_features import Closeup, ImageView
 from suffice.imaging.images import Image
 from suffice.imaging.masks import stretch
 from suffice.imaging.shapes import main_pieces
@@ -38,7 +38,7 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Sample:
     example: Example
-    sight: Sight
+    sight: ImageView
     maps: torch.Tensor | None  # what a `SceneNetwork` should make of it
     outlined: bool  # whether the maps come from outlines, and not from boxes
     ambiguous: bool | None
@@ -66,7 +66,7 @@ class Sampler:
             return None
         outlined = all(each.exact for each in marks.drawings) or bool(marks.truths)
         maps = _maps(marks, outlined)
-        return Sample(example, Sight.whole(image, self.backbone), maps, outlined, example.ambiguous(marks), trials)
+        return Sample(example, ImageView.whole(image, self.backbone), maps, outlined, example.ambiguous(marks), trials)
 
     def _trial(self, image: Image, truth: Truth, prompts: Prompts) -> Trial:
         made = {

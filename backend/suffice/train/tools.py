@@ -7,7 +7,7 @@ import numpy as np
 
 from suffice.forecast import tool_features
 from suffice.forecast.linear import ToolModel, grade, levels
-from suffice.forecast.manifest import PROMPTED, Question
+from suffice.forecast.manifest import PROMPTED, ToolModelKey
 from suffice.forecast.network import SceneNetwork, read_scene
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads
@@ -29,8 +29,8 @@ class Table:
     """A row for each object that the engines were tried on."""
 
     samples: list[Sample]
-    features: dict[Question, np.ndarray]
-    ious: dict[Question, np.ndarray]
+    features: dict[ToolModelKey, np.ndarray]
+    ious: dict[ToolModelKey, np.ndarray]
 
     def rows(self, wanted: np.ndarray) -> "Table":
         features, ious = ({q: each[wanted] for q, each in part.items()} for part in (self.features, self.ious))
@@ -46,7 +46,7 @@ def fit_saliency(
 
 
 def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table:
-    def describe(sample: Sample) -> list[dict[Question, tuple[np.ndarray, float]]]:
+    def describe(sample: Sample) -> list[dict[ToolModelKey, tuple[np.ndarray, float]]]:
         untouched, rows = tool_features.describe(sample.sight, read_scene(readers(sample), sample.sight.tokens)), []
         for trial in sample.trials:
             near = trial.closeup.sight
@@ -54,7 +54,7 @@ def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table
             boxed = {engine: tool_features.describe(near, scene, made) for engine, made in trial.closeup.made.items()}
             rows.append(
                 {
-                    Question(engine, tool, known): (boxed[engine] if known else untouched, trial.ious[engine, tool])
+                    ToolModelKey(engine, tool, known): (boxed[engine] if known else untouched, trial.ious[engine, tool])
                     for engine in boxed
                     for known in (False, True)
                     for tool in PROMPTED
@@ -67,7 +67,7 @@ def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table
     return Table([sample for sample in samples for _ in sample.trials], features, ious)
 
 
-def fit_tools(table: Table, start: Mapping[Question, ToolModel]) -> dict[Question, ToolModel]:
+def fit_tools(table: Table, start: Mapping[ToolModelKey, ToolModel]) -> dict[ToolModelKey, ToolModel]:
     folds = deal(table.samples, FOLDS)
     return {q: _fit_tool(table.features[q], grade(table.ious[q]), folds, start.get(q)) for q in table.features}
 

@@ -9,7 +9,7 @@ from werkzeug.datastructures import Authorization, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from suffice.net import password
-from suffice.runtime.cache import Recent
+from suffice.runtime.cache import SharedCache
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ REFUSAL = "Suffice needs its password. For a project, `suffice connect` sets tha
 class Guard:
     def __init__(self, home: Path) -> None:
         self._home, self._password = home, password.read(home)
-        self._logged: Recent[None] = Recent(100)
+        self._logged: SharedCache[None] = SharedCache(100)
 
     def __call__(self) -> None:
         """Refuse the request in hand unless it may be answered."""

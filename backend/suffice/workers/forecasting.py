@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from suffice.domain.forecasts import Forecast, Outlook
+from suffice.domain.forecasts import Forecast, RawForecast
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError
-from suffice.forecast.forecaster import Look
+from suffice.forecast.forecaster import RunModels
 from suffice.imaging.shapes import Box
 from suffice.runtime.progress import Track
 from suffice.settings import Settings
@@ -39,9 +39,9 @@ def forecast_readable(
         return {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
 
 
-def looking(pool: Workers) -> Look:
+def looking(pool: Workers) -> RunModels:
     return lambda content, boxes, engine: pool.run(partial(_look, content, boxes, engine))
 
 
-def _look(content: bytes, boxes: Sequence[Box], engine: str, workspace: Workspace) -> Outlook:
+def _look(content: bytes, boxes: Sequence[Box], engine: str, workspace: Workspace) -> RawForecast:
     return workspace.forecaster.look(content, boxes, engine)

@@ -18,7 +18,7 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 from suffice.errors import ImageError, SufficeError
-from suffice.runtime.priority import step_back
+from suffice.runtime.priority import lower_priority
 from suffice.runtime.threads import WORKERS, in_threads, keep_to_one_core, one_core_a_thread
 from suffice.settings import Settings
 from suffice.workspace import Workspace
@@ -135,7 +135,7 @@ def _edition(workspace: Workspace) -> str:
 def _follow_parent() -> None:
     """Ctrl-C is the parent's to handle. If the parent is killed, its workers must not stay behind."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    step_back()
+    lower_priority()
 
     def leave_with(parent: Any) -> None:
         parent.join()

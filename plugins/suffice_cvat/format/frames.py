@@ -58,7 +58,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class JobFrame:
     job: Job
     frame: Frame
     shapes: Sequence[Shape] = ()

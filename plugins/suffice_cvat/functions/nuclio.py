@@ -11,7 +11,7 @@ from pydantic import Base64Bytes, BaseModel, FiniteFloat, ValidationError
 from suffice.errors import ImageError, SufficeError, TooLarge
 from suffice.imaging.images import Image, decode_image
 from suffice.imaging.patches import Patch
-from suffice.runtime.cache import Recent
+from suffice.runtime.cache import SharedCache
 from suffice_cvat.format import advice, rle
 from suffice_cvat.functions.assistant import Assistant
 
@@ -31,7 +31,7 @@ class _Request(BaseModel):
 class _Function:
     def __init__(self, answer: Callable[[Image, _Request], object]) -> None:
         self._answer = answer
-        self._images: Recent[Image] = Recent(KEPT_BYTES, lambda image: image.nbytes)
+        self._images: SharedCache[Image] = SharedCache(KEPT_BYTES, lambda image: image.nbytes)
 
     def __call__(self, context: Any, event: Any) -> Any:
         """CVAT shows the user only the status of a refusal, so its reason is logged too."""

@@ -12,7 +12,7 @@ from suffice.domain.submissions import Annotated, Submission
 from suffice.domain.tasks import Answer, Doubt, FollowUp, InHand, Task
 from suffice_cvat.api.records import Link
 from suffice_cvat.format import objects
-from suffice_cvat.format.frames import Frame, Job, Sheet
+from suffice_cvat.format.frames import Frame, Job, JobFrame
 from suffice_cvat.format.shapes import Shape
 
 
@@ -20,13 +20,13 @@ from suffice_cvat.format.shapes import Shape
 class History:
     frame: Frame  # from which the image is read
     name: str  # unique in the project
-    sheets: Sequence[Sheet]  # oldest first
+    sheets: Sequence[JobFrame]  # oldest first
     links: Mapping[str, Link]
 
     def task(self, seconds: Mapping[str, float], current: Collection[Job], masks_earlier: bool) -> Task:
         """Return the image as the core's task. `seconds` are by sheet."""
 
-        def answers(sheets: Sequence[Sheet]) -> tuple[Answer, ...]:
+        def answers(sheets: Sequence[JobFrame]) -> tuple[Answer, ...]:
             return tuple(answer(each, seconds.get(each.id)) for each in sheets if each.is_answer or each.is_skipped)
 
         follow_ups = (
@@ -84,7 +84,7 @@ class History:
             )
         return found
 
-    def _inferred_link(self, sheet: Sheet) -> Link:
+    def _inferred_link(self, sheet: JobFrame) -> Link:
         """Rebuild the link of another store's follow-up, which opened with the answer and says what it doubts."""
         follow_up, copies = self._follow_up(sheet), [each for each in sheet.objects if each.note and each.note.copy_of]
         given = [*(shape for each in self.sheets if each.id == follow_up.corrects for shape in each.objects), *copies]
@@ -92,7 +92,7 @@ class History:
         doubts = tuple(Doubt(each.key, each.label, each.confidence or 0, each.tool, "polygon") for each in doubtful)
         return Link(replace(follow_up, doubts=doubts), dict.fromkeys(each.key for each in given))
 
-    def _follow_up(self, sheet: Sheet) -> FollowUp:
+    def _follow_up(self, sheet: JobFrame) -> FollowUp:
         """Another store's has no known doubts."""
         return self.links[sheet.id].follow_up if sheet.id in self.links else FollowUp(sheet.frame.corrects or "", ())
 
@@ -104,9 +104,9 @@ class History:
         return next(known, InHand("box", 0))
 
 
-def histories(sheets: Sequence[Sheet], links: Mapping[str, Link]) -> dict[str, History]:
+def histories(sheets: Sequence[JobFrame], links: Mapping[str, Link]) -> dict[str, History]:
     """By image. A frame that the team has deleted is left out. Answers outlast the task that their image came from."""
-    by_image: dict[str, list[Sheet]] = defaultdict(list)
+    by_image: dict[str, list[JobFrame]] = defaultdict(list)
     for each in sheets:
         by_image[each.frame.image].append(each)
     sources = {}
@@ -119,14 +119,14 @@ def histories(sheets: Sequence[Sheet], links: Mapping[str, Link]) -> dict[str, H
     return {image: History(frame, names[image], by_image[image], links) for image, frame in sources.items()}
 
 
-def answer(sheet: Sheet, seconds: float | None) -> Answer:
+def answer(sheet: JobFrame, seconds: float | None) -> Answer:
     """What a follow-up opened with took no tool."""
     drawn = [each for each in sheet.objects if not (each.note and each.note.copy_of) and not sheet.is_skipped]
     tools, confidences = tuple(each.tool for each in drawn), tuple(each.confidence for each in drawn)
     return Answer(sheet.job.author, tools, 0 if sheet.is_skipped else seconds, sheet.is_skipped, confidences, sheet.id)
 
 
-def to_outline(sheet: Sheet, masks_earlier: bool) -> list[Shape]:
+def to_outline(sheet: JobFrame, masks_earlier: bool) -> list[Shape]:
     """Return the bare prompts that are to get masks, which those in ground truth never do.
 
     In the team's own jobs, a rectangle is a prompt only if it is marked rough, or with `masks_earlier`.
@@ -136,7 +136,7 @@ def to_outline(sheet: Sheet, masks_earlier: bool) -> list[Shape]:
     return [each for each in sheet.objects if each.is_prompt and (sheet.frame.wave or each.is_rough or masks_earlier)]
 
 
-def _saved(sheet: Sheet) -> SavedAnswer[Shape]:
+def _saved(sheet: JobFrame) -> SavedAnswer[Shape]:
     """CVAT keeps one time for a whole job, so an edit of any of its frames makes all of them later."""
     saved_at = datetime.fromisoformat(sheet.job.updated).timestamp()
     return SavedAnswer(sheet.id, sheet.job.author, saved_at, sheet.objects, sheet.is_truth)

@@ -10,7 +10,7 @@ from suffice.errors import SufficeError
 from suffice.runtime.threads import in_threads
 from suffice_cvat import Json
 from suffice_cvat.api.remote import Remote
-from suffice_cvat.format.frames import Frame, Job, Sheet
+from suffice_cvat.format.frames import Frame, Job, JobFrame
 from suffice_cvat.format.labels import Labels
 from suffice_cvat.format.shapes import FEWEST_POINTS, Shape
 
@@ -20,16 +20,16 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Reading:
     labels: Labels
-    jobs: dict[Job, list[Sheet]]  # oldest first
+    jobs: dict[Job, list[JobFrame]]  # oldest first
     empty: list[Json]  # tasks without data
     names: dict[str, str]  # by username
 
     @cached_property
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[JobFrame]:
         return [sheet for sheets in self.jobs.values() for sheet in sheets]
 
     @cached_property
-    def by_id(self) -> dict[str, Sheet]:
+    def by_id(self) -> dict[str, JobFrame]:
         return {each.id: each for each in self.sheets}
 
     @cached_property
@@ -54,7 +54,7 @@ class Mirror:
     def __init__(self, remote: Remote) -> None:
         self._remote, self._labels = remote, Labels(())
         self._frames: dict[int, tuple[str, list[Frame]]] = {}  # by task, with when it was updated
-        self._sheets: dict[Job, tuple[Sequence[Frame], list[Sheet]]] = {}
+        self._sheets: dict[Job, tuple[Sequence[Frame], list[JobFrame]]] = {}
         self._said: set[str] = set()
 
     def read(self) -> Reading:
@@ -109,7 +109,7 @@ class Mirror:
             frames.append(Frame.of(task["id"], number, each["name"], size, first, number in deleted))
         return task["updated_date"], frames
 
-    def _sheets_of(self, job: Job, frames: Sequence[Frame]) -> tuple[Sequence[Frame], list[Sheet]]:
+    def _sheets_of(self, job: Job, frames: Sequence[Frame]) -> tuple[Sequence[Frame], list[JobFrame]]:
         if (known := self._sheets.get(job)) and known[0] == frames:
             return known
         saved, labels = self._remote.client.call("jobs.retrieve_annotations", id=job.id), self._labels
@@ -118,7 +118,7 @@ class Mirror:
         for shape in self._shapes(job, saved, {each.number: each.size for each in frames}):
             shapes[shape.saved["frame"]].append(shape)
         return frames, [
-            Sheet(job, each, shapes[each.number], labels.values(tag := tags.get(each.number, {})), tag.get("id"))
+            JobFrame(job, each, shapes[each.number], labels.values(tag := tags.get(each.number, {})), tag.get("id"))
             for each in frames
         ]
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.sources.table import LONGEST_CELL
 from suffice_cvat.api.client import Refused
 from suffice_cvat.api.remote import Remote
@@ -28,7 +28,7 @@ class Timing:
         self._remote = remote
         self._refused_at: float | None = None
 
-    def seconds(self, reading: Reading, costs: Costs) -> dict[str, float]:
+    def seconds(self, reading: Reading, costs: Prices) -> dict[str, float]:
         """By sheet. A finished job's time is shared among its answers by the price of their tools."""
         finished = [job for job in reading.jobs if job.is_finished]
         found: dict[str, float] = {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from suffice.domain.tasks import Assignment
 from suffice.tools import Tool
 from suffice_cvat.api.records import Link
-from suffice_cvat.format.frames import Job, Sheet
+from suffice_cvat.format.frames import Job, JobFrame
 from suffice_cvat.reading.mirror import Reading
 
 MOST_IMAGES = 1000  # in a wave
@@ -20,7 +20,7 @@ class Deal:
 
     job: Job
     person: str | None
-    asked: dict[Sheet, Assignment]  # its other sheets are to be skipped
+    asked: dict[JobFrame, Assignment]  # its other sheets are to be skipped
 
 
 @dataclass
@@ -112,11 +112,11 @@ class Dealer:
             deals.append(Deal(job, person if asked or may_be_open else None, asked))
         return deals
 
-    def _best_for(self, sheets: Sequence[Sheet]) -> str | None:
+    def _best_for(self, sheets: Sequence[JobFrame]) -> str | None:
         fitting = Counter(person for person in self._team for each in sheets if self._fits(each, person))
         return min(fitting, key=lambda person: (-fitting[person], self._load[person]), default=None)
 
-    def _fill(self, sheets: Sequence[Sheet], person: str | None) -> dict[Sheet, Assignment]:
+    def _fill(self, sheets: Sequence[JobFrame], person: str | None) -> dict[JobFrame, Assignment]:
         asked = {}
         for sheet in sheets:
             if person and self._fits(sheet, person):
@@ -124,11 +124,11 @@ class Dealer:
                 self._take(sheet, person, asked[sheet].tool)
         return asked
 
-    def _fits(self, sheet: Sheet, person: str) -> bool:
+    def _fits(self, sheet: JobFrame, person: str) -> bool:
         is_needed = self._serves(sheet) and self._lacking[sheet.frame.image] > 0
         return is_needed and not sheet.frame.is_deleted and person not in self._seen[_subject(sheet)]
 
-    def _serves(self, sheet: Sheet) -> bool:
+    def _serves(self, sheet: JobFrame) -> bool:
         """A follow-up's sheet, once it is filled in, serves that follow-up alone."""
         if not (wanted := self._wanted.get(sheet.frame.image)):
             return False
@@ -139,7 +139,7 @@ class Dealer:
         is_blank = not (sheet.shapes or sheet.is_answer)
         return is_blank or (link is not None and link.follow_up == follow_up)
 
-    def _count(self, answer: Sheet) -> None:
+    def _count(self, answer: JobFrame) -> None:
         """A correction is no opinion, and bars nobody from the next one."""
         seen = self._seen[_subject(answer)]
         if self._serves(answer) and answer.job.author not in seen:
@@ -147,12 +147,12 @@ class Dealer:
         if not answer.frame.corrects:
             seen.add(answer.job.author)
 
-    def _take(self, sheet: Sheet, person: str, tool: Tool | None = None) -> None:
+    def _take(self, sheet: JobFrame, person: str, tool: Tool | None = None) -> None:
         self._seen[_subject(sheet)].add(person)
         self._load[person] += self._price(tool or sheet.tool or "box")
         if (wanted := self._wanted.get(sheet.frame.image)) and bool(wanted.follow_up) == bool(sheet.frame.corrects):
             self._lacking[sheet.frame.image] -= 1
 
 
-def _subject(sheet: Sheet) -> tuple[str, str | None]:
+def _subject(sheet: JobFrame) -> tuple[str, str | None]:
     return sheet.frame.image, sheet.frame.corrects

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from suffice.domain.prices import Costs
+from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Assignment
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
@@ -16,7 +16,7 @@ from suffice_cvat.api.remote import Remote
 from suffice_cvat.api.team import team
 from suffice_cvat.format import advice
 from suffice_cvat.format.advice import Advice
-from suffice_cvat.format.frames import Sheet
+from suffice_cvat.format.frames import JobFrame
 from suffice_cvat.reading.history import histories
 from suffice_cvat.reading.mirror import Mirror
 from suffice_cvat.writing import waves
@@ -26,7 +26,7 @@ from suffice_cvat.writing.assigning import Deal, Dealer
 class Queue:
     def __init__(self, remote: Remote, mirror: Mirror, assignments: Sequence[Assignment], settings: Settings) -> None:
         self._remote, self._mirror, self._assignments, self._settings = remote, mirror, assignments, settings
-        self._costs = Costs.of(settings, [answer for each in assignments for answer in each.task.answers])
+        self._costs = Prices.assumed(settings, [answer for each in assignments for answer in each.task.answers])
         self._records = Records.load(remote)
         self._read()
 
@@ -81,7 +81,7 @@ class Queue:
         self._mirror.forget(job)
         return writes + (deal.person != job.assignee)
 
-    def _earlier_work(self, sheet: Sheet, assignment: Assignment) -> list[Json]:
+    def _earlier_work(self, sheet: JobFrame, assignment: Assignment) -> list[Json]:
         """What a follow-up opens with. An opinion opens empty."""
         if not (follow_up := assignment.follow_up):
             return []
@@ -94,13 +94,13 @@ class Queue:
     def _changes(self, deal: Deal) -> bool:
         return deal.person != deal.job.assignee or bool(self._new_advice(deal))
 
-    def _new_advice(self, deal: Deal) -> dict[Sheet, Advice]:
+    def _new_advice(self, deal: Deal) -> dict[JobFrame, Advice]:
         """A job that goes to nobody needs none."""
         sheets = [each for each in self._reading.jobs[deal.job] if deal.person and not each.frame.is_deleted]
         wanted = {each: self._advice(each, deal.asked.get(each)) for each in sheets}
         return {sheet: each for sheet, each in wanted.items() if not each.items() <= sheet.advice.items()}
 
-    def _advice(self, sheet: Sheet, assignment: Assignment | None) -> Advice:
+    def _advice(self, sheet: JobFrame, assignment: Assignment | None) -> Advice:
         if not (assignment and assignment.follow_up):
             return advice.on_assignment(assignment, self._settings) if assignment else advice.SKIP
         earlier = self._images[sheet.frame.image].corrected(assignment.follow_up.corrects)

@@ -79,7 +79,7 @@ class Preannotator:
                     drawn, proposed = self._prelabeled(task)
         boxes = tuple(each.bounds.scaled(0.01, 0.01) for each in drawn if each.means == "box" and not each.rotation)
         known = str(task["id"]), self.name(task), self._address(task)
-        return Task(*known, boxes=boxes, proposed=proposed, proposed_regions=regions)
+        return Task(*known, boxes_in_shares=boxes, proposed=proposed, proposed_regions=regions)
 
     def name(self, task: Json) -> str:
         return media.image_name(task["id"], self._address(task), task["data"].get(media.FILE, ""))

@@ -7,11 +7,11 @@ from functools import partial
 
 from suffice.errors import ImageError
 from suffice.imaging.images import Image, decode_image
-from suffice.runtime.cache import Recent
-from suffice.runtime.priority import Backlog, politely
+from suffice.runtime.cache import SharedCache
+from suffice.runtime.priority import Backlog, yielding_to_prompts
 from suffice.segment import Preparing
 from suffice.store import Store
-from suffice.store.applied_plan import Ledger
+from suffice.store.applied_plan import AppliedPlan
 from suffice_label_studio import Json
 from suffice_label_studio.api.preannotation import Preannotator
 from suffice_label_studio.api.remote import project_number
@@ -29,9 +29,9 @@ SEARCHED = 60  # places of the plan in which those are sought, since some are fi
 class Pictures:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._images: Recent[Image] = Recent(BYTES, lambda image: max(image.nbytes, BYTES // IMAGES))
-        self._asked: Recent[None] = Recent(256)
-        self._done: Recent[None] = Recent(2 * MOST_AHEAD)  # fewer than the engine keeps
+        self._images: SharedCache[Image] = SharedCache(BYTES, lambda image: max(image.nbytes, BYTES // IMAGES))
+        self._asked: SharedCache[None] = SharedCache(256)
+        self._done: SharedCache[None] = SharedCache(2 * MOST_AHEAD)  # fewer than the engine keeps
         self._backlog = Backlog(4 * MOST_AHEAD)
 
     def image(self, project: str, source: Preannotator, task: Json) -> Image:
@@ -46,14 +46,14 @@ class Pictures:
 
     def _prepare(self, project: str, source: Preannotator, current: int | None) -> None:
         if isinstance(engine := source.engine(), Preparing):
-            for task in politely(self._next_tasks(project, source, current)):
+            for task in yielding_to_prompts(self._next_tasks(project, source, current)):
                 key = project, task["id"], time.monotonic() // FRESH
                 self._done.get(key, partial(_encode, engine, source, task))
 
     def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:
         """In the plan's order; without a plan, the server goes by id."""
         query: Json
-        queue = Ledger.load(self._store, project).queue
+        queue = AppliedPlan.load(self._store, project).queue
         sent_back = {int(work.task) for work in queue if work.follow_up}  # finished, but served again in a follow-up
         if order := [int(work.task) for work in queue]:
             start = order.index(current) if current in order else 0

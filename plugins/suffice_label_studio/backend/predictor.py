@@ -8,7 +8,7 @@ from functools import partial
 
 from suffice.domain.forecasts import Forecast
 from suffice.errors import ImageError, SufficeError
-from suffice.runtime.priority import Backlog, politely, step_back
+from suffice.runtime.priority import Backlog, lower_priority, yielding_to_prompts
 from suffice.runtime.threads import WORKERS
 from suffice.settings import Settings
 from suffice.tools import TOOLS
@@ -32,8 +32,8 @@ class Predictor:
     def __init__(self, workspace: Workspace, client: Client) -> None:
         self._workspace, self._client = workspace, client
         self._opening = ThreadPoolExecutor(2 * WORKERS)  # for someone who opens a task. Some wait for their images
-        self._batches = ThreadPoolExecutor(2 * WORKERS, initializer=step_back)
-        self._backlog = Backlog(WAITING, step_back)
+        self._batches = ThreadPoolExecutor(2 * WORKERS, initializer=lower_priority)
+        self._backlog = Backlog(WAITING, lower_priority)
         self._pictures = Pictures(workspace.store)
         self._live = Live(self._pictures)
 
@@ -78,7 +78,7 @@ class Predictor:
 
         def work() -> None:
             source = self._source(project, config)
-            for task in politely(tasks):
+            for task in yielding_to_prompts(tasks):
                 try:
                     self._forecast(project, source, task)
                 except ImageError as error:

@@ -9,7 +9,7 @@ import requests
 
 from suffice.errors import SufficeError
 from suffice.servers import checks
-from suffice.servers.checks import Caution, Probe
+from suffice.servers.checks import Caution, Check
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
@@ -26,12 +26,12 @@ BOX = {"id": "doctor", "type": "rectangle", "value": {"x": 0, "y": 0, "width": 5
 
 
 @dataclass
-class Probes:
+class ProjectChecks:
     remote: Remote
     settings: Settings
     workspace: Workspace
 
-    def by_name(self) -> dict[str, Probe]:
+    def by_name(self) -> dict[str, Check]:
         return {
             "config": self._config,
             "images": self._images,

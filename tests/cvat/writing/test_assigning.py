@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suffice.domain.tasks import Assignment, Task
-from suffice_cvat.format.frames import Frame, Job, Sheet
+from suffice_cvat.format.frames import Frame, Job, JobFrame
 from suffice_cvat.format.labels import Labels
 from suffice_cvat.reading.mirror import Reading
 from suffice_cvat.writing.assigning import Dealer
@@ -39,7 +39,7 @@ class Board:
             for lot in (lot for lot in wave.lots for _ in range(wave.people)):
                 job = Job(len(self.jobs), 1, "replica", None, "", True, False, False, "", "")
                 frames = (Frame(1, n, "", (1, 1), each.task.id, wave=1) for n, each in enumerate(lot.assignments))
-                self.jobs[job] = [Sheet(job, frame) for frame in frames]
+                self.jobs[job] = [JobFrame(job, frame) for frame in frames]
                 assert len(self.jobs[job]) <= size
             self.hand_out(wanted)
 

@@ -10,7 +10,7 @@ import torch
 
 from suffice.imaging.images import Image, resize
 from suffice.imaging.shapes import Box, Click
-from suffice.runtime.cache import Recent
+from suffice.runtime.cache import SharedCache
 from suffice.runtime.priority import give_way
 from suffice.segment.grid import Grid
 from suffice.segment.sam.decoder import Decoder, Proposals, Role
@@ -43,7 +43,7 @@ class Network:
         weights = load_weights(folder, hardware.device, hardware.dtype)
         self.side = hardware.side
         self._encoder, self._decoder = Encoder(weights, self.side), Decoder(weights, self.side)
-        self._embeddings: Recent[Embedding] = Recent(EMBEDDINGS)
+        self._embeddings: SharedCache[Embedding] = SharedCache(EMBEDDINGS)
 
     def view(self, image: Image, place: Box) -> "View":
         """The key is a digest of the very pixels that the model sees."""
