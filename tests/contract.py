@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 from suffice import SufficeError, load_image
-from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Assignment
 from suffice.imaging.images import decode_image
 from suffice.runtime.progress import silent
 from suffice.workspace import Workspace
+from tests.support.plans import forecast_of
 
 PRICES = {"box": 7, "contour": 20, "polygon": 54}
 SIZES = {"coins": (384, 303), "flower": (640, 427), "rocket": (640, 427)}
@@ -46,7 +46,7 @@ class Contract:
         """In that order: each photograph's tool and annotators."""
         tasks = {photo: next(each for each in project.tasks() if photo in each.name) for photo in wanted}
         return [
-            Assignment(tasks[photo], Forecast(0.3, 0.6, 0.8), rank, tool, annotators, annotators * PRICES[tool])
+            Assignment(tasks[photo], forecast_of(0.3, 0.6, 0.8), rank, tool, annotators, annotators * PRICES[tool])
             for rank, (photo, (tool, annotators)) in enumerate(wanted.items(), start=1)
         ]
 

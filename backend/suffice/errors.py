@@ -23,3 +23,7 @@ class DamagedRecord(SufficeError):
 
 class PromptError(SufficeError, ValueError):
     """A box, contour or click marks nothing in the image."""
+
+
+class UnknownTool(SufficeError, ValueError):
+    """A flag, a table or a stored record names a tool that is not installed."""

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from suffice.errors import SufficeError
 from suffice.net.addresses import Host, has_login, parse_hosts
+from suffice.tools import BOX, CONTOUR, POLYGON
 
 Kind = Literal["foreground", "instances"]
 Strategy = Literal["joint", "tools", "redundancy"]
@@ -53,11 +54,11 @@ class Settings(BaseModel):
     """For `joint`: a task whose ambiguity is below this gets no further annotator."""
 
     # Prices
-    box_seconds: float = Field(7, gt=0)
+    box_seconds: float = Field(BOX.seconds, gt=0)
     """Annotator seconds for one object's box. The three tools' defaults are those of Jain & Grauman (2013)."""
-    contour_seconds: float = Field(20, gt=0)
+    contour_seconds: float = Field(CONTOUR.seconds, gt=0)
     """For its rough contour."""
-    polygon_seconds: float = Field(54, gt=0)
+    polygon_seconds: float = Field(POLYGON.seconds, gt=0)
     """For its polygon."""
     overhead_seconds: float = Field(5, ge=0)
     """For looking over one image for its objects. Instances projects only."""

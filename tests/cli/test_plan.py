@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Task
 from suffice.sources.forecasts import format_forecasts, read_forecasts
+from tests.support.plans import forecast_of
 
 CLEAN = """image,ambiguity,p_box,p_contour,tool
 hard.jpg,0.1,0.05,0.1,polygon
@@ -160,7 +160,7 @@ def test_mistakes_are_named(run, arguments, message):
 @given(st.text("=+-@'\",; \t\r\naé", min_size=1).map(lambda text: text + ".jpg"))
 def test_names_never_become_formulas_and_read_back_unchanged(tmp_path_factory, name):
     path = tmp_path_factory.getbasetemp() / "names.csv"
-    forecasts = {Task(name, name, name): Forecast(0.25, 0.5, 0.75)}
+    forecasts = {Task(name, name, name): forecast_of(0.25, 0.5, 0.75)}
     path.write_bytes(format_forecasts(forecasts).encode())
     assert read_forecasts(path)[0].names == [name]
     with path.open(newline="") as file:

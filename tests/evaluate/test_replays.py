@@ -5,14 +5,13 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from suffice.domain.forecasts import Forecast
 from suffice.evaluate import budget, recordings, redundancy
 from suffice.evaluate.curves import PERFECT, SCHEDULER, Curve
 from suffice.evaluate.recordings import Recording
 from suffice.runtime.progress import silent
 from suffice.settings import Settings
 from tests.support.discs import make_set
-from tests.support.plans import SCALE
+from tests.support.plans import SCALE, forecast_of
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +32,7 @@ def test_the_scheduler_pays_for_both_tools_and_sees_only_confidences(monkeypatch
     def seconds(is_honest):
         ious = [0.3 if row % 5 == 0 else 0.95 for row in range(50)]
         made = [(iou, iou if is_honest else 0.95) for iou in ious]
-        found = [Recording("set", Forecast(0.1, 0.6, 0.6, 0.82, 0.82), (a, a, 1), (c, c, None)) for a, c in made]
+        found = [Recording("set", forecast_of(0.1, 0.6, 0.6, 0.82, 0.82), (a, a, 1), (c, c, None)) for a, c in made]
         (panel,) = budget.compare(found, Settings(contour_seconds=53), SCALE, silent)
         return {method: curve.spent_for(0.95) for method, curve in panel.curves.items()}
 

@@ -9,9 +9,9 @@ import pytest
 import safetensors.numpy
 from transformers import Dinov2Config
 
-from suffice.domain.forecasts import Forecast
 from suffice.forecast import manifest
 from suffice.forecast.tool_features import ImageView
+from tests.support.plans import forecast_of
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def folder(photos, **names):
 
 @pytest.mark.parametrize(("box", "contour", "tool"), [(0.5, 0.1, "box"), (0.4, 0.6, "contour"), (0.4, 0.4, "polygon")])
 def test_the_cascade_takes_the_quickest_likely_tool(box, contour, tool):
-    assert Forecast(0, box, contour).tool == tool
+    assert forecast_of(0, box, contour).tool == tool
 
 
 def test_the_shipped_models_tell_a_lone_flower_from_a_cluttered_garage(run, photos):

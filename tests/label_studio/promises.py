@@ -126,7 +126,7 @@ class Promises:
             {each["completed_by"] for each in self.server.rows("annotations", task=task["id"])},
         )
         places = min(self.server.places_left(task), max(0, self.team - len(visitors)))
-        seconds = dict(zip(TOOLS, costs.tool_seconds, strict=True))
+        seconds = dict(zip(TOOLS.names, costs.by_column, strict=True))
         if link := task["meta"].get(LINK):
             return places * (costs.overhead + sum(seconds[doubt["tool"]] for doubt in link["doubts"]))
         advice = (result["meta"] for each in self.server.shown(task) for result in each["result"][:1])

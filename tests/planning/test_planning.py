@@ -6,12 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suffice import SufficeError
-from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Answer, InHand
 from suffice.planning.curve import curve
 from suffice.planning.plan import Target
 from suffice.tools import TOOLS
-from tests.support.plans import AMBIGUOUS, EASY, HARD, MEDIUM, choices, plan
+from tests.support.plans import AMBIGUOUS, EASY, HARD, MEDIUM, choices, forecast_of, plan
 
 
 def test_each_task_gets_the_tool_that_it_needs_and_the_best_return_goes_first():
@@ -45,7 +44,7 @@ def test_work_done_counts_against_the_budget():
 def test_a_team_that_is_slower_than_assumed_is_planned_at_its_own_pace():
     answers = {row: [Answer("a", ("box",), 21)] for row in range(10)}
     made = plan([EASY] * 30, 10 * 21 + 100, answers)
-    assert made.costs.tool_seconds == pytest.approx((21, 60, 162))
+    assert made.costs.by_column == pytest.approx((21, 60, 162))
     assert sum(each.is_open for each in made.assignments) == 100 // 21
 
 
@@ -73,7 +72,7 @@ def test_work_in_hand_that_the_budget_cannot_cover_is_reported():
 
 
 def test_tools_goes_by_the_chance_and_joint_by_the_iou():
-    near_miss, gamble = Forecast(0, 0.3, 0.3, 0.84, 0.84), Forecast(0, 0.6, 0.6, 0.6, 0.6)
+    near_miss, gamble = forecast_of(0, 0.3, 0.3, 0.84, 0.84), forecast_of(0, 0.6, 0.6, 0.6, 0.6)
     assert choices(plan([near_miss, gamble], 61, strategy="tools")) == [("polygon", 1), ("box", 1)]
     assert choices(plan([near_miss, gamble], 61)) == [("box", 1), ("polygon", 1)]
     assert choices(plan([AMBIGUOUS], 999, strategy="tools", annotators=3)) == [("polygon", 1)]
@@ -81,7 +80,9 @@ def test_tools_goes_by_the_chance_and_joint_by_the_iou():
 
 @pytest.mark.parametrize(("balance", "expected"), [(0, [("contour", 1), ("box", 1)]), (1, [("box", 1), ("box", 3)])])
 def test_the_balance_trades_quality_for_coverage(balance, expected):
-    assert choices(plan([replace(MEDIUM, iou_box=0.7), AMBIGUOUS], 28, balance=balance, annotators=3)) == expected
+    assert (
+        choices(plan([forecast_of(0.1, 0.2, 0.9, 0.7, 0.92), AMBIGUOUS], 28, balance=balance, annotators=3)) == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def test_redundancy_gives_a_fixed_number_more_in_order_of_ambiguity(seconds, exp
 
 @pytest.mark.parametrize("strategy", ["joint", "tools"])
 def test_a_tool_that_is_sure_to_suffice_is_kept_whatever_the_budget(strategy):
-    assert choices(plan([Forecast(0, 1, 1), Forecast(0, 0.5, 1)], 10**6, strategy=strategy)) == [
+    assert choices(plan([forecast_of(0, 1, 1), forecast_of(0, 0.5, 1)], 10**6, strategy=strategy)) == [
         ("box", 1),
         ("contour", 1),
     ]
@@ -145,7 +146,7 @@ def test_only_doubtful_masks_are_paid_for_and_the_worst_go_first():
 @pytest.mark.parametrize("strategy", ["joint", "tools", "redundancy"])
 def test_the_curve_passes_through_the_plans(strategy):
     random = np.random.default_rng(0)
-    forecasts = [Forecast(each[0], *sorted(each[1:])) for each in random.random((40, 3))]
+    forecasts = [forecast_of(each[0], *sorted(each[1:])) for each in random.random((40, 3))]
     made = plan(forecasts, 900, strategy=strategy, annotators=3)
     found = curve(made.demand, made.objective)
     assert len(found.seconds) == 70
@@ -157,13 +158,17 @@ def test_the_curve_passes_through_the_plans(strategy):
 
 chance = st.floats(0, 1)
 answer = st.builds(
-    Answer, st.sampled_from("abcd"), st.tuples(st.sampled_from(TOOLS)), st.none() | st.floats(0, 60), st.booleans()
+    Answer,
+    st.sampled_from("abcd"),
+    st.tuples(st.sampled_from(TOOLS.names)),
+    st.none() | st.floats(0, 60),
+    st.booleans(),
 )
 cells = {"objects": st.integers(0, 5), "box_seconds": st.floats(1, 99), "pin_tool": st.integers(0, 2)}
 task = st.tuples(
-    st.none() | st.builds(Forecast, chance, chance, chance),
+    st.none() | st.builds(forecast_of, chance, chance, chance),
     st.lists(answer, max_size=2),
-    st.none() | st.builds(InHand, st.sampled_from(TOOLS), st.integers(1, 3)),
+    st.none() | st.builds(InHand, st.sampled_from(TOOLS.names), st.integers(1, 3)),
     st.fixed_dictionaries({}, optional=cells),
 )
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from suffice.consensus.findings import examine
 from suffice.domain.budget import Budget
-from suffice.domain.forecasts import Forecast
 from suffice.domain.submissions import Region, Submission
 from suffice.domain.tasks import Answer, Doubt, FollowUp, Task
 from suffice.evaluate.simulation import Simulation
@@ -20,7 +19,7 @@ from suffice.planning.planner import History, decide
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import Work
-from tests.support.plans import AMBIGUOUS, EASY, HARD, MEDIUM, SCALE
+from tests.support.plans import AMBIGUOUS, EASY, HARD, MEDIUM, SCALE, forecast_of
 
 PRICES = {"box": 7, "contour": 20, "polygon": 54}
 
@@ -72,7 +71,7 @@ def opinions(queue):
 
 
 chance = st.floats(0.02, 0.98)
-forecasts = st.builds(lambda a, box, more: Forecast(a, box, max(box, more)), chance, chance, chance)
+forecasts = st.builds(lambda a, box, more: forecast_of(a, box, max(box, more)), chance, chance, chance)
 
 
 @settings(max_examples=30)
@@ -105,7 +104,7 @@ def test_looking_after_the_box_beats_any_plan_that_cannot_tell_the_images_apart(
         mask = square(0, None if work.tool == "polygon" else 0.3 if fails[row] else 0.97, tool=work.tool)
         return mask.confidence, examine([Submission([replace(mask, origin=(f"{row}/0", work.tool))])], "foreground")
 
-    forecast = Forecast(0.1, 0.8, 0.8, 0.9, 0.9)
+    forecast = forecast_of(0.1, 0.8, 0.8, 0.9, 0.9)
     tasks = Simulation([forecast] * 100, perform, Settings(contour_seconds=53), SCALE).run(7 * 100 + 54 * 13)
     assert [task.work[-1].tools for task in tasks if fails[int(task.id)]] == [("polygon",)] * 10
 
@@ -255,7 +254,7 @@ def test_a_warning_serves_what_the_budget_does_not_cover():
 
 def test_far_down_the_queue_nothing_changes_unless_the_budget_requires_it():
     chance = np.random.default_rng(0)
-    project = Project([Forecast(0.1, each, (1 + each) / 2) for each in chance.random(400)])
+    project = Project([forecast_of(0.1, each, (1 + each) / 2) for each in chance.random(400)])
     before = project.round(400 * 25)
     for work in before[:3]:
         project.answer(int(work.task), square(0, 0.99, tool=work.tool), seconds=PRICES[work.tool] / 2)
@@ -272,7 +271,7 @@ def test_far_down_the_queue_nothing_changes_unless_the_budget_requires_it():
 
 def test_rising_prices_rewrite_the_far_queue_once_and_not_in_every_round():
     chance = np.random.default_rng(0)
-    project = Project([Forecast(0.1, each, (1 + each) / 2) for each in chance.random(6000)])
+    project = Project([forecast_of(0.1, each, (1 + each) / 2) for each in chance.random(6000)])
     queue, rewritten = project.round(6000 * 15), []
     for pace in (1.2, 1.3, 1.4, 1.5):
         for work in queue[:3]:

@@ -9,9 +9,15 @@ from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.sources.overrides import COLUMNS
 
+
+def forecast_of(ambiguity, p_box, p_contour, iou_box=None, iou_contour=None):
+    ious = {} if iou_box is None else {"box": iou_box, "contour": iou_contour}
+    return Forecast(ambiguity, {"box": p_box, "contour": p_contour}, ious)
+
+
 SCALE = ModelFiles.read(SHIPPED).tools()[ToolModelKey("grabcut", "box", False)].scale(0.85)
-EASY, MEDIUM = Forecast(0.1, 0.95, 0.96, 0.95, 0.96), Forecast(0.1, 0.2, 0.9, 0.6, 0.92)
-HARD, AMBIGUOUS = Forecast(0.1, 0.05, 0.1, 0.4, 0.5), Forecast(0.9, 0.95, 0.96, 0.95, 0.96)
+EASY, MEDIUM = forecast_of(0.1, 0.95, 0.96, 0.95, 0.96), forecast_of(0.1, 0.2, 0.9, 0.6, 0.92)
+HARD, AMBIGUOUS = forecast_of(0.1, 0.05, 0.1, 0.4, 0.5), forecast_of(0.9, 0.95, 0.96, 0.95, 0.96)
 
 
 def plan(forecasts, goal, answers=None, in_hand=None, sample=(), stated=None, proposed=None, **settings):

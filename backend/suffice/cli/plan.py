@@ -52,9 +52,9 @@ def plan(
     if apply and not project:
         raise SufficeError(f"--apply needs a project, such as label-studio:3, and {source} is not one.")
     options.keep_all_apart({"-o": output, "--report": report}, Path(source), overrides)
-    pinned = next((each for each in TOOLS if each == tool), None)
+    pinned = next((each for each in TOOLS.names if each == tool), None)
     if tool != pinned:
-        raise SufficeError(f"There is no tool called {tool!r}. Choose from: {', '.join(TOOLS)}.")
+        raise SufficeError(f"There is no tool called {tool!r}. Choose from: {', '.join(TOOLS.names)}.")
     goal = _goal(budget, target_iou, strategy, opened.settings.hourly_rate)
 
     made = scheduling.plan(opened, scheduling.Request(goal, pilot, overrides, pinned), console.track)

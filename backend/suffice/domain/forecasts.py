@@ -1,11 +1,14 @@
 """What to expect of an image that nobody has touched."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from suffice.schemas import stored
 from suffice.tools import TOOLS, Tool
+
+LIKELY = 0.5  # the chance from which a tool is expected to suffice
 
 
 @stored("ambiguity", "grades", "boxed")
@@ -14,7 +17,7 @@ class RawForecast:
     """A forecast before a quality threshold is applied to it."""
 
     ambiguity: float
-    grades: list[list[float]]  # for each object, that of a box and of a contour
+    grades: list[list[float]]  # for each object, one for each tool that the models forecast
     boxed: bool  # whether the objects' boxes were known
 
 
@@ -23,25 +26,26 @@ class Forecast:
     """What to expect of an image that nobody has touched."""
 
     ambiguity: float
-    p_box: float
-    p_contour: float
-    iou_box: float | None = None  # expected
-    iou_contour: float | None = None
+    chances: Mapping[Tool, float]  # of a mask that is good enough, for each tool that has a forecast of its own
+    ious: Mapping[Tool, float] = field(default_factory=dict)  # expected of that mask, where known
 
-    @property
-    def chances(self) -> tuple[float, float, float]:
-        """Each tool's chance of sufficing. A polygon is taken as exact."""
-        return self.p_box, self.p_contour, 1.0
+    def chance(self, tool: Tool) -> float:
+        """Return the chance that the tool gives a mask that is good enough."""
+        return _look_up(self.chances, tool) or 0
+
+    def iou(self, tool: Tool) -> float | None:
+        """Return the IoU to expect of the tool's mask, if it is known."""
+        return _look_up(self.ious, tool)
 
     @property
     def tool(self) -> Tool:
-        """Jain & Grauman's cascade: the quickest tool that is likely to suffice."""
-        return next(tool for tool, chance in zip(TOOLS, self.chances, strict=True) if chance >= 0.5)
+        """Return the quickest tool that is likely to suffice, as in Jain & Grauman's cascade."""
+        return next(spec.name for spec in TOOLS if spec.may_start and self.chance(spec.name) >= LIKELY)
 
 
 @dataclass(frozen=True)
 class ChanceScale:
-    """Between a tool's chance of sufficing and its expected IoU, which rise together."""
+    """Converts between a tool's chance of sufficing and its expected IoU, which rise together."""
 
     chances: np.ndarray
     ious: np.ndarray
@@ -51,3 +55,8 @@ class ChanceScale:
 
     def chance(self, iou: np.ndarray) -> np.ndarray:
         return np.asarray(np.interp(iou, self.ious, self.chances))
+
+
+def _look_up(figures: Mapping[Tool, float], tool: Tool) -> float | None:
+    spec = TOOLS[tool]
+    return 1.0 if spec.is_exact else figures.get(spec.name, figures.get(spec.shape))

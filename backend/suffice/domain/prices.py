@@ -1,6 +1,6 @@
 """What answers cost, in annotator seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -8,21 +8,24 @@ import numpy as np
 
 from suffice.domain.tasks import Answer, Doubt
 from suffice.settings import Settings
-from suffice.tools import TOOLS
+from suffice.tools import TOOLS, Tool
 
-CONVINCING_ANSWERS = 5  # after this many, the answers alone say how many objects an image holds
+CONVINCING_ANSWERS = 5  # after this many, a project's answers replace the settings completely
 
 
 @dataclass(frozen=True)
 class Prices:
-    tool_seconds: tuple[float, float, float]
-    overhead: float
+    """The seconds that each part of an answer takes, and the number of objects that an answer holds."""
+
+    tool_seconds: Mapping[Tool, float]  # for one object
+    overhead: float  # for looking over an image
     objects: float  # expected in an image
     counted: int = 0  # the answers behind `objects`
 
     @classmethod
     def assumed(cls, settings: Settings, answers: Sequence[Answer] = ()) -> "Prices":
-        seconds = settings.box_seconds, settings.contour_seconds, settings.polygon_seconds
+        """Return the prices in the settings. The answers only show how many objects an image holds."""
+        seconds = {spec.name: getattr(settings, f"{spec.name}_seconds", spec.seconds) for spec in TOOLS}
         if settings.kind == "foreground":
             return cls(seconds, overhead=0, objects=1)
         counts = [len(answer.tools) for answer in answers if not answer.skipped]
@@ -30,16 +33,21 @@ class Prices:
         objects = (1 - trust) * settings.objects + trust * fmean(counts or [0])
         return cls(seconds, settings.overhead_seconds, objects, len(counts))
 
+    @property
+    def by_column(self) -> np.ndarray:
+        """Return one object's seconds, with a column for each tool."""
+        return np.array([self.tool_seconds[name] for name in TOOLS.names], float)
+
     def per_answer(self, objects: np.ndarray) -> np.ndarray:
-        """N x 3: one answer with each tool. Even an empty image takes a second to dismiss."""
-        return np.maximum(self.overhead + np.outer(objects, self.tool_seconds), min(1, *self.tool_seconds))
+        """Return one answer's seconds, by task and tool. Even an empty image takes a second to dismiss."""
+        return np.maximum(self.overhead + np.outer(objects, self.by_column), min(1, *self.tool_seconds.values()))
 
     def redrawing(self, doubts: Sequence[Doubt]) -> float:
         """Return the price of a follow-up."""
-        return self.overhead + sum(self.tool_seconds[TOOLS.index(each.tool)] for each in doubts)
+        return self.overhead + sum(self.tool_seconds[doubt.tool] for doubt in doubts)
 
     def spent(self, answer: Answer) -> float:
-        """The time that the server recorded, or else the price of the tools used."""
+        """Return the time that the server recorded, or else the price of the tools used."""
         if answer.seconds is not None:
             return answer.seconds
-        return self.overhead + sum(self.tool_seconds[TOOLS.index(tool)] for tool in answer.tools)
+        return self.overhead + sum(self.tool_seconds[tool] for tool in answer.tools)

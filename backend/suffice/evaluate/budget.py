@@ -31,7 +31,7 @@ def compare(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
 
 
 def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale) -> dict[str, Curve]:
-    prices, ious = np.array(Prices.assumed(settings).tool_seconds), np.array([each.ious for each in recordings])
+    prices, ious = np.array(Prices.assumed(settings).by_column), np.array([each.ious for each in recordings])
     forecasts = [each.forecast for each in recordings]
 
     def planned(worth: np.ndarray, got: np.ndarray = ious) -> Curve:
@@ -44,8 +44,8 @@ def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
     means = ious.mean(axis=0, keepdims=True)
     return {
         SCHEDULER: _scheduled(recordings, settings, scale, np.geomspace(prices.min(), prices.max(), BUDGETS)),
-        "Suffice's one-shot plan": planned(np.array([(each.iou_box, each.iou_contour, 1) for each in forecasts])),
-        PAPER: planned(np.array([each.chances for each in forecasts])),
+        "Suffice's one-shot plan": planned(np.array([list(map(each.iou, TOOLS.names)) for each in forecasts])),
+        PAPER: planned(np.array([list(map(each.chance, TOOLS.names)) for each in forecasts])),
         "Random mix": planned(means, means),
         "One tool for all": Curve(prices, means[0], is_line=False),
         PERFECT: planned(ious),

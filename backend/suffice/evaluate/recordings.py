@@ -27,7 +27,7 @@ class Recording:
 
 def record(examples: Sequence[Example], workspace: Workspace, settings: Settings, track: Track) -> list[Recording]:
     """Of each image's first object. An image that cannot be used is left out, with a warning."""
-    recipe = f"replay/{version('suffice')}/{workspace.forecaster.version}/{settings.engine}/{settings.quality}"
+    recipe = f"replay 2/{version('suffice')}/{workspace.forecaster.version}/{settings.engine}/{settings.quality}"
 
     def one(example: Example) -> Recording | None:
         try:

@@ -36,7 +36,7 @@ def replay(chances: np.ndarray, sufficed: np.ndarray, seconds: np.ndarray) -> li
 
 def cascade(chances: np.ndarray, ious: np.ndarray, seconds: np.ndarray) -> tuple[float, float]:
     """The mean seconds and IoU, where each image gets the quickest tool that is likely to suffice."""
-    tools = [TOOLS.index(Forecast(0, box, contour).tool) for box, contour in chances]
+    tools = [TOOLS.index(Forecast(0, {"box": box, "contour": contour}).tool) for box, contour in chances]
     return float(seconds[tools].mean()), float(_with_polygon(ious)[np.arange(len(tools)), tools].mean())
 
 

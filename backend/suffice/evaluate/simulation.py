@@ -49,7 +49,7 @@ class Simulation:
                 tasks[row] = self._answered(tasks[row], work, confidence)
 
     def _answered(self, task: Task, work: Work, confidence: float | None) -> Task:
-        seconds = Prices.assumed(self.settings).tool_seconds[TOOLS.index(work.tool)]
+        seconds = Prices.assumed(self.settings).by_column[TOOLS.index(work.tool)]
         answer = Answer(str(task.answered), (work.tool,), seconds, False, (confidence,), f"{task.id}/{len(task.work)}")
         if not work.follow_up:
             return replace(task, answers=(*task.answers, answer))

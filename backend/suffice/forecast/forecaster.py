@@ -110,9 +110,9 @@ class Forecaster:
         return RawForecast(ambiguity, grades or [models.grades(sight, engine)], boxed=bool(grades))
 
     def _at_quality(self, outlook: RawForecast, settings: Settings) -> Forecast:
-        chances, ious = [], []
+        chances, ious = {}, {}
         for tool, grades in zip(PROMPTED, zip(*outlook.grades, strict=True), strict=True):
             model = self._tools[ToolModelKey(settings.engine, tool, outlook.boxed)]
-            chances.append(round(fmean(model.chance(each, settings.quality) for each in grades), DIGITS))
-            ious.append(round(fmean(map(model.expected_iou, grades)), DIGITS))
-        return Forecast(round(outlook.ambiguity, DIGITS), chances[0], chances[1], iou_box=ious[0], iou_contour=ious[1])
+            chances[tool] = round(fmean(model.chance(each, settings.quality) for each in grades), DIGITS)
+            ious[tool] = round(fmean(map(model.expected_iou, grades)), DIGITS)
+        return Forecast(round(outlook.ambiguity, DIGITS), chances, ious)

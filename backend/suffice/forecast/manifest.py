@@ -13,12 +13,12 @@ from safetensors.numpy import load, save
 from suffice.errors import SufficeError
 from suffice.forecast.linear import Linear, ToolModel
 from suffice.runtime.files import write_whole
-from suffice.tools import TOOLS
+from suffice.tools import BOX, CONTOUR
 
 SHIPPED = Path(__file__).with_name("weights")
 MANIFEST, HEADS = "models.json", "heads.safetensors"
 FORMAT = 2
-PROMPTED = TOOLS[:2]  # a polygon needs no engine
+PROMPTED = BOX.name, CONTOUR.name  # the tools that have models of their own, in the order of a stored forecast's grades
 
 Arrays = dict[str, np.ndarray]
 

@@ -35,7 +35,9 @@ class Audit:
 
         rest = prices[[*waiting, *later]] if progress < 1 else np.zeros(0)
         rows = [estimates.rows[task] for task in chosen if task in estimates.rows]
-        queue = [Work(estimates.tasks[r].id, TOOLS[tool[r]], 2) for r in rows if room[r] and demand.answered[r] == 1]
+        queue = [
+            Work(estimates.tasks[r].id, TOOLS.names[tool[r]], 2) for r in rows if room[r] and demand.answered[r] == 1
+        ]
         return cls(chosen, queue, float(rest[rest.cumsum() <= left].sum()))
 
 

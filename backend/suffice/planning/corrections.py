@@ -41,7 +41,7 @@ class Candidates:
         doubts: dict[tuple[int, str], list[Doubt]] = defaultdict(list)
         for at in sorted(np.flatnonzero(tools), key=lambda at: -self.gains[at, tools[at]]):
             mask = self.masks[at]
-            doubt = Doubt(mask.region, mask.label, mask.confidence or 0, mask.tool, TOOLS[tools[at]])
+            doubt = Doubt(mask.region, mask.label, mask.confidence or 0, mask.tool, TOOLS.names[tools[at]])
             doubts[int(self.rows[at]), mask.answer].append(doubt)
         chosen: dict[int, FollowUp] = {}
         for (row, answer), found in doubts.items():

@@ -23,10 +23,10 @@ def expectations(batch: Batch, scale: ChanceScale, shift: np.ndarray | None = No
     chance, iou = np.nan_to_num(batch.forecasts.chance), batch.forecasts.iou
     iou = np.where(np.isnan(iou), scale.iou(chance), iou)
     if shift is not None:
-        moved = (iou + shift[:2]).clip(0, 1)
+        moved = (iou + shift).clip(0, 1)
         chance, iou = (chance + scale.chance(moved) - scale.chance(iou)).clip(0, 1), moved
-    exact = np.ones(len(batch))
-    return np.column_stack([chance, exact]), np.column_stack([iou, exact])
+    is_exact = [spec.is_exact for spec in TOOLS]
+    return np.where(is_exact, 1, chance), np.where(is_exact, 1, iou)
 
 
 def demand_of(batch: Batch, chance: np.ndarray, iou: np.ndarray, costs: Prices, settings: Settings) -> Demand:
@@ -98,7 +98,7 @@ def with_head(demand: Demand, in_hand: Mapping[int, InHand], pilot: Sequence[int
     for position, (row, held) in enumerate(in_hand.items()):
         place[row], fewest[row] = position, max(fewest[row], min(held.answers, demand.most[row]))
         if not demand.pinned[row] or usable[row, TOOLS.index(held.tool)]:
-            usable[row] = [tool == held.tool for tool in TOOLS]
+            usable[row] = [tool == held.tool for tool in TOOLS.names]
     return replace(demand, usable=usable, fewest=fewest, place=place)
 
 

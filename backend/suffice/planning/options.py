@@ -82,7 +82,7 @@ class Market:
         keenest = np.argsort(-opinions.values[:, 1] / opinions.costs[:, 1], kind="stable")
         demand = self.estimates.demand
         return Bought(
-            tools={int(firsts.rows[at]): TOOLS[tools[at]] for at in ranked},
+            tools={int(firsts.rows[at]): TOOLS.names[tools[at]] for at in ranked},
             opinions={int(opinions.rows[at]): int(opinion[at]) for at in keenest if opinion[at]},
             follow_ups=self._reusing(self.candidates.follow_ups(correction)),
             seconds=float(cost.sum() + opinions.of(opinions.costs, opinion).sum())
@@ -108,7 +108,7 @@ def _firsts(estimates: Estimates, rows: np.ndarray, held: Sequence[Tool]) -> Off
     gain, later = quality.prospects(demand.iou[rows], estimates.costs, settings.quality)
     usable, seconds = demand.usable[rows], demand.seconds[rows]
     for at, tool in enumerate(held):
-        usable[at], seconds[at] = [each == tool for each in TOOLS], 0
+        usable[at], seconds[at] = [each == tool for each in TOOLS.names], 0
     objects = demand.objects[rows, None, None]
     again = settings.strategy != "redundancy"
     values = objects * ((demand.iou[rows] - demand.replaced[rows, None])[..., None] + again * gain)
@@ -136,7 +136,7 @@ def _opinions(estimates: Estimates, room: np.ndarray, asked: Sequence[Work]) -> 
 
 def _corrections(estimates: Estimates, candidates: Candidates) -> Offers:
     """A column for each tool, of which the box's stands for leaving the mask as it is."""
-    costs = np.array([0, *(estimates.costs.overhead + each for each in estimates.costs.tool_seconds[1:])])
+    costs = np.array([0, *(estimates.costs.overhead + each for each in estimates.costs.by_column[1:])])
     return Offers(candidates.rows, candidates.gains, np.tile(costs, (len(candidates.rows), 1)))
 
 

@@ -16,7 +16,7 @@ MOST_STEPS = 300
 
 def uses(answers: Sequence[Answer], per_object: bool) -> np.ndarray:
     """N x 3. Without `per_object`, an answer is one use, shared among its tools."""
-    counts = np.array([[answer.tools.count(tool) for tool in TOOLS] for answer in answers], float).reshape(-1, 3)
+    counts = np.array([[answer.tools.count(tool) for tool in TOOLS.names] for answer in answers], float).reshape(-1, 3)
     return counts if per_object else counts / counts.sum(axis=1, keepdims=True).clip(1)
 
 
@@ -37,10 +37,12 @@ def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool) -> Price
     steady = [a for a, usual in zip(timed, _usual(timed, assumed), strict=True) if assumed.spent(a) <= LONGEST * usual]
     found, _ = fit(steady, uses(steady, per_object), assumed, np.ones((1, len(steady))), np.ones((1, 3)))
     trust = min(1, len(steady) / CONVINCING_ANSWERS)
-    overhead, box, contour, polygon = trust * found[0] + (1 - trust) * np.array(
-        [assumed.overhead, *assumed.tool_seconds]
+    overhead, box, contour, polygon = trust * found[0] + (1 - trust) * np.array([assumed.overhead, *assumed.by_column])
+    return replace(
+        assumed,
+        tool_seconds={"box": float(box), "contour": float(contour), "polygon": float(polygon)},
+        overhead=float(overhead),
     )
-    return replace(assumed, tool_seconds=(float(box), float(contour), float(polygon)), overhead=float(overhead))
 
 
 def fit(
@@ -50,7 +52,7 @@ def fit(
 
     One imagined use of each tool, at the team's overall pace, prices those that nobody used.
     """
-    uses, prices = np.column_stack([np.ones(len(uses)), uses]), np.array([assumed.overhead, *assumed.tool_seconds])
+    uses, prices = np.column_stack([np.ones(len(uses)), uses]), np.array([assumed.overhead, *assumed.by_column])
     expected, recorded = uses @ prices, np.array([answer.seconds or 0 for answer in answers])
     timed = (expected > 0) & (recorded > 0)
     if not timed.any():
@@ -74,7 +76,7 @@ def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     Two imagined answers stand beside the real ones, so that a break cannot set the pace by coming first.
     """
     counts, recorded = uses(answers, per_object=True), np.array([each.seconds or 0 for each in answers], float)
-    expected = np.maximum(assumed.overhead + counts @ assumed.tool_seconds, min(assumed.tool_seconds))
+    expected = np.maximum(assumed.overhead + counts @ assumed.by_column, min(assumed.by_column))
     strongest = np.where(recorded > 0, ((counts > 0) * (1, 2, 3)).max(axis=1, initial=0), 0)
     overall = np.median([1, 1, *(recorded / expected)[strongest > 0]])
     paces = [np.median([overall, overall, *(recorded / expected)[strongest == each]]) for each in (1, 2, 3)]

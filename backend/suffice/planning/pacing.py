@@ -38,7 +38,7 @@ def just_ahead(
         tail += [each for each in rest if each.task not in placed]
 
     def quickest(work: Work) -> Work:
-        return replace(work, tool=TOOLS[estimates.demand.quickest[estimates.rows[work.task]]])
+        return replace(work, tool=TOOLS.names[estimates.demand.quickest[estimates.rows[work.task]]])
 
     excess = sum(map(estimates.price, [*head, *tail])) - left
     if _trim(tail, excess, lambda work: planned.get(work.task), estimates) > MANY:

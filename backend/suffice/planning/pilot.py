@@ -30,7 +30,9 @@ class Measured:
 
     def costs(self, replica: int = 0) -> Prices:
         overhead, box, contour, polygon = self.seconds[replica].tolist()
-        return Prices((box, contour, polygon), overhead, float(self.objects[replica]), self.answers)
+        return Prices(
+            {"box": box, "contour": contour, "polygon": polygon}, overhead, float(self.objects[replica]), self.answers
+        )
 
 
 def sample(names: Sequence[str], size: int) -> list[int]:

@@ -97,7 +97,7 @@ class Plan:
                 task := self.batch.tasks[row],
                 self.batch.by_task.get(task),
                 rank,
-                TOOLS[tools[row]],
+                TOOLS.names[tools[row]],
                 int(annotators[row]),
                 float(seconds[row]),
                 bool(settled[row]),

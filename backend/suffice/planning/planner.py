@@ -66,7 +66,7 @@ def decide(estimates: Estimates, history: History, budget: Budget, spent: float)
     opens = warns or not len(unfunded) or budget != ledger.budget
     queue = just_ahead([*fixed, *asked], ledger.queue, estimates, left, opens)
     for row in unfunded[~_among(estimates, queue)[unfunded]] if warns else ():
-        queue.append(Work(estimates.tasks[row].id, TOOLS[demand.quickest[row]], 1))
+        queue.append(Work(estimates.tasks[row].id, TOOLS.names[demand.quickest[row]], 1))
     foreseen = max(0, reserve + bought.seconds - sum(map(estimates.price, asked)))
     return Decision(queue, audit.chosen, foreseen, bought, bool(len(unfunded)))
 
@@ -78,7 +78,7 @@ def _asked(estimates: Estimates, bought: Bought, is_busy: np.ndarray, pilot: Seq
     """
     tasks, likely, further = estimates.tasks, estimates.demand.likely, {}
     for row in (row for row in bought.opinions if tasks[row].answered):
-        further[row] = Work(tasks[row].id, TOOLS[likely[row]], tasks[row].answered + 1)
+        further[row] = Work(tasks[row].id, TOOLS.names[likely[row]], tasks[row].answered + 1)
     for row, follow_up in bought.follow_ups.items():
         further.setdefault(row, Work(tasks[row].id, follow_up.doubts[0].tool, tasks[row].answered, follow_up))
     places = {row: place for place, row in enumerate(pilot)}

@@ -30,7 +30,7 @@ def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray
         for answer in task.answers if readable and task.proposed is None else ():
             for tool in range(2):
                 pairs = zip(answer.tools, answer.confidences, strict=False)
-                if shortfalls := [1 - sure for used, sure in pairs if used == TOOLS[tool] and sure is not None]:
+                if shortfalls := [1 - sure for used, sure in pairs if used == TOOLS.names[tool] and sure is not None]:
                     found[tool] += fmean(shortfalls)
                     forecast[tool] += expected[tool]
     prior = HEAD_START * (1 - iou[is_readable]).mean(axis=0) + 1e-6
@@ -55,7 +55,7 @@ def prospects(iou: np.ndarray, costs: Prices, quality: float) -> tuple[np.ndarra
     shortfalls = logistic(np.log((1.001 - iou) / (iou + 0.001))[..., None] + SPREAD * _LUCK)
     confidence = 1 - shortfalls * ((1 - iou) / shortfalls.mean(axis=-1))[..., None]
     gains = redrawing(confidence, np.arange(3)[:, None], iou[:, None, None], quality)
-    seconds = np.array([0, *costs.tool_seconds[1:]]) + costs.overhead * np.array([0, 1, 1])
+    seconds = np.array([0, *costs.by_column[1:]]) + costs.overhead * np.array([0, 1, 1])
     gained, taken = [], []
     for price in np.array(PRICES).clip(max=1e9) / seconds[2]:
         choice = (gains - price * seconds).argmax(axis=-1)

@@ -26,7 +26,7 @@ def ambiguity_tables(comparison: Comparison, agreement: Agreement) -> list[Table
 
 
 def tool_tables(outcome: Outcome, settings: Settings) -> list[Table]:
-    seconds, ious = np.array(Prices.assumed(settings).tool_seconds), np.column_stack(outcome.ious)
+    seconds, ious = np.array(Prices.assumed(settings).by_column), np.column_stack(outcome.ious)
     chances = {name: np.array([each.methods[name].chances for each in outcome.comparisons]).T for name in (OURS, PAPER)}
     replays: list[dict[str, object]] = []
     cascades: list[dict[str, object]] = []

@@ -2,6 +2,7 @@
 
 from suffice.domain.forecasts import Forecast
 from suffice.settings import Settings
+from suffice.tools import TOOLS
 
 
 def sentence(forecast: Forecast, settings: Settings) -> str:
@@ -9,9 +10,9 @@ def sentence(forecast: Forecast, settings: Settings) -> str:
         scene = "The image probably shows one clear object"
     else:
         scene = "People may pick different objects in this image"
-    tool = "rough contour" if forecast.tool == "contour" else forecast.tool
+    tool = TOOLS[forecast.tool].wording
     return (
-        f"{scene} (ambiguity {forecast.ambiguity:.2f}): use a {tool}. With {settings.engine}, a box has a chance of "
-        f"{forecast.p_box:.0%} to reach IoU {settings.quality:g} (expect {forecast.iou_box:.2f}), "
-        f"and a contour {forecast.p_contour:.0%} (expect {forecast.iou_contour:.2f})."
+        f"{scene} (ambiguity {forecast.ambiguity:.2f}): use {tool}. With {settings.engine}, a box has a chance of "
+        f"{forecast.chances['box']:.0%} to reach IoU {settings.quality:g} (expect {forecast.ious['box']:.2f}), "
+        f"and a contour {forecast.chances['contour']:.0%} (expect {forecast.ious['contour']:.2f})."
     )

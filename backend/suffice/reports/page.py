@@ -46,7 +46,7 @@ def page(plan: Plan, title: str, read_image: Callable[[int], bytes]) -> str:
         remarks=remarks(plan, found),
         ways=ways,
         chart=chart and data_url(chart, "image/svg+xml"),
-        tool_seconds=dict(zip(TOOLS, _seconds_by_tool(plan), strict=True)),
+        tool_seconds=dict(zip(TOOLS.names, _seconds_by_tool(plan), strict=True)),
         ambiguous=_gallery(plan, forecasts.ambiguity, read_image),
         hard=_gallery(plan, 1 - forecasts.chance[:, 0], read_image),
     )
@@ -67,7 +67,7 @@ def _seconds_by_tool(plan: Plan) -> list[float]:
 def _gallery(plan: Plan, scores: np.ndarray, read_image: Callable[[int], bytes]) -> list[Card]:
     names, tools, annotators = plan.batch.forecasts.names, plan.allocation.tool, plan.annotators
     return [
-        Card(names[row], scores[row], TOOLS[tools[row]], annotators[row], _thumbnail(read_image, row))
+        Card(names[row], scores[row], TOOLS.names[tools[row]], annotators[row], _thumbnail(read_image, row))
         for row in np.argsort(-scores, kind="stable")[:THUMBNAILS]
         if not np.isnan(scores[row])
     ]

@@ -22,7 +22,7 @@ def table(plan: Plan) -> str:
         {
             "image": map(names.__getitem__, order.tolist()),
             "rank": np.arange(1, len(order) + 1),
-            "tool": np.array(TOOLS, object)[plan.allocation.tool[order]],
+            "tool": np.array(TOOLS.names, object)[plan.allocation.tool[order]],
             "annotators": plan.annotators[order],
             "seconds": np.array([f"{each:.10g}" for each in amounts.tolist()], object)[amount_of],
         }
@@ -38,7 +38,7 @@ def figures(plan: Plan) -> dict[str, Any]:
     return {
         "tasks": len(plan.batch),
         **dict(zip(STATES, np.bincount(state, minlength=len(STATES)).tolist(), strict=True)),
-        "tools": dict(zip(TOOLS, np.bincount(plan.allocation.tool[queued], minlength=3).tolist(), strict=True)),
+        "tools": dict(zip(TOOLS.names, np.bincount(plan.allocation.tool[queued], minlength=3).tolist(), strict=True)),
         "ambiguous": int((queued & ambiguous).sum()),
         "several_annotators": int((queued & (plan.annotators > 1)).sum()),
         **{f"expected_{name}": None if value is None else round(value, 4) for name, value in expected.items()},

@@ -87,10 +87,10 @@ def _measurements(plan: Plan, measured: Measured) -> list[str]:
     parts = [_prices(plan)]
     if plan.settings.kind == "instances":
         parts.append(f"{plan.costs.objects:.3g} objects an image")
-    shifts = zip(TOOLS, measured.shift[0], strict=True)
+    shifts = zip(TOOLS.names, measured.shift[0], strict=True)
     parts += [f"{tool} confidence {shift:+.3f} against the forecast IoU" for tool, shift in shifts if shift]
     lines = [f"Measured on {measured.answers} of the pilot's {len(plan.pilot)} tasks: {'; '.join(parts)}."]
-    if unused := [tool for tool, uses in zip(TOOLS, measured.uses, strict=True) if not uses]:
+    if unused := [tool for tool, uses in zip(TOOLS.names, measured.uses, strict=True) if not uses]:
         lines.append(f"The pilot has no {' or '.join(unused)}, so that price is scaled by the team's pace.")
     if measured.shortened:
         lines.append(f"Very slow answers, on {tasks(measured.shortened)}, are taken to include a break.")
@@ -98,5 +98,5 @@ def _measurements(plan: Plan, measured: Measured) -> list[str]:
 
 
 def _prices(plan: Plan) -> str:
-    prices = [f"{seconds:.3g} s a {tool}" for tool, seconds in zip(TOOLS, plan.costs.tool_seconds, strict=True)]
+    prices = [f"{seconds:.3g} s a {tool}" for tool, seconds in zip(TOOLS.names, plan.costs.by_column, strict=True)]
     return ", ".join(prices + [f"{plan.costs.overhead:.3g} s to look over an image"] * bool(plan.costs.overhead))

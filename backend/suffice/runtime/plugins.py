@@ -1,11 +1,11 @@
-"""Engines and annotation servers are found through entry points, so the core imports none of them."""
+"""Finding further tools, engines and annotation servers through entry points, so that the core imports none."""
 
 from importlib.metadata import entry_points
 from typing import Any, Literal
 
 from suffice.errors import SufficeError
 
-Role = Literal["engine", "server", "demo"]
+Role = Literal["tool", "engine", "server", "demo"]
 USUAL_SERVER = "label-studio"  # whose files are meant where no project is named
 
 

@@ -18,7 +18,7 @@ def log_decision(
 ) -> None:
     """A line for the queue as a whole, and one for each new follow-up and opinion."""
     tools = Counter(each.tool for each in decision.queue)
-    prices = zip(TOOLS, estimates.costs.tool_seconds, strict=True)
+    prices = zip(TOOLS.names, estimates.costs.by_column, strict=True)
     log.info(
         "%s: %s of %s is spent, so the queue holds %s, and %s is kept for second looks.%s",
         title,

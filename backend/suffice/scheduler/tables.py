@@ -65,7 +65,7 @@ def tools(estimates: Estimates) -> list[ToolRow]:
     uses = Counter(tool for tool, _ in drawn)
     return [
         ToolRow(tool, uses[tool], round(seconds, 1), _mean([c for used, c in drawn if used == tool and c is not None]))
-        for tool, seconds in zip(TOOLS, estimates.costs.tool_seconds, strict=True)
+        for tool, seconds in zip(TOOLS.names, estimates.costs.by_column, strict=True)
     ]
 
 

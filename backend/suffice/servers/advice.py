@@ -1,9 +1,7 @@
 """The wording of the advice that annotators read, on every server."""
 
 from suffice.domain.forecasts import Forecast
-from suffice.imaging.shapes import (
-    Box,
-)
+from suffice.imaging.shapes import Box
 from suffice.settings import Settings
 
 

@@ -19,7 +19,7 @@ class Batch:
 
     @classmethod
     def of(cls, tasks: Sequence[Task], by_task: Mapping[Task, Forecast]) -> "Batch":
-        forecasts = Forecasts.of([task.name for task in tasks], [by_task.get(task) for task in tasks])
+        forecasts = Forecasts.gather([task.name for task in tasks], [by_task.get(task) for task in tasks])
         return cls(forecasts, Overrides.none(len(tasks)), tasks, by_task)
 
     def __len__(self) -> int:

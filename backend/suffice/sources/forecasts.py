@@ -9,33 +9,46 @@ import numpy as np
 from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
+from suffice.forecast.manifest import PROMPTED
 from suffice.sources import overrides
 from suffice.sources.overrides import Overrides
-from suffice.sources.table import format_table, read_table
-
-PROBABILITIES = "ambiguity", "p_box", "p_contour"
-IOUS = "iou_box", "iou_contour"
+from suffice.sources.table import CsvTable, format_table, read_table
+from suffice.tools import TOOLS
 
 
 @dataclass(frozen=True)
 class Forecasts:
-    """Many images' forecasts, by column. What is not known is NaN: for an unreadable image, everything."""
+    """Many images' forecasts as arrays. What is not known is NaN, and for an unreadable image that is everything."""
 
     names: list[str]
     ambiguity: np.ndarray
-    chance: np.ndarray  # N x 2, for a box and a contour
-    iou: np.ndarray  # N x 2
+    chance: np.ndarray  # by image and tool
+    iou: np.ndarray  # by image and tool
 
     @classmethod
-    def of(cls, names: list[str], forecasts: Sequence[Forecast | None]) -> "Forecasts":
-        cells = [[getattr(each, name, None) for name in (*PROBABILITIES, *IOUS)] for each in forecasts]
-        table = np.array(cells, float)
-        return cls(names, table[:, 0], table[:, 1:3], table[:, 3:])
+    def gather(cls, names: list[str], forecasts: Sequence[Forecast | None]) -> "Forecasts":
+        """Put single forecasts into arrays. None stands for an image that cannot be read."""
+        ambiguity, (chance, iou) = np.full(len(names), np.nan), np.full((2, len(names), len(TOOLS)), np.nan)
+        for row, forecast in enumerate(forecasts):
+            if forecast:
+                ambiguity[row] = forecast.ambiguity
+                chance[row], iou[row] = list(map(forecast.chance, TOOLS.names)), list(map(forecast.iou, TOOLS.names))
+        return cls(names, ambiguity, chance, iou)
+
+    @property
+    def is_readable(self) -> np.ndarray:
+        return np.asarray(~np.isnan(self.ambiguity))
 
 
 def forecast_rows(forecasts: Mapping[Task, Forecast]) -> list[dict[str, object]]:
-    columns = *PROBABILITIES, "tool", *IOUS
-    return [{"image": task.name} | {name: getattr(each, name) for name in columns} for task, each in forecasts.items()]
+    """Return the cells of each image's row, by column."""
+    return [
+        {"image": task.name, "ambiguity": forecast.ambiguity}
+        | {f"p_{tool}": chance for tool, chance in forecast.chances.items()}
+        | {"tool": forecast.tool}
+        | {f"iou_{tool}": forecast.iou(tool) for tool in forecast.chances}
+        for task, forecast in forecasts.items()
+    ]
 
 
 def format_forecasts(forecasts: Mapping[Task, Forecast]) -> str:
@@ -44,10 +57,22 @@ def format_forecasts(forecasts: Mapping[Task, Forecast]) -> str:
 
 
 def read_forecasts(path: Path) -> tuple[Forecasts, Overrides]:
-    sheet = read_table(path, ("image", *PROBABILITIES), (*IOUS, *overrides.COLUMNS))
-    if not len(sheet):
+    """Read a forecasts CSV, with the overrides among its columns."""
+    required = ["image", "ambiguity", *(f"p_{tool}" for tool in PROMPTED)]
+    figures = [f"{prefix}{spec.name}" for prefix in ("p_", "iou_") for spec in TOOLS if not spec.is_exact]
+    table = read_table(path, required, [*(name for name in figures if name not in required), *overrides.COLUMNS])
+    if not len(table):
         raise SufficeError(f"{path} lists no images.")
-    names = sheet.unique("image")
-    ambiguity, *chances = (sheet.numbers(column, 0, 1) for column in PROBABILITIES)
-    ious = [sheet.numbers(column, 0, 1, required=False) for column in IOUS]
-    return Forecasts(names, ambiguity, np.column_stack(chances), np.column_stack(ious)), Overrides.of(sheet)
+    names, ambiguity = table.unique("image"), table.numbers("ambiguity", 0, 1)
+    chance, iou = _by_tool(table, "p_", required), _by_tool(table, "iou_", required)
+    return Forecasts(names, ambiguity, chance, iou), Overrides.of(table)
+
+
+def _by_tool(table: CsvTable, prefix: str, required: Sequence[str]) -> np.ndarray:
+    """Read one figure for every tool. A tool without a column of its own takes that of its shape."""
+    found = np.ones((len(table), len(TOOLS)))
+    for column, spec in enumerate(TOOLS):
+        if not spec.is_exact:
+            name = prefix + (spec.name if f"p_{spec.name}" in table.columns else spec.shape)
+            found[:, column] = table.numbers(name, 0, 1, required=name in required)
+    return found

@@ -10,7 +10,7 @@ from suffice.errors import SufficeError
 from suffice.sources.table import CsvTable, read_table
 from suffice.tools import TOOLS
 
-COLUMNS = "objects", *(f"{tool}_seconds" for tool in TOOLS), "pin_tool", "pin_annotators"
+COLUMNS = "objects", *(f"{tool}_seconds" for tool in TOOLS.names), "pin_tool", "pin_annotators"
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Overrides:
     @classmethod
     def of(cls, sheet: CsvTable) -> "Overrides":
         objects = sheet.numbers("objects", 0, 100_000, required=False)
-        seconds = [sheet.numbers(f"{tool}_seconds", 0.01, 1e6, required=False) for tool in TOOLS]
-        tool = sheet.choices("pin_tool", TOOLS, required=False)
+        seconds = [sheet.numbers(f"{tool}_seconds", 0.01, 1e6, required=False) for tool in TOOLS.names]
+        tool = sheet.choices("pin_tool", TOOLS.names, required=False)
         annotators = sheet.numbers("pin_annotators", 0, 100, required=False)
         for row in np.flatnonzero(annotators % 1 > 0)[:1]:
             raise sheet.refuse(row, f"pin_annotators is {annotators[row]:g}, not a whole number.")

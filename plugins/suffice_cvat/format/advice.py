@@ -13,7 +13,7 @@ Advice = dict[str, str]  # by attribute
 
 LABEL = "suffice"
 ATTRIBUTES: list[Json] = [
-    {"name": "tool", "input_type": "select", "values": [*TOOLS, "skip"]},
+    {"name": "tool", "input_type": "select", "values": [*TOOLS.names, "skip"]},
     {"name": "ambiguity", "input_type": "number", "values": ["0", "100", "1"]},
     {"name": "note", "input_type": "text", "values": [""]},
 ]
@@ -30,7 +30,7 @@ def on_image(forecast: Forecast, tool: Tool, settings: Settings) -> Advice:
 
 
 def on_assignment(assignment: Assignment, settings: Settings) -> Advice:
-    return on_image(assignment.forecast or Forecast(0, 0, 0), assignment.tool, settings)
+    return on_image(assignment.forecast or Forecast(0, {}), assignment.tool, settings)
 
 
 def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str]) -> Advice:
@@ -42,4 +42,4 @@ def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str]) -> Advice:
 
 def tool_in(advice: Advice) -> Tool | None:
     """None where the image is to be left alone."""
-    return next((tool for tool in TOOLS if tool == advice.get("tool")), None)
+    return next((tool for tool in TOOLS.names if tool == advice.get("tool")), None)

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 from suffice.domain.forecasts import Forecast
+from suffice.domain.prices import Prices
 from suffice.errors import ImageError, SufficeError
 from suffice.runtime.priority import Backlog, lower_priority, yielding_to_prompts
 from suffice.runtime.threads import WORKERS
 from suffice.settings import Settings
-from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.api.client import Client
@@ -124,6 +124,5 @@ class Predictor:
 
 def _score(forecast: Forecast, settings: Settings) -> float:
     """Where no plan ranks the task: lowest, so first, for the most good masks a second."""
-    seconds = settings.box_seconds, settings.contour_seconds, settings.polygon_seconds
-    tool = TOOLS.index(forecast.tool)
-    return round(1 - forecast.chances[tool] * min(seconds) / seconds[tool], 6)
+    seconds = Prices.assumed(settings).tool_seconds
+    return round(1 - forecast.chance(forecast.tool) * min(seconds.values()) / seconds[forecast.tool], 6)

@@ -194,7 +194,7 @@ def _addressed(entry: Entry, version: str) -> Json:
 def _tool(prediction: Json) -> int:
     """The one that it advises, as an index into TOOLS."""
     tool = ((advice.standing(prediction) or {}).get("meta") or {}).get("tool")
-    return TOOLS.index(tool) if tool in TOOLS else 0
+    return TOOLS.index(tool) if tool in TOOLS.names else 0
 
 
 def _overlap(annotators: int, task: Json, project: Json) -> Json | None:
