@@ -5,6 +5,7 @@ from functools import cached_property
 
 from suffice.errors import SufficeError
 from suffice.forecast.forecaster import Forecaster
+from suffice.forecast.model_set import ModelSet
 from suffice.runtime import plugins
 from suffice.runtime.cache import SharedCache
 from suffice.segment import Engine, load_engine
@@ -19,6 +20,10 @@ class Workspace:
         self._engines: SharedCache[Engine] = SharedCache(len(plugins.installed("engine")))
         self._news: dict[str, threading.Event] = {}
         self.is_stopping = False
+
+    def models(self, settings: Settings) -> ModelSet:
+        """Return the models that those settings name."""
+        return ModelSet(self.forecaster, settings.engine, lambda: self.engine(settings.engine))
 
     def engine(self, name: str) -> Engine:
         return self._engines.get(name, lambda: load_engine(name))

@@ -1,6 +1,6 @@
 """A CVAT project, as the core's `Project`. Each image of the team's tasks is one of the core's tasks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +12,7 @@ from suffice.runtime.progress import Track
 from suffice.servers import checks
 from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
+from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
 from suffice_cvat.api.client import Client
 from suffice_cvat.api.records import Records
@@ -43,6 +44,9 @@ class CvatProject:
         settings = self._workspace.settings_for(self.key)
         seconds = self._timing.seconds(reading, Prices.assumed(settings))
         return [each.task(seconds, reading.current, settings.mask_earlier_boxes) for each in self._images.values()]
+
+    def tools(self) -> Collection[Tool]:
+        return TOOLS.names
 
     def read_image(self, task: Task) -> bytes:
         return self._remote.image(self._images[task.id].frame)

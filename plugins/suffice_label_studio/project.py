@@ -1,6 +1,6 @@
 """A Label Studio project, as the core's `Project`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from suffice.runtime.progress import Track
 from suffice.servers.checks import Check
 from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
+from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import answers, postponed
@@ -59,6 +60,9 @@ class LabelStudioProject:
             self._known[key] = known if known and known[0] == family else (family, _task(family, project, appender))
         at_work = drafts.people_at_work(self._remote.client, self._remote.id, found)
         return [_with_begun_work(task, family, at_work, project) for family, task in self._known.values()]
+
+    def tools(self) -> Collection[Tool]:
+        return TOOLS.names
 
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)

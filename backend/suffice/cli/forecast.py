@@ -59,16 +59,18 @@ def _one(source: Source, box: Box | None, explain: Path | None) -> dict[Task, Fo
     if explain:
         options.require_png(explain, path, "--explain")
     image = load_image(path)
-    mask = workspace.engine(settings.engine).segment(image, box).mask if box else None  # refuses a box off the image
+    mask = workspace.models(settings).engine.segment(image, box).mask if box else None  # refuses a box off the image
     task = Task(
         path.name,
         path.name,
         str(path),
         boxes_in_shares=(box.scaled(1 / image.shape[1], 1 / image.shape[0]),) if box else (),
     )
-    found = workspace.forecaster.forecast(task, lambda: read_file(path), settings, None)
+    found = workspace.models(settings).forecaster.forecast(task, lambda: read_file(path), settings, None)
     if explain:
         from suffice.reports.explanation import draw
 
-        write_whole(explain, draw(image, mask, *workspace.forecaster.load(), sentence(found, settings)))
+        write_whole(
+            explain, draw(image, mask, *workspace.models(settings).forecaster.load(), sentence(found, settings))
+        )
     return {task: found}

@@ -31,7 +31,7 @@ def budget(
     settings = workspace.settings.updated({"engine": engine})
     examples = sample([each for each in read_examples(data) if each.has_mask and each.is_on(split)], limit)
     output.mkdir(parents=True, exist_ok=True)
-    scale = workspace.forecaster.scale(settings)
+    scale = workspace.models(settings).forecaster.scale(settings)
     if not (recordings := record(examples, workspace, settings, console.track)):
         raise SufficeError("No image can be replayed. Each needs an object in a mask of the same name, under masks/.")
     panels = compare(recordings, settings, scale, console.track)

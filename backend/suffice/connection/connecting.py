@@ -17,7 +17,7 @@ ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored on
 
 def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) -> Settings:
     settings = workspace.settings_for(project.key).updated(flags)
-    workspace.engine(settings.engine)  # refuses an unknown name, and downloads a model before anyone waits for it
+    workspace.models(settings).load_engine()  # refuses an unknown name, and downloads before anyone waits
     if settings.budget is not None:
         parse_budget(settings.budget, settings.hourly_rate)
     return settings

@@ -27,7 +27,7 @@ class Recording:
 
 def record(examples: Sequence[Example], workspace: Workspace, settings: Settings, track: Track) -> list[Recording]:
     """Of each image's first object. An image that cannot be used is left out, with a warning."""
-    recipe = f"replay 2/{version('suffice')}/{workspace.forecaster.version}/{settings.engine}/{settings.quality}"
+    recipe = f"replay 2/{version('suffice')}/{workspace.models(settings).version}/{settings.quality}"
 
     def one(example: Example) -> Recording | None:
         try:
@@ -49,9 +49,9 @@ def _recording(example: Example, workspace: Workspace, settings: Settings, recip
     digest = hashlib.sha256(b"".join(each.tobytes() for each in (image, truth.mask, truth.scored)))
     digest.update(repr(prompts).encode())
     if not (stored := workspace.store.masks(digest.hexdigest(), recipe)):
-        made = [workspace.engine(settings.engine).segment(image, prompt) for prompt in prompts]
+        made = [workspace.models(settings).engine.segment(image, prompt) for prompt in prompts]
         stored = {
-            "forecast": asdict(workspace.forecaster.of_image(image, settings)),
+            "forecast": asdict(workspace.models(settings).forecaster.of_image(image, settings)),
             "ious": [truth.iou(each.mask) for each in made],
             "confidences": [round(each.confidence, 3) for each in made],
         }

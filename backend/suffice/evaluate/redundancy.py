@@ -74,7 +74,10 @@ def _read(example: Example, people: int, orders: int, workspace: Workspace, sett
     masks = [each.mask for each in marks.drawings if each.mask.any()]
     if len(masks) < people:
         return []
-    forecast, saliency = workspace.forecaster.of_image(image, settings), workspace.forecaster.saliency(image)
+    forecast, saliency = (
+        workspace.models(settings).forecaster.of_image(image, settings),
+        workspace.models(settings).forecaster.saliency(image),
+    )
     chance, found = np.random.default_rng(zlib.crc32(example.id.encode())), []
     for _ in range(orders):
         drawn = [masks[index] for index in chance.permutation(len(masks))[:people]]
@@ -97,7 +100,9 @@ def _purchases(images: Sequence[Panelled], workspace: Workspace, settings: Setti
         return None, images[row].findings[work.annotators - 1]
 
     forecasts, most = [each.forecast for each in images], settings.annotators
-    simulation = Simulation(forecasts, perform, settings, workspace.forecaster.scale(settings), "polygon")
+    simulation = Simulation(
+        forecasts, perform, settings, workspace.models(settings).forecaster.scale(settings), "polygon"
+    )
     budgets = (1 + EFFORTS * (most - 1)) * len(images) * settings.polygon_seconds
     by_mask = [[np.mean(each.agreement) for each in image.findings[1:]] for image in images]
     return {

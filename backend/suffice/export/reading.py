@@ -91,7 +91,7 @@ class Reader:
         for sketch in sketches:
             try:
                 prompt = sketch.prompt(*image().shape[:2])
-                found = self.workspace.engine(self.settings.engine).segment(image(), prompt)
+                found = self.workspace.models(self.settings).engine.segment(image(), prompt)
             except PromptError:  # a slip of the mouse, which encloses nothing
                 continue
             tool: Tool = "box" if isinstance(prompt, Box) else "contour"

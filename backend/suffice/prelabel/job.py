@@ -52,7 +52,7 @@ class PrelabelJob:
     def plan(self, items: Sequence[Item], budget: Budget | None) -> tuple[list[ExaminedItem], Plan]:
         """Items whose image cannot be read are reported and left out."""
         check(budget, self.settings)
-        scale = self.workspace.forecaster.scale(self.settings)
+        scale = self.workspace.models(self.settings).forecaster.scale(self.settings)
         with start_workers(self.workspace, self.settings, len(items)) as pool:
             outcomes = self.track(pool.map(partial(self._attempt, pool), items), "Pre-labeling", len(items))
             found = list(filter(None, outcomes))
@@ -87,7 +87,9 @@ class PrelabelJob:
                 masks = pool.run(partial(cut, image.content, item.sketches, self.settings.engine))
                 store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
             task = self._with_masks(item, masks)
-        forecast = self.workspace.forecaster.forecast(task, lambda: image.content, self.settings, key, looking(pool))
+        forecast = self.workspace.models(self.settings).forecaster.forecast(
+            task, lambda: image.content, self.settings, key, looking(pool)
+        )
         return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
 
     def _with_masks(self, item: Item, masks: Masks) -> Task:

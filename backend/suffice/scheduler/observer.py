@@ -139,7 +139,7 @@ class Observer:
         unexpected = None
         if people and _weighs_surprise(settings):
             regions = [each.patch for each in people[0].regions]
-            saliency = self._workspace.forecaster.saliency(image())
+            saliency = self._workspace.models(settings).forecaster.saliency(image())
             unexpected = surprise(Patch.union(regions).whole(*size), saliency) if regions else 1
         found = examine(submissions, settings.kind, unexpected)
         return Examined(_basis(task, settings), found, _scene(people, size, image) if found.disputes else None)

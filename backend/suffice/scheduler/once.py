@@ -48,7 +48,7 @@ def plan(source: Source, request: Request, track: Track) -> Plan:
         rows[work.task]: InHand(work.tool, work.outstanding(batch.tasks[rows[work.task]]), work.follow_up)
         for work in ledger.begun(batch.tasks)
     }
-    scale = workspace.forecaster.scale(settings)
+    scale = workspace.models(settings).forecaster.scale(settings)
     return make_plan(batch, request.goal, settings, scale, in_hand, sample, begun, deleted)
 
 

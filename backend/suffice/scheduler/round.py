@@ -68,12 +68,12 @@ class Scheduler:
         memory, ledger = Spending.load(self._store, project.key), AppliedPlan.load(self._store, project.key)
         follow_ups = FollowUpLog.load(self._store, project.key)
         declined = follow_ups.declined(tasks)
-        basis = _basis(batch, unreadable, declined, settings, self._workspace.forecaster.version)
+        basis = _basis(batch, unreadable, declined, settings, self._workspace.models(settings).version)
         if last and last[0] == basis and time.monotonic() - last[1] < RECHECK:
             self._last = last
             return Outcome(last[2].confirmed(self._store, project.key), writes)
 
-        estimates = Estimates.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
+        estimates = Estimates.of(batch, findings, settings, self._workspace.models(settings).forecaster.scale(settings))
         decision = _decide(estimates, ledger, memory, declined, budget)
         if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
             log_decision(project.title, decision, ledger.queue, estimates, budget, sum(memory.paid.values()))
@@ -99,7 +99,7 @@ class Scheduler:
             raise SufficeError(f"{project.title!r} follows no plan yet. Start with `suffice run`.")
         tasks = self._tasks()
         batch, findings = self._observer.batch(tasks, settings), self._observer.findings(tasks, settings, keep=False)
-        estimates = Estimates.of(batch, findings, settings, self._workspace.forecaster.scale(settings))
+        estimates = Estimates.of(batch, findings, settings, self._workspace.models(settings).forecaster.scale(settings))
         declined = FollowUpLog.load(self._store, project.key).declined(tasks)
         decision = _decide(estimates, ledger, memory, declined, ledger.budget)
         examined, unreadable = self._observer.examined, self._observer.unreadable(batch, settings)

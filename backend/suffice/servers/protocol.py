@@ -3,7 +3,7 @@
 They state intent. How a server expresses order and redundancy is the plugin's affair.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -15,6 +15,7 @@ from suffice.imaging.images import Image
 from suffice.runtime.progress import Track
 from suffice.servers.checks import Check
 from suffice.settings import Settings
+from suffice.tools import Tool
 
 if TYPE_CHECKING:
     from flask import Blueprint
@@ -34,6 +35,9 @@ class Project(Protocol):
 
     def tasks(self) -> list[Task]:
         """A follow-up is a part of its task. Called again, it reads only what has changed."""
+
+    def tools(self) -> Collection[Tool]:
+        """Return the tools that a plan may advise. A project that was connected with fewer tools offers only those."""
 
     def read_image(self, task: Task) -> bytes: ...
 

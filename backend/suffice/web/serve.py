@@ -66,7 +66,7 @@ def _listen(workspace: Workspace, guarded: bool) -> Any:
     app = create_app(workspace, guarded)
     # Linking PyTorch holds up every thread, for longer than a health check waits. So do it before listening.
     importlib.import_module("torch")
-    # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more yielding_to_prompts..
+    # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more politely..
 
     sizes = {"max_request_body_size": 2 * app.config["MAX_CONTENT_LENGTH"], "connection_limit": CONNECTIONS}
     try:

@@ -30,7 +30,9 @@ def forecast_readable(
 
         def attempt(task: Task) -> Forecast | None:
             try:
-                return workspace.forecaster.forecast(task, lambda: read(task), settings, project, looking(pool))
+                return workspace.models(settings).forecaster.forecast(
+                    task, lambda: read(task), settings, project, looking(pool)
+                )
             except ImageError as error:
                 log.warning("%s %s.", task.name, error)
                 return None
