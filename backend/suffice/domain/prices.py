@@ -40,7 +40,8 @@ class Prices:
 
     def per_answer(self, objects: np.ndarray) -> np.ndarray:
         """Return one answer's seconds, by task and tool. Even an empty image takes a second to dismiss."""
-        return (self.overhead + np.outer(objects, self.by_column)).clip(min(1, *self.tool_seconds.values()))
+        seconds = self.overhead + np.outer(objects, self.by_column)
+        return np.asarray(np.maximum(seconds, min(1, *self.tool_seconds.values())))
 
     def redrawing(self, doubts: Sequence[Doubt]) -> float:
         """Return the price of a follow-up."""
