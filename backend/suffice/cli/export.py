@@ -33,7 +33,7 @@ def export(
     config: options.ExportConfig = None,
     kind: options.Kind = None,
     engine: options.Engine = None,
-    label: Annotated[str | None, Option(help="The class of an object that nobody gave one.")] = None,
+    label: Annotated[str | None, options.setting("label", "The class of an object that nobody gave one.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Fuse each task's answers, and write them as a data set."""

@@ -1,5 +1,6 @@
-"""Arguments that several commands share."""
+"""The arguments that several commands share, and the checks of the files that they name."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from suffice.errors import SufficeError
+from suffice.runtime import plugins
 from suffice.settings import Settings
+from suffice.tools import BOX, CONTOUR, POLYGON
 
 MOST_IMAGES = 2000  # of a set, by default: each takes 2 MB while models train
 
@@ -18,6 +21,67 @@ class Split(StrEnum):
     all = "all"
 
 
+def setting(name: str, help: str, *, unset: str | None = None, metavar: str | None = None) -> Any:
+    """Return the option for a setting. Its flag, and the default in its help, come from `Settings`.
+
+    The command's parameter must have the setting's name, which a test checks for every command.
+    `unset` says what happens without the option, for a setting whose default is None.
+    """
+    default = Settings.model_fields[name].default
+    flag = name.replace("_", "-")
+    declaration = f"--{flag}"
+    if default is None:
+        shown = unset
+    elif isinstance(default, bool):
+        declaration = f"--{flag}/--no-{flag}"
+        shown = "yes" if default else "no"
+    else:
+        shown = str(default)
+    if shown:
+        help = f"{help} [default: {shown}]"
+    return Option(declaration, help=help, metavar=metavar)
+
+
+def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return those of a command's arguments that are named after a setting."""
+    return {name: value for name, value in arguments.items() if name in Settings.model_fields}
+
+
+def either(names: Sequence[str]) -> str:
+    """Join names for a help text, as in "box, contour or polygon"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} or {names[-1]}"
+
+
+# Options that take a setting's place
+Engine = Annotated[
+    str | None, setting("engine", f"What turns a box or contour into a mask: {either(plugins.installed('engine'))}.")
+]
+Engines = Annotated[list[str] | None, setting("engine", "Repeat it for more engines.")]
+Quality = Annotated[float | None, setting("quality", "The IoU at which a mask is good enough.")]
+Kind = Annotated[str | None, setting("kind", "foreground (the main object of each image) or instances (every object).")]
+Annotators = Annotated[int | None, setting("annotators", "How many people annotate. No task gets more.")]
+Objects = Annotated[float | None, setting("objects", "Objects an image in an instances project, until answers show.")]
+HourlyRate = Annotated[float | None, setting("hourly_rate", "The price of an annotator's hour, for a budget in money.")]
+Budget = Annotated[
+    str | None, setting("budget", "Time (90m, 10h, 1h30m) or money (120usd), work already done included.")
+]
+Strategy = Annotated[str | None, setting("strategy", "joint (tools and annotators together), tools, or redundancy.")]
+Balance = Annotated[
+    float | None, setting("balance", "For joint: from 0, only the masks' quality, to 1, every interpretation.")
+]
+ExtraAnnotators = Annotated[
+    int | None, setting("extra_annotators", "Further people on an ambiguous task: at most, or for redundancy exactly.")
+]
+BoxSeconds = Annotated[float | None, setting("box_seconds", f"The price of {BOX.wording}.")]
+ContourSeconds = Annotated[float | None, setting("contour_seconds", f"The price of {CONTOUR.wording}.")]
+PolygonSeconds = Annotated[float | None, setting("polygon_seconds", f"The price of {POLYGON.wording}.")]
+Label = Annotated[str | None, setting("label", "The class of a mask whose prompt has none.", unset="the first")]
+Workers = Annotated[int | None, setting("workers", "Local processes for the models.", unset="one a core, at most 8")]
+Dask = Annotated[str | None, setting("dask", "Run the models on this Dask scheduler's workers.", metavar="ADDRESS")]
+
+# Other arguments
 SourceArgument = Annotated[
     str,
     Argument(
@@ -26,58 +90,26 @@ SourceArgument = Annotated[
     ),
 ]
 ProjectArgument = Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID or cvat:ID")]
-Engine = Annotated[
-    str | None, Option(help="What turns a box or contour into a mask: grabcut or sam2. [default: grabcut]")
-]
-Engines = Annotated[list[str] | None, Option("--engine", help="Repeat it for more engines. [default: grabcut]")]
-Quality = Annotated[float | None, Option(help="The IoU at which a mask is good enough. [default: 0.85]")]
 DataArgument = Annotated[
     list[str], Argument(metavar="DATA...", help="Data folders, COCO files, or projects such as label-studio:3.")
 ]
 Box = Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help="Two corners around the object, in pixels.")]
 Judgments = Annotated[Path | None, Option(help="Votes on these images, from `suffice judge read`.")]
 Limit = Annotated[int | None, Option(min=1, help="At most this many images of each set.")]
-Kind = Annotated[str | None, Option(help="foreground (the main object of each image) or instances (every object).")]
-Annotators = Annotated[int | None, Option(help="How many people annotate. No task gets more. [default: 1]")]
-Objects = Annotated[
-    float | None, Option(help="Objects an image in an instances project, until answers show. [default: 1]")
-]
-HourlyRate = Annotated[float | None, Option(help="The price of an annotator's hour, for a budget in money.")]
-Budget = Annotated[str | None, Option(help="Time (90m, 10h, 1h30m) or money (120usd), work already done included.")]
-Strategy = Annotated[
-    str | None, Option(help="joint (tools and annotators together), tools, or redundancy. [default: joint]")
-]
-Balance = Annotated[
-    float | None, Option(help="For joint: from 0, only the masks' quality, to 1, every interpretation. [default: 0.5]")
-]
-ExtraAnnotators = Annotated[
-    int | None, Option(help="Further people on an ambiguous task: at most, or for redundancy exactly. [default: 4]")
-]
-BoxSeconds = Annotated[float | None, Option(help="The price of a box. [default: 7]")]
-ContourSeconds = Annotated[float | None, Option(help="The price of a rough contour. [default: 20]")]
-PolygonSeconds = Annotated[float | None, Option(help="The price of a polygon. [default: 54]")]
-Label = Annotated[str | None, Option(help="The class of a mask whose prompt has none. [default: the first]")]
 Images = Annotated[
     Path | None, Option(exists=True, file_okay=False, help="The folder of the images that a file names.")
 ]
 ExportConfig = Annotated[
     Path | None, Option(exists=True, dir_okay=False, help="The labeling config of a JSON export's project.")
 ]
-Workers = Annotated[int | None, Option(help="Local processes for the models. [default: one a core, at most 8]")]
-Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the models on this Dask scheduler's workers.")]
 Side = Annotated[Split, Option("--split", help="The side of split.csv to score. A set without one is scored whole.")]
 Plots = Annotated[Path, Option("--output", "-o", help="The folder for the plots.")]
 PLOTS = Path("suffice-plots")
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that are named after a setting."""
-    return {name: value for name, value in arguments.items() if name in Settings.model_fields}
-
-
 def keep_all_apart(outputs: dict[str, Path | None], *sources: Path | None) -> None:
-    """`outputs` are by their flags."""
+    """Refuse outputs that would overwrite a source or one another. `outputs` maps each flag to its path."""
     named = {flag: path for flag, path in outputs.items() if path}
     for flag, output in named.items():
         for source in filter(None, sources):
@@ -87,11 +119,13 @@ def keep_all_apart(outputs: dict[str, Path | None], *sources: Path | None) -> No
 
 
 def keep_apart(output: Path, source: Path, flag: str) -> None:
+    """Refuse an output that would overwrite its source."""
     if output.resolve() == source.resolve():
         raise SufficeError(f"The result would overwrite its source, {source}. Give {flag} another name.")
 
 
 def require_png(output: Path, source: Path, flag: str) -> None:
+    """Refuse an output that is not named as a PNG, or that would overwrite its source."""
     if output.suffix.lower() not in (".png", ""):
         raise SufficeError(f"{flag} writes a PNG. Name it {output.with_suffix('.png')}.")
     keep_apart(output, source, flag)

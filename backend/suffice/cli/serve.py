@@ -3,14 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from suffice.cli import console
+from suffice.cli import console, options
 from suffice.settings import load_settings
 from suffice.workspace import Workspace
 
 
 def serve(
-    host: Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")] = None,
-    port: Annotated[int | None, Option(help="The port to listen on. [default: 9090]")] = None,
+    host: Annotated[str | None, options.setting("host", "The address to listen on.")] = None,
+    port: Annotated[int | None, options.setting("port", "The port to listen on.")] = None,
     run: Annotated[
         list[str] | None,
         Option(metavar="PROJECT", help="Also schedule this project, by its stored budget. Repeatable."),
