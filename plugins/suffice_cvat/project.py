@@ -55,8 +55,10 @@ class CvatProject:
         return self._images[task.id].annotated(self._remote.image)
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        history, engine = self._images[task.id], partial(self._workspace.engine, settings.engine)
-        writes = append_masks(history, self._remote, self._reading.labels, engine, settings.mask_earlier_boxes)
+        history, models = self._images[task.id], self._workspace.models(settings)
+        writes = append_masks(
+            history, self._remote, self._reading.labels, lambda: models.engine, settings.mask_earlier_boxes
+        )
         for each in history.sheets if writes else ():
             self._mirror.forget(each.job)
         return writes

@@ -19,15 +19,16 @@ from suffice_cvat.format import advice, notes
 class Assistant:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._workspace = Workspace(load_settings().updated(settings, "the function's parameters"))
-        self.engine = self._workspace.engine(self._workspace.settings.engine)
+        self._models = self._workspace.models(self._workspace.settings)
+        self.engine = self._models.engine
 
     def advise(self, image: Image) -> advice.Advice:
         settings = self._workspace.settings
-        forecast = self._workspace.forecaster.of_image(image, settings)
+        forecast = self._models.forecaster.of_image(image, settings)
         return advice.on_image(forecast, forecast.tool, settings)
 
     def load_forecasts(self) -> None:
-        self._workspace.forecaster.load()
+        self._models.forecaster.load()
 
     def segment(self, image: Image, box: Sequence[Point], on: Sequence[Point], off: Sequence[Point]) -> Segmentation:
         """`box` has two corners, or none. The store keeps the confidence for the scheduler."""
