@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 import suffice
 from suffice.datasets import read_examples
-from suffice.evaluate.masks import Trial, summarize
+from suffice.evaluate.masks import MaskTrial, summarize
 from suffice.evaluate.prompts import next_click, random_box, random_contour
 from suffice.segment import confidence
 
@@ -87,7 +87,7 @@ def on_unseen_sets(tune, test):
     for dataset in {row[0] for row in test}:
         models = fit_kinds([row for row in tune if row[0] != dataset])
         for _, kind, cues, score in (row for row in test if row[0] == dataset):
-            yield Trial(dataset, kind, score, confidence.predict(models[kind], cues), seconds=0)
+            yield MaskTrial(dataset, kind, score, confidence.predict(models[kind], cues), seconds=0)
 
 
 def report(engine, tune, test):

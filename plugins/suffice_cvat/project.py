@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from suffice.domain.prices import Prices
-from suffice.domain.submissions import Annotated, Judgment, Survey
+from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
 from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
@@ -51,7 +51,7 @@ class CvatProject:
     def read_image(self, task: Task) -> bytes:
         return self._remote.image(self._images[task.id].frame)
 
-    def annotated(self, task: Task) -> Annotated | None:
+    def annotated(self, task: Task) -> AnnotatedTask | None:
         return self._images[task.id].annotated(self._remote.image)
 
     def append_masks(self, task: Task, settings: Settings) -> int:
@@ -152,5 +152,5 @@ class _Archive:
     def survey(self) -> Survey:
         return Survey(len(self.images), self.classes)
 
-    def __iter__(self) -> Iterator[Annotated | None]:
+    def __iter__(self) -> Iterator[AnnotatedTask | None]:
         return (each.annotated(self.remote.image) for each in self.images)

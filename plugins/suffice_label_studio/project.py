@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from suffice.domain.submissions import Annotated, Judgment
+from suffice.domain.submissions import AnnotatedTask, Judgment
 from suffice.domain.tasks import Assignment, Task
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
@@ -67,7 +67,7 @@ class LabelStudioProject:
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)
 
-    def annotated(self, task: Task) -> Annotated | None:
+    def annotated(self, task: Task) -> AnnotatedTask | None:
         return on_server(self._known[task.id][0], self._appender.source.config, self._remote.client)
 
     def append_masks(self, task: Task, settings: Settings) -> int:

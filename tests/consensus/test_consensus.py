@@ -37,7 +37,7 @@ def outline(found, chosen=True):
     """Each object's class, support and corners."""
     listed = [each for each in found.objects if each.is_chosen == chosen]
     return [
-        (each.region.label, each.support, tuple(np.take(each.region.patch.window, [1, 0, 3, 2]))) for each in listed
+        (each.region.label, each.support, tuple(np.take(each.region.patch.bounds, [1, 0, 3, 2]))) for each in listed
     ]
 
 
@@ -60,9 +60,9 @@ def test_fusion_follows_the_majority_in_any_order(drawn):
 
 def test_two_outlines_meet_halfway_and_a_hand_outweighs_doubtful_masks():
     fused = fuse([drew((10, 10, 60, 60)), drew((10, 10, 62, 60))])
-    assert fused.window == (10, 10, 60, 61)
+    assert fused.bounds == (10, 10, 60, 61)
     doubtful = drew(CAT, shift=5, tool="box", confidence=0.7)
-    assert fuse([doubtful, doubtful, drew(CAT)]).window == drew(CAT).patch.window
+    assert fuse([doubtful, doubtful, drew(CAT)]).bounds == drew(CAT).patch.bounds
 
 
 def test_other_objects_are_kept_apart_and_the_best_supported_is_chosen():

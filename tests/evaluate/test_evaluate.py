@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from suffice.evaluate.masks import Trial, summarize
+from suffice.evaluate.masks import MaskTrial, summarize
 from tests.support.discs import make_set
 
 
 def test_scores_are_those_worked_out_by_hand():
     rows = (0.9, 0.8, 1), (0.7, 0.85, 2), (0.5, 0.45, 9)
-    box, contour = summarize([*(Trial("set", "box", *row) for row in rows), Trial("set", "contour", 1, 1, 1)])
+    box, contour = summarize([*(MaskTrial("set", "box", *row) for row in rows), MaskTrial("set", "contour", 1, 1, 1)])
     assert (box.images, box.iou, box.confidence_error, box.confidence_auc, box.seconds) == pytest.approx(
         (3, 0.7, 0.1, 0.5, 2)
     )

@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 from suffice.evaluate import budget, recordings, redundancy
-from suffice.evaluate.curves import PERFECT, SCHEDULER, Curve
+from suffice.evaluate.curves import PERFECT, SCHEDULER, SpendingCurve
 from suffice.evaluate.recordings import Recording
 from suffice.runtime.progress import silent
 from suffice.settings import Settings
@@ -22,8 +22,12 @@ def by_method(table):
 
 def test_what_a_curve_spends_is_read_between_its_points_only_if_it_is_a_line():
     spent, reached = np.array([7, 20, 54]), np.array([0.8, 0.9, 1])
-    assert [Curve(spent, reached).spent_for(each) for each in (0.5, 0.85, 1.1)] == [7, pytest.approx(13.5), None]
-    assert Curve(spent, reached, is_line=False).spent_for(0.85) == 20
+    assert [SpendingCurve(spent, reached).spent_for(each) for each in (0.5, 0.85, 1.1)] == [
+        7,
+        pytest.approx(13.5),
+        None,
+    ]
+    assert SpendingCurve(spent, reached, is_line=False).spent_for(0.85) == 20
 
 
 def test_the_scheduler_pays_for_both_tools_and_sees_only_confidences(monkeypatch):

@@ -66,7 +66,7 @@ def rows(path):
 @given(arrays(bool, (6, 5)).filter(np.any))
 def test_run_lengths_are_those_of_pycocotools(mask):
     theirs = coco_mask.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
-    assert runs.pack(runs.of(Patch.of(mask), 6, 5)) == theirs
+    assert runs.pack(runs.lengths(Patch.of(mask), 6, 5)) == theirs
 
 
 def test_every_kind_of_outline_votes_and_skips_and_earlier_answers_do_not(run):

@@ -45,7 +45,7 @@ def test_our_forward_pass_gives_what_transformers_does(network, photos):
     config.prompt_encoder_config.image_size = SIDE
     config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
     reference = Sam2Model.from_pretrained(weights.NAME, revision=weights.REVISION, config=config).eval()
-    image = resize(suffice.load_image(photos["chelsea"]), SIDE, SIDE)
+    image = resize(suffice.load_image(photos["chelsea"]), height=SIDE, width=SIDE)
     guess = np.random.default_rng(0).normal(0, 2, (SIDE // 4, SIDE // 4)).astype(np.float32)
 
     ours = network.view(image, whole(image)).propose(Box(20, 10, 200, 250), [Click(90, 99), Click(9, 9, False)], guess)
@@ -93,8 +93,8 @@ def test_background_encoding_stands_still_for_a_live_prompt_unless_that_needs_it
 
 
 def test_a_small_object_in_a_large_photograph_gets_a_closer_view(sam, photos):
-    small = resize(suffice.load_image(photos["coffee"]), 150, 100)
-    large = resize(suffice.load_image(photos["rocket"]), 4000, 3000)
+    small = resize(suffice.load_image(photos["coffee"]), height=100, width=150)
+    large = resize(suffice.load_image(photos["rocket"]), height=3000, width=4000)
     large[700:800, 2900:3050] = small
     found = sam.segment(large, Box(2949, 722, 2994, 750)).mask[700:800, 2900:3050]
     rows, columns = np.indices(found.shape)

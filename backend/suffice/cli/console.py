@@ -14,7 +14,7 @@ from pathlib import Path
 from rich import progress
 from rich.console import Console
 
-from suffice.reports import Table
+from suffice.reports import ResultTable
 from suffice.runtime import plugins
 from suffice.runtime.files import write_whole
 from suffice.runtime.progress import T
@@ -93,7 +93,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print()
 
 
-def print_tables(tables: Iterable[Table], as_json: bool) -> None:
+def print_tables(tables: Iterable[ResultTable], as_json: bool) -> None:
     if as_json:
         print(json.dumps(dict(tables)))
         return

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 from suffice.cli import console, options, replays
 from suffice.cli.options import PLOTS, Plots, Side, Split
 from suffice.errors import SufficeError
-from suffice.reports import Table
+from suffice.reports import ResultTable
 from suffice.segment import load_engine
 from suffice.settings import load_settings
 from suffice.workspace import Workspace
@@ -79,7 +79,7 @@ def predictions(
         archive, settings = open_archive(workspace := Workspace(), data, config, {})
         tasks = console.track(Reader(workspace, settings, images).read(archive), "Scoring", archive.survey().tasks)
         readings = interpretations.of_tasks(data, filter(None, tasks))
-    console.print_tables([Table("scores", interpretations.score(readings, folder))], as_json)
+    console.print_tables([ResultTable("scores", interpretations.score(readings, folder))], as_json)
 
 
 @app.command()

@@ -52,7 +52,7 @@ def _link(groups: list[list[int]], similarity: np.ndarray, bonus: np.ndarray) ->
 
 
 def _extent_iou(patches: Sequence[Patch]) -> np.ndarray:
-    starts, ends = np.array([each.window for each in patches]).reshape(-1, 2, 2).transpose(1, 0, 2)
+    starts, ends = np.array([each.bounds for each in patches]).reshape(-1, 2, 2).transpose(1, 0, 2)
     sides = np.minimum(ends, ends[:, None]) - np.maximum(starts, starts[:, None]) + 2 * JITTER
     shared = sides.clip(0).prod(axis=2)
     return np.asarray(shared / (shared.diagonal() + shared.diagonal()[:, None] - shared))

@@ -11,7 +11,7 @@ from suffice.imaging.images import Mask
 
 
 @dataclass(frozen=True)
-class Item:
+class NewTask:
     """A task to be. Its `image` is where the server will find the picture; empty, the task will hold a copy."""
 
     task: Task
@@ -29,7 +29,7 @@ class Cutout:
 
 @dataclass(frozen=True)
 class Prelabel:
-    item: Item
+    item: NewTask
     image: str  # the address, or the picture as a data: URL
     masks: Iterable[Cutout]  # to be read once
     assignment: Assignment

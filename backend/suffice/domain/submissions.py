@@ -67,7 +67,7 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class Annotated:
+class AnnotatedTask:
     """A task that has at least one answer."""
 
     id: str

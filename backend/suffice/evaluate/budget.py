@@ -8,7 +8,7 @@ from suffice.consensus.findings import BestMask, Findings
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
 from suffice.domain.tasks import Task
-from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Curve, Panel
+from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
 from suffice.evaluate.recordings import Recording
 from suffice.evaluate.simulation import Simulation
 from suffice.planning.upgrades import UpgradeSteps
@@ -30,16 +30,16 @@ def compare(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
     return [Panel(name, len(found), "Mean IoU", _curves(found, settings, scale)) for name, found in named]
 
 
-def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale) -> dict[str, Curve]:
+def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale) -> dict[str, SpendingCurve]:
     prices, ious = np.array(Prices.assumed(settings).by_column), np.array([each.ious for each in recordings])
     forecasts = [each.forecast for each in recordings]
 
-    def planned(worth: np.ndarray, got: np.ndarray = ious) -> Curve:
+    def planned(worth: np.ndarray, got: np.ndarray = ious) -> SpendingCurve:
         """Tools chosen beforehand for the most `worth`, at every budget."""
         ladder = UpgradeSteps.of(worth, np.tile(prices, (len(worth), 1)))
         start = prices[ladder.start].sum(), got[np.arange(len(got)), ladder.start].sum()
         spent, reached = np.append(start[0], ladder.cost), np.append(start[1], ladder.gains(got))
-        return Curve(spent.cumsum() / len(got), reached.cumsum() / len(got))
+        return SpendingCurve(spent.cumsum() / len(got), reached.cumsum() / len(got))
 
     means = ious.mean(axis=0, keepdims=True)
     return {
@@ -47,12 +47,14 @@ def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
         "Suffice's one-shot plan": planned(np.array([list(map(each.iou, TOOLS.names)) for each in forecasts])),
         PAPER: planned(np.array([list(map(each.chance, TOOLS.names)) for each in forecasts])),
         "Random mix": planned(means, means),
-        "One tool for all": Curve(prices, means[0], is_line=False),
+        "One tool for all": SpendingCurve(prices, means[0], is_line=False),
         PERFECT: planned(ious),
     }
 
 
-def _scheduled(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, budgets: np.ndarray) -> Curve:
+def _scheduled(
+    recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, budgets: np.ndarray
+) -> SpendingCurve:
     def perform(row: int, work: Work) -> tuple[float | None, Findings]:
         confidence = recordings[row].confidences[TOOLS.index(work.tool)]
         return confidence, Findings((BestMask(f"{row}/0", work.tool, None, work.tool, confidence),), annotators=("0",))
@@ -65,4 +67,4 @@ def _scheduled(recordings: Sequence[Recording], settings: Settings, scale: Chanc
     simulation = Simulation([each.forecast for each in recordings], perform, settings, scale)
     runs = (simulation.run(each * len(recordings)) for each in budgets)
     spent, reached = np.array([list(map(outcome, tasks, recordings)) for tasks in runs]).mean(axis=1).T
-    return Curve(spent, reached)
+    return SpendingCurve(spent, reached)

@@ -8,7 +8,7 @@ SCHEDULER, PERFECT, PAPER = "Suffice's scheduler", "Perfect knowledge", "The pap
 
 
 @dataclass(frozen=True)
-class Curve:
+class SpendingCurve:
     spent: np.ndarray
     reached: np.ndarray
     is_line: bool = True  # whether what lies between its points can be had too
@@ -31,4 +31,4 @@ class Panel:
     dataset: str
     images: int
     measure: str
-    curves: dict[str, Curve]
+    curves: dict[str, SpendingCurve]

@@ -19,7 +19,7 @@ POOR = 0.8  # the IoU below which the confidence should give a mask away
 
 
 @dataclass(frozen=True)
-class Trial:
+class MaskTrial:
     dataset: str
     tool: str
     iou: float
@@ -28,7 +28,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Score:
+class MaskScore:
     dataset: str
     tool: str
     images: int
@@ -38,7 +38,7 @@ class Score:
     seconds: float  # the median
 
 
-def attempt(engine: Engine, example: Example) -> list[Trial]:
+def attempt(engine: Engine, example: Example) -> list[MaskTrial]:
     """The box and then the contour, so that the box's time includes any encoding of the image."""
     trials = []
     try:
@@ -48,14 +48,14 @@ def attempt(engine: Engine, example: Example) -> list[Trial]:
                 start = time.perf_counter()
                 found = engine.segment(image, prompt)
                 seconds = time.perf_counter() - start
-                trials.append(Trial(example.dataset, tool, truth.iou(found.mask), found.confidence, seconds))
+                trials.append(MaskTrial(example.dataset, tool, truth.iou(found.mask), found.confidence, seconds))
     except (ImageError, PromptError) as error:
         log.warning("%s is left out. %s", example.name, error)
         return []
     return trials
 
 
-def summarize(trials: Iterable[Trial]) -> list[Score]:
+def summarize(trials: Iterable[MaskTrial]) -> list[MaskScore]:
     """Each set and tool alone."""
     groups = defaultdict(list)
     for each in trials:
@@ -65,5 +65,5 @@ def summarize(trials: Iterable[Trial]) -> list[Score]:
         ious, confidences, seconds = np.array(rows).T
         auc = float(roc_auc_score(ious >= POOR, confidences)) if ious.min() < POOR <= ious.max() else None
         error = float(np.abs(confidences - ious).mean())
-        scores.append(Score(dataset, tool, len(rows), float(ious.mean()), error, auc, float(np.median(seconds))))
+        scores.append(MaskScore(dataset, tool, len(rows), float(ious.mean()), error, auc, float(np.median(seconds))))
     return scores

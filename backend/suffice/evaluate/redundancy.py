@@ -13,7 +13,7 @@ from suffice.datasets.example import Example
 from suffice.domain.forecasts import Forecast
 from suffice.domain.submissions import Region, Submission
 from suffice.errors import ImageError, SufficeError
-from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Curve, Panel
+from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
 from suffice.evaluate.simulation import Simulation
 from suffice.imaging.images import Mask
 from suffice.imaging.patches import Patch
@@ -126,18 +126,18 @@ def _until_they_agree(agreement: np.ndarray) -> np.ndarray:
     return np.asarray(2 + (agreement[:, :-1] < thresholds[:, None, None]).cumprod(axis=2).sum(axis=2))
 
 
-def _curves(diversity: np.ndarray, purchases: dict[str, np.ndarray]) -> dict[str, Curve]:
+def _curves(diversity: np.ndarray, purchases: dict[str, np.ndarray]) -> dict[str, SpendingCurve]:
     """`diversity` is by image and answer. Equation 1, as a share of what every answer would capture."""
     count, most = diversity.shape
     so_far = np.pad(diversity.cumsum(axis=1), ((0, 0), (1, 0))) / (diversity.sum() or 1)
     found = {
-        method: Curve((answers - 1).mean(axis=1) / (most - 1), so_far[np.arange(count), answers].sum(axis=1))
+        method: SpendingCurve((answers - 1).mean(axis=1) / (most - 1), so_far[np.arange(count), answers].sum(axis=1))
         for method, answers in (purchases | {PERFECT: _in_order(diversity[:, 1:].sum(axis=1), most)}).items()
     }
-    return found | {"Random": Curve(np.array([0, 1]), so_far[:, [1, most]].sum(axis=0))}
+    return found | {"Random": SpendingCurve(np.array([0, 1]), so_far[:, [1, most]].sum(axis=0))}
 
 
-def _mean(curves: Sequence[Curve]) -> Curve:
+def _mean(curves: Sequence[SpendingCurve]) -> SpendingCurve:
     """Over the efforts at which all of them have a value."""
     efforts = GRID[max(each.spent.min() for each in curves) - 1e-9 <= GRID]
-    return Curve(efforts, np.mean([np.interp(efforts, each.spent, each.reached) for each in curves], axis=0))
+    return SpendingCurve(efforts, np.mean([np.interp(efforts, each.spent, each.reached) for each in curves], axis=0))

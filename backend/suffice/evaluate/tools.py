@@ -30,7 +30,7 @@ BOXED, PAPER, BOUND, GLOBAL = "Suffice, given a box", "Paper", "Paper, GT-Input"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolResults:
     """Of one engine under one protocol. Each tuple is for a box and for a contour."""
 
     title: str
@@ -49,7 +49,7 @@ class _Protocol:
 
 def compare(
     examples: Sequence[Example], engines: Sequence[str], side: str, folds: int, settings: Settings, track: Track
-) -> list[Outcome]:
+) -> list[ToolResults]:
     """Every fold trains from scratch, its saliency too. With one set there is no comparison across sets."""
     loaded = {name: load_engine(name) for name in engines}
     with one_core_a_thread():
@@ -66,7 +66,7 @@ def compare(
     overall, outcomes = np.array([global_features(each.sight.small) for each in rows.samples]), []
     for engine, protocol in product(loaded, protocols):
         results = [_compare(rows, protocol, engine, tool, cuts, overall, settings.quality) for tool in PROMPTED]
-        outcomes.append(Outcome(f"{engine}, {protocol.name}", *zip(*results, strict=True)))
+        outcomes.append(ToolResults(f"{engine}, {protocol.name}", *zip(*results, strict=True)))
     return outcomes
 
 

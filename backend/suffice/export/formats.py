@@ -95,7 +95,7 @@ def _annotation(found: Found, entry: Entry, classes: Classes) -> dict[str, objec
     patch = found.region.patch
     return {
         "category_id": classes.number(found.region.label),
-        "segmentation": {"size": entry.size, "counts": runs.pack(runs.of(patch, *entry.size))},
+        "segmentation": {"size": entry.size, "counts": runs.pack(runs.lengths(patch, *entry.size))},
         "bbox": [patch.left, patch.top, *patch.mask.shape[::-1]],
         "area": patch.area,
         "iscrowd": 0,

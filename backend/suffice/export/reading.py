@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from suffice.consensus.verdict import Verdict, decide
-from suffice.domain.submissions import Annotated, Region, Sketch, Submission
+from suffice.domain.submissions import AnnotatedTask, Region, Sketch, Submission
 from suffice.errors import ImageError, PromptError
 from suffice.imaging.images import Image, decode_image, read_file, upright_file
 from suffice.imaging.patches import Patch
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Decided:
-    task: Annotated
+    task: AnnotatedTask
     size: tuple[int, int]  # height and width
     submissions: list[Submission]  # whose sketches have become regions
     verdict: Verdict
@@ -53,14 +53,14 @@ class Reader:
                 self.warned += 1
             yield outcome
 
-    def _attempt(self, task: Annotated) -> Decided | None:
+    def _attempt(self, task: AnnotatedTask) -> Decided | None:
         try:
             return self._decide(task)
         except ImageError as error:
             log.warning("%s (task %s) is left out: it %s.", task.files[0], task.id, error)
             return None
 
-    def _decide(self, task: Annotated) -> Decided:
+    def _decide(self, task: AnnotatedTask) -> Decided:
         content = cache(lambda: self._content(task))
 
         @cache
@@ -78,7 +78,7 @@ class Reader:
         picture = upright_file(content(), image()) if self.with_pictures else None
         return Decided(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
 
-    def _content(self, task: Annotated) -> bytes:
+    def _content(self, task: AnnotatedTask) -> bytes:
         if self.images is None:
             return task.read_image()
         places = [self.images / name for file in task.files for name in (file, PurePosixPath(file).name)]

@@ -20,7 +20,7 @@ class Prompts(NamedTuple):
 def shrink(image: Image, side: int = SIDE) -> Image:
     height, width = image.shape[:2]
     scale = side / max(height, width)
-    return resize(image, max(1, round(width * scale)), max(1, round(height * scale)))
+    return resize(image, height=max(1, round(height * scale)), width=max(1, round(width * scale)))
 
 
 def salient(chances: np.ndarray) -> Mask:

@@ -107,7 +107,7 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def resize(image: Image, width: int, height: int) -> Image:
+def resize(image: Image, *, height: int, width: int) -> Image:
     """At most halves a side at each step, which averages as well as INTER_AREA in a fraction of its time."""
     while image.shape[:2] != (height, width):
         size = max(width, image.shape[1] // 2), max(height, image.shape[0] // 2)

@@ -38,12 +38,12 @@ class Patch:
         return int(np.count_nonzero(self.mask))
 
     @property
-    def window(self) -> Bounds:
+    def bounds(self) -> Bounds:
         return self.top, self.left, self.top + self.mask.shape[0], self.left + self.mask.shape[1]
 
     def place_in(self, window: Bounds) -> tuple[slice, slice]:
         """Its rows and columns in an array that covers `window`."""
-        top, left, bottom, right = self.window
+        top, left, bottom, right = self.bounds
         return slice(top - window[0], bottom - window[0]), slice(left - window[1], right - window[1])
 
     def whole(self, height: int, width: int) -> Mask:
@@ -53,7 +53,7 @@ class Patch:
 
 
 def around(patches: Sequence[Patch], margin: int = 0) -> Bounds:
-    tops, lefts, bottoms, rights = zip(*(each.window for each in patches), strict=True)
+    tops, lefts, bottoms, rights = zip(*(each.bounds for each in patches), strict=True)
     return min(tops) - margin, min(lefts) - margin, max(bottoms) + margin, max(rights) + margin
 
 

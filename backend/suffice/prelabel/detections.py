@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from suffice.domain.prelabels import Item
+from suffice.domain.prelabels import NewTask
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
 from suffice.imaging.shapes import Box
@@ -29,7 +29,7 @@ class Detection:
         return self.box.scaled(across, down)
 
 
-def items(content: coco.Coco, path: Path, images: Path | None) -> list[Item]:
+def items(content: coco.Coco, path: Path, images: Path | None) -> list[NewTask]:
     """An image that a detection set leaves without any annotation is known to be empty."""
     detections, marked = _detections(content, path), {str(each.image_id) for each in content.annotations}
     folders = [images] if images else coco.folders(path)
@@ -38,7 +38,7 @@ def items(content: coco.Coco, path: Path, images: Path | None) -> list[Item]:
         key, is_url = str(picture.id), urls.is_url(picture.file_name)
         name = urls.url_name(picture.file_name, f"image {key}") if is_url else str(picture.name)
         task = Task(key, name, picture.file_name * is_url, proposed=() if marked and key not in marked else None)
-        found.append(Item(task, None if is_url else coco.locate(picture, folders), tuple(detections[key])))
+        found.append(NewTask(task, None if is_url else coco.locate(picture, folders), tuple(detections[key])))
     return found
 
 

@@ -13,7 +13,7 @@ from importlib.metadata import version
 
 from suffice.domain.budget import Budget
 from suffice.domain.forecasts import Forecast
-from suffice.domain.prelabels import Item, Prelabel
+from suffice.domain.prelabels import NewTask, Prelabel
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
 from suffice.imaging.images import for_browser, read_file
@@ -36,7 +36,7 @@ RELEASE = version("suffice")
 
 @dataclass(frozen=True)
 class ExaminedItem:
-    item: Item
+    item: NewTask
     task: Task  # with the confidence of each mask
     forecast: Forecast
     digest: str | None  # under which its masks are stored
@@ -49,7 +49,7 @@ class PrelabelJob:
     importer: Importer
     track: Track
 
-    def plan(self, items: Sequence[Item], budget: Budget | None) -> tuple[list[ExaminedItem], Plan]:
+    def plan(self, items: Sequence[NewTask], budget: Budget | None) -> tuple[list[ExaminedItem], Plan]:
         """Items whose image cannot be read are reported and left out."""
         check(budget, self.settings)
         scale = self.workspace.models(self.settings).forecaster.scale(self.settings)
@@ -70,14 +70,14 @@ class PrelabelJob:
             place = assignment.rank / (len(examined) + 1)
             yield Prelabel(item, image, stored.of(item.sketches) if stored else [], assignment, bool(plan.goal), place)
 
-    def _attempt(self, pool: Workers, item: Item) -> ExaminedItem | None:
+    def _attempt(self, pool: Workers, item: NewTask) -> ExaminedItem | None:
         try:
             return self._examine(pool, item)
         except ImageError as error:
             log.warning("%s %s.", item.task.name, error)
             return None
 
-    def _examine(self, pool: Workers, item: Item) -> ExaminedItem:
+    def _examine(self, pool: Workers, item: NewTask) -> ExaminedItem:
         task, store, key = item.task, self.workspace.store, None if item.file else self.importer.key
         read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, task)
         image = StoredImage(store, read, key, task.image)
@@ -92,7 +92,7 @@ class PrelabelJob:
         )
         return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
 
-    def _with_masks(self, item: Item, masks: Masks) -> Task:
+    def _with_masks(self, item: NewTask, masks: Masks) -> Task:
         """The tools are forecast from the boxes of the doubtful masks, since only those are drawn again."""
         confidences, doubtful = [], []
         for sketch, confidence in zip(item.sketches, masks.confidences, strict=True):
@@ -106,9 +106,9 @@ class PrelabelJob:
         proposed = (*(item.task.proposed or ()), *confidences) or None
         return replace(item.task, boxes_in_shares=tuple(doubtful), proposed=proposed)
 
-    def _stored(self, item: Item, digest: str) -> Masks | None:
+    def _stored(self, item: NewTask, digest: str) -> Masks | None:
         found = self.workspace.store.masks(digest, self._recipe(item))
         return SCHEMA.load(found) if found else None
 
-    def _recipe(self, item: Item) -> str:
+    def _recipe(self, item: NewTask) -> str:
         return hashlib.sha256(repr((RELEASE, self.settings.engine, item.sketches)).encode()).hexdigest()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from suffice.domain.prelabels import Item
+from suffice.domain.prelabels import NewTask
 from suffice.errors import SufficeError
 from suffice.prelabel import detections
 from suffice.runtime.files import is_within, read_json
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 MOST_COPIED = 500_000_000  # bytes of pictures inside tasks, which the server keeps in its database
 
 
-def read(path: Path, importer: Importer, images: Path | None, url_prefix: str | None) -> list[Item]:
+def read(path: Path, importer: Importer, images: Path | None, url_prefix: str | None) -> list[NewTask]:
     """`images` is the folder of the files that a COCO or tasks file names."""
     if url_prefix is not None and not urls.is_url(url_prefix):
         raise SufficeError("--url-prefix is an address, such as https://host/images/ or /data/local-files/?d=images/.")
@@ -38,20 +38,20 @@ def read(path: Path, importer: Importer, images: Path | None, url_prefix: str | 
     return items
 
 
-def _items(path: Path, importer: Importer, images: Path | None) -> tuple[list[Item], list[str]]:
+def _items(path: Path, importer: Importer, images: Path | None) -> tuple[list[NewTask], list[str]]:
     if not path.exists():
         raise SufficeError(f"{path} does not exist. Give a folder, a list of URLs, a tasks file or a COCO file.")
     if path.is_dir() or path.suffix.lower() in folder.SUFFIXES:
-        return [Item(replace(task, image=""), Path(task.image)) for task in folder.folder_tasks(path)], []
+        return [NewTask(replace(task, image=""), Path(task.image)) for task in folder.folder_tasks(path)], []
     if path.suffix.lower() == ".txt" or urls.is_list(path):
-        return list(map(Item, urls.url_tasks(path))), []
+        return list(map(NewTask, urls.url_tasks(path))), []
     if path.suffix.lower() == ".json" and isinstance(content := read_json(path), dict) and "images" in content:
         found = coco.parse(content, path)
         return detections.items(found, path, images), detections.classes(found)
     return [_located(item, images or path.parent) for item in importer.items(path)], []
 
 
-def _located(item: Item, root: Path) -> Item:
+def _located(item: NewTask, root: Path) -> NewTask:
     address = item.task.image
     if urls.is_url(address):
         return item
@@ -60,7 +60,7 @@ def _located(item: Item, root: Path) -> Item:
     return replace(item, task=replace(item.task, image=""), file=root / address)
 
 
-def _served(item: Item, prefix: str) -> Item:
+def _served(item: NewTask, prefix: str) -> NewTask:
     """Cloud storage takes a key as it is, and anything else takes it percent-encoded."""
     is_storage = "://" in prefix and not prefix.lower().startswith("http")
     name = item.task.name if is_storage else quote(item.task.name, errors="surrogateescape")

@@ -3,6 +3,6 @@
 from typing import NamedTuple
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     title: str
     rows: list[dict[str, object]]  # each with the same keys

@@ -11,21 +11,21 @@ from suffice.datasets.opinions import Agreement
 from suffice.domain.prices import Prices
 from suffice.evaluate.comparison import OURS, Comparison, standings
 from suffice.evaluate.replay import cascade, replay
-from suffice.evaluate.tools import PAPER, Outcome
+from suffice.evaluate.tools import PAPER, ToolResults
 from suffice.forecast.manifest import PROMPTED
-from suffice.reports import Table, plots
+from suffice.reports import ResultTable, plots
 from suffice.runtime.files import write_whole
 from suffice.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def ambiguity_tables(comparison: Comparison, agreement: Agreement) -> list[Table]:
-    counts = Table("Images found ambiguous by judges and by drawings", [vars(agreement)])
+def ambiguity_tables(comparison: Comparison, agreement: Agreement) -> list[ResultTable]:
+    counts = ResultTable("Images found ambiguous by judges and by drawings", [vars(agreement)])
     return [_standings(comparison), *([counts] if agreement.images else [])]
 
 
-def tool_tables(outcome: Outcome, settings: Settings) -> list[Table]:
+def tool_tables(outcome: ToolResults, settings: Settings) -> list[ResultTable]:
     seconds, ious = np.array(Prices.assumed(settings).by_column), np.column_stack(outcome.ious)
     chances = {name: np.array([each.methods[name].chances for each in outcome.comparisons]).T for name in (OURS, PAPER)}
     replays: list[dict[str, object]] = []
@@ -44,9 +44,9 @@ def tool_tables(outcome: Outcome, settings: Settings) -> list[Table]:
     ]
     return [
         *map(_standings, outcome.comparisons),
-        Table(f"{outcome.title}: share of masks that reach IoU {settings.quality:g} within a budget", replays),
-        Table(f"{outcome.title}: the cascade", cascades),
-        Table(f"{outcome.title}: the paper's feature weights", weights),
+        ResultTable(f"{outcome.title}: share of masks that reach IoU {settings.quality:g} within a budget", replays),
+        ResultTable(f"{outcome.title}: the cascade", cascades),
+        ResultTable(f"{outcome.title}: the paper's feature weights", weights),
     ]
 
 
@@ -56,5 +56,5 @@ def write_plots(comparisons: Iterable[Comparison], folder: Path) -> None:
     log.info("The plots are in %s.", folder)
 
 
-def _standings(comparison: Comparison) -> Table:
-    return Table(comparison.question, [vars(each) for each in standings(comparison)])
+def _standings(comparison: Comparison) -> ResultTable:
+    return ResultTable(comparison.question, [vars(each) for each in standings(comparison)])

@@ -35,7 +35,7 @@ def summary(totals: Totals, classes: Classes, reader: Reader, request: Request) 
     if reader.failed:
         lines.append(f"Left out: {tasks(reader.failed)} that cannot be read. For missing images, see --images.")
     if reader.warned:
-        lines.append(f"RunModels at the warnings on {tasks(reader.warned)}, where not all is exported as it was drawn.")
+        lines.append(f"Look at the warnings on {tasks(reader.warned)}, where not all is exported as it was drawn.")
     if counts["model_labelled"]:
         lines.append(f"Model-labelled, with a support of 0: {tasks(counts['model_labelled'])} that nobody checked.")
     if counts["unlabeled"]:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from suffice.evaluate.curves import PERFECT, SCHEDULER, Panel
-from suffice.reports import Table
+from suffice.reports import ResultTable
 
 COLUMNS = 3
 
 
-def spending(title: str, panels: Sequence[Panel], wanted: float) -> Table:
+def spending(title: str, panels: Sequence[Panel], wanted: float) -> ResultTable:
     """What each method spends to reach `wanted`, with a column for each set."""
 
     def spent(panel: Panel, method: str) -> float | None:
@@ -20,7 +20,7 @@ def spending(title: str, panels: Sequence[Panel], wanted: float) -> Table:
         return None if found is None else round(found, 3)
 
     rows = [{"method": m} | {f"{p.dataset} ({p.images})": spent(p, m) for p in panels} for m in panels[0].curves]
-    return Table(title, [dict(each) for each in rows])
+    return ResultTable(title, [dict(each) for each in rows])
 
 
 def draw(panels: Sequence[Panel], title: str, across: str) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from suffice.domain.budget import duration
 from suffice.domain.tasks import Doubt
-from suffice.reports import Table
+from suffice.reports import ResultTable
 from suffice.reports.remarks import timing
 from suffice.reports.rendering import render
 from suffice.scheduler.status import Status
@@ -42,14 +42,16 @@ def summary(status: Status) -> str:
     return "\n".join([f"{status.title}: {status.verdict}", "", *lines, ""])
 
 
-def tables(status: Status) -> list[Table]:
+def tables(status: Status) -> list[ResultTable]:
     latest, split = status.escalations[:LISTED], status.disagreements
     found = [
-        Table("tools", [_terse(asdict(row)) for row in status.tools]),
-        Table("annotators", [_terse(asdict(row)) for row in status.annotators]),
-        Table("classes", [_terse(asdict(row)) for row in status.classes]),
-        Table("latest escalations", [{"task": e.task, "why": reasons(e.doubts), "state": e.state} for e in latest]),
-        Table("disagreements", [{"task": d.task, "about": "; ".join(d.disputes), "link": d.link} for d in split]),
+        ResultTable("tools", [_terse(asdict(row)) for row in status.tools]),
+        ResultTable("annotators", [_terse(asdict(row)) for row in status.annotators]),
+        ResultTable("classes", [_terse(asdict(row)) for row in status.classes]),
+        ResultTable(
+            "latest escalations", [{"task": e.task, "why": reasons(e.doubts), "state": e.state} for e in latest]
+        ),
+        ResultTable("disagreements", [{"task": d.task, "about": "; ".join(d.disputes), "link": d.link} for d in split]),
     ]
     return [each for each in found if each.rows]
 

@@ -65,7 +65,8 @@ class Window:
         full_height, full_width = self._region.shape
         height, width = max(1, round(full_height * scale)), max(1, round(full_width * scale))
         while min(self._images[-1].shape[0] // height, self._images[-1].shape[1] // width) >= 2:
-            self._images.append(resize(self._images[-1], *(side // 2 for side in self._images[-1].shape[1::-1])))
+            smallest = self._images[-1]
+            self._images.append(resize(smallest, height=smallest.shape[0] // 2, width=smallest.shape[1] // 2))
         source = next(each for each in reversed(self._images) if each.shape[0] >= height and each.shape[1] >= width)
 
         drawn = self._region
@@ -83,7 +84,9 @@ class Window:
         if clicks and not (free.any() or certain.any()):
             raise PromptError("The negative clicks leave nothing of the prompt. Draw it again.")
         grid = Grid(self.place, height, width)
-        return Level(grid, resize(source, width, height), drawn, free.view(bool), certain.view(bool), clicks)
+        return Level(
+            grid, resize(source, height=height, width=width), drawn, free.view(bool), certain.view(bool), clicks
+        )
 
     def paste(self, mask: Mask) -> Mask:
         """A full-scale mask of the window, as a mask of the whole image."""

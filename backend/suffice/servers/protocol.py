@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from suffice.domain.prelabels import Item, Prelabel
-from suffice.domain.submissions import Annotated, Judgment, Survey
+from suffice.domain.prelabels import NewTask, Prelabel
+from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
 from suffice.domain.tasks import Assignment, Task
 from suffice.imaging.images import Image
 from suffice.runtime.progress import Track
@@ -41,7 +41,7 @@ class Project(Protocol):
 
     def read_image(self, task: Task) -> bytes: ...
 
-    def annotated(self, task: Task) -> Annotated | None:
+    def annotated(self, task: Task) -> AnnotatedTask | None:
         """The answers to one of `tasks()`, as its follow-ups have corrected them."""
 
     def append_masks(self, task: Task, settings: Settings) -> int:
@@ -123,10 +123,10 @@ class Server(Protocol):
 class Importer(Protocol):
     key: str  # stands for a project in the store, for the addresses that `read_image` takes
 
-    def items(self, path: Path) -> list[Item]:
+    def items(self, path: Path) -> list[NewTask]:
         """From a tasks file in the server's own format."""
 
-    def prepare(self, items: Sequence[Item], classes: Sequence[str]) -> None:
+    def prepare(self, items: Sequence[NewTask], classes: Sequence[str]) -> None:
         """Refuse what the project cannot hold, before any work is done. `classes` are the source's, if it has any."""
 
     def read_image(self, task: Task) -> bytes: ...
@@ -147,5 +147,5 @@ class Archive(Protocol):
     def key(self) -> str:
         """Identifies the project in the store, once it has been surveyed."""
 
-    def __iter__(self) -> Iterator[Annotated | None]:
+    def __iter__(self) -> Iterator[AnnotatedTask | None]:
         """None for a task without an answer."""

@@ -5,7 +5,7 @@ import numpy as np
 from suffice.imaging.patches import Patch
 
 
-def of(patch: Patch, height: int, width: int) -> list[int]:
+def lengths(patch: Patch, height: int, width: int) -> list[int]:
     columns = np.zeros((patch.mask.shape[1], height), bool)
     columns[:, patch.top : patch.top + len(patch.mask)] = patch.mask.T
     changes = np.flatnonzero(np.diff(columns.ravel(), prepend=False, append=False)) + patch.left * height

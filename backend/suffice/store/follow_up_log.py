@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from suffice.domain.submissions import Annotated, Submission
+from suffice.domain.submissions import AnnotatedTask, Submission
 from suffice.domain.tasks import Task
 from suffice.schemas import Schema, stored
 from suffice.store import Store
@@ -43,7 +43,7 @@ class FollowUpLog:
         there = {each.id for task in tasks for each in task.follow_ups}
         return {mask for key, masks in self.sent.items() if key not in there for mask in masks}
 
-    def warnings(self, task: Annotated, submissions: Sequence[Submission]) -> list[str]:
+    def warnings(self, task: AnnotatedTask, submissions: Sequence[Submission]) -> list[str]:
         """Return what the admin should be told about a task's final answers."""
         found = [sentence for each in submissions for sentence in each.warnings]
         untouched = (region.origin for each in submissions for region in each.regions if region.confidence is not None)

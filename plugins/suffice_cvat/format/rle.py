@@ -13,7 +13,7 @@ def encode(patch: Patch) -> list[int]:
     >>> encode(Patch(1, 1, np.array([[1, 1, 1], [1, 0, 0]], bool)))
     [0, 4, 2, 1, 1, 3, 2]
     """
-    top, left, bottom, right = patch.window
+    top, left, bottom, right = patch.bounds
     changes = np.flatnonzero(np.diff(patch.mask.ravel(), prepend=False))
     return [*np.diff(changes, prepend=0, append=patch.mask.size).tolist(), left, top, right - 1, bottom - 1]
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from suffice.domain.final_answers import Correction, SavedAnswer, corrected_answers, final_answers
-from suffice.domain.submissions import Annotated, Submission
+from suffice.domain.submissions import AnnotatedTask, Submission
 from suffice.domain.tasks import Answer, Doubt, FollowUp, InHand, Task
 from suffice_cvat.api.records import Link
 from suffice_cvat.format import objects
@@ -47,13 +47,13 @@ class History:
             lacking=_summary([shape for each in self.sheets for shape in to_outline(each, masks_earlier)]),
         )
 
-    def annotated(self, read: Callable[[Frame], bytes]) -> Annotated | None:
+    def annotated(self, read: Callable[[Frame], bytes]) -> AnnotatedTask | None:
         if not any(each.is_answer for each in self.sheets):
             return None
         files = tuple(dict.fromkeys([self.name, self.frame.name]))
         follow_ups = {each.id: each.is_answer for each in self.sheets if each.frame.corrects}
         readers = partial(read, self.frame), self.submissions
-        return Annotated(self.frame.image, files, self.frame.size, *readers, follow_ups)
+        return AnnotatedTask(self.frame.image, files, self.frame.size, *readers, follow_ups)
 
     def submissions(self, height: int, width: int) -> list[Submission]:
         found = []

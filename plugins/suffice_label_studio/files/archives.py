@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import ijson
 
-from suffice.domain.submissions import Annotated, Survey
+from suffice.domain.submissions import AnnotatedTask, Survey
 from suffice.errors import ImageError, SufficeError
 from suffice.sources.folder import SUFFIXES
 from suffice.sources.urls import is_url
@@ -36,7 +36,7 @@ class ProjectArchive:
     def survey(self) -> Survey:
         return Survey(self._project["task_number"] - len(self._follow_ups), self._config.classes, self._config.renamed)
 
-    def __iter__(self) -> Iterator[Annotated | None]:
+    def __iter__(self) -> Iterator[AnnotatedTask | None]:
         client = self._remote.client
         tasks = client.each_task(self._remote.id, TASK_FIELDS, PAGE_SIZE)
         for family in families(tasks, self._follow_ups, self._config.image_address):
@@ -75,7 +75,7 @@ class FileArchive:
                 self.key = f"label-studio-file:{task['project']}"
         return Survey(count - len(self._follow_ups), list(map(str, names)))
 
-    def __iter__(self) -> Iterator[Annotated | None]:
+    def __iter__(self) -> Iterator[AnnotatedTask | None]:
         image_of = self._config.image_address if self._config else _likely_address
         for family in map(_with_prelabel, families(self._tasks(), self._follow_ups, image_of)):
             config, read = self._config or _likely_config(family), partial(self._read, family.task["id"])
@@ -106,16 +106,18 @@ class FileArchive:
         return media.read_image(self._client, f"tasks/{task}", address)
 
 
-def on_server(family: Family, config: LabelingConfig, client: Client) -> Annotated | None:
+def on_server(family: Family, config: LabelingConfig, client: Client) -> AnnotatedTask | None:
     read = partial(media.read_image, client, f"tasks/{family.task['id']}")
     return _annotated(_with_prelabel(family), config, config.image_address(family.task["data"]), read)
 
 
-def _annotated(family: Family, config: LabelingConfig, address: str, read: Callable[[str], bytes]) -> Annotated | None:
+def _annotated(
+    family: Family, config: LabelingConfig, address: str, read: Callable[[str], bytes]
+) -> AnnotatedTask | None:
     if not family.annotations:
         return None
     task = family.task
-    return Annotated(
+    return AnnotatedTask(
         str(task["id"]),
         media.file_names(task["id"], address, task["data"].get(media.FILE)),
         submissions.size(family.annotations),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from suffice.domain.prelabels import Item, Prelabel
+from suffice.domain.prelabels import NewTask, Prelabel
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
 from suffice.runtime.files import write_whole
@@ -40,7 +40,7 @@ class LabelStudioImporter:
         self._config, self._is_new = config, config is None
         self.key = f"label-studio:{client.url}"
 
-    def items(self, path: Path) -> list[Item]:
+    def items(self, path: Path) -> list[NewTask]:
         fields = task_files.USUAL_FIELDS if self._config is None else [LabelingConfig.parse(self._config).field]
         records = task_files.read(path, fields)
         if self._config is None:
@@ -51,7 +51,7 @@ class LabelStudioImporter:
         source = self._source(self._config)
         return [_item(source, record, f"{path}: task {number}", number) for number, record in enumerate(records, 1)]
 
-    def prepare(self, items: Sequence[Item], classes: Sequence[str]) -> None:
+    def prepare(self, items: Sequence[NewTask], classes: Sequence[str]) -> None:
         label = self._settings.label
         self._config = self._config or _new_config("image", classes or [label or "Object"])
         source = self._source(self._config)
@@ -102,7 +102,7 @@ class LabelStudioImporter:
         return Preannotator(self._client, parsed, settings, lambda: workspace.engine(settings.engine), None)
 
 
-def _item(source: Preannotator, record: Json, place: str, number: int) -> Item:
+def _item(source: Preannotator, record: Json, place: str, number: int) -> NewTask:
     address = source.config.image_address(record["data"])
     if not address:
         raise SufficeError(f"{place} has no image in {source.config.image.get('value')}. See --config for others.")
@@ -113,7 +113,7 @@ def _item(source: Preannotator, record: Json, place: str, number: int) -> Item:
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise SufficeError(f"{place} has a result that cannot be read ({error!r}).") from error
     name = urls.url_name(address, f"task {number}") if urls.is_url(address) else address
-    return Item(replace(task, name=name), sketches=tuple(sketches), record=record)
+    return NewTask(replace(task, name=name), sketches=tuple(sketches), record=record)
 
 
 def _versions(record: Json) -> list[str | None]:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from suffice.domain.prelabels import Cutout, Item, Prelabel
+from suffice.domain.prelabels import Cutout, NewTask, Prelabel
 from suffice.domain.submissions import Sketch
 from suffice.imaging.shapes import Box
 from suffice.segment import Segmentation
@@ -25,7 +25,7 @@ class TaskMaker:
     names: dict[str, str]  # of our Data Manager columns
 
     @classmethod
-    def of(cls, source: Preannotator, items: Sequence[Item]) -> "TaskMaker":
+    def of(cls, source: Preannotator, items: Sequence[NewTask]) -> "TaskMaker":
         """A column whose name the team's data has taken gets our prefix."""
         records = [item.record for item in items if item.record]
         taken = {key for each in records if not versions.prelabel(each) for key in each["data"]}

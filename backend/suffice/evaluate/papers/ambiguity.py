@@ -22,7 +22,7 @@ WINDOWS = np.array([(x0, y0, x1, y1) for (x0, x1), (y0, y1) in product(_SPANS, r
 
 
 def gradients(image: Image) -> np.ndarray:
-    square = resize(image, 128, 128)
+    square = resize(image, height=128, width=128)
     return np.asarray(hog(square, pixels_per_cell=(16, 16), cells_per_block=(2, 2), channel_axis=2))
 
 

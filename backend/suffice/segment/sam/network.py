@@ -47,7 +47,8 @@ class Network:
 
     def view(self, image: Image, place: Box) -> "View":
         """The key is a digest of the very pixels that the model sees."""
-        square = resize(image[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)], self.side, self.side)
+        crop = image[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
+        square = resize(crop, height=self.side, width=self.side)
         key = hashlib.sha256(square.tobytes()).digest()
 
         def pause() -> None:
