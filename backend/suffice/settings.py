@@ -8,7 +8,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
-from suffice.errors import SufficeError
+from suffice.errors import InputProblem, SufficeError
 from suffice.net.addresses import Host, has_login, parse_hosts
 from suffice.tools import BOX, CONTOUR, POLYGON
 
@@ -143,12 +143,12 @@ class Settings(BaseModel):
         try:
             return self.model_validate(self.model_dump() | given(values))
         except ValidationError as error:
-            first = error.errors()[0]
-            name, problem = first["loc"][0], first["msg"].removeprefix("Value error, ")
-            if first["type"] == "extra_forbidden":  # its value may be a token that someone expected to be a setting
+            problem = InputProblem.first_in(error)
+            name = problem.path[0]
+            if problem.is_unknown_key:  # its value may be a token that someone expected to be a setting
                 raise SufficeError(f"{name} in {origin}: there is no such setting.") from None
-            value = "" if name in UNSPOKEN else f" = {first['input']!r}"
-            raise SufficeError(f"{name}{value} in {origin}: {problem}.") from None
+            value = "" if name in UNSPOKEN else f" = {problem.value!r}"
+            raise SufficeError(f"{name}{value} in {origin}: {problem.reason}.") from None
 
 
 class _Variables(BaseSettings, Settings):

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat, ValidationError, field_validator
 
-from suffice.errors import SufficeError
+from suffice.errors import InputProblem, SufficeError
 from suffice.runtime.files import is_within
 
 
@@ -57,9 +57,9 @@ def parse(content: Any, path: Path) -> Coco:
     try:
         return Coco.model_validate(content)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"][:3])) or "the top level"
-        raise SufficeError(f"{path} is not a COCO file. At {place}: {first['msg']}.") from error
+        problem = InputProblem.first_in(error)
+        place = ".".join(problem.path[:3]) or "the top level"
+        raise SufficeError(f"{path} is not a COCO file. At {place}: {problem.reason}.") from error
 
 
 def folders(file: Path) -> list[Path]:

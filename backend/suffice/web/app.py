@@ -6,7 +6,7 @@ from flask import Flask, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from suffice.errors import StoreError, SufficeError
+from suffice.errors import StoreError, SufficeError, bad_request
 from suffice.imaging.limits import require_plain_json
 from suffice.reports.status import status_page
 from suffice.runtime import plugins
@@ -45,8 +45,7 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
 
     @app.errorhandler(ValidationError)
     def refuse_body(error: ValidationError) -> Reply:
-        first = error.errors()[0]
-        return refuse(SufficeError(f"The request's {'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}."))
+        return refuse(bad_request(error))
 
     @app.errorhandler(RecursionError)
     def refuse_depth(_: RecursionError) -> Reply:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Base64Bytes, BaseModel, FiniteFloat, ValidationError
 
-from suffice.errors import ImageError, SufficeError, TooLarge
+from suffice.errors import ImageError, SufficeError, TooLarge, bad_request
 from suffice.imaging.images import Image, decode_image
 from suffice.imaging.patches import Patch
 from suffice.runtime.cache import SharedCache
@@ -48,9 +48,7 @@ class _Function:
         try:
             request = _Request.model_validate_json(body) if isinstance(body, bytes) else _Request.model_validate(body)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "body"
-            raise SufficeError(f"The request's {place}: {first['msg']}.") from error
+            raise bad_request(error) from error
         image = self._images.get(hashlib.sha256(request.image).digest(), lambda: decode_image(request.image))
         return self._answer(image, request)
 
