@@ -1,6 +1,10 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from suffice.runtime.cache import SharedCache
+from suffice.runtime.cache import SeenKeys, SharedCache
 
 
 def test_the_least_recently_used_go_first_once_the_weight_is_reached():
@@ -15,3 +19,26 @@ def test_a_failure_is_not_kept():
     with pytest.raises(ZeroDivisionError):
         cache.get("key", lambda: 1 / 0)
     assert cache.get("key", lambda: 2) == 2
+
+
+def test_a_second_thread_waits_for_the_value_that_the_first_is_making():
+    cache, begun = SharedCache(1), threading.Event()
+
+    def make_once_awaited():
+        begun.set()
+        deadline = time.monotonic() + 60
+        while not cache.is_awaited("key") and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return cache.is_awaited("key")
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(cache.get, "key", make_once_awaited)
+        assert begun.wait(60)
+        assert cache.get("key", lambda: "made twice") is True
+    assert first.result() is True
+    assert not cache.is_awaited("key")
+
+
+def test_a_key_is_new_only_until_it_is_seen_and_again_once_forgotten():
+    seen = SeenKeys(2)
+    assert [key for key in "aabacab" if seen.is_first_time(key)] == ["a", "b", "c", "b"]

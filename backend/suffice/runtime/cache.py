@@ -1,10 +1,11 @@
-"""A bounded cache for values that are slow to make, shared between threads."""
+"""Bounded caches that threads share: one for values that are slow to make, and one for things to do only once."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 V = TypeVar("V")
 
@@ -13,42 +14,58 @@ class SharedCache(Generic[V]):
     """Keeps the most recently used values, up to a total weight. The newest stays, however heavy."""
 
     def __init__(self, capacity: int, weigh: Callable[[V], int] = lambda _: 1) -> None:
-        self._capacity, self._weigh = capacity, weigh
+        # LRUCache refuses a value that outweighs its capacity, so such a value counts as filling it exactly.
+        self._values: LRUCache[Hashable, V] = LRUCache(capacity, lambda value: min(weigh(value), capacity))
         self._lock = threading.Lock()
-        self._values: OrderedDict[Hashable, V] = OrderedDict()
         self._making: dict[Hashable, Future[V]] = {}
         self._awaited: set[Hashable] = set()
 
     def get(self, key: Hashable, make: Callable[[], V]) -> V:
-        """Threads that ask for one key at once share one call of `make`. A failure is not kept."""
+        """Return the key's value, and call `make` for it if the cache has none.
+
+        Threads that ask for one key at once share one call of `make`, and its failure too. A failure is not kept.
+        """
         with self._lock:
             if key in self._values:
-                self._values.move_to_end(key)
                 return self._values[key]
-            theirs = self._making.get(key)
-            if theirs:
-                self._awaited.add(key)
+            is_first = key not in self._making
+            if is_first:
+                self._making[key] = Future()
             else:
-                ours = self._making[key] = Future()
-        if theirs:
-            return theirs.result()
+                self._awaited.add(key)
+            result = self._making[key]
+        if is_first:
+            self._make(key, make, result)
+        return result.result()
+
+    def is_awaited(self, key: Hashable) -> bool:
+        """Tell whether a second thread is waiting for this value to be made."""
+        return key in self._awaited
+
+    def _make(self, key: Hashable, make: Callable[[], V], result: Future[V]) -> None:
         try:
-            ours.set_result(make())
-            self._keep(key, ours.result())
+            value = make()
+            with self._lock:
+                self._values[key] = value
+            result.set_result(value)
         except BaseException as error:
-            ours.set_exception(error)
+            result.set_exception(error)
         finally:
             with self._lock:
                 del self._making[key]
                 self._awaited.discard(key)
-        return ours.result()
 
-    def is_awaited(self, key: Hashable) -> bool:
-        """Whether a second thread is waiting for this value to be made."""
-        return key in self._awaited
 
-    def _keep(self, key: Hashable, value: V) -> None:
+class SeenKeys:
+    """Remembers the most recently seen keys, so that something is done only once for each."""
+
+    def __init__(self, capacity: int) -> None:
+        self._keys: LRUCache[Hashable, None] = LRUCache(capacity)
+        self._lock = threading.Lock()
+
+    def is_first_time(self, key: Hashable) -> bool:
+        """Note the key, and tell whether it is new, or was last seen so long ago that it has been forgotten."""
         with self._lock:
-            self._values[key] = value
-            while len(self._values) > 1 and sum(map(self._weigh, self._values.values())) > self._capacity:
-                self._values.popitem(last=False)
+            is_new = key not in self._keys
+            self._keys[key] = None
+        return is_new

@@ -9,7 +9,7 @@ from werkzeug.datastructures import Authorization, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from suffice.net import password
-from suffice.runtime.cache import SharedCache
+from suffice.runtime.cache import SeenKeys
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ REFUSAL = "Suffice needs its password. For a project, `suffice connect` sets tha
 class Guard:
     def __init__(self, home: Path) -> None:
         self._home, self._password = home, password.read(home)
-        self._logged: SharedCache[None] = SharedCache(100)
+        self._refused_calls = SeenKeys(100)
 
     def __call__(self) -> None:
         """Refuse the request in hand unless it may be answered."""
@@ -27,7 +27,8 @@ class Guard:
         if request.endpoint == "health" or self.admits(request.path, *credentials):
             return
         call = f"{request.remote_addr} called {request.url_rule or 'an unknown route'}"
-        self._logged.get(call, lambda: log.warning("%s without the password, and was refused.", call))
+        if self._refused_calls.is_first_time(call):
+            log.warning("%s without the password, and was refused.", call)
         raise Unauthorized(REFUSAL, www_authenticate=WWWAuthenticate("basic", {"realm": "Suffice"}))
 
     def admits(self, path: str, authorization: str | None, secret: str) -> bool:
