@@ -1,22 +1,151 @@
-"""The wording of the advice that annotators read, on every server."""
+"""The wording of the advice that annotators read, on every server.
+
+A queue compares these sentences with those that it wrote earlier, so a change here rewrites every connected project's.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
+from suffice.domain.tasks import Assignment, Doubt, Task
 from suffice.imaging.shapes import Box
 from suffice.settings import Settings
+from suffice.tools import TOOLS, Shape, Tool, ToolSpec
+
+CLICKS = "clicks"  # a prompt that editors take, and that is no tool, since it is never advised
+UNREADABLE = "Suffice could not read this image."
+SCORES_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What an annotator is told about a task."""
+
+    text: str
+    tool: Tool  # the one that the text names, which for pre-labels may be stronger than the one planned
+
+
+@dataclass(frozen=True)
+class Adviser:
+    """Words the advice for one project's editor."""
+
+    settings: Settings
+    offered: Collection[Tool] | None = None
+    """The tools that the project's editor can take. None stands for all."""
+    how_to_draw: Mapping[Shape, str] = field(default_factory=dict)
+    """How a shape is drawn in this editor, where that is not obvious. It follows the tool's wording in brackets."""
+    scores_shown: str | None = None
+    """Where the editor shows the masks' scores, as in "in the list of regions". None if it shows none."""
+
+    def wording(self, tool: Tool) -> str:
+        """Return what a sentence calls the tool."""
+        spec = TOOLS[tool]
+        if spec.shape in self.how_to_draw:
+            return f"{spec.wording} ({self.how_to_draw[spec.shape]})"
+        return spec.wording
+
+    def on_assignment(self, assignment: Assignment) -> Advice:
+        """Return the advice for a planned task."""
+        if assignment.forecast is None:
+            return Advice(UNREADABLE, assignment.tool)
+        return self.on_task(assignment.task, assignment.forecast, assignment.tool)
+
+    def on_task(self, task: Task, forecast: Forecast, tool: Tool) -> Advice:
+        """Return the advice on the task's pre-labels if nobody has checked them yet, and otherwise on its image."""
+        if task.proposed is not None and not task.answered:
+            return self.on_prelabels(task.proposed, tool)
+        return self.on_image(forecast, tool)
+
+    def on_image(self, forecast: Forecast, tool: Tool) -> Advice:
+        """Return the advice for an image that is drawn from nothing."""
+        text = f"Use {self.wording(tool)}"
+        if self.settings.kind == "instances":
+            text += " for each object"
+        text += f". Ambiguity {forecast.ambiguity:.2f}"
+        if is_ambiguous(forecast, self.settings):
+            text += ": people may differ here, so draw the main object as you see it"
+        return Advice(f"{text}.", tool)
+
+    def on_prelabels(self, confidences: Sequence[float], tool: Tool) -> Advice:
+        """Return the advice for an image that opens with masks. It names a tool that may correct them."""
+        if not TOOLS[tool].may_correct:
+            tool = next((spec.name for spec in self._correcting_tools()), tool)
+        if not confidences:
+            return Advice("The data set has no object here.", tool)
+        doubtful = sorted(confidence for confidence in confidences if confidence < self.settings.low_confidence)
+        if not doubtful:
+            return Advice("No mask here is doubtful.", tool)
+        text = f"Doubtful masks: {len(doubtful)} of {len(confidences)}"
+        if self.scores_shown:
+            text += f", {self._scored(doubtful)}"
+        return Advice(f"{text}. Where one is wrong, replace it using {self.wording(tool)}.", tool)
+
+    def on_follow_up(self, doubts: Sequence[Doubt], places: Mapping[str, str]) -> str:
+        """Return the request to redraw the doubtful masks. `places` has their `whereabouts`, by region."""
+        requests = []
+        for doubt in doubts:
+            mask = f"the {doubt.label or 'mask'} {places.get(doubt.region, 'here')}"
+            if self.scores_shown:
+                mask += f" ({self._scored([doubt.confidence])})"
+            requests.append(f"{mask} with {self.wording(doubt.tool)}")
+        return f"A second look. Delete and redraw {'; '.join(requests)}. Leave what is right."
+
+    def on_doubt(self, doubt: Doubt) -> str:
+        """Return the note that a follow-up puts on one doubtful mask."""
+        return f"Doubtful. Redraw it with {self.wording(doubt.tool)}"
+
+    def on_low_confidence(self, confidence: float, drawn_with: str) -> str | None:
+        """Return the warning for a new mask, or None if it needs none. `drawn_with` is a tool or `CLICKS`."""
+        if confidence >= self.settings.low_confidence:
+            return None
+        text = f"Low confidence ({confidence:.2f}). Check the mask, and if it is wrong"
+        stronger = self.stronger_than(drawn_with)
+        if stronger is None:
+            return f"{text} draw it again."
+        return f"{text} try {self.wording(stronger)}."
+
+    def stronger_than(self, drawn_with: str) -> Tool | None:
+        """Return the next tool to try after a tool or `CLICKS`, or None if the project has no stronger one."""
+        if drawn_with == CLICKS:
+            candidates = [spec for spec in self._tools() if spec.may_start]
+        else:
+            candidates = [spec for spec in self._correcting_tools() if spec.seconds > TOOLS[drawn_with].seconds]
+        return next((spec.name for spec in candidates), None)
+
+    def _tools(self) -> list[ToolSpec]:
+        return [spec for spec in TOOLS if self.offered is None or spec.name in self.offered]
+
+    def _correcting_tools(self) -> list[ToolSpec]:
+        return [spec for spec in self._tools() if spec.may_correct]
+
+    def _scored(self, confidences: Sequence[float]) -> str:
+        scores = [f"{confidence:.2f}" for confidence in confidences[:SCORES_LISTED]]
+        if len(confidences) > SCORES_LISTED:
+            scores.append("...")
+        return f"scored {', '.join(scores)} {self.scores_shown}"
+
+
+def prompt_wording(drawn_with: str) -> str:
+    """Return what a sentence calls the prompt from which a mask was made: a tool's, or `CLICKS`."""
+    return CLICKS if drawn_with == CLICKS else TOOLS[drawn_with].wording
 
 
 def is_ambiguous(forecast: Forecast, settings: Settings) -> bool:
-    """Whether second opinions are worth buying. Ambiguity is about the main object, so not for instances."""
+    """Tell whether second opinions are worth buying. Ambiguity is about the main object, so never for instances."""
     return settings.kind == "foreground" and forecast.ambiguity >= settings.ambiguity_threshold
 
 
 def whereabouts(box: Box, height: float, width: float) -> str:
-    """In words, for an annotator.
+    """Say in words where a box lies in an image whose size is in the same unit.
 
     >>> whereabouts(Box(0, 40, 20, 60), 100, 100)
     'at the left'
     """
-    middle = (box.x0 + box.x1) / 2 / width, (box.y0 + box.y1) / 2 / height
-    column, row = (min(2, max(0, int(3 * share))) for share in middle)
-    words = " ".join(filter(None, [("top", "", "bottom")[row], ("left", "", "right")[column]]))
-    return f"at the {words or 'centre'}"
+    row = ("top", "", "bottom")[_third((box.y0 + box.y1) / 2 / height)]
+    column = ("left", "", "right")[_third((box.x0 + box.x1) / 2 / width)]
+    place = f"{row} {column}".strip()
+    return f"at the {place or 'centre'}"
+
+
+def _third(share: float) -> int:
+    return min(2, max(0, int(3 * share)))

@@ -4,7 +4,8 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from suffice.imaging.shapes import Point, box_iou
+from suffice.domain.bare_prompts import Footprint, bare_positions
+from suffice.imaging.shapes import Point
 from suffice.tools import Tool
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import LabelingConfig
@@ -50,20 +51,18 @@ def bare_prompts(results: Sequence[Json], config: LabelingConfig, doubtful: Coll
     rings, unclosed = _rings(_ring_points(results, config))
     drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
     # A poor mask hardly overlaps its prompt, and answers it all the same.
-    answered = set(map(prompt_id, results)) - {""}
+    answered = (set(map(prompt_id, results)) & {prompt.id for prompt in drawn}) - {""}
     drawn = [
         replace(each, labels=tuple(map(config.present_name, each.labels))) for each in drawn if each.id not in answered
     ]
     candidates = [each for each in outlines(results, config) if each.get("id") not in doubtful] if drawn else []
-    places = [
-        (box, set(map(config.present_name, labels(r, results)))) for r in candidates if (box := formats.extent(r))
+    footprints = [
+        Footprint(bounds, set(map(config.present_name, labels(outline, results))))
+        for outline in candidates
+        if prompt_id(outline) not in answered and (bounds := formats.extent(outline))
     ]
-
-    def is_outlined(prompt: Drawn) -> bool:
-        alike = (box for box, classes in places if not (classes and prompt.labels) or classes & set(prompt.labels))
-        return any(box_iou(prompt.bounds, box) > 0.5 for box in alike)
-
-    return [each for each in drawn if not is_outlined(each)]
+    bare = bare_positions([Footprint(prompt.bounds, prompt.labels) for prompt in drawn], footprints)
+    return [drawn[position] for position in bare]
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
