@@ -14,23 +14,23 @@ from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
 from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
-from suffice_cvat.api.client import Client
-from suffice_cvat.api.records import Records
-from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.client import CvatClient
+from suffice_cvat.api.project import ProjectApi
+from suffice_cvat.api.records import WaveRecords
 from suffice_cvat.api.team import team
-from suffice_cvat.reading.history import History, histories
-from suffice_cvat.reading.mirror import Mirror
-from suffice_cvat.reading.timing import Timing
+from suffice_cvat.reading.history import ImageHistory, histories
+from suffice_cvat.reading.snapshot import SnapshotReader
+from suffice_cvat.reading.timing import WorkingTime
 from suffice_cvat.unsupported import unsupported
 from suffice_cvat.writing import connect, waves
 from suffice_cvat.writing.appending import append_masks
-from suffice_cvat.writing.queue import Queue
+from suffice_cvat.writing.plan import PlanWriter
 
 
 class CvatProject:
-    def __init__(self, workspace: Workspace, client: Client, project: int) -> None:
-        self._workspace, self._remote = workspace, Remote(client, workspace.store, project)
-        self._mirror, self._timing = Mirror(self._remote), Timing(self._remote)
+    def __init__(self, workspace: Workspace, client: CvatClient, project: int) -> None:
+        self._workspace, self._remote = workspace, ProjectApi(client, workspace.store, project)
+        self._mirror, self._timing = SnapshotReader(self._remote), WorkingTime(self._remote)
         self.key, self.title = self._remote.key, self._remote.title
 
     def tasks(self) -> list[Task]:
@@ -94,16 +94,16 @@ class CvatProject:
 
     def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
         try:
-            return Queue(self._remote, self._mirror, assignments, settings).preview()
+            return PlanWriter(self._remote, self._mirror, assignments, settings).preview()
         except SufficeError as error:  # the plan is worth having all the same
             return [f"It cannot be applied yet. {error}"]
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
-        return Queue(self._remote, self._mirror, assignments, settings).apply(again, track)
+        return PlanWriter(self._remote, self._mirror, assignments, settings).apply(again, track)
 
     def require_ours(self) -> None:
         self._remote.labels().require_complete(self._remote.id)
-        if max(map(waves.number_of, self._remote.each("tasks")), default=0) > Records.load(self._remote).last_wave:
+        if max(map(waves.number_of, self._remote.each("tasks")), default=0) > WaveRecords.load(self._remote).last_wave:
             raise SufficeError(
                 f"This project's waves were not made from {self._remote.store.path}, so another scheduler may have "
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
@@ -136,13 +136,13 @@ class CvatProject:
 
     def _read(self) -> None:
         self._reading = self._mirror.read()
-        self._images = histories(self._reading.sheets, Records.load(self._remote).links)
+        self._images = histories(self._reading.sheets, WaveRecords.load(self._remote).links)
 
 
 @dataclass(frozen=True)
 class _Archive:
-    remote: Remote
-    images: Sequence[History]
+    remote: ProjectApi
+    images: Sequence[ImageHistory]
     classes: list[str]
 
     @property

@@ -14,7 +14,7 @@ from suffice.workspace import Workspace
 from suffice_cvat.unsupported import unsupported
 
 if TYPE_CHECKING:
-    from suffice_cvat.api.client import Client
+    from suffice_cvat.api.client import CvatClient
 
 
 class Cvat:
@@ -50,9 +50,9 @@ class Cvat:
         """CVAT calls the functions, and never the backend."""
 
 
-def _client() -> "Client":
+def _client() -> "CvatClient":
     if not find_spec("cvat_sdk"):
         raise SufficeError("A CVAT project needs cvat-sdk. Install Suffice with its extra: pip install '.[cvat]'.")
-    from suffice_cvat.api.client import Client
+    from suffice_cvat.api.client import CvatClient
 
-    return Client.from_environment()
+    return CvatClient.from_environment()

@@ -45,7 +45,7 @@ def test_only_outlines_made_by_hand_are_truths_but_every_drawing_is_an_opinion(n
     examples = read_examples([project.address])
     marks = [each.load()[1] for each in examples]
     assert [each.has_mask for each in examples] == [True, False, False]
-    assert [each.ambiguous(its) for each, its in zip(examples, marks, strict=True)] == [False, True, None]
+    assert [each.is_ambiguous(its) for each, its in zip(examples, marks, strict=True)] == [False, True, None]
     (truth,), *others = (each.truths for each in marks)
     assert others == [[], []]
     assert iou(truth.mask, fill(Contour([[(x * 6.4, y * 4.27) for x, y in FLOWER_RING]]), 427, 640)) > 0.999

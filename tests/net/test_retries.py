@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from suffice import SufficeError
-from suffice_cvat.api.client import Client as Cvat
+from suffice_cvat.api.client import CvatClient
 from suffice_label_studio.api.client import Client as LabelStudio
 from suffice_label_studio.demo.processes import free_port
 from tests.support.web import stand_in
@@ -19,7 +19,7 @@ def on_label_studio(url, method):
 
 
 def on_cvat(url, method):
-    return Cvat(url, "hush").call({"GET": "tasks.retrieve", "PATCH": "tasks.partial_update"}[method], id=1)
+    return CvatClient(url, "hush").call({"GET": "tasks.retrieve", "PATCH": "tasks.partial_update"}[method], id=1)
 
 
 @pytest.fixture(params=[on_label_studio, on_cvat])

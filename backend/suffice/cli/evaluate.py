@@ -70,14 +70,16 @@ def predictions(
     from suffice.datasets import read_examples
     from suffice.evaluate import interpretations
     from suffice.export.job import open_archive
-    from suffice.export.reading import Reader
+    from suffice.export.reading import ArchiveReader
 
     if Path(data).is_dir():
         examples = [each for each in read_examples([data]) if each.is_on(split)]
         readings = interpretations.of_examples(console.track(examples, "Scoring", len(examples)))
     else:
         archive, settings = open_archive(workspace := Workspace(), data, config, {})
-        tasks = console.track(Reader(workspace, settings, images).read(archive), "Scoring", archive.survey().tasks)
+        tasks = console.track(
+            ArchiveReader(workspace, settings, images).read(archive), "Scoring", archive.survey().tasks
+        )
         readings = interpretations.of_tasks(data, filter(None, tasks))
     console.print_tables([ResultTable("scores", interpretations.score(readings, folder))], as_json)
 

@@ -39,12 +39,12 @@ def export(
     """Fuse each task's answers, and write them as a data set."""
     flags, workspace = options.settings_among(locals()), Workspace()
     from suffice.export import job
-    from suffice.export.reading import Reader
+    from suffice.export.reading import ArchiveReader
     from suffice.reports import export as reports
 
     options.keep_all_apart({"-o": output, "--report": report}, Path(project), classes, config)
     archive, settings = job.open_archive(workspace, project, config, flags)
-    reader = Reader(workspace, settings, images, with_images)
-    request = job.Request(form.value, output, all_interpretations, classes, report)
+    reader = ArchiveReader(workspace, settings, images, with_images)
+    request = job.ExportRequest(form.value, output, all_interpretations, classes, report)
     found = *job.export(archive, reader, request, console.track), reader
     print(json.dumps(reports.figures(*found)) if as_json else reports.summary(*found, request))

@@ -16,7 +16,7 @@ Votes = dict[int, Region]  # by person
 
 
 @dataclass(frozen=True)
-class Found:
+class ConsensusObject:
     """An object, with the tool and confidence of its most trusted mask."""
 
     region: Region
@@ -28,7 +28,7 @@ class Found:
 @dataclass
 class Verdict:
     people: int
-    objects: list[Found] = field(default_factory=list)
+    objects: list[ConsensusObject] = field(default_factory=list)
     interpretations: int = 1
     missed: list[tuple[str | None, int]] = field(default_factory=list)  # an object's class, and how many missed it
     conflicts: list[Counter[str]] = field(default_factory=list)  # the classes given to one object
@@ -38,7 +38,7 @@ def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
     """Sketches must have become regions. A model's answer counts only where no person has answered."""
     people = [each for each in submissions if each.is_human]
     if not people:
-        return Verdict(0, [Found(region, 0, True) for each in submissions[-1:] for region in each.regions])
+        return Verdict(0, [ConsensusObject(region, 0, True) for each in submissions[-1:] for region in each.regions])
     truth = ground_truth(people)
     answers, verdict = {index: each.regions for index, each in enumerate(people)}, Verdict(len(people))
     if kind == "instances":
@@ -126,9 +126,11 @@ def _add(
     else:
         label = max(classes, key=classes.__getitem__, default=None)
         best = replace(regions[0], patch=fused or fuse(regions), label=label)
-    verdict.objects.append(Found(best, len(votes), is_chosen, interpretation))
+    verdict.objects.append(ConsensusObject(best, len(votes), is_chosen, interpretation))
     if len(classes) > 1:
         verdict.conflicts.append(classes)
         others = {name: count for name, count in classes.items() if name != best.label}
-        verdict.objects += [Found(replace(best, label=name), n, False, interpretation) for name, n in others.items()]
+        verdict.objects += [
+            ConsensusObject(replace(best, label=name), n, False, interpretation) for name, n in others.items()
+        ]
     return best

@@ -75,7 +75,7 @@ class Example:
         image = self.read_image()
         return image, self.read_marks(*image.shape[:2])
 
-    def ambiguous(self, marks: Marks) -> bool | None:
+    def is_ambiguous(self, marks: Marks) -> bool | None:
         """By the most direct evidence that there is."""
         stated = self.judged if self.labelled is None else self.labelled
         return opinions.drawn_ambiguous(marks.drawings) if stated is None else stated

@@ -52,7 +52,7 @@ def read(folder: Path) -> list[Example]:
     return [example for each in sets for example in _read_set(each, each / "images")] or _read_set(folder, folder)
 
 
-def by_id(folder: Path) -> dict[str, Path]:
+def images_by_id(folder: Path) -> dict[str, Path]:
     """An image's id is its path within the folder, without the suffix."""
     found: dict[str, Path] = {}
     for path in image_files(folder):
@@ -65,10 +65,10 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
     splits = _column(folder / "split.csv", "split", lambda sheet, c: [SPLITS[k] for k in sheet.choices(c, SPLITS)])
     labels = _column(folder / "labels.csv", "ambiguous", lambda sheet, c: map(bool, sheet.numbers(c, 0, 1) >= 0.5))
     groups, prompts = _column(folder / "groups.csv", "group", CsvTable.texts), _prompts(folder / "prompts.jsonl")
-    masks, votes, boxes = by_id(folder / "masks"), by_id(folder / "votes"), _boxes(folder / "boxes.csv")
+    masks, votes, boxes = images_by_id(folder / "masks"), images_by_id(folder / "votes"), _boxes(folder / "boxes.csv")
     judgments = folder / "judgments.csv"
     judged = opinions.judged_ambiguous(opinions.read_judgments(judgments) if judgments.exists() else [])
-    files = {key: path for key, path in by_id(images).items() if path.relative_to(folder).parts[0] not in MARKS}
+    files = {key: path for key, path in images_by_id(images).items() if path.relative_to(folder).parts[0] not in MARKS}
     tables: dict[str, Collection[str]] = {
         "split": splits,
         "groups": groups,

@@ -12,11 +12,11 @@ from suffice.consensus.fusion import fuse
 from suffice.consensus.matching import SAME_OBJECT
 from suffice.consensus.verdict import ground_truth, interpretations
 from suffice.datasets.example import Example, Truth
-from suffice.datasets.folder import by_id
+from suffice.datasets.folder import images_by_id
 from suffice.domain.submissions import Region
 from suffice.errors import ImageError, SufficeError
 from suffice.export.naming import FileNames
-from suffice.export.reading import Decided
+from suffice.export.reading import DecidedTask
 from suffice.imaging.images import Mask, opened, read_file
 from suffice.imaging.patches import Patch
 
@@ -43,7 +43,7 @@ def of_examples(examples: Iterable[Example]) -> Iterator[Readings]:
         yield Readings(example.dataset, example.id, own + _valid(answers, None, *image.shape[:2]))
 
 
-def of_tasks(dataset: str, tasks: Iterable[Decided]) -> Iterator[Readings]:
+def of_tasks(dataset: str, tasks: Iterable[DecidedTask]) -> Iterator[Readings]:
     """Named as an export names them."""
     names = FileNames()
     for decided in tasks:
@@ -55,7 +55,7 @@ def of_tasks(dataset: str, tasks: Iterable[Decided]) -> Iterator[Readings]:
 
 def score(readings: Iterable[Readings], folder: Path) -> list[dict[str, object]]:
     """For each set: all of its images, and then those with several interpretations."""
-    files, ious, lacking = by_id(folder), defaultdict(list), 0
+    files, ious, lacking = images_by_id(folder), defaultdict(list), 0
     for each in (each for each in readings if each.truths):
         if each.id not in files:
             lacking += 1

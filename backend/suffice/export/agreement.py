@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from suffice.consensus.diversity import boundary_distance, diversities, region_distance
-from suffice.export.reading import Decided
+from suffice.export.reading import DecidedTask
 from suffice.imaging.patches import Patch
 
 COLUMNS = (
@@ -15,7 +15,7 @@ COLUMNS = (
 )
 
 
-def row(decided: Decided, file: str) -> list[object]:
+def row(decided: DecidedTask, file: str) -> list[object]:
     verdict = decided.verdict
     missed = "; ".join(f"{label or 'an object'} by {count}" for label, count in verdict.missed)
     chosen = sum(each.is_chosen for each in verdict.objects)
@@ -27,7 +27,7 @@ def _votes(classes: Counter[str]) -> str:
     return " / ".join(f"{name} {count}" for name, count in classes.most_common())
 
 
-def _diversity(decided: Decided) -> list[float | None]:
+def _diversity(decided: DecidedTask) -> list[float | None]:
     """The mean over people, each with all of their objects as one mask."""
     answers = [[region.patch for region in each.regions] for each in decided.submissions if each.is_human]
     if len(answers) < 2:

@@ -11,8 +11,8 @@ from tempfile import TemporaryFile
 import numpy as np
 import PIL.Image
 
-from suffice.consensus.verdict import Found
-from suffice.export.naming import Classes
+from suffice.consensus.verdict import ConsensusObject
+from suffice.export.naming import ClassNumbers
 from suffice.imaging.outline import outline
 from suffice.runtime.files import writing
 from suffice.sources import runs
@@ -28,23 +28,23 @@ PALETTE = [0, 0, 0, *(round(channel) for colour in HUES for channel in colour)]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExportedImage:
     task: str
     file: PurePosixPath
     size: tuple[int, int]  # height and width
     people: int
-    objects: Sequence[Found]  # the chosen first
+    objects: Sequence[ConsensusObject]  # the chosen first
 
     @property
-    def chosen(self) -> list[Found]:
+    def chosen(self) -> list[ConsensusObject]:
         return [each for each in self.objects if each.is_chosen]
 
     @property
-    def others(self) -> Sequence[Found]:
+    def others(self) -> Sequence[ConsensusObject]:
         return self.objects[len(self.chosen) :]
 
 
-def write_coco(entries: Iterable[Entry], classes: Classes, path: Path) -> None:
+def write_coco(entries: Iterable[ExportedImage], classes: ClassNumbers, path: Path) -> None:
     count = 0
     with writing(path) as file, TemporaryFile() as images:
         file.write(b'{"info": {"description": "Exported by Suffice"}, "licenses": [], "annotations": [')
@@ -62,7 +62,7 @@ def write_coco(entries: Iterable[Entry], classes: Classes, path: Path) -> None:
         file.write(f'\n], "categories": {json.dumps(categories)}}}\n'.encode())
 
 
-def write_png(entries: Iterable[Entry], classes: Classes, folder: Path) -> None:
+def write_png(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> None:
     """Where objects overlap, the smaller lies on top."""
     for entry in _listed(entries, classes, folder):
         by_class, by_object = np.zeros((2, *entry.size), np.uint16)
@@ -77,7 +77,7 @@ def write_png(entries: Iterable[Entry], classes: Classes, folder: Path) -> None:
             _save(alone, _place(folder / "others" / entry.file, f".{number}.png"))
 
 
-def write_yolo(entries: Iterable[Entry], classes: Classes, folder: Path) -> None:
+def write_yolo(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> None:
     for entry in _listed(entries, classes, folder):
         lines = [_polygon(found, entry, classes) for found in entry.objects]
         _place(folder / "labels" / entry.file, ".txt").write_text("".join(lines[: len(entry.chosen)]))
@@ -91,7 +91,7 @@ def _element(content: dict[str, object], number: int) -> bytes:
     return f"{',' * (number > 1)}\n{json.dumps(content)}".encode()
 
 
-def _annotation(found: Found, entry: Entry, classes: Classes) -> dict[str, object]:
+def _annotation(found: ConsensusObject, entry: ExportedImage, classes: ClassNumbers) -> dict[str, object]:
     patch = found.region.patch
     return {
         "category_id": classes.number(found.region.label),
@@ -103,12 +103,12 @@ def _annotation(found: Found, entry: Entry, classes: Classes) -> dict[str, objec
     }
 
 
-def _provenance(found: Found) -> dict[str, object]:
+def _provenance(found: ConsensusObject) -> dict[str, object]:
     origin = {"support": found.support, "tool": found.region.tool, "confidence": found.region.confidence}
     return {"chosen": found.is_chosen, "interpretation": found.interpretation, **origin}
 
 
-def _listed(entries: Iterable[Entry], classes: Classes, folder: Path) -> Iterator[Entry]:
+def _listed(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> Iterator[ExportedImage]:
     """Passes the entries on, and lists their objects in objects.csv."""
     with (folder / "objects.csv").open("w", encoding="utf-8", newline="") as table:
         table.write("image,task,annotators,object,class,chosen,interpretation,support,tool,confidence\n")
@@ -132,7 +132,7 @@ def _save(numbers: np.ndarray, path: Path) -> None:
     picture.save(path)
 
 
-def _polygon(found: Found, entry: Entry, classes: Classes) -> str:
+def _polygon(found: ConsensusObject, entry: ExportedImage, classes: ClassNumbers) -> str:
     patch, (height, width) = found.region.patch, entry.size
     points = (np.add(outline(patch.mask), (patch.left, patch.top)) / (width, height)).clip(0, 1)
     return f"{classes.number(found.region.label) - 1} {' '.join(f'{each:.6f}' for each in points.ravel())}\n"

@@ -10,9 +10,9 @@ from typing import Any
 
 from suffice.errors import SufficeError
 from suffice.export import agreement, formats
-from suffice.export.formats import Entry
-from suffice.export.naming import Classes, FileNames
-from suffice.export.reading import Decided, Reader
+from suffice.export.formats import ExportedImage
+from suffice.export.naming import ClassNumbers, FileNames
+from suffice.export.reading import ArchiveReader, DecidedTask
 from suffice.export.staging import IMAGES, staged
 from suffice.runtime import plugins
 from suffice.runtime.files import write_whole, writing
@@ -27,7 +27,7 @@ CLASSES = "classes.txt"
 
 
 @dataclass(frozen=True)
-class Request:
+class ExportRequest:
     format: str
     output: Path
     all_interpretations: bool = False
@@ -36,11 +36,11 @@ class Request:
 
 
 @dataclass
-class Totals:
+class ExportTotals:
     counts: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(COUNTS, 0)))
     crowded: int = 0  # images with several objects
 
-    def add(self, entry: Entry, decided: Decided) -> None:
+    def add(self, entry: ExportedImage, decided: DecidedTask) -> None:
         verdict = decided.verdict
         chosen, disagreements = len(entry.chosen), (len(verdict.missed), len(verdict.conflicts))
         found = 1, chosen, len(verdict.objects) - chosen, int(verdict.interpretations > 1), *disagreements
@@ -61,16 +61,20 @@ def open_archive(
     return workspace.server(plugins.USUAL_SERVER).archive(Path(address), config), workspace.settings.updated(flags)
 
 
-def export(archive: Archive, reader: Reader, request: Request, track: Track) -> tuple[Totals, Classes]:
+def export(
+    archive: Archive, reader: ArchiveReader, request: ExportRequest, track: Track
+) -> tuple[ExportTotals, ClassNumbers]:
     is_one_file = request.format == "coco" and request.output.suffix.lower() == ".json"
     if is_one_file and reader.with_pictures:
         raise SufficeError(f"With its images, an export is a folder. Name it {request.output.with_suffix('')}.")
     survey, store, label = archive.survey(), reader.workspace.store, reader.settings.label
     key = f"{archive.key}/export"
     earlier = [survey.renamed.get(name, name) for name in store.document(key, "classes").get("names", [])]
-    classes = Classes.read(request.classes, label) if request.classes else Classes(earlier, survey.classes, label)
+    classes = (
+        ClassNumbers.read(request.classes, label) if request.classes else ClassNumbers(earlier, survey.classes, label)
+    )
 
-    totals = Totals()
+    totals = ExportTotals()
     with ExitStack() as stack:
         parts = [*formats.PARTS[request.format], CLASSES, *[IMAGES] * reader.with_pictures]
         report = stack.enter_context(writing(request.report)).write if request.report else None
@@ -89,8 +93,12 @@ def export(archive: Archive, reader: Reader, request: Request, track: Track) -> 
 
 
 def _entries(
-    tasks: Iterable[Decided], request: Request, folder: Path, report: Callable[[bytes], object] | None, totals: Totals
-) -> Iterator[Entry]:
+    tasks: Iterable[DecidedTask],
+    request: ExportRequest,
+    folder: Path,
+    report: Callable[[bytes], object] | None,
+    totals: ExportTotals,
+) -> Iterator[ExportedImage]:
     """Writes each task's image and its row of the report on the way."""
     names = FileNames()
     if report:
@@ -107,7 +115,7 @@ def _entries(
             report(format_row(agreement.row(decided, str(file))).encode())
         objects = sorted(verdict.objects, key=lambda each: not each.is_chosen)
         kept = [each for each in objects if each.is_chosen or request.all_interpretations]
-        totals.add(entry := Entry(task.id, file, decided.size, verdict.people, kept), decided)
+        totals.add(entry := ExportedImage(task.id, file, decided.size, verdict.people, kept), decided)
         yield entry
     if not totals.counts["images"]:
         raise SufficeError("No task has an answer that can be read, so there is nothing to export.")

@@ -12,7 +12,7 @@ UNLABELED = "unlabeled"
 LONGEST_PART = 200  # bytes; file systems take 255
 
 
-class Classes:
+class ClassNumbers:
     """Numbered from 1. A class keeps its number for good, and a new one takes the next."""
 
     def __init__(self, earlier: Sequence[str], present: Sequence[str], default: str | None) -> None:
@@ -21,7 +21,7 @@ class Classes:
         self._file: Path | None = None
 
     @classmethod
-    def read(cls, path: Path, default: str | None) -> "Classes":
+    def read(cls, path: Path, default: str | None) -> "ClassNumbers":
         """Exactly those of a file, one a line."""
         names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
         if repeated := [name for name in names if names.count(name) > 1]:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Decided:
+class DecidedTask:
     task: AnnotatedTask
     size: tuple[int, int]  # height and width
     submissions: list[Submission]  # whose sketches have become regions
@@ -33,7 +33,7 @@ class Decided:
 
 
 @dataclass
-class Reader:
+class ArchiveReader:
     workspace: Workspace
     settings: Settings
     images: Path | None  # a folder to look in first
@@ -42,7 +42,7 @@ class Reader:
     failed: int = 0
     warned: int = 0  # tasks in which something that a person drew does not count
 
-    def read(self, archive: Archive) -> Iterator[Decided | None]:
+    def read(self, archive: Archive) -> Iterator[DecidedTask | None]:
         """None for a task that has no answer, or that is reported and left out."""
         history = FollowUpLog.load(self.workspace.store, archive.key)
         for task, outcome in in_threads(lambda task: (task, self._attempt(task) if task else None), archive):
@@ -53,14 +53,14 @@ class Reader:
                 self.warned += 1
             yield outcome
 
-    def _attempt(self, task: AnnotatedTask) -> Decided | None:
+    def _attempt(self, task: AnnotatedTask) -> DecidedTask | None:
         try:
             return self._decide(task)
         except ImageError as error:
             log.warning("%s (task %s) is left out: it %s.", task.files[0], task.id, error)
             return None
 
-    def _decide(self, task: AnnotatedTask) -> Decided:
+    def _decide(self, task: AnnotatedTask) -> DecidedTask:
         content = cache(lambda: self._content(task))
 
         @cache
@@ -76,7 +76,7 @@ class Reader:
             for each in task.read_submissions(height, width)
         ]
         picture = upright_file(content(), image()) if self.with_pictures else None
-        return Decided(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
+        return DecidedTask(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
 
     def _content(self, task: AnnotatedTask) -> bytes:
         if self.images is None:

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from suffice.export.job import Request, Totals
-from suffice.export.naming import Classes
-from suffice.export.reading import Reader
+from suffice.export.job import ExportRequest, ExportTotals
+from suffice.export.naming import ClassNumbers
+from suffice.export.reading import ArchiveReader
 from suffice.reports.plan import in_lines
 from suffice.reports.remarks import tasks
 
 
-def figures(totals: Totals, classes: Classes, reader: Reader) -> dict[str, Any]:
+def figures(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader) -> dict[str, Any]:
     counts = {"unanswered": reader.unanswered, "left_out": reader.failed, "warned": reader.warned}
     return {**totals.counts, **counts, "classes": classes.names}
 
 
-def summary(totals: Totals, classes: Classes, reader: Reader, request: Request) -> str:
+def summary(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, request: ExportRequest) -> str:
     counts = totals.counts
     kept = "are kept too" if request.all_interpretations else "are left out; see --all-interpretations"
     disagreements = {

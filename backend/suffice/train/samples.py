@@ -66,7 +66,9 @@ class Sampler:
             return None
         outlined = all(each.exact for each in marks.drawings) or bool(marks.truths)
         maps = _maps(marks, outlined)
-        return Sample(example, ImageView.whole(image, self.backbone), maps, outlined, example.ambiguous(marks), trials)
+        return Sample(
+            example, ImageView.whole(image, self.backbone), maps, outlined, example.is_ambiguous(marks), trials
+        )
 
     def _trial(self, image: Image, truth: Truth, prompts: Prompts) -> Trial:
         made = {

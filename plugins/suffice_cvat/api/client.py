@@ -25,7 +25,7 @@ TIMEOUT = urllib3.Timeout(connect=5, read=300)
 PAGE_SIZE = 500
 
 
-class Refused(SufficeError):
+class CvatRefusal(SufficeError):
     """The server answered with an error. The status is 0 for a background request that did not succeed."""
 
     def __init__(self, message: str, status: int = 0) -> None:
@@ -33,7 +33,7 @@ class Refused(SufficeError):
         self.status = status
 
 
-class Client:
+class CvatClient:
     """Endpoints are named as in the SDK: "jobs.partial_update" is `jobs_api.partial_update`."""
 
     def __init__(self, url: str, token: str) -> None:
@@ -52,7 +52,7 @@ class Client:
         pool.request = lambda *arguments, **options: send(*arguments, **options | terms)
 
     @classmethod
-    def from_environment(cls) -> "Client":
+    def from_environment(cls) -> "CvatClient":
         return cls(os.environ.get("CVAT_URL", ""), os.environ.get("CVAT_ACCESS_TOKEN", ""))
 
     def content(self, endpoint: str, **arguments: Any) -> bytes:
@@ -82,9 +82,9 @@ class Client:
         deadline, pause = time.monotonic() + patience, 0.05
         while (found := self.call("requests.retrieve", id=request))["status"] != "finished":
             if found["status"] == "failed":
-                raise Refused(f"CVAT could not {subject}: {_last_line(found.get('message'))}")
+                raise CvatRefusal(f"CVAT could not {subject}: {_last_line(found.get('message'))}")
             if time.monotonic() > deadline:
-                raise Refused(f"CVAT did not {subject} within {patience:g} s. Check that its workers are running.")
+                raise CvatRefusal(f"CVAT did not {subject} within {patience:g} s. Check that its workers are running.")
             time.sleep(pause := min(2 * pause, 3))
         return dict(found)
 
@@ -108,7 +108,7 @@ class Client:
         try:
             yield
         except ApiException as error:
-            raise Refused(self._reason(error, subject), error.status or 0) from error
+            raise CvatRefusal(self._reason(error, subject), error.status or 0) from error
         except json.JSONDecodeError as error:
             raise SufficeError(f"{self.url} answered {subject} without JSON. Is CVAT_URL a CVAT server?") from error
         except (urllib3.exceptions.HTTPError, CvatSdkException) as error:

@@ -6,12 +6,12 @@ from suffice.domain.final_answers import ObjectState
 from suffice.domain.tasks import FollowUp
 from suffice.schemas import Schema, stored
 from suffice_cvat import Json
-from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.project import ProjectApi
 
 
 @stored("follow_up", "given", "author")
 @dataclass(frozen=True)
-class Link:
+class FollowUpRecord:
     follow_up: FollowUp
     given: dict[str, ObjectState | None]  # the regions that it opened with
     author: str = ""  # of the answer that it corrects
@@ -19,20 +19,20 @@ class Link:
 
 @stored("last_wave", "links")
 @dataclass
-class Records:
+class WaveRecords:
     last_wave: int = 0
-    links: dict[str, Link] = field(default_factory=dict)  # by the id of a follow-up's sheet
+    links: dict[str, FollowUpRecord] = field(default_factory=dict)  # by the id of a follow-up's sheet
 
     @classmethod
-    def load(cls, remote: Remote) -> "Records":
+    def load(cls, remote: ProjectApi) -> "WaveRecords":
         return remote.store.record(f"{remote.key}/waves", "queue", SCHEMA)
 
-    def claim(self, wave: int, remote: Remote) -> None:
+    def claim(self, wave: int, remote: ProjectApi) -> None:
         if wave > self.last_wave:
             self.last_wave = wave
             self.save(remote)
 
-    def save(self, remote: Remote) -> None:
+    def save(self, remote: ProjectApi) -> None:
         remote.store.save_document(f"{remote.key}/waves", "queue", SCHEMA.dump(self))
 
 
@@ -42,4 +42,4 @@ def _with_unknown_states(records: Json) -> Json:
     return records | {"links": {key: link | {"given": dict.fromkeys(link["given"])} for key, link in links.items()}}
 
 
-SCHEMA = Schema(Records, "The record of a project's waves", [_with_unknown_states])
+SCHEMA = Schema(WaveRecords, "The record of a project's waves", [_with_unknown_states])

@@ -3,10 +3,10 @@
 from suffice.errors import SufficeError
 from suffice.settings import Settings
 from suffice_cvat import Json
-from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.project import ProjectApi
 
 
-def team(remote: Remote, settings: Settings) -> dict[str, int]:
+def team(remote: ProjectApi, settings: Settings) -> dict[str, int]:
     """Ids by username: those whom the settings name, or else the organization's workers, or else the token's owner."""
     people = [_user(remote, name) for name in settings.team_names] or _workers(remote)
     found = {each["username"]: each["id"] for each in people or [remote.client.call("users.retrieve_self")]}
@@ -18,14 +18,14 @@ def team(remote: Remote, settings: Settings) -> dict[str, int]:
     return found
 
 
-def _user(remote: Remote, name: str) -> Json:
+def _user(remote: ProjectApi, name: str) -> Json:
     for each in remote.client.each("users", username=name, **remote.scope):
         return each
     place = "in the project's organization" if remote.organization else "that this token may see"
     raise SufficeError(f"CVAT has no user {name!r} {place}. --team takes usernames.")
 
 
-def _workers(remote: Remote) -> list[Json]:
+def _workers(remote: ProjectApi) -> list[Json]:
     if not remote.organization:
         return []
     members = remote.client.each("memberships", role="worker", sort="id", **remote.scope)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from suffice.tools import Tool
 from suffice_cvat.format import advice, objects
-from suffice_cvat.format.shapes import Shape
+from suffice_cvat.format.shapes import SavedShape
 
 COPY = re.compile(r"suffice-(?P<wave>\d+)-\d+-of-(?P<image>\d+-\d+)(?:-fixes-(?P<corrects>job\d+-\d+))?_(?P<name>.*)")
 
@@ -39,7 +39,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Job:
+class CvatJob:
     id: int
     task: int
     type: str
@@ -59,9 +59,9 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class JobFrame:
-    job: Job
+    job: CvatJob
     frame: Frame
-    shapes: Sequence[Shape] = ()
+    shapes: Sequence[SavedShape] = ()
     advice: dict[str, str] = field(default_factory=dict)
     tag: int | None = None  # the id of the advice
 
@@ -70,7 +70,7 @@ class JobFrame:
         return f"job{self.job.id}-{self.frame.number}"
 
     @cached_property
-    def objects(self) -> list[Shape]:
+    def objects(self) -> list[SavedShape]:
         return objects.standing(self.shapes)
 
     @cached_property

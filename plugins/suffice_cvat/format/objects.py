@@ -7,12 +7,12 @@ from suffice.domain.final_answers import drawn_over
 from suffice.domain.submissions import Region
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, box_area, shared_area
-from suffice_cvat.format.shapes import Shape
+from suffice_cvat.format.shapes import SavedShape
 
 SAME_OBJECT = 0.7  # of the larger bounding box, which a prompt and an outline of its object share
 
 
-def standing(shapes: Sequence[Shape]) -> list[Shape]:
+def standing(shapes: Sequence[SavedShape]) -> list[SavedShape]:
     """Each object's outline, or else its bare prompt."""
     prompts, stale = {each.id: each for each in shapes if each.is_prompt}, outdated(shapes).values()
     outlines = [each for each in shapes if not each.is_prompt and each not in stale]
@@ -23,16 +23,16 @@ def standing(shapes: Sequence[Shape]) -> list[Shape]:
     return sorted([*(each for each in outlines if each not in gone), *bare], key=lambda each: int(each.id))
 
 
-def outdated(shapes: Sequence[Shape]) -> dict[str, Shape]:
+def outdated(shapes: Sequence[SavedShape]) -> dict[str, SavedShape]:
     """Our untouched outlines whose prompts have since been moved or given another class, by the prompt's id."""
     prompts = {int(each.id): each for each in shapes if each.is_prompt}
     pairs = ((each, each.made, prompts.get(each.made.prompt or 0)) for each in shapes if each.made)
     return {prompt.id: each for each, note, prompt in pairs if prompt and prompt.check != note.prompt_check}
 
 
-def regions(objects: Sequence[Shape], answer: str, height: int, width: int) -> list[Region]:
+def regions(objects: Sequence[SavedShape], answer: str, height: int, width: int) -> list[Region]:
     """Of the outlines. Those of one class that someone has grouped are the parts of one object."""
-    groups: dict[object, list[Shape]] = defaultdict(list)
+    groups: dict[object, list[SavedShape]] = defaultdict(list)
     for each in (each for each in objects if not each.is_prompt):
         groups[each.saved["label_id"], each.saved.get("group") or each.id].append(each)
     found = []
@@ -43,12 +43,12 @@ def regions(objects: Sequence[Shape], answer: str, height: int, width: int) -> l
     return found
 
 
-def _has_lost_its_prompt(outline: Shape, prompts: Collection[str]) -> bool:
+def _has_lost_its_prompt(outline: SavedShape, prompts: Collection[str]) -> bool:
     """Tell whether someone has deleted the prompt of our untouched outline, which they may never have seen."""
     return bool(outline.made and outline.made.prompt and str(outline.made.prompt) not in prompts)
 
 
-def _serves(outline: Shape, prompt: Shape) -> bool:
+def _serves(outline: SavedShape, prompt: SavedShape) -> bool:
     if outline.note:
         return str(outline.note.prompt) == prompt.id
     return outline.label == prompt.label and _shared(outline.bounds, prompt.bounds) >= SAME_OBJECT

@@ -23,7 +23,7 @@ FEWEST_POINTS = {"rectangle": 4, "polygon": 6, "mask": 5}  # of the types that a
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class SavedShape:
     """It is the core's `SavedObject`, and a prompt is also its `Sketch`."""
 
     id: str
@@ -34,7 +34,7 @@ class Shape:
     recalled: float | None  # the interactor's confidence
 
     @classmethod
-    def read(cls, saved: Json, labels: Labels, store: Store, size: tuple[int, int]) -> "Shape":
+    def read(cls, saved: Json, labels: Labels, store: Store, size: tuple[int, int]) -> "SavedShape":
         """Raises ValueError for one that is damaged."""
         values, kind, points = labels.values(saved), saved["type"], saved["points"]
         if len(points) < FEWEST_POINTS[kind] or (kind != "mask" and len(points) % 2):

@@ -10,11 +10,11 @@ from datetime import datetime
 
 from suffice.domain.prices import Prices
 from suffice.sources.table import LONGEST_CELL
-from suffice_cvat.api.client import Refused
-from suffice_cvat.api.remote import Remote
-from suffice_cvat.format.frames import Job
+from suffice_cvat.api.client import CvatRefusal
+from suffice_cvat.api.project import ProjectApi
+from suffice_cvat.format.frames import CvatJob
 from suffice_cvat.reading.history import answer
-from suffice_cvat.reading.mirror import Reading
+from suffice_cvat.reading.snapshot import ProjectSnapshot
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,12 @@ RETRY = 600  # seconds after a refusal
 PATIENCE = 300
 
 
-class Timing:
-    def __init__(self, remote: Remote) -> None:
+class WorkingTime:
+    def __init__(self, remote: ProjectApi) -> None:
         self._remote = remote
         self._refused_at: float | None = None
 
-    def seconds(self, reading: Reading, costs: Prices) -> dict[str, float]:
+    def seconds(self, reading: ProjectSnapshot, costs: Prices) -> dict[str, float]:
         """By sheet. A finished job's time is shared among its answers by the price of their tools."""
         finished = [job for job in reading.jobs if job.is_finished]
         found: dict[str, float] = {}
@@ -38,19 +38,19 @@ class Timing:
             found |= {sheet: round(total * price / whole, 3) for sheet, price in prices.items()}
         return found
 
-    def _totals(self, jobs: Sequence[Job]) -> list[float]:
+    def _totals(self, jobs: Sequence[CvatJob]) -> list[float]:
         """0 where none is known. The store keeps each job's, with when the job was updated and when it was read."""
         store, key, now = self._remote.store, self._remote.key, time.time()
         known = store.document(key, "times")
 
-        def is_due(job: Job) -> bool:
+        def is_due(job: CvatJob) -> bool:
             _, updated, read_at = known.get(str(job.id), (0, None, 0))
             return updated != job.updated or read_at < datetime.fromisoformat(job.updated).timestamp() + LAG <= now
 
         if (due := list(filter(is_due, jobs))) and (self._refused_at is None or now - self._refused_at > RETRY):
             try:
                 totals = self._export(min(datetime.fromisoformat(job.created) for job in due))
-            except Refused as error:
+            except CvatRefusal as error:
                 if self._refused_at is None:
                     log.warning("There is no working time, so answers count at their tools' prices. %s", error)
                 self._refused_at = now

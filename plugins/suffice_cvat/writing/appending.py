@@ -7,16 +7,16 @@ from functools import cache
 from suffice.errors import PromptError
 from suffice.imaging.images import decode_image
 from suffice.segment import Engine
-from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.format import objects
 from suffice_cvat.format.labels import NOTE, Labels
-from suffice_cvat.reading.history import History, to_outline
+from suffice_cvat.reading.history import ImageHistory, to_outline
 
 log = logging.getLogger(__name__)
 
 
 def append_masks(
-    history: History, remote: Remote, labels: Labels, engine: Callable[[], Engine], masks_earlier: bool
+    history: ImageHistory, remote: ProjectApi, labels: Labels, engine: Callable[[], Engine], masks_earlier: bool
 ) -> int:
     """Counts the writes. Each holds only our own shapes, so it cannot undo what someone saves meanwhile."""
     image, writes = cache(lambda: decode_image(remote.image(history.frame))), 0

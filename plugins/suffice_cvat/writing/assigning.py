@@ -6,25 +6,25 @@ from dataclasses import dataclass, field
 
 from suffice.domain.tasks import Assignment
 from suffice.tools import Tool
-from suffice_cvat.api.records import Link
-from suffice_cvat.format.frames import Job, JobFrame
-from suffice_cvat.reading.mirror import Reading
+from suffice_cvat.api.records import FollowUpRecord
+from suffice_cvat.format.frames import CvatJob, JobFrame
+from suffice_cvat.reading.snapshot import ProjectSnapshot
 
 MOST_IMAGES = 1000  # in a wave
 MOST_REPLICAS = 11  # CVAT's default limit
 
 
 @dataclass(frozen=True)
-class Deal:
+class JobTarget:
     """What a job that nobody has touched should be."""
 
-    job: Job
+    job: CvatJob
     person: str | None
     asked: dict[JobFrame, Assignment]  # its other sheets are to be skipped
 
 
 @dataclass
-class Lot:
+class PlannedJob:
     """The images of a job to be, and people who could do them all."""
 
     people: Sequence[str]
@@ -35,7 +35,7 @@ class Lot:
 class Wave:
     is_correction: bool
     people: int  # for each image
-    lots: list[Lot] = field(default_factory=list)
+    lots: list[PlannedJob] = field(default_factory=list)
 
     @property
     def images(self) -> int:
@@ -46,11 +46,11 @@ class Wave:
         return "corrections" if self.is_correction else f"{self.people} annotator{'s' * (self.people > 1)} an image"
 
 
-class Dealer:
+class JobAssigner:
     def __init__(
         self,
-        reading: Reading,
-        links: Mapping[str, Link],
+        reading: ProjectSnapshot,
+        links: Mapping[str, FollowUpRecord],
         assignments: Sequence[Assignment],
         team: Sequence[str],
         price: Callable[[Tool], float],
@@ -67,7 +67,7 @@ class Dealer:
 
         With a `supply` of seconds, only people with less than half of that waiting get work, and up to that much.
         """
-        load, waves, filling = self._load.copy(), list[Wave](), dict[tuple[bool, int], tuple[Wave, list[Lot]]]()
+        load, waves, filling = self._load.copy(), list[Wave](), dict[tuple[bool, int], tuple[Wave, list[PlannedJob]]]()
         people = [each for each in self._team if supply is None or load[each] < supply / 2]
         for image, wanted in self._wanted.items():
             seen = self._seen[image, wanted.follow_up.corrects if wanted.follow_up else None]
@@ -79,7 +79,7 @@ class Dealer:
                 filling[kind] = waves[-1], []
             wave, unfilled = filling[kind]
             if not (lot := next((each for each in unfilled if {*each.people} <= {*free}), None)):
-                wave.lots.append(lot := Lot(sorted(free, key=load.__getitem__)[:count]))
+                wave.lots.append(lot := PlannedJob(sorted(free, key=load.__getitem__)[:count]))
                 unfilled.append(lot)
             lot.assignments.append(wanted)
             if len(lot.assignments) == job_images:
@@ -88,7 +88,7 @@ class Dealer:
                 load[person] += self._price(wanted.tool)
         return waves
 
-    def _deal(self) -> list[Deal]:
+    def _deal(self) -> list[JobTarget]:
         """Work that is begun counts first, then what people already have, and then idle sheets are put to use."""
         reading = self._reading
         open_jobs = {job for job in reading.jobs if reading.is_untouched(job) and not job.has_replicas}
@@ -109,7 +109,7 @@ class Dealer:
             idle = [each for each in reading.jobs[job] if each not in kept[job] and not may_be_open]
             person = job.assignee or self._best_for(idle)
             asked = kept[job] | self._fill(idle, person)
-            deals.append(Deal(job, person if asked or may_be_open else None, asked))
+            deals.append(JobTarget(job, person if asked or may_be_open else None, asked))
         return deals
 
     def _best_for(self, sheets: Sequence[JobFrame]) -> str | None:

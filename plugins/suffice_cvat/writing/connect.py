@@ -4,14 +4,14 @@ from suffice.runtime.progress import Track
 from suffice.servers.protocol import Preview
 from suffice.settings import Settings
 from suffice_cvat import Json
-from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.api.team import team
 from suffice_cvat.format import advice
 from suffice_cvat.format.labels import Labels
-from suffice_cvat.reading.mirror import Reading
+from suffice_cvat.reading.snapshot import ProjectSnapshot
 
 
-def preview(remote: Remote, settings: Settings) -> Preview:
+def preview(remote: ProjectApi, settings: Settings) -> Preview:
     changes = [
         f"Add to the label {label['name']!r} the attributes {', '.join(each['name'] for each in specs)}."
         if "id" in label
@@ -22,7 +22,7 @@ def preview(remote: Remote, settings: Settings) -> Preview:
     return Preview([*changes, f"Jobs will go to: {', '.join(people)}."] if changes else [], None)
 
 
-def connect(remote: Remote, labels: Labels) -> int:
+def connect(remote: ProjectApi, labels: Labels) -> int:
     """Add what the labels lack, and count the writes.
 
     What is added is noted first, so that `disconnect` never takes something of the team's.
@@ -38,7 +38,7 @@ def connect(remote: Remote, labels: Labels) -> int:
     return 1
 
 
-def disconnect(remote: Remote, reading: Reading, track: Track) -> list[str]:
+def disconnect(remote: ProjectApi, reading: ProjectSnapshot, track: Track) -> list[str]:
     """Only waves that nobody has touched go. The label and attributes stay for as long as any work relies on them."""
     waves = {job.task for job, sheets in reading.jobs.items() if any(each.frame.wave for each in sheets)}
     kept = waves & {job.task for job in reading.jobs if not reading.is_untouched(job)}
@@ -64,7 +64,7 @@ def disconnect(remote: Remote, reading: Reading, track: Track) -> list[str]:
     return [sentence for sentence, holds in done.items() if holds]
 
 
-def _removals(remote: Remote, reading: Reading) -> list[Json]:
+def _removals(remote: ProjectApi, reading: ProjectSnapshot) -> list[Json]:
     added, labels = remote.store.document(remote.key, "restore"), reading.labels
     found = [{"id": labels.tag["id"], "deleted": True}] if labels.tag and advice.LABEL in added else []
     for label in labels.found:
@@ -82,5 +82,5 @@ def _with(label: Json, attributes: list[Json]) -> Json:
     return {name: label[name] for name in ("id", "name", "type", "color") if name in label} | {"attributes": attributes}
 
 
-def _update(remote: Remote, labels: list[Json]) -> None:
+def _update(remote: ProjectApi, labels: list[Json]) -> None:
     remote.client.call("projects.partial_update", id=remote.id, patched_project_write_request={"labels": labels})

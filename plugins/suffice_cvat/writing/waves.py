@@ -12,10 +12,10 @@ from suffice.imaging.images import decode_image, upright_file
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads
 from suffice_cvat import Json
-from suffice_cvat.api.client import Refused
-from suffice_cvat.api.remote import Remote
-from suffice_cvat.reading.history import History
-from suffice_cvat.reading.mirror import Reading
+from suffice_cvat.api.client import CvatRefusal
+from suffice_cvat.api.project import ProjectApi
+from suffice_cvat.reading.history import ImageHistory
+from suffice_cvat.reading.snapshot import ProjectSnapshot
 from suffice_cvat.writing.assigning import Wave
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ def describe(wave: Wave, number: int) -> str:
     return f"task {_name(wave, number)!r}, with {counts}{f' of {wave.people} replicas' * (wave.people > 1)}"
 
 
-def create(wave: Wave, number: int, images: Mapping[str, History], remote: Remote, track: Track) -> int:
+def create(wave: Wave, number: int, images: Mapping[str, ImageHistory], remote: ProjectApi, track: Track) -> int:
     """Counts the writes. An image that cannot be copied is reported and left out."""
     client, wanted = remote.client, [each for lot in wave.lots for each in lot.assignments]
     with tempfile.TemporaryDirectory() as folder:
@@ -56,14 +56,14 @@ def create(wave: Wave, number: int, images: Mapping[str, History], remote: Remot
         replicas = {"initial_replicas": wave.people} if wave.people > 1 else {}  # CVAT refuses a single one
         task = client.call("tasks.create", task_write_request=spec | replicas, **remote.scope)
         if replicas and task.get("initial_replicas") != wave.people:
-            raise Refused("This CVAT made no replicas. Suffice needs a release that has `initial_replicas`.")
+            raise CvatRefusal("This CVAT made no replicas. Suffice needs a release that has `initial_replicas`.")
         mapping = list(filter(None, jobs))
         request = client.upload(task["id"], list(files.values()), image_quality=IMAGE_QUALITY, job_file_mapping=mapping)
     client.wait(request, f"create {spec['name']!r}", PATIENCE)
     return 2
 
 
-def settle(reading: Reading, remote: Remote) -> int:
+def settle(reading: ProjectSnapshot, remote: ProjectApi) -> int:
     """Waits for a wave that an interrupted run left in the making, or removes its empty task. Counts those."""
     ours = list(filter(number_of, reading.empty))
     for task in ours:

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suffice.domain.tasks import Assignment, Task
-from suffice_cvat.format.frames import Frame, Job, JobFrame
+from suffice_cvat.format.frames import CvatJob, Frame, JobFrame
 from suffice_cvat.format.labels import Labels
-from suffice_cvat.reading.mirror import Reading
-from suffice_cvat.writing.assigning import Dealer
+from suffice_cvat.reading.snapshot import ProjectSnapshot
+from suffice_cvat.writing.assigning import JobAssigner
 
 TEAM, IMAGES = ["a", "b", "c", "d"], 7
 
@@ -21,7 +21,7 @@ class Board:
 
     def dealer(self, wanted):
         plan = [Assignment(Task(str(n), "", ""), None, n, "box", count, 0) for n, count in enumerate(wanted)]
-        return Dealer(Reading(Labels(()), self.jobs, [], {}), {}, plan, TEAM, lambda _: 7)
+        return JobAssigner(ProjectSnapshot(Labels(()), self.jobs, [], {}), {}, plan, TEAM, lambda _: 7)
 
     def change(self, job, advice=None, **changes):
         new = replace(job, **changes)
@@ -37,7 +37,7 @@ class Board:
         self.hand_out(wanted)
         for wave in self.dealer(wanted).waves(size, None):
             for lot in (lot for lot in wave.lots for _ in range(wave.people)):
-                job = Job(len(self.jobs), 1, "replica", None, "", True, False, False, "", "")
+                job = CvatJob(len(self.jobs), 1, "replica", None, "", True, False, False, "", "")
                 frames = (Frame(1, n, "", (1, 1), each.task.id, wave=1) for n, each in enumerate(lot.assignments))
                 self.jobs[job] = [JobFrame(job, frame) for frame in frames]
                 assert len(self.jobs[job]) <= size

@@ -9,18 +9,18 @@ from functools import cached_property
 from suffice.errors import SufficeError
 from suffice.runtime.threads import in_threads
 from suffice_cvat import Json
-from suffice_cvat.api.remote import Remote
-from suffice_cvat.format.frames import Frame, Job, JobFrame
+from suffice_cvat.api.project import ProjectApi
+from suffice_cvat.format.frames import CvatJob, Frame, JobFrame
 from suffice_cvat.format.labels import Labels
-from suffice_cvat.format.shapes import FEWEST_POINTS, Shape
+from suffice_cvat.format.shapes import FEWEST_POINTS, SavedShape
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProjectSnapshot:
     labels: Labels
-    jobs: dict[Job, list[JobFrame]]  # oldest first
+    jobs: dict[CvatJob, list[JobFrame]]  # oldest first
     empty: list[Json]  # tasks without data
     names: dict[str, str]  # by username
 
@@ -37,7 +37,7 @@ class Reading:
         return max((each.frame.wave for each in self.sheets), default=0)
 
     @cached_property
-    def current(self) -> set[Job]:
+    def current(self) -> set[CvatJob]:
         """The jobs that people may have open: any that is begun, and else each person's oldest."""
         touched = (job for job in self.jobs if not self.is_untouched(job))
         begun = {job for job in touched if any(each.is_waiting for each in self.jobs[job])}
@@ -45,19 +45,19 @@ class Reading:
         waiting = (job for job in reversed(self.jobs) if job.assignee not in busy and self.is_untouched(job))
         return begun | set({job.assignee: job for job in waiting}.values())
 
-    def is_untouched(self, job: Job) -> bool:
+    def is_untouched(self, job: CvatJob) -> bool:
         """Whether it is a wave's, and nobody has saved anything in it."""
         return job.is_new and all(each.frame.wave and not each.has_work for each in self.jobs[job])
 
 
-class Mirror:
-    def __init__(self, remote: Remote) -> None:
+class SnapshotReader:
+    def __init__(self, remote: ProjectApi) -> None:
         self._remote, self._labels = remote, Labels(())
         self._frames: dict[int, tuple[str, list[Frame]]] = {}  # by task, with when it was updated
-        self._sheets: dict[Job, tuple[Sequence[Frame], list[JobFrame]]] = {}
+        self._sheets: dict[CvatJob, tuple[Sequence[Frame], list[JobFrame]]] = {}
         self._said: set[str] = set()
 
-    def read(self) -> Reading:
+    def read(self) -> ProjectSnapshot:
         remote = self._remote
         if (labels := remote.labels()) != self._labels:
             self._labels, self._sheets = labels, {}
@@ -66,7 +66,7 @@ class Mirror:
         self._frames = dict(zip(usable, in_threads(self._frames_of, usable.values()), strict=True))
 
         jobs, parents = [each for each in jobs if each["task_id"] in usable], {j.get("parent_job_id") for j in jobs}
-        spans: dict[Job, list[Frame]] = {}
+        spans: dict[CvatJob, list[Frame]] = {}
         for each in jobs:
             job = _job(each, usable[each["task_id"]], each["id"] in parents)
             _, frames = self._frames[job.task]
@@ -75,9 +75,9 @@ class Mirror:
         people = filter(None, [*(job["assignee"] for job in jobs), *(task.get("owner") for task in tasks)])
         names = {p["username"]: f"{p.get('first_name', '')} {p.get('last_name', '')}".strip() for p in people}
         sheets = {job: found for job, (_, found) in self._sheets.items()}
-        return Reading(labels, sheets, [task for task in tasks if not task.get("size")], names)
+        return ProjectSnapshot(labels, sheets, [task for task in tasks if not task.get("size")], names)
 
-    def forget(self, job: Job) -> None:
+    def forget(self, job: CvatJob) -> None:
         """After a write of our own."""
         self._sheets.pop(job, None)
 
@@ -109,7 +109,7 @@ class Mirror:
             frames.append(Frame.of(task["id"], number, each["name"], size, first, number in deleted))
         return task["updated_date"], frames
 
-    def _sheets_of(self, job: Job, frames: Sequence[Frame]) -> tuple[Sequence[Frame], list[JobFrame]]:
+    def _sheets_of(self, job: CvatJob, frames: Sequence[Frame]) -> tuple[Sequence[Frame], list[JobFrame]]:
         if (known := self._sheets.get(job)) and known[0] == frames:
             return known
         saved, labels = self._remote.client.call("jobs.retrieve_annotations", id=job.id), self._labels
@@ -122,7 +122,7 @@ class Mirror:
             for each in frames
         ]
 
-    def _shapes(self, job: Job, saved: Json, sizes: dict[int, tuple[int, int]]) -> Iterator[Shape]:
+    def _shapes(self, job: CvatJob, saved: Json, sizes: dict[int, tuple[int, int]]) -> Iterator[SavedShape]:
         if saved["tracks"]:
             self.say(f"Job {job.id}: tracks are not read. Draw shapes.")
         for each in (each for each in saved["shapes"] if each["label_id"] in self._labels.classes):
@@ -130,16 +130,16 @@ class Mirror:
                 self.say(f"Job {job.id}: shapes of type {each['type']} are not read.")
             elif each["frame"] in sizes:
                 try:
-                    yield Shape.read(each, self._labels, self._remote.store, sizes[each["frame"]])
+                    yield SavedShape.read(each, self._labels, self._remote.store, sizes[each["frame"]])
                 except ValueError as error:
                     self.say(f"Job {job.id}: shape {each['id']} is not read, since {error}.")
 
 
-def _job(job: Json, task: Json, has_replicas: bool) -> Job:
+def _job(job: Json, task: Json, has_replicas: bool) -> CvatJob:
     """Work that was never assigned is taken for the task owner's. Replicas are always different people's."""
     kind, assignee, state = job["type"], (job["assignee"] or {}).get("username"), job["state"]
     owner = (task.get("owner") or {}).get("username") if kind == "annotation" else None
-    return Job(
+    return CvatJob(
         id=job["id"],
         task=task["id"],
         type=kind,

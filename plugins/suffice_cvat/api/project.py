@@ -6,17 +6,17 @@ from suffice.errors import ImageError, SufficeError
 from suffice.imaging.limits import require_pixels
 from suffice.store import Store
 from suffice_cvat import Json
-from suffice_cvat.api.client import Client, Refused
+from suffice_cvat.api.client import CvatClient, CvatRefusal
 from suffice_cvat.format.frames import Frame
 from suffice_cvat.format.labels import Labels
 
 
-class Remote:
-    def __init__(self, client: Client, store: Store, number: int) -> None:
+class ProjectApi:
+    def __init__(self, client: CvatClient, store: Store, number: int) -> None:
         self.client, self.store, self.id = client, store, number
         try:
             project = client.call("projects.retrieve", id=number)
-        except Refused as error:
+        except CvatRefusal as error:
             if error.status not in (403, 404):
                 raise
             raise SufficeError(
@@ -44,7 +44,7 @@ class Remote:
         place = {"id": frame.task, "type": "frame", "number": frame.number, "quality": "original"}
         try:
             return self.client.content("tasks.retrieve_data", **place)
-        except Refused as error:
+        except CvatRefusal as error:
             if error.status in (401, 502, 503, 504):  # no fault of this image
                 raise
             raise ImageError(f"cannot be fetched ({error})") from error

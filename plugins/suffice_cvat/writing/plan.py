@@ -11,23 +11,25 @@ from suffice.servers.advice import whereabouts
 from suffice.settings import Settings
 from suffice.tools import Tool
 from suffice_cvat import Json
-from suffice_cvat.api.records import Link, Records
-from suffice_cvat.api.remote import Remote
+from suffice_cvat.api.project import ProjectApi
+from suffice_cvat.api.records import FollowUpRecord, WaveRecords
 from suffice_cvat.api.team import team
 from suffice_cvat.format import advice
 from suffice_cvat.format.advice import Advice
 from suffice_cvat.format.frames import JobFrame
 from suffice_cvat.reading.history import histories
-from suffice_cvat.reading.mirror import Mirror
+from suffice_cvat.reading.snapshot import SnapshotReader
 from suffice_cvat.writing import waves
-from suffice_cvat.writing.assigning import Deal, Dealer
+from suffice_cvat.writing.assigning import JobAssigner, JobTarget
 
 
-class Queue:
-    def __init__(self, remote: Remote, mirror: Mirror, assignments: Sequence[Assignment], settings: Settings) -> None:
+class PlanWriter:
+    def __init__(
+        self, remote: ProjectApi, mirror: SnapshotReader, assignments: Sequence[Assignment], settings: Settings
+    ) -> None:
         self._remote, self._mirror, self._assignments, self._settings = remote, mirror, assignments, settings
         self._costs = Prices.assumed(settings, [answer for each in assignments for answer in each.task.answers])
-        self._records = Records.load(remote)
+        self._records = WaveRecords.load(remote)
         self._read()
 
     def preview(self) -> list[str]:
@@ -63,7 +65,7 @@ class Queue:
             self._read()
         return writes
 
-    def _write(self, deal: Deal) -> int:
+    def _write(self, deal: JobTarget) -> int:
         """A job has its advice before it has its person."""
         remote, job, labels = self._remote, deal.job, self._reading.labels
         new, changed, shapes = list[Json](), list[Json](), list[Json]()
@@ -87,14 +89,16 @@ class Queue:
             return []
         answer = self._images[sheet.frame.image].corrected(follow_up.corrects)
         given = [each for each in answer.objects if not each.is_prompt]
-        self._records.links[sheet.id] = Link(follow_up, {each.key: each.state for each in given}, answer.author)
+        self._records.links[sheet.id] = FollowUpRecord(
+            follow_up, {each.key: each.state for each in given}, answer.author
+        )
         doubtful = {each.region for each in follow_up.doubts}
         return [each.copied(sheet.frame.number, each.key in doubtful, self._reading.labels) for each in given]
 
-    def _changes(self, deal: Deal) -> bool:
+    def _changes(self, deal: JobTarget) -> bool:
         return deal.person != deal.job.assignee or bool(self._new_advice(deal))
 
-    def _new_advice(self, deal: Deal) -> dict[JobFrame, Advice]:
+    def _new_advice(self, deal: JobTarget) -> dict[JobFrame, Advice]:
         """A job that goes to nobody needs none."""
         sheets = [each for each in self._reading.jobs[deal.job] if deal.person and not each.frame.is_deleted]
         wanted = {each: self._advice(each, deal.asked.get(each)) for each in sheets}
@@ -107,16 +111,16 @@ class Queue:
         places = {each.key: whereabouts(each.bounds, *sheet.frame.size) for each in earlier.objects}
         return advice.on_follow_up(assignment.follow_up.doubts, places)
 
-    def _added_seconds(self, deal: Deal) -> float:
+    def _added_seconds(self, deal: JobTarget) -> float:
         before = (each.tool for each in self._reading.jobs[deal.job] if each.is_waiting and each.tool)
         return sum(self._price(each.tool) for each in deal.asked.values()) - sum(map(self._price, before))
 
     def _price(self, tool: Tool) -> float:
         return self._costs.spent(Answer("", (tool,) * max(1, round(self._costs.objects)), None))
 
-    def _dealer(self) -> Dealer:
+    def _dealer(self) -> JobAssigner:
         present = [each for each in self._assignments if each.task.id in self._images]
-        return Dealer(self._reading, self._records.links, present, list(self._team), self._price)
+        return JobAssigner(self._reading, self._records.links, present, list(self._team), self._price)
 
     def _read(self) -> None:
         self._reading = self._mirror.read()
