@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from suffice.domain.submissions import AnnotatedTask, Judgment
 from suffice.domain.tasks import Assignment, Task
@@ -71,8 +70,7 @@ class LabelStudioProject:
         return on_server(self._known[task.id][0], self._appender.source.config, self._remote.client)
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        engine = partial(self._workspace.engine, settings.engine)
-        source = replace(self._appender.source, settings=settings, engine=engine)
+        source = replace(self._appender.source, settings=settings)
         return replace(self._appender, source=source).append(self._known[task.id][0])
 
     def follow_classes(self) -> int:

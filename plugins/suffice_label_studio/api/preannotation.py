@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from suffice.domain.tasks import Task
 from suffice.errors import PromptError, SufficeError
+from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import Image, decode_image
-from suffice.segment import Engine
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
@@ -35,14 +35,22 @@ class Preannotator:
     client: Client
     config: LabelingConfig
     settings: Settings
-    engine: Callable[[], Engine]  # loaded only when a mask is needed
+    find_models: Callable[[Settings], ModelSet]
     team_version: str | None
 
     @classmethod
     def of(cls, workspace: Workspace, client: Client, project: str, config: str, settings: Settings) -> "Preannotator":
         team_version = RestorePoint.load(workspace.store, project).settings.get("model_version")
         parsed = classes.read_config(workspace.store, project, config)
-        return cls(client, parsed, settings, lambda: workspace.engine(settings.engine), team_version)
+        return cls(client, parsed, settings, workspace.models, team_version)
+
+    @cached_property
+    def models(self) -> ModelSet:
+        return self.find_models(self.settings)
+
+    @property
+    def model_version(self) -> str:
+        return versions.for_models(self.models, self.settings)
 
     def results(self, task: Json, several_annotators: bool) -> list[Json]:
         masks = []
@@ -117,8 +125,10 @@ class Preannotator:
         masks = []
         for drawn in self.sketches(task):
             try:
-                wanted = results.planned(drawn, self.config, self.settings)
-                masks.append(earlier.get(wanted.region) or results.mask(wanted, image(), self.engine(), self.config)[0])
+                wanted = results.planned(drawn, self.config, self.settings, self.models.engine_key)
+                masks.append(
+                    earlier.get(wanted.region) or results.mask(wanted, image(), self.models.engine, self.config)[0]
+                )
             except PromptError as error:
                 log.warning("%s: one %s gets no mask. %s", self.name(task), drawn.means, error)
         return masks

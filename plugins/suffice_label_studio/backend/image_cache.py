@@ -40,14 +40,14 @@ class Pictures:
 
     def look_ahead(self, project: str, source: Preannotator, current: int | None) -> None:
         """In the background, encode that task and those that follow it, or those at the head of the queue."""
-        key = project, source.settings.engine, current, time.monotonic() // REPEAT
+        key = project, source.models.engine_key, current, time.monotonic() // REPEAT
         job = partial(self._prepare, project, source, current)
         self._asked.get(key, lambda: self._backlog.add(job, "The next tasks were not encoded ahead."))
 
     def _prepare(self, project: str, source: Preannotator, current: int | None) -> None:
-        if isinstance(engine := source.engine(), Preparing):
+        if isinstance(engine := source.models.engine, Preparing):
             for task in yielding_to_prompts(self._next_tasks(project, source, current)):
-                key = project, task["id"], time.monotonic() // FRESH
+                key = project, source.models.engine_key, task["id"], time.monotonic() // FRESH
                 self._done.get(key, partial(_encode, engine, source, task))
 
     def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:

@@ -44,7 +44,7 @@ class Live:
             return []
 
         image = self._pictures.image(project, source, task)
-        found = self._cutting.submit(_cut, wanted, image, source.engine(), config).result()
+        found = self._cutting.submit(_cut, wanted, image, source.models.engine, config).result()
         for mask, made in found:
             self._masks.remember(project, task, made)
             log.info(
@@ -60,7 +60,9 @@ class Live:
         config, settings = source.config, source.settings
         if len(prompts) > PROMPT_REGIONS:
             raise PromptError(f"The prompt has {len(prompts):,} points and boxes, and the limit is {PROMPT_REGIONS:,}.")
-        wanted = [results.planned(each, config, settings) for each in live_prompts(prompts, config)]
+        wanted = [
+            results.planned(each, config, settings, source.models.engine_key) for each in live_prompts(prompts, config)
+        ]
         marks, labels = live_clicks(prompts, config)
         if not marks:
             return wanted, None
@@ -81,7 +83,9 @@ class Live:
         if corrected is None:
             if not any(mark.positive for mark in marks):
                 raise PromptError("A negative click corrects a mask, and there is none here. Draw the object again.")
-            alone = results.planned(Drawn(marks[0].id, "clicks", (), labels), config, settings)
+            alone = results.planned(
+                Drawn(marks[0].id, "clicks", (), labels), config, settings, source.models.engine_key
+            )
             return [*wanted, replace(alone, drawn=replace(alone.drawn, marks=marks))], None
         if config.advice is None and len(config.mask_labels) > 1 and not (labels or corrected.accepted):
             raise PromptError("The mask's class is not saved yet, and a correction could change it. Click again.")

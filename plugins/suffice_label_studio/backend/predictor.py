@@ -37,9 +37,10 @@ class Predictor:
         self._pictures = Pictures(workspace.store)
         self._live = Live(self._pictures)
 
-    @property
-    def version(self) -> str:
-        return versions.for_weights(self._workspace.forecaster.version)
+    def model_version(self, project: str) -> str:
+        """Return the version of the models that the project has now."""
+        settings = self._workspace.settings_for(project)
+        return versions.for_models(self._workspace.models(settings), settings)
 
     def predict(
         self, project: str, config: str, tasks: Sequence[Json], context: Json | None
@@ -52,14 +53,14 @@ class Predictor:
         for task in tasks:
             try:
                 if context:
-                    replies.append(self._reply(self._live.answer(project, source, task, context)))
+                    replies.append(self._reply(source, self._live.answer(project, source, task, context)))
                 elif advised := self._in_time(deadline, pool, partial(self._advise, project, source, task)):
                     replies.append(advised)
                 else:
                     break
             except SufficeError as error:
                 errors.append(f"{source.name(task)}: {error}")
-                replies.append(self._reply(complaint(source.config, error)) if context else [])
+                replies.append(self._reply(source, complaint(source.config, error)) if context else [])
         if rest := tasks[len(replies) :]:
             errors.append(f"{len(rest)} tasks did not fit in one request. Ask again.")
             self.forecast_later(project, config, rest)
@@ -99,7 +100,7 @@ class Predictor:
         return Preannotator.of(self._workspace, self._client, project, config, self._workspace.settings_for(project))
 
     def _forecast(self, project: str, source: Preannotator, task: Json) -> Forecast:
-        return self._workspace.forecaster.forecast(
+        return source.models.forecaster.forecast(
             source.as_task(task), lambda: source.read(task), source.settings, project
         )
 
@@ -110,16 +111,16 @@ class Predictor:
         fresh = advice.on_task(source.config, source.settings, source.as_task(task), forecast, forecast.tool)
         text = [standing] if standing else fresh
         return {
-            "model_version": self.version,
+            "model_version": source.model_version,
             "score": planned["score"] if planned else _score(forecast, source.settings),
             "result": text + source.results(task, several_annotators=(task.get("overlap") or 1) > 1),
             "ambiguity": forecast.ambiguity,
             "tool": text[0]["meta"]["tool"] if text else forecast.tool,
         }
 
-    def _reply(self, results: list[Json]) -> Json:
+    def _reply(self, source: Preannotator, results: list[Json]) -> Json:
         """An empty `result` would erase the points drawn so far."""
-        return {"model_version": self.version, "result": results} if results else {}
+        return {"model_version": source.model_version, "result": results} if results else {}
 
 
 def _score(forecast: Forecast, settings: Settings) -> float:

@@ -57,10 +57,16 @@ class AnswerBody(BaseModel):
     task: TaskBody
 
 
+def _named_project() -> str:
+    """Return the key of the request's project. If it names none, the key is one that has the backend's own settings."""
+    body = request.get_json(silent=True)
+    return project_key(str(body.get("project") if isinstance(body, dict) else None))
+
+
 def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     blueprint = Blueprint("label_studio", __name__)
     predictor = Predictor(workspace, client)
-    version, chores = predictor.version, Backlog(WAITING_CHORES)
+    chores = Backlog(WAITING_CHORES)
 
     def follow_classes(project: int) -> None:
         classes.follow(Remote(client, workspace.store, project))
@@ -71,12 +77,12 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
         body = request.get_json(silent=True)
         if isinstance(body, dict) and isinstance(body.get("schema"), str):  # someone has opened the project
             with suppress(SufficeError):  # /predict reports what is wrong with a config
-                predictor.look_ahead(project_key(str(body.get("project"))), body["schema"], current=None)
-        return {"model_version": version}
+                predictor.look_ahead(_named_project(), body["schema"], current=None)
+        return {"model_version": predictor.model_version(_named_project())}
 
     @blueprint.get("/versions")
     def versions() -> Json:
-        return {"versions": [version]}
+        return {"versions": [predictor.model_version(_named_project())]}
 
     @blueprint.post("/predict")
     def predict() -> Json:

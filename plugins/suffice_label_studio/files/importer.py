@@ -99,7 +99,7 @@ class LabelStudioImporter:
     def _source(self, config: str) -> Preannotator:
         workspace, settings = self._workspace, self._settings
         parsed = LabelingConfig.parse(config)
-        return Preannotator(self._client, parsed, settings, lambda: workspace.engine(settings.engine), None)
+        return Preannotator(self._client, parsed, settings, workspace.models, None)
 
 
 def _item(source: Preannotator, record: Json, place: str, number: int) -> NewTask:

@@ -77,7 +77,11 @@ class TaskMaker:
         config, settings = self.source.config, self.source.settings
         drawn = _as_drawn(found.sketch, *found.mask.shape)
         drawn = replace(drawn, labels=tuple(config.mask_label(label) or label for label in drawn.labels))
-        result, _ = masks.of(masks.planned(drawn, config, settings), Segmentation(found.mask, found.confidence), config)
+        result, _ = masks.of(
+            masks.planned(drawn, config, settings, self.source.models.engine_key),
+            Segmentation(found.mask, found.confidence),
+            config,
+        )
         if found.confidence < settings.low_confidence:
             result["meta"]["text"] = [f"Doubtful. {result['meta']['text'][0]}"]
         return result

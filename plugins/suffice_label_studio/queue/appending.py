@@ -88,7 +88,12 @@ class Appender:
         """Return the mask for a prompt, or nothing if it encloses no pixel."""
         config, settings = self.source.config, self.source.settings
         try:
-            mask, _ = results.mask(results.planned(drawn, config, settings), image(), self.source.engine(), config)
+            mask, _ = results.mask(
+                results.planned(drawn, config, settings, self.source.models.engine_key),
+                image(),
+                self.source.models.engine,
+                config,
+            )
         except PromptError as error:
             log.warning("%s: one %s gets no mask. %s", self.source.name(task), drawn.means, error)
             return {}

@@ -18,14 +18,12 @@ ACCEPTED = "Model-labelled: accepted by its confidence, and checked by nobody"
 GUESSED = "The prompt had no class, so this is the first"
 
 
-def planned(drawn: Drawn, config: LabelingConfig, settings: Settings) -> Made:
+def planned(drawn: Drawn, config: LabelingConfig, settings: Settings, engine_key: str) -> Made:
     """With its class, and an id that is equal for masks that would come out equal, so none is made twice."""
     known = config.mask_labels
     default = [label for label in known if label == config.present_name(settings.label or "")][:1] or known[:1]
     drawn = replace(drawn, labels=drawn.labels or tuple(default))
-    recipe = repr(
-        (Made("", drawn).as_meta(), settings.engine, None if config.mask is None else config.mask.get("name"))
-    )
+    recipe = repr((Made("", drawn).as_meta(), engine_key, None if config.mask is None else config.mask.get("name")))
     return Made(PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12], drawn)
 
 

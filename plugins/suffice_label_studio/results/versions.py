@@ -4,9 +4,12 @@ A queue version holds a plan. It is separate from the weights' version, so that 
 disturb the order.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable
 
+from suffice.forecast.model_set import ModelSet
+from suffice.settings import Settings
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import PREFIX
 
@@ -15,8 +18,11 @@ PRELABEL = "suffice-prelabel"  # came with the task, so it counts as the team's 
 _QUEUE = re.compile(r"suffice-queue-(\d+)")
 
 
-def for_weights(digest: str) -> str:
-    return f"suffice-{digest}"
+def for_models(models: ModelSet, settings: Settings) -> str:
+    """Return the version that the backend reports. An engine's first version leaves it that of the forecasts."""
+    if models.engine_key == settings.engine:
+        return f"suffice-{models.forecaster.version}"
+    return f"suffice-{hashlib.sha256(models.version.encode()).hexdigest()[:12]}"
 
 
 def next_queue(versions: Iterable[str | None]) -> str:

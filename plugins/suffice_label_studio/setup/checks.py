@@ -72,7 +72,7 @@ class ProjectChecks:
             )
         if state != registration.CONNECTED:
             raise registration.unreachable(url)
-        if self._ours["model_version"] != versions.for_weights(self.workspace.forecaster.version):
+        if self._ours["model_version"] != versions.for_models(self.workspace.models(self.settings), self.settings):
             raise Caution(f"The backend at {url} has other models. Restart it with this machine's SUFFICE_MODELS.")
         return f"Label Studio reaches it at {url}."
 

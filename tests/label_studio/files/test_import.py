@@ -25,7 +25,7 @@ from tests.support.detections import results_of, tasks_in, write_coco
 SLOW_PUSH = """
 import time
 from suffice import cli
-from suffice_label_studio.importing import push, tasks
+from suffice_label_studio.files import push, tasks
 push.BATCH_TASKS, make = 2, tasks.TaskMaker.task
 tasks.TaskMaker.task = lambda *arguments: time.sleep(0.3) or make(*arguments)
 cli.main()

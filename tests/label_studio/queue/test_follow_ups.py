@@ -31,7 +31,7 @@ def outline(left, name, label="Plant"):
 def mask_from(prompt, name, confidence, width):
     (drawn,), mask = prompts.bare_prompts(prompt, CONFIG), np.zeros((100, 100), bool)
     mask[10:30, int(drawn.bounds.x0) :][:, :width] = True
-    made, _ = masks.of(masks.planned(drawn, CONFIG, Settings()), Segmentation(mask, confidence), CONFIG)
+    made, _ = masks.of(masks.planned(drawn, CONFIG, Settings(), "grabcut"), Segmentation(mask, confidence), CONFIG)
     return made | {"id": name}
 
 
