@@ -39,7 +39,7 @@ class Workspace:
     def settings_for(self, project: str) -> Settings:
         return self.settings.updated(self.store.document(project, "settings"), "the project's settings")
 
-    def news(self, project: str) -> threading.Event:
+    def wake_event(self, project: str) -> threading.Event:
         """What that project's scheduler waits for, if this process runs it."""
         return self._news.setdefault(project, threading.Event())
 

@@ -15,7 +15,7 @@ import suffice
 from suffice import SufficeError
 from suffice.imaging import limits
 from suffice.imaging.images import data_url
-from suffice.prelabel.masks import Masks
+from suffice.prelabel.masks import PackedMasks
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats
 
@@ -75,9 +75,9 @@ def test_a_large_image_within_the_limit_is_read_without_pillows_warning():
 
 def test_a_prelabels_masks_are_unpacked_one_at_a_time():
     packed = base64.b64encode(zlib.compress(bytes(1000 * 1000 // 8))).decode()
-    masks = Masks(1000, 1000, [0.9] * 100, [packed] * 100)
+    masks = PackedMasks(1000, 1000, [0.9] * 100, [packed] * 100)
     tracemalloc.start()
-    assert sum(each.mask.size for each in masks.of(range(100))) == 100 * 1000 * 1000
+    assert sum(each.mask.size for each in masks.cutouts(range(100))) == 100 * 1000 * 1000
     _, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most < 5 * 1000 * 1000

@@ -208,7 +208,7 @@ def test_the_loop_outlasts_a_lost_server_and_a_webhook_wakes_it(new_project, run
     run("connect", project.address, "--budget", "1m")
     workspace, send, waits = Workspace(), Client.send, []
     opened = workspace.project(project.address)
-    news = workspace.news(opened.key)
+    news = workspace.wake_event(opened.key)
 
     def lost(*_, **__):
         raise SufficeError("No answer.")

@@ -17,7 +17,7 @@ from suffice.imaging.shapes import fill, iou
 from suffice.runtime import priority
 from suffice.segment.sam import encoder, weights
 from suffice.segment.sam.engine import closest_tile
-from suffice.segment.sam.network import Hardware, Network
+from suffice.segment.sam.network import Hardware, SamNetwork
 
 pytestmark = pytest.mark.slow
 SIDE = 256  # needs padded windows, as 512 does
@@ -25,7 +25,7 @@ SIDE = 256  # needs padded windows, as 512 does
 
 @pytest.fixture(scope="module")
 def network():
-    return Network(None, Hardware(torch.device("cpu"), torch.float32, SIDE))
+    return SamNetwork(None, Hardware(torch.device("cpu"), torch.float32, SIDE))
 
 
 @pytest.fixture

@@ -11,13 +11,13 @@ from suffice.store import Store
 
 def test_many_writers_may_create_and_share_one_store(tmp_path):
     def write(number):
-        Store(tmp_path / "store").save_outlook(str(number), "model", RawForecast(number / 100, [[1, 2]], False))
+        Store(tmp_path / "store").save_raw_forecast(str(number), "model", RawForecast(number / 100, [[1, 2]], False))
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(40)))
     store = Store(tmp_path / "store")
-    assert [store.outlook(str(number), "model").ambiguity for number in range(40)] == [n / 100 for n in range(40)]
-    assert store.outlook("1", "another model") is None
+    assert [store.raw_forecast(str(number), "model").ambiguity for number in range(40)] == [n / 100 for n in range(40)]
+    assert store.raw_forecast("1", "another model") is None
 
 
 def test_a_store_of_format_1_keeps_its_projects(tmp_path):
@@ -28,7 +28,7 @@ def test_a_store_of_format_1_keeps_its_projects(tmp_path):
             PRAGMA user_version = 1;
         """)
     store = Store(tmp_path / "store")
-    assert store.document("p", "settings") == {"engine": "sam2"} and store.outlook("1", "model") is None
+    assert store.document("p", "settings") == {"engine": "sam2"} and store.raw_forecast("1", "model") is None
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -70,7 +70,7 @@ def test_logistic_regression_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     features = random.uniform(-1, 1, (300, 3))
     labels = random.random(300) < 1 / (1 + np.exp(-features @ [2, -1, 0] - 0.5))
-    ours = regression.fit_logistic(regression.blank(features), features, labels, np.full(3, 0.5))
+    ours = regression.fit_logistic(regression.untrained(features), features, labels, np.full(3, 0.5))
     theirs = LogisticRegression(C=0.5, tol=1e-8).fit(ours.terms(features)[:, :-1], labels)
     assert ours.weights == pytest.approx([*theirs.coef_[0], *theirs.intercept_], abs=0.01)
 
@@ -78,7 +78,7 @@ def test_logistic_regression_agrees_with_scikit_learn():
 def test_features_that_tell_nothing_give_chances_near_the_true_share():
     random = np.random.default_rng(0)
     features, ious = random.normal(size=(600, 20)), random.beta(8, 2, 600)
-    start, variances = regression.blank(features), np.full(20, 0.005)
+    start, variances = regression.untrained(features), np.full(20, 0.005)
     fitted, unseen = regression.cross_fit(start, features, grade(ious), variances, np.arange(600) % 5)
     chances = ToolModel(fitted, np.quantile(grade(ious) - unseen, levels())).chances(
         random.normal(size=(200, 20)), 0.85

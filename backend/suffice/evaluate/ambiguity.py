@@ -34,8 +34,8 @@ def compare(examples: Sequence[Example], side: str, folds: int, settings: Settin
         if len(set(clear[members & rows.scored])) < 2:
             raise SufficeError(f"Every scored image of {rows.datasets[members][0]} has the same ambiguity label.")
     features = {
-        "SVM on deep features": np.array([describe_content(each.sight.tokens) for each in rows.samples]),
-        "SVM on HOG": np.array([baselines.gradients(each.sight.small) for each in rows.samples]),
+        "SVM on deep features": np.array([describe_content(each.view.tokens) for each in rows.samples]),
+        "SVM on HOG": np.array([baselines.gradients(each.view.small) for each in rows.samples]),
     }
     found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(clear), 2)))  # a score and a chance
     for out in rows.folds(folds):
@@ -46,7 +46,7 @@ def compare(examples: Sequence[Example], side: str, folds: int, settings: Settin
         found["Fine-tuned last block"][out] = fine_tuned(backbone, rows.pick(~out), clear[~out], unseen)
         for name, each in features.items():
             found[name][out] = baselines.cubic_svm(each[~out], clear[~out], rows.groups[~out], each[out])
-        maps = [read_scene(model.networks, each.sight.tokens).saliency for each in unseen]
+        maps = [read_scene(model.networks, each.view.tokens).saliency for each in unseen]
         found[WINDOWS][out, 0] = [baselines.window_lead(each) for each in maps]
         found[COUNT][out, 0] = [-baselines.salient_objects(each) for each in maps]
     methods = {

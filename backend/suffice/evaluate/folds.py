@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.errors import SufficeError
-from suffice.train.samples import Sample, deal
+from suffice.train.samples import Sample, assign_folds
 
 FEWEST_IMAGES, FEWEST_GROUPS = 20, 5  # scored, in each set
 
@@ -41,7 +41,7 @@ class Rows:
 
     def folds(self, count: int) -> list[np.ndarray]:
         """Each holds a share of every set's scored groups, whole."""
-        dealt = deal(self.pick(self.scored), count)
+        dealt = assign_folds(self.pick(self.scored), count)
         return [np.isin(self.groups, self.groups[self.scored][dealt == fold]) for fold in np.unique(dealt)]
 
     def pick(self, wanted: np.ndarray) -> list[Sample]:

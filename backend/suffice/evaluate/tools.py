@@ -63,7 +63,7 @@ def compare(
             for out in protocol.folds:
                 _forecast(rows, protocol, out, settings.quality, track)
         cuts = Cuts.of(samples, {each.name: each.salient for each in protocols}, loaded, track)
-    overall, outcomes = np.array([global_features(each.sight.small) for each in rows.samples]), []
+    overall, outcomes = np.array([global_features(each.view.small) for each in rows.samples]), []
     for engine, protocol in product(loaded, protocols):
         results = [_compare(rows, protocol, engine, tool, cuts, overall, settings.quality) for tool in PROMPTED]
         outcomes.append(ToolResults(f"{engine}, {protocol.name}", *zip(*results, strict=True)))
@@ -86,7 +86,7 @@ def _forecast(rows: Rows, protocol: _Protocol, out: np.ndarray, quality: float, 
                 [model.regression.predict(features), model.chances(features, quality)]
             )
     for each in unseen:
-        protocol.salient[each] = salient(each.sight.chances(read_scene(networks, each.sight.tokens)))
+        protocol.salient[each] = salient(each.view.chances(read_scene(networks, each.view.tokens)))
 
 
 def _compare(

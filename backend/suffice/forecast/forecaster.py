@@ -19,11 +19,11 @@ from suffice.runtime.threads import WORKERS
 from suffice.segment import Engine
 from suffice.settings import Settings
 from suffice.store import Store
-from suffice.store.images import StoredImage
+from suffice.store.images import ImageLookup
 
 if TYPE_CHECKING:
     from suffice.forecast.backbone import Backbone
-    from suffice.forecast.models import Models
+    from suffice.forecast.models import ForecastModels
 
 RunModels = Callable[[bytes, Sequence[Box], str], RawForecast]  # of an image's content, its boxes and an engine
 
@@ -36,17 +36,17 @@ class Forecaster:
         self._stored, self._backbone_folder = ModelFiles.read(settings.models or SHIPPED), settings.backbone
         self.version, self._tools = self._stored.version, self._stored.tools()
         self._store, self._engine = store, engine
-        self._loaded: tuple[Backbone, Models] | None = None
+        self._loaded: tuple[Backbone, ForecastModels] | None = None
         self._loading = threading.Lock()
         self._working = threading.Semaphore(WORKERS)
 
-    def load(self) -> "tuple[Backbone, Models]":
+    def load(self) -> "tuple[Backbone, ForecastModels]":
         with self._loading:
             if self._loaded is None:
                 from suffice.forecast.backbone import Backbone
-                from suffice.forecast.models import Models
+                from suffice.forecast.models import ForecastModels
 
-                self._loaded = Backbone(self._backbone_folder), Models.of(self._stored)
+                self._loaded = Backbone(self._backbone_folder), ForecastModels.of(self._stored)
             return self._loaded
 
     def forecast(
@@ -64,12 +64,12 @@ class Forecaster:
         engine, store = self._checked(settings.engine), self._store()
         boxes = task.boxes_in_shares[:: -(-len(task.boxes_in_shares) // MOST_BOXES) or 1]
         model = f"{self.version}/{engine}" + "".join(f"/{b.x0:.4f},{b.y0:.4f},{b.x1:.4f},{b.y1:.4f}" for b in boxes)
-        image = StoredImage(store, read, project, task.image)
-        outlook = image.recall(lambda digest: store.outlook(digest, model))
-        if outlook is None:
-            outlook = (look or self.look)(image.content, boxes, engine)
-            store.save_outlook(image.digest, model, outlook)
-        return self._at_quality(outlook, settings)
+        image = ImageLookup(store, read, project, task.image)
+        raw_forecast = image.find(lambda digest: store.raw_forecast(digest, model))
+        if raw_forecast is None:
+            raw_forecast = (look or self.look)(image.content, boxes, engine)
+            store.save_raw_forecast(image.digest, model, raw_forecast)
+        return self._at_quality(raw_forecast, settings)
 
     def look(self, content: bytes, boxes: Sequence[Box], engine: str) -> RawForecast:
         with self._working:
@@ -98,21 +98,21 @@ class Forecaster:
 
     def _look(self, image: Image, boxes: Sequence[Box], engine: str) -> RawForecast:
         backbone, models = self.load()
-        from suffice.forecast.tool_features import Closeup, ImageView
+        from suffice.forecast.tool_features import BoxView, ImageView
 
-        (height, width), sight, grades = image.shape[:2], ImageView.whole(image, backbone), []
+        (height, width), view, grades = image.shape[:2], ImageView.whole(image, backbone), []
         for shares in boxes:
             box = shares.scaled(width, height)
             with suppress(PromptError):  # a box that encloses no pixel says nothing
-                closeup = Closeup.of(image, box, {engine: self._engine(engine).segment(image, box)}, backbone)
-                grades.append(models.grades(closeup.sight, engine, closeup.made[engine]))
-        ambiguity = models.ambiguity.probability(image, sight.tokens, backbone)
-        return RawForecast(ambiguity, grades or [models.grades(sight, engine)], boxed=bool(grades))
+                box_view = BoxView.of(image, box, {engine: self._engine(engine).segment(image, box)}, backbone)
+                grades.append(models.grades(box_view.view, engine, box_view.made[engine]))
+        ambiguity = models.ambiguity.probability(image, view.tokens, backbone)
+        return RawForecast(ambiguity, grades or [models.grades(view, engine)], boxed=bool(grades))
 
-    def _at_quality(self, outlook: RawForecast, settings: Settings) -> Forecast:
+    def _at_quality(self, raw_forecast: RawForecast, settings: Settings) -> Forecast:
         chances, ious = {}, {}
-        for tool, grades in zip(PROMPTED, zip(*outlook.grades, strict=True), strict=True):
-            model = self._tools[ToolModelKey(settings.engine, tool, outlook.boxed)]
+        for tool, grades in zip(PROMPTED, zip(*raw_forecast.grades, strict=True), strict=True):
+            model = self._tools[ToolModelKey(settings.engine, tool, raw_forecast.boxed)]
             chances[tool] = round(fmean(model.chance(each, settings.quality) for each in grades), DIGITS)
             ious[tool] = round(fmean(map(model.expected_iou, grades)), DIGITS)
-        return Forecast(round(outlook.ambiguity, DIGITS), chances, ious)
+        return Forecast(round(raw_forecast.ambiguity, DIGITS), chances, ious)

@@ -15,7 +15,7 @@ from suffice.segment import Segmentation
 
 
 @dataclass(frozen=True)
-class Models:
+class ForecastModels:
     """Ambiguity has networks of its own, so that either side can be trained while the other stays as it was."""
 
     ambiguity: AmbiguityModel
@@ -23,7 +23,7 @@ class Models:
     tools: dict[ToolModelKey, ToolModel]
 
     @classmethod
-    def of(cls, stored: ModelFiles) -> "Models":
+    def of(cls, stored: ModelFiles) -> "ForecastModels":
         linear = (stored.linear(f"ambiguity/{name}/") for name in ("content", "verdict"))
         ambiguity = AmbiguityModel(_networks(stored, "ambiguity/networks/"), *linear)
         return cls(ambiguity, _networks(stored, "saliency/"), stored.tools())
@@ -37,9 +37,9 @@ class Models:
             parts[question.prefix] = vars(model.regression) | {"errors": model.errors}
         return {prefix + name: each for prefix, part in parts.items() for name, each in part.items()}
 
-    def grades(self, sight: ImageView, engine: str, from_box: Segmentation | None = None) -> list[float]:
+    def grades(self, view: ImageView, engine: str, from_box: Segmentation | None = None) -> list[float]:
         """Predicted for a box and for a contour."""
-        features: np.ndarray = tool_features.describe(sight, read_scene(self.saliency, sight.tokens), from_box)
+        features: np.ndarray = tool_features.describe(view, read_scene(self.saliency, view.tokens), from_box)
         models = (self.tools[ToolModelKey(engine, tool, from_box is not None)] for tool in PROMPTED)
         return [float(model.regression.predict(features)) for model in models]
 

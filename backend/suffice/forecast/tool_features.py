@@ -18,8 +18,8 @@ from suffice.imaging.masks import rim, scale_mask, stretch
 from suffice.imaging.shapes import Box, bounding_box, fill, iou
 from suffice.runtime.priority import give_way
 from suffice.segment import Segmentation
+from suffice.segment.crop import PromptCrop
 from suffice.segment.grabcut import GrabCut
-from suffice.segment.window import Window
 
 LOOSENESS = 0.02  # of a simulated box, on each side
 LARGE = 150  # pixels across, beyond which an object gets no easier
@@ -46,37 +46,37 @@ class ImageView:
 
 
 @dataclass(frozen=True)
-class Closeup:
-    sight: ImageView
-    made: dict[str, Segmentation]  # from the box, by engine, and as large as the sight
+class BoxView:
+    view: ImageView
+    made: dict[str, Segmentation]  # from the box, by engine, and as large as the view
 
     @classmethod
-    def of(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "Closeup":
-        place = Window(image, box).place
+    def of(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "BoxView":
+        place = PromptCrop(image, box).place
         around = np.s_[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
         crop = ImageView.whole(image[around], backbone)
 
         def scaled(mask: Mask) -> Mask:
             return scale_mask(mask[around], *crop.inside.shape)
 
-        sight = ImageView(crop.small, crop.tokens, crop.zoom, scaled(fill(box, *image.shape[:2])))
-        return cls(sight, {name: Segmentation(scaled(each.mask), each.confidence) for name, each in made.items()})
+        view = ImageView(crop.small, crop.tokens, crop.zoom, scaled(fill(box, *image.shape[:2])))
+        return cls(view, {name: Segmentation(scaled(each.mask), each.confidence) for name, each in made.items()})
 
 
-def describe(sight: ImageView, scene: SceneMaps, from_box: Segmentation | None = None) -> np.ndarray:
-    chances = sight.chances(scene)
+def describe(view: ImageView, scene: SceneMaps, from_box: Segmentation | None = None) -> np.ndarray:
+    chances = view.chances(scene)
     estimate = salient(chances)
     box, contour = simulate_prompts(estimate)
     give_way()
-    from_box = from_box or GrabCut().segment(sight.small, _loosened(box))
+    from_box = from_box or GrabCut().segment(view.small, _loosened(box))
     give_way()
-    from_contour = GrabCut().segment(sight.small, contour)
+    from_contour = GrabCut().segment(view.small, contour)
     shares = [iou(from_box.mask, from_contour.mask)]
     for found in from_box, from_contour:
         shared = chances[found.mask].sum()
         shares += [found.confidence, iou(found.mask, estimate), shared / (found.mask.sum() + chances.sum() - shared)]
-    shape = _shape(sight, scene, chances, estimate)
-    return np.concatenate([list(map(log_odds, shares)), shape, _boundary(sight.tokens, chances)]).astype(np.float32)
+    shape = _shape(view, scene, chances, estimate)
+    return np.concatenate([list(map(log_odds, shares)), shape, _boundary(view.tokens, chances)]).astype(np.float32)
 
 
 def _loosened(box: Box) -> Box:
@@ -84,12 +84,12 @@ def _loosened(box: Box) -> Box:
     return Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down)
 
 
-def _shape(sight: ImageView, scene: SceneMaps, chances: np.ndarray, estimate: Mask) -> list[float]:
+def _shape(view: ImageView, scene: SceneMaps, chances: np.ndarray, estimate: Mask) -> list[float]:
     """Large, compact, certain and alone is easy."""
     size, doubt = np.sqrt(estimate.sum()), (chances * (1 - chances)).sum() + 1
     return [
         np.log(estimate.mean()),
-        np.log(min(size * sight.zoom, LARGE)),
+        np.log(min(size * view.zoom, LARGE)),
         log_odds(estimate.sum() / fill(bounding_box(estimate), *estimate.shape).sum()),
         np.log1p(rim(estimate).sum() / size),
         log_odds(chances[estimate].mean()),

@@ -19,12 +19,12 @@ from suffice.errors import ImageError, SufficeError
 from suffice.imaging.images import for_browser, read_file
 from suffice.imaging.shapes import Box
 from suffice.planning.plan import Plan, check, make_plan
-from suffice.prelabel.masks import SCHEMA, Masks, cut
+from suffice.prelabel.masks import SCHEMA, PackedMasks, make_masks
 from suffice.runtime.progress import Track
 from suffice.servers.protocol import Importer
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.store.images import StoredImage
+from suffice.store.images import ImageLookup
 from suffice.workers.forecasting import looking
 from suffice.workers.pool import Workers, start_workers
 from suffice.workspace import Workspace
@@ -68,7 +68,9 @@ class PrelabelJob:
             stored = self._stored(item, digest) if digest else None
             image = for_browser(read_file(item.file)) if item.file and not item.task.image else item.task.image
             place = assignment.rank / (len(examined) + 1)
-            yield Prelabel(item, image, stored.of(item.sketches) if stored else [], assignment, bool(plan.goal), place)
+            yield Prelabel(
+                item, image, stored.cutouts(item.sketches) if stored else [], assignment, bool(plan.goal), place
+            )
 
     def _attempt(self, pool: Workers, item: NewTask) -> ExaminedItem | None:
         try:
@@ -80,11 +82,11 @@ class PrelabelJob:
     def _examine(self, pool: Workers, item: NewTask) -> ExaminedItem:
         task, store, key = item.task, self.workspace.store, None if item.file else self.importer.key
         read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, task)
-        image = StoredImage(store, read, key, task.image)
+        image = ImageLookup(store, read, key, task.image)
         if item.sketches:
-            masks = image.recall(partial(self._stored, item))
+            masks = image.find(partial(self._stored, item))
             if masks is None:
-                masks = pool.run(partial(cut, image.content, item.sketches, self.settings.engine))
+                masks = pool.run(partial(make_masks, image.content, item.sketches, self.settings.engine))
                 store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
             task = self._with_masks(item, masks)
         forecast = self.workspace.models(self.settings).forecaster.forecast(
@@ -92,7 +94,7 @@ class PrelabelJob:
         )
         return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
 
-    def _with_masks(self, item: NewTask, masks: Masks) -> Task:
+    def _with_masks(self, item: NewTask, masks: PackedMasks) -> Task:
         """The tools are forecast from the boxes of the doubtful masks, since only those are drawn again."""
         confidences, doubtful = [], []
         for sketch, confidence in zip(item.sketches, masks.confidences, strict=True):
@@ -106,7 +108,7 @@ class PrelabelJob:
         proposed = (*(item.task.proposed or ()), *confidences) or None
         return replace(item.task, boxes_in_shares=tuple(doubtful), proposed=proposed)
 
-    def _stored(self, item: NewTask, digest: str) -> Masks | None:
+    def _stored(self, item: NewTask, digest: str) -> PackedMasks | None:
         found = self.workspace.store.masks(digest, self._recipe(item))
         return SCHEMA.load(found) if found else None
 

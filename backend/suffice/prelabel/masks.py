@@ -17,13 +17,13 @@ from suffice.workspace import Workspace
 
 @stored("height", "width", "confidences", "packed")
 @dataclass(frozen=True)
-class Masks:
+class PackedMasks:
     height: int
     width: int
     confidences: list[float | None]  # for each sketch; None where it encloses no pixel
     packed: list[str]
 
-    def of(self, sketches: Sequence[Sketch]) -> Iterator[Cutout]:
+    def cutouts(self, sketches: Sequence[Sketch]) -> Iterator[Cutout]:
         """Unpack the masks one at a time, since each is as large as the image."""
         found = zip(sketches, self.confidences, self.packed, strict=True)
         return (Cutout(sketch, self._unpack(text), sure) for sketch, sure, text in found if sure is not None)
@@ -33,12 +33,12 @@ class Masks:
         return np.unpackbits(bits, count=self.height * self.width).view(bool).reshape(self.height, self.width)
 
 
-SCHEMA = Schema(Masks, "An image's stored masks")
+SCHEMA = Schema(PackedMasks, "An image's stored masks")
 
 
-def cut(content: bytes, sketches: Sequence[Sketch], engine: str, workspace: Workspace) -> Masks:
+def make_masks(content: bytes, sketches: Sequence[Sketch], engine: str, workspace: Workspace) -> PackedMasks:
     image = decode_image(content)
-    masks = Masks(image.shape[0], image.shape[1], confidences=[], packed=[])
+    masks = PackedMasks(image.shape[0], image.shape[1], confidences=[], packed=[])
     for sketch in sketches:
         try:
             found = workspace.engine(engine).segment(image, sketch.prompt(masks.height, masks.width))

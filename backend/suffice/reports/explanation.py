@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import salient, shrink
-from suffice.forecast.models import Models
+from suffice.forecast.models import ForecastModels
 from suffice.forecast.network import read_scene
 from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim, scale_mask, stretch
@@ -21,7 +21,7 @@ FOREGROUND, MAIN, RIVAL = "#ffd43b", "#339af0", "#ff6b00"
 CONTENDER = 0.15  # the share of people from which an object competes
 
 
-def draw(image: Image, from_box: Mask | None, backbone: Backbone, models: Models, caption: str) -> bytes:
+def draw(image: Image, from_box: Mask | None, backbone: Backbone, models: ForecastModels, caption: str) -> bytes:
     """A PNG. Where a box is known, its mask stands in for the foreground estimate."""
     photo, tokens = shrink(image, SIDE), backbone.tokens(image)
     size, scene = photo.shape[:2], read_scene(models.ambiguity.networks, tokens)

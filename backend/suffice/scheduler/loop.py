@@ -38,14 +38,14 @@ def run_when_possible(workspace: Workspace, address: str) -> None:
         except (SufficeError, OSError) as error:
             if said != str(error):
                 log.warning("%s is not scheduled yet: %s Trying again.", address, said := str(error))
-            workspace.news(address).wait(pause)
+            workspace.wake_event(address).wait(pause)
             pause = max(pause, min(2 * pause, LONGEST_WAIT))
 
 
 def keep_running(scheduler: Scheduler, workspace: Workspace) -> None:
     """A failure and a change of state are each said once. The queue is within the budget meanwhile."""
     project, said, failures = scheduler.project, "", 0
-    news, pause = workspace.news(project.key), workspace.settings_for(project.key).poll_seconds
+    news, pause = workspace.wake_event(project.key), workspace.settings_for(project.key).poll_seconds
     while not workspace.is_stopping:
         news.clear()
         try:

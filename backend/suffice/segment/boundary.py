@@ -8,8 +8,8 @@ import numpy as np
 from suffice.imaging.images import Mask
 from suffice.imaging.shapes import label_pieces
 from suffice.segment.colours import ColourModels, quadratic_terms
+from suffice.segment.crop import CropLevel, PromptCrop
 from suffice.segment.graph import PixelGraph
-from suffice.segment.window import Level, Window
 
 LARGEST_STEP = 3.0  # between scales
 SMOOTHNESS = 6.0
@@ -19,15 +19,15 @@ THIN_WIDTH = 6  # anything wider would have shown at the scale before
 SEARCHED = 2_000_000  # pixels. A larger level only places the boundary more finely, in a narrower band
 
 
-def enlarge(window: Window, scale: float, mask: Mask, models: ColourModels, trust: float = 1) -> Mask:
-    """`mask` is the window's at `scale`; the result is the whole image's. `trust` is how firmly it stands."""
+def enlarge(crop: PromptCrop, scale: float, mask: Mask, models: ColourModels, trust: float = 1) -> Mask:
+    """`mask` is the crop's at `scale`; the result is the whole image's. `trust` is how firmly it stands."""
     steps = math.ceil(math.log(1 / scale, LARGEST_STEP))
     for larger in np.geomspace(scale, 1, steps + 1)[1:].tolist():
-        mask = _sharpen(window.at(larger), mask, models, trust)
-    return window.paste(mask)
+        mask = _sharpen(crop.at(larger), mask, models, trust)
+    return crop.paste(mask)
 
 
-def _sharpen(level: Level, coarse: Mask, models: ColourModels, trust: float) -> Mask:
+def _sharpen(level: CropLevel, coarse: Mask, models: ColourModels, trust: float) -> Mask:
     soft, search = coarse.view(np.uint8) * np.uint8(255), level.free.size <= SEARCHED
     if search:  # blurring widens the band; half of the sharp mask stays in, so that a thin part is not blurred away
         soft = np.asarray(cv2.addWeighted(soft, 0.5, cv2.blur(soft, (3, 3)), 0.5, 0), np.uint8)
@@ -41,7 +41,7 @@ def _sharpen(level: Level, coarse: Mask, models: ColourModels, trust: float) -> 
     return sharp if sharp.any() else mask if mask.any() else level.region
 
 
-def _thin_parts(level: Level, mask: Mask, band: Mask, models: ColourModels) -> Mask:
+def _thin_parts(level: CropLevel, mask: Mask, band: Mask, models: ColourModels) -> Mask:
     """Lines and gaps that a smaller scale could not show: their colour belies their label, up to the boundary."""
     codes = cv2.cvtColor(level.image, cv2.COLOR_BGR2BGR555).view(np.uint16)[..., 0]
     verdict = (np.sign(models.palette_odds) * (np.abs(models.palette_odds) > THIN_ODDS)).astype(np.int8).take(codes)

@@ -8,7 +8,7 @@ from suffice.imaging.images import Image, Mask
 from suffice.segment.colours import OPPONENTS
 
 
-class Terrain:
+class GeodesicGraph:
     """A step to a neighbour costs `flat`, plus however far their colours differ more than is usual."""
 
     def __init__(self, image: Image, flat: float) -> None:

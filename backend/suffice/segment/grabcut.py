@@ -16,9 +16,9 @@ from suffice.imaging.masks import rim
 from suffice.imaging.shapes import Box, Click, Prompt, iou, label_pieces
 from suffice.segment import Segmentation, boundary, confidence, priors
 from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
-from suffice.segment.confidence import Cues, mean_over, reach, soft_iou
+from suffice.segment.crop import CropLevel, PromptCrop, check_input
+from suffice.segment.cues import Cues, common_cues, mean_over, reach, soft_iou
 from suffice.segment.graph import PixelGraph
-from suffice.segment.window import Level, Window, check
 
 PIXELS = 6000  # the prompt's area in the small copy
 ROUNDS = 2
@@ -36,11 +36,11 @@ SLIVER = 0.1  # a second opinion that fills less of the box is all edge, and so 
 
 
 @dataclass(frozen=True)
-class Cut:
+class CoarseCut:
     """GrabCut's answer on the small copy."""
 
     scale: float
-    level: Level
+    level: CropLevel
     mask: Mask
     graph: PixelGraph
     models: ColourModels
@@ -56,20 +56,20 @@ class GrabCut:
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
         """The mask, and the cues from which its confidence is estimated."""
-        check(image, prompt, clicks)
-        window = Window(image, prompt or _box_from_clicks(image, clicks), clicks)
-        small = cut(window)
+        check_input(image, prompt, clicks)
+        crop = PromptCrop(image, prompt or _box_from_clicks(image, clicks), clicks)
+        small = cut(crop)
         strict = small.graph.cut((small.colour_odds + small.prior).take(small.graph.pixels) - STRICTNESS)
         mask, edges = small.mask, _edges(small.level.image)
         if isinstance(prompt, Box) and not clicks and strict.sum() > SLIVER * small.level.region.sum():
             # The prior may have filled gaps in the object.
             mask = max(mask, strict, key=lambda each: _plausibility(each, small.level.region, edges))
-        return boundary.enlarge(window, small.scale, mask, small.models), _cues(window, small, mask, strict, edges)
+        return boundary.enlarge(crop, small.scale, mask, small.models), _cues(crop, small, mask, strict, edges)
 
 
-def cut(window: Window) -> Cut:
-    scale = window.scale_for(PIXELS)
-    level, from_box = window.at(scale), isinstance(window.prompt, Box)
+def cut(crop: PromptCrop) -> CoarseCut:
+    scale = crop.scale_for(PIXELS)
+    level, from_box = crop.at(scale), isinstance(crop.prompt, Box)
     inward = priors.inwardness(level.region)
     edge, centre, power = BOX_PRIOR if from_box else CONTOUR_PRIOR
     prior = edge + (centre - edge) * inward**power + (priors.enclosure(level) if from_box else 0)
@@ -81,7 +81,7 @@ def cut(window: Window) -> Cut:
     return _iterate(scale, level, start, prior, spans=from_box and not (level.clicks or level.drawn.all()))
 
 
-def _iterate(scale: float, level: Level, start: Mask, prior: np.ndarray, spans: bool) -> Cut:
+def _iterate(scale: float, level: CropLevel, start: Mask, prior: np.ndarray, spans: bool) -> CoarseCut:
     """`spans` says that the object reaches across the region, as it does across a box drawn around it."""
     terms = quadratic_terms(level.image)
     graph = PixelGraph(level.image, level.free, level.certain, SMOOTHNESS)
@@ -100,7 +100,7 @@ def _iterate(scale: float, level: Level, start: Mask, prior: np.ndarray, spans: 
         mask = next(each for each in (found, mask, level.region) if each.any())
         masks.append(mask)
     assert models
-    return Cut(scale, level, mask, graph, models, colour_odds, masks[0], prior)
+    return CoarseCut(scale, level, mask, graph, models, colour_odds, masks[0], prior)
 
 
 def _spans(mask: Mask, region: Mask) -> bool:
@@ -122,9 +122,9 @@ def _edges(image: Image) -> np.ndarray:
 def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
     """Around what is nearer to the positive clicks than to the negative ones or the image's border."""
     height, width = image.shape[:2]
-    window = Window(image, Box(0, 0, width, height), clicks)
-    scale = window.scale_for(2 * PIXELS)
-    level = window.at(scale)
+    crop = PromptCrop(image, Box(0, 0, width, height), clicks)
+    scale = crop.scale_for(2 * PIXELS)
+    level = crop.at(scale)
     prior = priors.clicks_alone(level)
     mask = _iterate(scale, level, prior > 0, prior, spans=False).mask
     pieces = label_pieces(mask)
@@ -132,11 +132,11 @@ def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
     return level.grid.box_around(clicked if clicked.any() else mask, margin=0.02)
 
 
-def _cues(window: Window, small: Cut, mask: Mask, strict: Mask, edges: np.ndarray) -> Cues:
+def _cues(crop: PromptCrop, small: CoarseCut, mask: Mask, strict: Mask, edges: np.ndarray) -> Cues:
     """Whether the mask would stand if the evidence were a little different, and how clear its edges are."""
     level, odds = small.level, small.colour_odds + small.prior
     region, smooth = level.region, cv2.GaussianBlur(odds, (0, 0), 2)
-    return confidence.cues(window, level, mask, small.colour_odds) | {
+    return common_cues(crop, level, mask, small.colour_odds) | {
         "steady": iou(mask, small.first_mask),
         "as_expected": iou(mask, (small.prior > small.prior[region].mean()) & region),
         "firm": log_odds(iou(small.mask, strict)),

@@ -4,8 +4,8 @@ import numpy as np
 
 from suffice.imaging.images import Mask
 from suffice.imaging.shapes import depth, label_pieces
-from suffice.segment.geodesic import Terrain
-from suffice.segment.window import Level
+from suffice.segment.crop import CropLevel
+from suffice.segment.geodesic import GeodesicGraph
 
 # Geodesic distances are in levels of colour. A step across a flat surface costs little on the way in from
 # the background, which may be wide, and more on the way from a click, which should stay local.
@@ -24,31 +24,31 @@ def inwardness(region: Mask) -> np.ndarray:
     return np.asarray(distance / deepest[pieces])
 
 
-def enclosure(level: Level) -> np.ndarray:
+def enclosure(level: CropLevel) -> np.ndarray:
     """Log odds from -1, for a pixel that the background reaches without crossing an edge, to 1."""
     outside = depth(level.region) <= 1 if level.region.all() else ~level.region
     if not (level.free & ~outside).any():
         return np.zeros(outside.shape)
-    distance = Terrain(level.image, BACKGROUND_STEP).distance(outside)
+    distance = GeodesicGraph(level.image, BACKGROUND_STEP).distance(outside)
     return np.asarray(np.minimum(distance / distance[level.free].mean(), 2) - 1)
 
 
-def click_odds(level: Level, step: float = CLICK_STEP) -> np.ndarray:
+def click_odds(level: CropLevel, step: float = CLICK_STEP) -> np.ndarray:
     """A click speaks for the surface that it is on, and fades across edges."""
-    on, off = _click_distances(level, Terrain(level.image, step))
+    on, off = _click_distances(level, GeodesicGraph(level.image, step))
     return np.asarray(CLICK_ODDS * (np.exp(-on / CLICK_FADE) - np.exp(-off / CLICK_FADE)))
 
 
-def clicks_alone(level: Level) -> np.ndarray:
+def clicks_alone(level: CropLevel) -> np.ndarray:
     """Log odds by whether the positive clicks are nearer than the negative ones and the image's border."""
-    terrain = Terrain(level.image, CLICK_STEP)
-    on, off = _click_distances(level, terrain)
-    off = np.minimum(off, terrain.distance(depth(np.ones_like(level.free)) <= 1) + CLICK_FADE)
+    graph = GeodesicGraph(level.image, CLICK_STEP)
+    on, off = _click_distances(level, graph)
+    off = np.minimum(off, graph.distance(depth(np.ones_like(level.free)) <= 1) + CLICK_FADE)
     return np.asarray(CLICK_ODDS * (off / (on + off + 1e-6) - HALFWAY))
 
 
-def _click_distances(level: Level, terrain: Terrain) -> tuple[np.ndarray, np.ndarray]:
+def _click_distances(level: CropLevel, graph: GeodesicGraph) -> tuple[np.ndarray, np.ndarray]:
     on, off = np.zeros((2, *level.free.shape), bool)
     for row, column, positive in level.clicks:
         (on if positive else off)[row, column] = True
-    return terrain.distance(on), terrain.distance(off)
+    return graph.distance(on), graph.distance(off)

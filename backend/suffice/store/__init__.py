@@ -35,7 +35,7 @@ COMMIT;
 Document = Literal[
     "settings", "plan", "restore", "classes", "queue", "schedule", "follow_ups", "labels", "status", "times"
 ]
-OUTLOOK = Schema(RawForecast, "A stored forecast")
+RAW_FORECAST = Schema(RawForecast, "A stored forecast")
 
 T = TypeVar("T")
 
@@ -51,12 +51,17 @@ class Store:
             if found < FORMAT:
                 database.executescript(SCHEMA)
 
-    def outlook(self, digest: str, model: str) -> RawForecast | None:
+    def raw_forecast(self, digest: str, model: str) -> RawForecast | None:
         found = self._read("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
-        return OUTLOOK.load(found[0]) if found else None
+        return RAW_FORECAST.load(found[0]) if found else None
 
-    def save_outlook(self, digest: str, model: str, outlook: RawForecast) -> None:
-        self._run("INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)", digest, model, json.dumps(OUTLOOK.dump(outlook)))
+    def save_raw_forecast(self, digest: str, model: str, raw_forecast: RawForecast) -> None:
+        self._run(
+            "INSERT OR REPLACE INTO outlooks VALUES (?, ?, ?)",
+            digest,
+            model,
+            json.dumps(RAW_FORECAST.dump(raw_forecast)),
+        )
 
     def masks(self, digest: str, recipe: str) -> dict[str, Any]:
         """Empty if none were saved."""

@@ -9,13 +9,13 @@ from suffice.store import Store
 T = TypeVar("T")
 
 
-class StoredImage:
+class ImageLookup:
     def __init__(self, store: Store, read: Callable[[], bytes], project: str | None, address: str) -> None:
         """Without a `project`, the address is that of a file, whose content is read each time."""
         self._store, self._read = store, read
         self._key = _digest(repr((project, address)).encode()) if project else None
         self._content: bytes | None = None
-        self.digest = ""  # known after `recall`
+        self.digest = ""  # known after `find`
 
     @property
     def content(self) -> bytes:
@@ -23,7 +23,7 @@ class StoredImage:
             self._content = self._read()
         return self._content
 
-    def recall(self, find: Callable[[str], T | None]) -> T | None:
+    def find(self, find: Callable[[str], T | None]) -> T | None:
         """What `find` has under the image's digest. The image is fetched only if its address leads to nothing."""
         if self._key and (seen := self._store.digest_at(self._key)) and (found := find(seen)):
             self.digest = seen

@@ -9,8 +9,8 @@ from suffice.forecast.backbone import Backbone
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads
 from suffice.train.networks import fit_networks
-from suffice.train.regression import blank, cross_fit, fit_logistic
-from suffice.train.samples import Sample, deal
+from suffice.train.regression import cross_fit, fit_logistic, untrained
+from suffice.train.samples import Sample, assign_folds
 
 NETWORKS = 5
 CONTENT_VARIANCE = 1.0  # shared among all of its features
@@ -26,22 +26,22 @@ def fit_ambiguity(
     judged = [each for each in useful if each.ambiguous is not None]
     labels = np.array([each.ambiguous for each in judged], float)
 
-    features = np.array([describe_content(each.sight.tokens) for each in judged])
+    features = np.array([describe_content(each.view.tokens) for each in judged])
     variances = np.full(features.shape[1], CONTENT_VARIANCE / features.shape[1])
-    first = start.content if start else blank(features)
-    content, unseen = cross_fit(first, features, labels, variances, deal(judged, 10))
+    first = start.content if start else untrained(features)
+    content, unseen = cross_fit(first, features, labels, variances, assign_folds(judged, 10))
 
     def describe(sample: Sample) -> np.ndarray:
-        return describe_signs([stranger[sample]], sample.example.read_image(), sample.sight.tokens, backbone)
+        return describe_signs([stranger[sample]], sample.example.read_image(), sample.view.tokens, backbone)
 
     signs = np.column_stack([list(track(in_threads(describe, judged), "Looking closer", len(judged))), unseen])
     variances = np.full(signs.shape[1], VERDICT_VARIANCE)
-    verdict = fit_logistic(start.verdict if start else blank(signs), signs, labels, variances)
+    verdict = fit_logistic(start.verdict if start else untrained(signs), signs, labels, variances)
     return AmbiguityModel(networks, content, verdict)
 
 
 def forecast_ambiguity(
     model: AmbiguityModel, samples: Sequence[Sample], backbone: Backbone, track: Track
 ) -> np.ndarray:
-    found = in_threads(lambda each: model.probability(each.example.read_image(), each.sight.tokens, backbone), samples)
+    found = in_threads(lambda each: model.probability(each.example.read_image(), each.view.tokens, backbone), samples)
     return np.array(list(track(found, "Forecasting ambiguity", len(samples))))

@@ -11,7 +11,7 @@ from suffice.forecast.backbone import normalised
 from suffice.forecast.network import SceneNetwork
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads
-from suffice.train.samples import Sample, deal
+from suffice.train.samples import Sample, assign_folds
 
 BATCH, EPOCHS = 16, 8
 FEWEST_STEPS, MOST_STEPS = 40, 800
@@ -29,7 +29,7 @@ def fit_networks(
     Returns them, and for each sample the one that has not seen it.
     """
     networks = _fresh(samples, start) if isinstance(start, int) else copy.deepcopy(list(start))
-    folds = deal(samples, len(networks))
+    folds = assign_folds(samples, len(networks))
 
     def fit(fold: int) -> SceneNetwork:
         seen = [each for each, its in zip(samples, folds, strict=True) if its != fold]
@@ -43,7 +43,7 @@ def fit_networks(
 
 def _fresh(samples: Sequence[Sample], count: int) -> list[SceneNetwork]:
     some = samples[:: len(samples) // 100 + 1]
-    patches = torch.cat([normalised(each.sight.tokens[1:]).flatten(1) for each in some])
+    patches = torch.cat([normalised(each.view.tokens[1:]).flatten(1) for each in some])
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         networks = [SceneNetwork() for _ in range(count)]
@@ -69,13 +69,13 @@ def _train(network: SceneNetwork, samples: list[Sample], start: SceneNetwork | N
 
 
 def _loss(network: SceneNetwork, batch: list[Sample], start: SceneNetwork | None, judging: bool) -> torch.Tensor:
-    maps, disputes = network(torch.stack([each.sight.tokens for each in batch]))
+    maps, disputes = network(torch.stack([each.view.tokens for each in batch]))
     losses = [disputes.sum() * 0]
     for sample, both, dispute in zip(batch, maps, disputes, strict=True):
         wanted = sample.maps
         if wanted is None and start:  # with nothing to learn them from, the maps should stay as they were
             with torch.no_grad():
-                wanted = start(sample.sight.tokens[None])[0][0, int(not sample.outlined)].sigmoid()
+                wanted = start(sample.view.tokens[None])[0][0, int(not sample.outlined)].sigmoid()
         if wanted is not None:
             misfit = cross_entropy(both[int(not sample.outlined)], wanted.float(), reduction="none")
             losses.append(misfit.mean(dim=(1, 2)) @ MAP_WEIGHTS)

@@ -15,7 +15,7 @@ from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import salient
 from suffice.forecast.linear import ToolModel
 from suffice.forecast.manifest import ModelFiles, ToolModelKey
-from suffice.forecast.models import Models
+from suffice.forecast.models import ForecastModels
 from suffice.forecast.network import SceneNetwork, read_scene
 from suffice.imaging.shapes import iou
 from suffice.runtime.progress import Track
@@ -24,7 +24,7 @@ from suffice.segment import load_engine
 from suffice.settings import Settings
 from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
 from suffice.train.samples import Sample, Sampler
-from suffice.train.scores import Contest, Forecasts, Score
+from suffice.train.scores import Contest, HeldOutForecasts, Score
 from suffice.train.tools import fit_saliency, fit_tools, tabulate
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ FEWEST, FEWEST_HELD_OUT = 10, 4  # labelled images
 
 
 @dataclass(frozen=True)
-class Report:
+class TrainingReport:
     version: str
     contests: list[Contest]
     scores: list[Score]
@@ -41,9 +41,9 @@ class Report:
 
 def train(
     examples: Sequence[Example], output: Path, engines: Sequence[str], settings: Settings, fresh: bool, track: Track
-) -> Report:
+) -> TrainingReport:
     """Starts from the models in use, unless `fresh`: then the held-out images decide nothing."""
-    start = None if fresh else Models.of(ModelFiles.read(settings.models or manifest.SHIPPED))
+    start = None if fresh else ForecastModels.of(ModelFiles.read(settings.models or manifest.SHIPPED))
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
     sampler = Sampler(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
     with one_core_a_thread():
@@ -52,7 +52,7 @@ def train(
         models = trainer.improve(samples, start)
     notes = {"quality": settings.quality, "held_out": [vars(each) for each in trainer.scores]}
     manifest.write(output, models.arrays(), notes)
-    return Report(ModelFiles.read(output).version, trainer.contests, trainer.scores)
+    return TrainingReport(ModelFiles.read(output).version, trainer.contests, trainer.scores)
 
 
 @dataclass
@@ -63,7 +63,7 @@ class _Trainer:
     contests: list[Contest] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
 
-    def improve(self, samples: list[Sample], start: Models | None) -> Models:
+    def improve(self, samples: list[Sample], start: ForecastModels | None) -> ForecastModels:
         masked, judged = [s for s in samples if s.trials], [s for s in samples if s.ambiguous is not None]
         lacks = _lack(masked, "masks"), _lack(judged, "ambiguity labels")
         if all(lacks) or (any(lacks) and start is None):
@@ -76,23 +76,23 @@ class _Trainer:
                 log.info("The %s kept: too few %s.", kept, lack)
         ambiguity = start.ambiguity if start and lacks[1] else self._ambiguity(samples, start)
         saliency, tools = (start.saliency, start.tools) if start and lacks[0] else self._tools(masked, start)
-        return Models(ambiguity, saliency, tools)
+        return ForecastModels(ambiguity, saliency, tools)
 
-    def _ambiguity(self, samples: list[Sample], start: Models | None) -> AmbiguityModel:
+    def _ambiguity(self, samples: list[Sample], start: ForecastModels | None) -> AmbiguityModel:
         tune, test = _halves(samples)
         test = [each for each in test if each.ambiguous is not None]
         old = start.ambiguity if start else None
         new = fit_ambiguity(tune, old, self.backbone, self.track)
 
-        def forecasts(model: AmbiguityModel) -> Forecasts:
+        def forecasts(model: AmbiguityModel) -> HeldOutForecasts:
             chances = forecast_ambiguity(model, test, self.backbone, self.track)
-            return Forecasts(test, chances, np.array([each.ambiguous for each in test]))
+            return HeldOutForecasts(test, chances, np.array([each.ambiguous for each in test]))
 
         won = self._wins("ambiguity", None, forecasts(new), forecasts(old) if old else None)
         return old if old and not won else new
 
     def _tools(
-        self, masked: list[Sample], start: Models | None
+        self, masked: list[Sample], start: ForecastModels | None
     ) -> tuple[list[SceneNetwork], dict[ToolModelKey, ToolModel]]:
         tune, test = _halves(masked)
         saliency, readers = fit_saliency(tune, start.saliency if start else None, self.track)
@@ -108,7 +108,7 @@ class _Trainer:
             features, sufficed = table.features[question], table.ious[question] >= self.quality
             old = tools.get(question)
             after, *earlier = (
-                Forecasts(table.samples, model.chances(features, self.quality), sufficed)
+                HeldOutForecasts(table.samples, model.chances(features, self.quality), sufficed)
                 for model in (new, old)
                 if model
             )
@@ -117,7 +117,7 @@ class _Trainer:
                 tools[question] = new
         return saliency, tools
 
-    def _wins(self, model: str, engine: str | None, new: Forecasts, old: Forecasts | None) -> bool:
+    def _wins(self, model: str, engine: str | None, new: HeldOutForecasts, old: HeldOutForecasts | None) -> bool:
         contest = Contest(model, engine, len(new.samples), old.error if old else None, new.error)
         self.contests.append(contest)
         self.scores += (old if old and not contest.replaced else new).scores(model, engine)
@@ -136,5 +136,5 @@ def _lack(samples: list[Sample], what: str) -> str | None:
 
 def _foreground_error(networks: Sequence[SceneNetwork], samples: list[Sample]) -> float:
     """One less the mean IoU of the foreground estimate."""
-    pairs = ((read_scene(networks, s.sight.tokens), s.maps[0].numpy()) for s in samples if s.maps is not None)
+    pairs = ((read_scene(networks, s.view.tokens), s.maps[0].numpy()) for s in samples if s.maps is not None)
     return 1 - float(np.mean([iou(salient(scene.saliency), wanted >= 0.5) for scene, wanted in pairs]))

@@ -11,7 +11,7 @@ INTERCEPT_VARIANCE = 4.0
 STEPS = 300
 
 
-def blank(features: np.ndarray) -> Linear:
+def untrained(features: np.ndarray) -> Linear:
     """A model that knows the features' scales, and nothing else."""
     return Linear(features.mean(axis=0), features.std(axis=0).clip(1e-2), np.zeros(features.shape[1] + 1))
 

@@ -14,7 +14,7 @@ from suffice.errors import ImageError, PromptError
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import Prompts
 from suffice.forecast.network import CELLS
-from suffice.forecast.tool_features import Closeup, ImageView
+from suffice.forecast.tool_features import BoxView, ImageView
 from suffice.imaging.images import Image
 from suffice.imaging.masks import stretch
 from suffice.imaging.shapes import main_pieces
@@ -28,21 +28,21 @@ MOST_TRIALS = 2  # objects of one image on which the engines are run
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class EngineTrial:
     """What the engines made of one object."""
 
     ious: dict[tuple[str, str], float]  # by engine and tool
-    closeup: Closeup
+    box_view: BoxView
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     example: Example
-    sight: ImageView
+    view: ImageView
     maps: torch.Tensor | None  # what a `SceneNetwork` should make of it
     outlined: bool  # whether the maps come from outlines, and not from boxes
     ambiguous: bool | None
-    trials: list[Trial]
+    trials: list[EngineTrial]
 
 
 @dataclass(frozen=True)
@@ -70,17 +70,17 @@ class Sampler:
             example, ImageView.whole(image, self.backbone), maps, outlined, example.is_ambiguous(marks), trials
         )
 
-    def _trial(self, image: Image, truth: Truth, prompts: Prompts) -> Trial:
+    def _trial(self, image: Image, truth: Truth, prompts: Prompts) -> EngineTrial:
         made = {
             (name, tool): engine.segment(image, prompt)
             for name, engine in self.engines.items()
             for tool, prompt in prompts._asdict().items()
         }
-        closeup = Closeup.of(image, prompts.box, {name: made[name, "box"] for name in self.engines}, self.backbone)
-        return Trial({key: truth.iou(each.mask) for key, each in made.items()}, closeup)
+        box_view = BoxView.of(image, prompts.box, {name: made[name, "box"] for name in self.engines}, self.backbone)
+        return EngineTrial({key: truth.iou(each.mask) for key, each in made.items()}, box_view)
 
 
-def deal(samples: Sequence[Sample], folds: int) -> np.ndarray:
+def assign_folds(samples: Sequence[Sample], folds: int) -> np.ndarray:
     """Each sample's fold. No group is split, and each set is spread as evenly as its groups allow."""
     shuffled = random.Random(0).sample(samples, len(samples))  # files may come in an order that follows their labels
     sizes = Counter((each.example.dataset, each.example.group) for each in shuffled)

@@ -35,7 +35,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Forecasts:
+class HeldOutForecasts:
     samples: list[Sample]
     chances: np.ndarray
     outcomes: np.ndarray

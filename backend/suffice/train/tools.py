@@ -12,8 +12,8 @@ from suffice.forecast.network import SceneNetwork, read_scene
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads
 from suffice.train.networks import fit_networks
-from suffice.train.regression import blank, cross_fit
-from suffice.train.samples import Sample, deal
+from suffice.train.regression import cross_fit, untrained
+from suffice.train.samples import Sample, assign_folds
 
 NETWORKS = 3
 FOLDS = 5
@@ -25,16 +25,16 @@ Readers = Callable[[Sample], Sequence[SceneNetwork]]
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     """A row for each object that the engines were tried on."""
 
     samples: list[Sample]
     features: dict[ToolModelKey, np.ndarray]
     ious: dict[ToolModelKey, np.ndarray]
 
-    def rows(self, wanted: np.ndarray) -> "Table":
+    def rows(self, wanted: np.ndarray) -> "FeatureTable":
         features, ious = ({q: each[wanted] for q, each in part.items()} for part in (self.features, self.ious))
-        return Table([self.samples[index] for index in np.flatnonzero(wanted)], features, ious)
+        return FeatureTable([self.samples[index] for index in np.flatnonzero(wanted)], features, ious)
 
 
 def fit_saliency(
@@ -45,13 +45,13 @@ def fit_saliency(
     return networks, lambda sample: [stranger[sample]]
 
 
-def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table:
+def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> FeatureTable:
     def describe(sample: Sample) -> list[dict[ToolModelKey, tuple[np.ndarray, float]]]:
-        untouched, rows = tool_features.describe(sample.sight, read_scene(readers(sample), sample.sight.tokens)), []
+        untouched, rows = tool_features.describe(sample.view, read_scene(readers(sample), sample.view.tokens)), []
         for trial in sample.trials:
-            near = trial.closeup.sight
+            near = trial.box_view.view
             scene = read_scene(readers(sample), near.tokens)
-            boxed = {engine: tool_features.describe(near, scene, made) for engine, made in trial.closeup.made.items()}
+            boxed = {engine: tool_features.describe(near, scene, made) for engine, made in trial.box_view.made.items()}
             rows.append(
                 {
                     ToolModelKey(engine, tool, known): (boxed[engine] if known else untouched, trial.ious[engine, tool])
@@ -64,11 +64,11 @@ def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Table
 
     rows = [row for found in track(in_threads(describe, samples), "Trying the tools", len(samples)) for row in found]
     features, ious = ({q: np.array([row[q][part] for row in rows]) for q in rows[0]} for part in (0, 1))
-    return Table([sample for sample in samples for _ in sample.trials], features, ious)
+    return FeatureTable([sample for sample in samples for _ in sample.trials], features, ious)
 
 
-def fit_tools(table: Table, start: Mapping[ToolModelKey, ToolModel]) -> dict[ToolModelKey, ToolModel]:
-    folds = deal(table.samples, FOLDS)
+def fit_tools(table: FeatureTable, start: Mapping[ToolModelKey, ToolModel]) -> dict[ToolModelKey, ToolModel]:
+    folds = assign_folds(table.samples, FOLDS)
     return {q: _fit_tool(table.features[q], grade(table.ious[q]), folds, start.get(q)) for q in table.features}
 
 
@@ -76,7 +76,9 @@ def _fit_tool(features: np.ndarray, grades: np.ndarray, folds: np.ndarray, start
     variances = np.concatenate(
         [np.full(count, VARIANCES[sort] / count) for sort, count in tool_features.GROUPS.items()]
     )
-    regression, unseen = cross_fit(start.regression if start else blank(features), features, grades, variances, folds)
+    regression, unseen = cross_fit(
+        start.regression if start else untrained(features), features, grades, variances, folds
+    )
     errors = np.quantile(grades - unseen, levels())
     if start:
         errors = np.average([errors, start.errors], axis=0, weights=[len(grades), HEAD_START])

@@ -9,7 +9,7 @@ from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim, scale_mask
 from suffice.imaging.shapes import label_pieces
 from suffice.segment.colours import ColourModels, quadratic_terms
-from suffice.segment.confidence import mean_over
+from suffice.segment.cues import mean_over
 from suffice.segment.grabcut import SMOOTHNESS
 from suffice.segment.graph import PixelGraph
 

@@ -10,8 +10,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from suffice.domain.odds import logistic
 from suffice.forecast.backbone import WIDTH, Backbone
-from suffice.train.regression import blank, fit_logistic
-from suffice.train.samples import Sample, deal
+from suffice.train.regression import fit_logistic, untrained
+from suffice.train.samples import Sample, assign_folds
 
 RATE, EPOCHS = 1e-4, 20  # the paper's
 BATCH = 32
@@ -42,7 +42,7 @@ class LastBlock(nn.Module):
         return embedded
 
     def forward(self, samples: Sequence[Sample]) -> Tensor:
-        odds: Tensor = self.verdict(self.embed(torch.stack([each.sight.tokens[:, -1] for each in samples]).float()))
+        odds: Tensor = self.verdict(self.embed(torch.stack([each.view.tokens[:, -1] for each in samples]).float()))
         return odds[:, 0]
 
     def odds(self, samples: Sequence[Sample]) -> np.ndarray:
@@ -55,7 +55,7 @@ def fine_tuned(
     backbone: Backbone, samples: Sequence[Sample], labels: np.ndarray, unseen: Sequence[Sample]
 ) -> np.ndarray:
     """N x 2 for the `unseen`: calibrated log odds, and the probability. A fifth of `samples` calibrate it."""
-    network, chance, folds = LastBlock(backbone), np.random.default_rng(0), deal(samples, 5)
+    network, chance, folds = LastBlock(backbone), np.random.default_rng(0), assign_folds(samples, 5)
     training, kept = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
     optimiser = torch.optim.AdamW(network.parameters(), RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, EPOCHS)
@@ -69,5 +69,5 @@ def fine_tuned(
             optimiser.step()
         schedule.step()
     raw = network.odds([samples[index] for index in kept.tolist()])
-    odds = fit_logistic(blank(raw), raw, labels[kept], np.ones(1)).predict(network.odds(unseen))
+    odds = fit_logistic(untrained(raw), raw, labels[kept], np.ones(1)).predict(network.odds(unseen))
     return np.column_stack([odds, logistic(odds)])

@@ -39,13 +39,13 @@ class Cuts:
         engines: Mapping[str, Engine],
         track: Track,
     ) -> "Cuts":
-        """`salient` holds sets of estimates by name, each as large as its sample's sight."""
-        found = in_threads(lambda each: superpixels(each.sight.small), samples)
+        """`salient` holds sets of estimates by name, each as large as its sample's view."""
+        found = in_threads(lambda each: superpixels(each.view.small), samples)
         segments = dict(zip(samples, track(found, "Finding superpixels", len(samples)), strict=True))
         estimates = {name: _refined(masks, segments) for name, masks in salient.items()}
 
         def describe(sample: Sample) -> list[dict[Source, dict[str, float]]]:
-            (image, marks), small = sample.example.load(), sample.sight.small
+            (image, marks), small = sample.example.load(), sample.view.small
 
             def cut(origin: str, prompts: Prompts) -> dict[Source, dict[str, float]]:
                 described = {}
@@ -93,6 +93,6 @@ def _refined(salient: Mapping[Sample, Mask], segments: Mapping[Sample, np.ndarra
         groups[sample.example.group].append(sample)
     refined: dict[Sample, Mask] = {}
     for group in groups.values():
-        masks = estimate([s.sight.small for s in group], [segments[s] for s in group], [salient[s] for s in group])
+        masks = estimate([s.view.small for s in group], [segments[s] for s in group], [salient[s] for s in group])
         refined |= zip(group, masks, strict=True)
     return refined

@@ -25,7 +25,7 @@ class Role(IntEnum):
     BOTTOM_RIGHT = 3
 
 
-Mark = tuple[float, float, Role]  # x and y run from 0 to 1
+PromptPoint = tuple[float, float, Role]  # x and y run from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Decoder:
         self._positions = self._place(torch.cartesian_prod(centres, centres).flip(1))
 
     @torch.inference_mode()
-    def decode(self, embedding: Embedding, marks: Sequence[Mark], guess: np.ndarray | None = None) -> Proposals:
+    def decode(self, embedding: Embedding, marks: Sequence[PromptPoint], guess: np.ndarray | None = None) -> Proposals:
         """`guess` is a grid of logits to start from, like those that come out."""
         prompts, weights = self._prompts, self._weights
         points = self._place(torch.tensor([mark[:2] for mark in marks]))

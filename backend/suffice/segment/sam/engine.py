@@ -10,11 +10,11 @@ from suffice.imaging.images import Image, Mask
 from suffice.imaging.shapes import Box, Click, Prompt, iou
 from suffice.segment import Segmentation, boundary, confidence, grabcut, priors
 from suffice.segment.colours import ColourModels, quadratic_terms
-from suffice.segment.confidence import Cues, mean_over, soft_iou
+from suffice.segment.crop import CropLevel, PromptCrop, check_input
+from suffice.segment.cues import Cues, common_cues, mean_over, soft_iou
 from suffice.segment.graph import PixelGraph
 from suffice.segment.sam import prompting
-from suffice.segment.sam.network import Hardware, Network
-from suffice.segment.window import Level, Window, check
+from suffice.segment.sam.network import Hardware, SamNetwork
 from suffice.settings import load_settings
 
 PIXELS = 30_000  # the prompt's area where SAM's logits and the colours are weighed together
@@ -30,7 +30,7 @@ CLOSEST = 3  # the most that a closer view enlarges the image
 
 class Sam2:
     def __init__(self, hardware: Hardware | None = None) -> None:
-        self._network = Network(load_settings().sam2, hardware or Hardware.found())
+        self._network = SamNetwork(load_settings().sam2, hardware or Hardware.found())
 
     def prepare(self, image: Image) -> None:
         self._network.view(image, _whole(image))
@@ -41,24 +41,24 @@ class Sam2:
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
         """The mask, and the cues from which its confidence is estimated."""
-        check(image, prompt, clicks)
+        check_input(image, prompt, clicks)
         prompt = prompt or prompting.box_from_clicks(self._network.view(image, _whole(image)), clicks)
-        window = Window(image, prompt, clicks)
-        view = self._network.view(image, closest_tile(_whole(image), window.place, window.size, self._network.side))
-        small = grabcut.cut(window)
-        scale = window.scale_for(PIXELS)
-        level = window.at(scale)
+        crop = PromptCrop(image, prompt, clicks)
+        view = self._network.view(image, closest_tile(_whole(image), crop.place, crop.size, self._network.side))
+        small = grabcut.cut(crop)
+        scale = crop.scale_for(PIXELS)
+        level = crop.at(scale)
         guess = level.grid.resample(small.mask, small.level.grid)
-        if isinstance(window.prompt, Box):
-            reading = prompting.read_box(view, level, window.bounds, guess, clicks)
+        if isinstance(crop.prompt, Box):
+            output = prompting.read_box(view, level, crop.bounds, guess, clicks)
         else:
-            reading = prompting.read_contour(view, level, guess, clicks)
+            output = prompting.read_contour(view, level, guess, clicks)
 
         terms = quadratic_terms(level.image)
-        models = ColourModels.fit(terms, (reading.odds > 0) & level.region)
+        models = ColourModels.fit(terms, (output.odds > 0) & level.region)
         colour_odds = models.log_odds(terms).reshape(level.free.shape)
-        cells = window.size / view.grid.cell
-        odds = reading.odds + (COLOUR + COARSE_COLOUR / max(5, cells)) * colour_odds
+        cells = crop.size / view.grid.cell
+        odds = output.odds + (COLOUR + COARSE_COLOUR / max(5, cells)) * colour_odds
         if clicks:
             odds += CLICKS * level.grid.resample(priors.click_odds(small.level), small.level.grid)
         undecided = (np.abs(odds) < SETTLED) & level.free
@@ -66,27 +66,27 @@ class Sam2:
         mask = graph.cut(odds.take(graph.pixels))
         if not mask.any():  # the annotator saw an object here, and GrabCut always finds one
             mask = (guess >= guess[level.region].max() / 2) & level.region
-        cues = confidence.cues(window, level, mask, colour_odds) | _cues(reading, mask, level, guess)
+        cues = common_cues(crop, level, mask, colour_odds) | _cues(output, mask, level, guess)
         cues["cells"] = math.log(cells)
-        return boundary.enlarge(window, scale, mask, models, TRUST), cues
+        return boundary.enlarge(crop, scale, mask, models, TRUST), cues
 
 
-def _cues(reading: prompting.Reading, mask: Mask, level: Level, guess: np.ndarray) -> Cues:
+def _cues(output: prompting.SamOutput, mask: Mask, level: CropLevel, guess: np.ndarray) -> Cues:
     region = level.region
-    rivals = [iou(mask, (each > 0) & region) for each in reading.rivals]
+    rivals = [iou(mask, (each > 0) & region) for each in output.rivals]
     return {
-        "own_score": log_odds(reading.scores[0]),
-        "rival_score": log_odds(reading.scores[1:].mean()),
-        "stable": log_odds(iou((reading.odds > 1) & region, (reading.odds > -1) & region)),
-        "very_stable": log_odds(iou((reading.odds > 3) & region, (reading.odds > -3) & region)),
-        "soft_iou": log_odds(soft_iou(mask, reading.odds, region)),
+        "own_score": log_odds(output.scores[0]),
+        "rival_score": log_odds(output.scores[1:].mean()),
+        "stable": log_odds(iou((output.odds > 1) & region, (output.odds > -1) & region)),
+        "very_stable": log_odds(iou((output.odds > 3) & region, (output.odds > -3) & region)),
+        "soft_iou": log_odds(soft_iou(mask, output.odds, region)),
         "rivals": log_odds(sum(rivals) / len(rivals)),
         "worst_rival": log_odds(min(rivals)),
         "best_rival": log_odds(max(rivals)),
         "first_rival": log_odds(rivals[0]),
-        "unchanged": log_odds(iou(mask, reading.logits > 0)),
+        "unchanged": log_odds(iou(mask, output.logits > 0)),
         "grabcut": log_odds(iou(mask, guess > 0.5)),
-        "inside": mean_over(reading.odds, mask),
+        "inside": mean_over(output.odds, mask),
     }
 
 

@@ -38,14 +38,14 @@ class Hardware:
         return cls(torch.device("cpu"), torch.float32, 512)
 
 
-class Network:
+class SamNetwork:
     def __init__(self, folder: Path | None, hardware: Hardware) -> None:
         weights = load_weights(folder, hardware.device, hardware.dtype)
         self.side = hardware.side
         self._encoder, self._decoder = Encoder(weights, self.side), Decoder(weights, self.side)
         self._embeddings: SharedCache[Embedding] = SharedCache(EMBEDDINGS)
 
-    def view(self, image: Image, place: Box) -> "View":
+    def view(self, image: Image, place: Box) -> "EncodedTile":
         """The key is a digest of the very pixels that the model sees."""
         crop = image[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
         square = resize(crop, height=self.side, width=self.side)
@@ -55,11 +55,11 @@ class Network:
             give_way(unless=lambda: self._embeddings.is_awaited(key))
 
         embedding = self._embeddings.get(key, lambda: self._encoder.encode(square, pause))
-        return View(self._decoder, embedding, Grid(place, self.side // 4, self.side // 4))
+        return EncodedTile(self._decoder, embedding, Grid(place, self.side // 4, self.side // 4))
 
 
 @dataclass(frozen=True)
-class View:
+class EncodedTile:
     """An encoded rectangle of an image. It takes prompts in the image's pixels."""
 
     decoder: Decoder

@@ -9,11 +9,11 @@ import numpy as np
 
 from suffice.imaging.images import Mask
 from suffice.imaging.shapes import Box, Click, depth, iou, label_pieces
-from suffice.segment.confidence import mean_over
+from suffice.segment.crop import CropLevel
+from suffice.segment.cues import mean_over
 from suffice.segment.grid import Grid
 from suffice.segment.sam.decoder import Proposals
-from suffice.segment.sam.network import View
-from suffice.segment.window import Level
+from suffice.segment.sam.network import EncodedTile
 
 SHARPNESS = 0.75  # SAM's logits are surer than it is right
 BOX_BIAS = 0.7  # people count an object's doubtful parts in more often than SAM does
@@ -30,24 +30,24 @@ WHOLENESS = 0.5  # how much one click prefers a larger mask, in SAM's score for 
 
 
 @dataclass(frozen=True)
-class Reading:
+class SamOutput:
     odds: np.ndarray  # for each pixel of the level
     logits: np.ndarray  # SAM's main mask over the level, inside the prompt or not
     rivals: list[np.ndarray]  # its other masks for the same prompt
     scores: np.ndarray  # its own estimates of their IoU
 
 
-def read_box(view: View, level: Level, box: Box, guess: np.ndarray, clicks: Sequence[Click]) -> Reading:
+def read_box(view: EncodedTile, level: CropLevel, box: Box, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
     proposals = view.propose(box, [])
     chosen = _choose(proposals.logits, view.grid, level, guess > 0.5)
     if clicks:
         proposals = view.propose(box, clicks, chosen)
         chosen = proposals.logits[0]
     logits, *rivals = (level.grid.resample(each, view.grid) for each in (chosen, *proposals.logits[1:]))
-    return Reading(SHARPNESS * logits + BOX_BIAS, logits, rivals, proposals.scores)
+    return SamOutput(SHARPNESS * logits + BOX_BIAS, logits, rivals, proposals.scores)
 
 
-def read_contour(view: View, level: Level, guess: np.ndarray, clicks: Sequence[Click]) -> Reading:
+def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
     """Each piece is asked for twice, with its box: by GrabCut's `guess` at it, and by points spread over it."""
     pieces = label_pieces(level.drawn)
     sizes = np.sqrt(np.bincount(pieces.ravel()))
@@ -66,10 +66,10 @@ def read_contour(view: View, level: Level, guess: np.ndarray, clicks: Sequence[C
         scores += by_points.scores * sizes[piece] ** 2 / np.square(sizes[largest]).sum()
     logits = GUESS_SHARE * answers[0] + (1 - GUESS_SHARE) * answers[1]
     prior = np.interp(distance / np.maximum(1, sizes[pieces]), (0, RIM), RIM_PRIOR)
-    return Reading(SHARPNESS * logits + prior, logits, list(answers), scores)
+    return SamOutput(SHARPNESS * logits + prior, logits, list(answers), scores)
 
 
-def box_from_clicks(view: View, clicks: Sequence[Click]) -> Box:
+def box_from_clicks(view: EncodedTile, clicks: Sequence[Click]) -> Box:
     """One click may mean a part or a whole, and annotators mostly mean the whole. Further clicks refine that choice."""
     positive = [click for click in clicks if click.positive]
     proposals = view.propose(None, positive[:1])
@@ -83,7 +83,7 @@ def box_from_clicks(view: View, clicks: Sequence[Click]) -> Box:
     return Box(math.floor(box.x0), math.floor(box.y0), math.ceil(box.x1), math.ceil(box.y1))
 
 
-def _choose(proposals: np.ndarray, grid: Grid, level: Level, guess: Mask) -> np.ndarray:
+def _choose(proposals: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) -> np.ndarray:
     """SAM's main mask, unless another agrees far better with GrabCut's.
 
     In a loose box SAM may take the background for the object. Its mask then lines the box, and its inverse is right.
@@ -98,7 +98,7 @@ def _choose(proposals: np.ndarray, grid: Grid, level: Level, guess: Mask) -> np.
 
 
 def _ask(
-    view: View, grid: Grid, inward: np.ndarray, guess: np.ndarray, clicks: list[Click]
+    view: EncodedTile, grid: Grid, inward: np.ndarray, guess: np.ndarray, clicks: list[Click]
 ) -> tuple[Proposals, Proposals]:
     def inset(share: float) -> Mask:
         return np.asarray(inward > min(share, inward.max() / 2))

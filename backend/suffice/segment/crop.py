@@ -21,8 +21,8 @@ SPARSEST = 6  # a level has at most this many times its prompt's pixels, however
 
 
 @dataclass(frozen=True)
-class Level:
-    """The window at one scale. Pixels are `certain` to be the object, `free` to be either, or else background."""
+class CropLevel:
+    """The crop at one scale. Pixels are `certain` to be the object, `free` to be either, or else background."""
 
     grid: Grid
     image: Image
@@ -36,7 +36,7 @@ class Level:
         return self.free | self.certain
 
 
-class Window:
+class PromptCrop:
     def __init__(self, image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> None:
         height, width = self._shape = image.shape[:2]
         region = fill(prompt, height, width)
@@ -61,7 +61,7 @@ class Window:
         """The scale at which the prompt covers that many pixels; at most 1."""
         return min(1, math.sqrt(pixels / max(self.size**2, self._region.size / SPARSEST)))
 
-    def at(self, scale: float) -> Level:
+    def at(self, scale: float) -> CropLevel:
         full_height, full_width = self._region.shape
         height, width = max(1, round(full_height * scale)), max(1, round(full_width * scale))
         while min(self._images[-1].shape[0] // height, self._images[-1].shape[1] // width) >= 2:
@@ -84,18 +84,18 @@ class Window:
         if clicks and not (free.any() or certain.any()):
             raise PromptError("The negative clicks leave nothing of the prompt. Draw it again.")
         grid = Grid(self.place, height, width)
-        return Level(
+        return CropLevel(
             grid, resize(source, height=height, width=width), drawn, free.view(bool), certain.view(bool), clicks
         )
 
     def paste(self, mask: Mask) -> Mask:
-        """A full-scale mask of the window, as a mask of the whole image."""
+        """A full-scale mask of the crop, as a mask of the whole image."""
         whole = np.zeros(self._shape, bool)
         whole[self._slices] = mask
         return whole
 
 
-def check(image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> None:
+def check_input(image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> None:
     """Refuse what no engine can answer."""
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
         raise ImageError(f"Expected H x W x 3 uint8 as load_image gives, not {image.shape} {image.dtype}.")
