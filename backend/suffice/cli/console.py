@@ -1,4 +1,4 @@
-"""Results go to standard output or a file; progress and logs go to standard error."""
+"""What commands print. Results go to standard output or a file; progress and logs go to standard error."""
 
 import io
 import json
@@ -6,13 +6,15 @@ import logging
 import re
 import sys
 import time
-import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from rich import progress
 from rich.console import Console
+from rich.markup import escape
+from rich.table import Column, Table
+from rich.text import Text
 
 from suffice.reports import ResultTable
 from suffice.runtime import plugins
@@ -22,28 +24,33 @@ from suffice.runtime.progress import T
 log = logging.getLogger(__name__)
 
 LOG_EVERY = 10  # seconds between progress lines, where there is no terminal to draw a bar on
+UNLIMITED_WIDTH = 1_000_000  # columns, so that Rich neither wraps nor cuts a table
 
 
-class _Handler(logging.Handler):
-    clock = ""  # a format for `strftime`
+class _Formatter(logging.Formatter):
+    """Formats a record as one line, which names its level only from a warning up."""
 
-    def emit(self, record: logging.LogRecord) -> None:
-        """Looks up standard error each time, since a progress bar swaps it to print above itself."""
-        level = "" if record.levelno <= logging.INFO else f"{record.levelname.capitalize()}: "
-        trace = traceback.format_exception(*record.exc_info) if record.exc_info else []
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        record.severity = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
+        return printable(super().formatMessage(record))
+
+
+class _StandardError:
+    """Writes to whatever `sys.stderr` is at that moment, since a progress bar swaps it to print above itself."""
+
+    def write(self, text: str) -> None:
         with suppress(OSError):  # a full disk must not fail the work that is being logged
-            line = f"{time.strftime(self.clock)}{level}{printable(record.getMessage())}\n"
-            print(line, *trace, sep="", end="", file=sys.stderr, flush=True)
+            print(text, end="", file=sys.stderr, flush=True)
 
 
-_handler = _Handler()
+_handler = logging.StreamHandler(_StandardError())
 
 
 def prepare() -> None:
-    """Logs are shown, and a name that the terminal cannot show is escaped."""
+    """Send the logs to standard error, and have standard output escape what it cannot encode."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    _handler.clock = ""
+    _handler.setFormatter(_Formatter("%(severity)s%(message)s"))
     for package in plugins.packages():
         logger = logging.getLogger(package)
         logger.handlers = [_handler]
@@ -51,27 +58,28 @@ def prepare() -> None:
 
 
 def show_times() -> None:
-    """For the commands that run until they are stopped."""
-    _handler.clock = "%Y-%m-%d %H:%M:%S "
+    """Begin each log line with the time, for the commands that run until they are stopped."""
+    _handler.setFormatter(_Formatter("%(asctime)s %(severity)s%(message)s", "%Y-%m-%d %H:%M:%S"))
 
 
 def printable(text: str) -> str:
-    """So that a name can neither forge a line of the log nor steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    """Escape control characters, so that a name can neither forge a line nor steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda found: repr(found[0])[1:-1], text)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+    """Yield the items, and show progress as a bar on a terminal or as log lines elsewhere."""
     console = Console(stderr=True)
     if not (console.is_terminal and total):
         yield from _log_progress(items, description, total)
         return
     columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
     with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
-        yield from bar.track(items, total, description=description)
+        yield from bar.track(items, total, description=escape(description))
 
 
 def track_if_slow(items: Iterable[T], description: str, total: int) -> Iterable[T]:
-    """For steps that come again and again, and are mostly quick."""
+    """Yield the items, and log progress only if they take long. It suits steps that recur and are mostly quick."""
     return _log_progress(items, description, total, says_done=False)
 
 
@@ -85,28 +93,38 @@ def _log_progress(items: Iterable[T], description: str, total: int, says_done: b
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """In aligned columns, and then an empty line."""
-    lines = [header, *([_cell(each) for each in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    """Print rows in aligned columns, one line each, and then an empty line."""
+    table = Table(*(Column(_cell(title)) for title in header), box=None, padding=(0, 2, 0, 0))
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    rendered = io.StringIO()
+    Console(file=rendered, width=UNLIMITED_WIDTH, force_terminal=False, color_system=None).print(table)
+    for line in rendered.getvalue().splitlines():
+        print(line.rstrip())
     print()
 
 
 def print_tables(tables: Iterable[ResultTable], as_json: bool) -> None:
+    """Print each table under its title, or all of them as one JSON object whose keys are the titles."""
     if as_json:
         print(json.dumps(dict(tables)))
         return
     for title, rows in tables:
-        print(title[0].upper() + title[1:])
+        print(printable(title[0].upper() + title[1:]))
         print_table([name.replace("_", " ") for name in rows[0]], [list(row.values()) for row in rows])
 
 
-def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+def _cell(value: object) -> Text:
+    """Return a value as `Text`, in which Rich interprets neither markup nor emoji codes."""
+    if value is None:
+        return Text("-")
+    if isinstance(value, float):
+        return Text(f"{value:.3f}")
+    return Text(printable(str(value)))
 
 
 def write_result(text: str, output: Path | None) -> None:
+    """Write the text to the file, or to standard output if there is none."""
     content = text.encode(errors="backslashreplace")  # a file name need not be valid Unicode
     if output:
         write_whole(output, content)
