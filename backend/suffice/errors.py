@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 
 class SufficeError(Exception):
-    """Bad input, or a server that refused. Commands print it as one line."""
+    """The input is bad, or a server refused. Commands print the message as one line."""
 
 
 class ImageError(SufficeError):
@@ -53,6 +53,7 @@ class InputProblem:
 
     @classmethod
     def first_in(cls, error: ValidationError) -> "InputProblem":
+        """Pick the first problem out of pydantic's error."""
         first = error.errors()[0]
         # Pydantic puts "Value error, " before the words of our own validators.
         reason = str(first["ctx"]["error"]) if first["type"] == "value_error" else first["msg"]

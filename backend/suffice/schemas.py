@@ -38,7 +38,9 @@ class Schema(Generic[T]):
     """Turns one kind of record into JSON and back. Each of the `upgrades` takes the JSON one version further."""
 
     def __init__(self, record: type[T], description: str, upgrades: Sequence[Upgrade] = ()) -> None:
-        self._adapter, self._description, self._upgrades = TypeAdapter(record), description, upgrades
+        self._adapter = TypeAdapter(record)
+        self._description = description
+        self._upgrades = upgrades
         self.version = len(upgrades) + 1
 
     def dump(self, record: T, **options: Any) -> dict[str, Any]:

@@ -35,18 +35,22 @@ class SavedObject(Protocol):
 
     @property
     def key(self) -> str:
-        """Identifies the object in its answer. The copy with which a follow-up opens has the same key."""
+        """Return what identifies the object in its answer. The copy that a follow-up opens with has the same key."""
 
     @property
-    def state(self) -> ObjectState: ...
+    def state(self) -> ObjectState:
+        """Return its outline and class, by which an edit is recognised."""
 
     @property
     def places(self) -> Sequence[Box]:
-        """The bounding boxes of its outline and of its prompt, all in one unit."""
+        """Return the bounding boxes of its outline and of its prompt.
+
+        Only ratios of their areas are used, so any unit will do that is the same throughout a task.
+        """
 
     @property
     def is_hand_made(self) -> bool:
-        """Whether it is anything but an engine's untouched mask."""
+        """Tell whether it is anything but an engine's untouched mask."""
 
 
 Object = TypeVar("Object", bound=SavedObject)
@@ -54,6 +58,8 @@ Object = TypeVar("Object", bound=SavedObject)
 
 @dataclass(frozen=True)
 class SavedAnswer(Generic[Object]):
+    """One answer as a server holds it, to a task or to a follow-up."""
+
     id: str
     author: str  # empty if unknown, which counts as a person apart
     saved_at: float  # when a person last saved it, in seconds since 1970; 0 if unknown
@@ -75,12 +81,15 @@ class Correction(Generic[Object]):
 
     @property
     def doubtful(self) -> set[str]:
+        """Return the keys of the masks that were sent back."""
         return {doubt.region for doubt in self.doubts}
 
     def has_changed(self, key: str, found: Object | None) -> bool:
         """Tell whether the object with that key is known to be new, edited or deleted since the follow-up opened."""
-        if found is None or key not in self.given:
-            return (found is None) == (key in self.given)
+        if found is None:
+            return key in self.given  # it was deleted
+        if key not in self.given:
+            return True  # it is new
         if (state := self.given[key]) is not None:
             return found.state != state
         doubt = next((doubt for doubt in self.doubts if doubt.region == key), None)
@@ -146,13 +155,14 @@ def drawn_over(new: Object, old: Iterable[Object], any_class: Callable[[Object],
 
 def _stand_in(correction: Correction[Object], work: SavedAnswer[Object]) -> SavedAnswer[Object]:
     """Rebuild a deleted answer from the copies of its objects."""
-    copies = [each for each in work.objects if each.key in correction.given]
+    copies = [saved for saved in work.objects if saved.key in correction.given]
     return SavedAnswer(correction.corrects, correction.author or work.author, 0, copies)
 
 
 def _merge(
     answer: SavedAnswer[Object], correction: Correction[Object], work: SavedAnswer[Object]
 ) -> SavedAnswer[Object]:
+    """Return the answer with the correction's `work` merged in."""
     merge = _Merge(answer, correction, work)
     merge.settle_shared_objects()
     merge.settle_redrawn_objects()
@@ -170,11 +180,13 @@ class _Merge(Generic[Object]):
 
     def __init__(self, answer: SavedAnswer[Object], correction: Correction[Object], work: SavedAnswer[Object]) -> None:
         self._correction = correction
-        self._original, self._corrected = _by_key(answer.objects), _by_key(work.objects)
+        self._original = _by_key(answer.objects)
+        self._corrected = _by_key(work.objects)
         # Without times, an edit of the original is taken for the later: an earlier one withdraws the follow-up.
         self._original_is_later = answer.saved_at >= work.saved_at
         self._unseen = set() if correction.was_shown else correction.given.keys() - correction.doubtful
-        self._names = f"answer {answer.id}", f"its correction {work.id}"
+        self._original_name = f"answer {answer.id}"
+        self._corrected_name = f"its correction {work.id}"
         self.kept: dict[str, Object] = {}
         self.warnings: list[str] = []
 
@@ -198,18 +210,21 @@ class _Merge(Generic[Object]):
             if not self._correction.has_changed(other, old):
                 del self.kept[other]
                 if old.is_hand_made or _overlap(new, old) < SAME_EXTENT:
-                    self.warnings.append(f"{_name(old)} in {self._names[0]} is not used, since it was drawn over.")
+                    warning = f"{_name(old)} in {self._original_name} is not used, since it was drawn over."
+                    self.warnings.append(warning)
             elif self._original_is_later:
                 self._warn_of_conflict(self.kept.pop(key), loser_is_original=False)
             else:
                 self._warn_of_conflict(self.kept.pop(other), loser_is_original=True)
 
     def _choose(self, key: str, original: Object | None, corrected: Object | None) -> Object | None:
+        """Return the version of one object that holds, or None if the object is deleted."""
         if original is not None and corrected is not None and original.state == corrected.state:
             return original
         if corrected is None and key in self._unseen:
             return original
-        is_edited, is_corrected = (self._correction.has_changed(key, each) for each in (original, corrected))
+        is_edited = self._correction.has_changed(key, original)
+        is_corrected = self._correction.has_changed(key, corrected)
         if is_edited != is_corrected:
             return original if is_edited else corrected
         if original is None and key in self._correction.doubtful:  # deleting a poor mask does not undo its correction
@@ -224,38 +239,44 @@ class _Merge(Generic[Object]):
         if other not in self._correction.given:
             return other not in self._corrected
         is_vacant = other not in self._corrected
-        is_left = other in self._correction.doubtful and not self._correction.has_changed(
-            other, self._corrected.get(other)
-        )
+        is_untouched = not self._correction.has_changed(other, self._corrected.get(other))
+        is_left = other in self._correction.doubtful and is_untouched
         return key not in self._correction.given and (is_vacant or is_left)
 
     def _has_new_class(self, old: Object) -> bool:
+        """Tell whether a doubtful mask has been given another class since it was sent back."""
         return any(doubt.region == old.key and doubt.label != old.state.label for doubt in self._correction.doubts)
 
     def _warn_of_conflict(self, loser: Object, loser_is_original: bool) -> None:
-        lost, won = self._names if loser_is_original else reversed(self._names)
+        if loser_is_original:
+            lost, won = self._original_name, self._corrected_name
+        else:
+            lost, won = self._corrected_name, self._original_name
         self.warnings.append(f"{_name(loser)} in {lost} is not used, since {won} changed the same object later.")
 
 
 def _by_key(objects: Sequence[Object]) -> dict[str, Object]:
     """Index the objects. One that repeats a key, as a pasted copy may, is an object of its own."""
     found: dict[str, Object] = {}
-    for each in objects:
-        key = each.key
+    for saved in objects:
+        key = saved.key
         while key in found:
             key += "+"
-        found[key] = each
+        found[key] = saved
     return found
 
 
 def _overlap(first: SavedObject, second: SavedObject) -> float:
+    """Return the highest IoU between the two objects' boxes."""
     return max((box_iou(one, other) for one in first.places for other in second.places), default=0)
 
 
 def _nesting(first: SavedObject, second: SavedObject) -> float:
+    """Return the highest share of the smaller box that lies within the larger, among the two objects' boxes."""
     pairs = ((one, other) for one in first.places for other in second.places if shared_area(one, other))
     return max((shared_area(one, other) / min(box_area(one), box_area(other)) for one, other in pairs), default=0)
 
 
 def _name(found: SavedObject) -> str:
+    """Return how a warning begins that is about this object."""
     return "An object" if found.state.label is None else f"An object of the class {found.state.label!r}"

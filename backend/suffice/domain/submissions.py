@@ -9,19 +9,25 @@ from typing import Protocol
 from suffice.imaging.images import Mask
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Prompt, fill
-from suffice.tools import Tool
+from suffice.tools import POLYGON, TOOLS, Tool
 
 
 class Sketch(Protocol):
-    """A box or rough outline that lacks its mask. Its `repr` stands for it in the store."""
+    """A box or rough outline that is saved without a mask, in the units of its source.
+
+    Its `repr` stands for it in the store, so that must not change.
+    """
 
     @property
-    def id(self) -> str: ...
+    def id(self) -> str:
+        """Return what identifies it within its task."""
 
     @property
-    def labels(self) -> tuple[str, ...]: ...
+    def labels(self) -> tuple[str, ...]:
+        """Return the classes that it was given, if any."""
 
-    def prompt(self, height: int, width: int) -> Prompt | None: ...
+    def prompt(self, height: int, width: int) -> Prompt | None:
+        """Return it in pixels, for an image of that size, or None if it makes no prompt."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Drawing:
 
     @property
     def mask(self) -> Mask:
+        """Return all the objects as one mask."""
         return reduce(or_, self.objects)
 
 
@@ -42,46 +49,56 @@ class Region:
 
     patch: Patch
     label: str | None = None
-    tool: Tool = "polygon"
+    tool: Tool = POLYGON.name
     confidence: float | None = None  # the engine's, unless a hand drew or changed the mask
     origin: tuple[str, str] = "", ""  # the id of its answer, and its own there
 
 
 @dataclass(frozen=True)
 class Submission:
-    """One person's final answer."""
+    """One person's final answer to a task, as masks."""
 
     regions: Sequence[Region]
-    sketches: Sequence[Sketch] = ()  # bare boxes and rings
+    sketches: Sequence[Sketch] = ()  # the boxes and rough outlines that have no mask
     is_ground_truth: bool = False
     is_human: bool = True  # otherwise a pre-label that nobody checked
     annotator: str = ""
     warnings: Sequence[str] = ()  # sentences on what a person drew, and is missing here or not as they meant it
 
     def drawing(self, height: int, width: int) -> Drawing | None:
-        """For training, in which a bare prompt is filled."""
-        filled = (fill(prompt, height, width) for each in self.sketches if (prompt := each.prompt(height, width)))
-        masks = [region.patch.whole(height, width) for region in self.regions] + [m for m in filled if m.any()]
-        is_exact = not self.sketches and {region.tool for region in self.regions} == {"polygon"}
-        return Drawing(masks, is_exact) if masks and self.is_human else None
+        """Return the answer as whole masks, for training. A sketch counts as the area that it encloses.
+
+        The result is None if the answer has no object, or if no person made it.
+        """
+        masks = [region.patch.whole(height, width) for region in self.regions]
+        for sketch in self.sketches:
+            prompt = sketch.prompt(height, width)
+            if prompt is not None and (enclosed := fill(prompt, height, width)).any():
+                masks.append(enclosed)
+        if not (masks and self.is_human):
+            return None
+        is_exact = not self.sketches and all(TOOLS[region.tool].is_exact for region in self.regions)
+        return Drawing(masks, is_exact)
 
 
 @dataclass(frozen=True)
 class AnnotatedTask:
-    """A task that has at least one answer."""
+    """A task that has at least one answer. Its image and its masks are read only when they are asked for."""
 
     id: str
     files: tuple[str, ...]  # what its image may be called, as relative paths; the plainest first
     size: tuple[int, int] | None  # height and width, where the answers tell
     read_image: Callable[[], bytes]
-    read_submissions: Callable[[int, int], list[Submission]]  # given the size
+    read_submissions: Callable[[int, int], list[Submission]]  # takes the height and width
     follow_ups: Mapping[str, bool] = field(default_factory=dict)  # whether each has an answer, by its id
     usual_class: str | None = None  # that which the editor shows for a prompt that has none
 
 
 @dataclass(frozen=True)
 class Survey:
-    tasks: int
+    """What an archive holds, as far as that is known before its tasks are read."""
+
+    tasks: int  # how many there are
     classes: list[str]
     renamed: Mapping[str, str] = field(default_factory=dict)  # the present name of a class, by an earlier one
 

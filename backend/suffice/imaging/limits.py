@@ -7,15 +7,18 @@ MEGAPIXELS = 170  # Pillow itself refuses 179
 RING_POINTS = 20_000  # of one contour that an engine is given
 PROMPT_REGIONS = 1000  # clicks and boxes in one prompt
 CONFIG_MEGABYTES = 2
-FREE_BRACKETS, BYTES_A_BRACKET = 200_000, 10  # in a request: so many lists and objects, and one more for so many bytes
+FREE_BRACKETS = 200_000  # lists and objects that any request may have
+BYTES_A_BRACKET = 10  # a request may have one more for so many of its bytes
 
 
 def require_pixels(height: float, width: float) -> None:
+    """Refuse an image that has too many pixels."""
     if height * width > MEGAPIXELS * 1e6:
         raise TooLarge(f"is too large: {width} x {height} pixels, where the limit is {MEGAPIXELS} megapixels")
 
 
 def require_bytes(size: int) -> None:
+    """Refuse an image file that has too many bytes."""
     if size > IMAGE_MEGABYTES * 1e6:
         raise TooLarge(f"is too large: the limit is {IMAGE_MEGABYTES} MB")
 

@@ -12,9 +12,14 @@ TOLERANCE = 0.003  # how far the polygon may stray, as a share of the root of th
 
 
 def outline(mask: Mask) -> Ring:
-    """One ring around a mask that is not empty. Its pieces and holes hang together by seams of no width.
+    """Return one ring of (x, y) points around a mask that is not empty.
 
-    Holes run against the pieces, so the even-odd and the non-zero rule fill it alike.
+    Its pieces and holes hang together by seams of no width. Holes run against the pieces, so the even-odd and the
+    non-zero rule fill it alike.
+
+    >>> mask = np.array([[0, 1, 1, 1], [0, 1, 1, 1]], bool)
+    >>> [(round(x), round(y)) for x, y in outline(mask)]
+    [(1, 0), (1, 2), (4, 2), (4, 0)]
     """
     area = np.count_nonzero(mask)
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
@@ -24,11 +29,11 @@ def outline(mask: Mask) -> Ring:
     large = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST_EXACT)
     found, _ = cv2.findContours(large, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     largest, *others = sorted(found, key=cv2.contourArea, reverse=True)
-    kept = [largest, *(each for each in others if cv2.contourArea(each) >= SPECK * area * zoom**2)]
+    kept = [largest, *(contour for contour in others if cv2.contourArea(contour) >= SPECK * area * zoom**2)]
     tolerance = zoom * max(0.45, TOLERANCE * np.sqrt(area))
 
-    path, *rings = (_simplify(each, tolerance) for each in kept)
-    for ring in rings:
+    path, *rings = (_simplify(contour, tolerance) for contour in kept)
+    for ring in rings:  # each is joined to the path where the two come closest
         gaps, nearest = KDTree(path).query(ring)
         start = gaps.argmin()
         path = np.concatenate([path[: nearest[start] + 1], ring[start:], ring[: start + 1], path[nearest[start] :]])
@@ -36,6 +41,7 @@ def outline(mask: Mask) -> Ring:
 
 
 def _simplify(contour: np.ndarray, tolerance: float) -> np.ndarray:
+    """Return N x 2 points that stay within the tolerance of one of OpenCV's contours; at least three."""
     points = cv2.approxPolyDP(contour, tolerance, closed=True)
     if len(points) < 3:  # a line, or a dot
         return np.asarray(cv2.boxPoints(cv2.minAreaRect(np.concatenate([contour - 0.5, contour + 0.5], dtype="f4"))))

@@ -16,13 +16,16 @@ from suffice.schemas import stored
 Point = tuple[float, float]
 Ring = tuple[Point, ...]
 
-SPECK = 0.05  # of the largest piece's area
+SPECK = 0.05  # a piece below this share of the largest piece's area is a speck
 
 
 @stored("x0", "y0", "x1", "y1")
 @dataclass(frozen=True)
 class Box:
-    """A rectangle between two opposite corners, given in either order."""
+    """A rectangle between two opposite corners, given in either order.
+
+    It is in pixels, unless the name that holds it says otherwise, as `boxes_in_shares` does.
+    """
 
     x0: float
     y0: float
@@ -33,6 +36,7 @@ class Box:
         _require_finite((self.x0, self.y0, self.x1, self.y1))
 
     def scaled(self, across: float, down: float) -> "Box":
+        """Return the box with its x multiplied by `across` and its y by `down`."""
         return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
 
 
@@ -69,13 +73,17 @@ Prompt = Box | Contour
 
 
 def fill(prompt: Prompt, height: int, width: int) -> Mask:
-    """The pixels whose centres the prompt encloses.
+    """Return the pixels whose centres the prompt encloses.
 
-    >>> fill(Box(1, 0, 3, 1), 2, 4).astype(int).tolist()
-    [[0, 1, 1, 0], [0, 0, 0, 0]]
+    >>> print(fill(Box(1, 0, 3, 1), height=2, width=4).astype(int))
+    [[0 1 1 0]
+     [0 0 0 0]]
+    >>> print(fill(Contour([[(0, 0), (4, 0), (0, 2)]]), height=2, width=4).astype(int))
+    [[1 1 1 0]
+     [1 0 0 0]]
     """
     if isinstance(prompt, Contour):
-        return reduce(np.logical_or, (_circled(ring, height, width) for ring in prompt.rings))
+        return reduce(np.logical_or, (_fill_ring(ring, height, width) for ring in prompt.rings))
     top, bottom = _first_centres(sorted((prompt.y0, prompt.y1)), height)
     left, right = _first_centres(sorted((prompt.x0, prompt.x1)), width)
     region = np.zeros((height, width), bool)
@@ -84,7 +92,11 @@ def fill(prompt: Prompt, height: int, width: int) -> Mask:
 
 
 def trace(region: Mask, tolerance: float) -> Contour:
-    """Rings around a region's pieces, which stray from them by at most `tolerance` pixels."""
+    """Return rings around a region's pieces, which stray from them by at most `tolerance` pixels.
+
+    >>> trace(np.array([[0, 1, 1], [0, 1, 1]], bool), tolerance=0.1).rings
+    (((1.25, 0.25), (1.25, 1.75), (2.75, 1.75), (2.75, 0.25)),)
+    """
     # Outlines run through pixel centres, so trace at twice the size, where even a thin line has an inside.
     doubled = region.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
     outlines, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -94,17 +106,28 @@ def trace(region: Mask, tolerance: float) -> Contour:
 
 
 def depth(region: Mask) -> np.ndarray:
-    """Each pixel's distance from the nearest one outside the region or the array."""
+    """Return each pixel's distance from the nearest one outside the region or the array.
+
+    >>> print(depth(np.ones((3, 4), bool)).round().astype(int))
+    [[1 1 1 1]
+     [1 2 2 1]
+     [1 1 1 1]]
+    """
     return cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
 
 
 def label_pieces(region: Mask) -> NDArray[np.int32]:
-    """Each pixel's connected piece of the region, numbered from 1."""
+    """Number the region's connected pieces from 1, and return each pixel's number. Diagonal neighbours connect.
+
+    >>> print(label_pieces(np.array([[1, 0, 0, 1], [0, 1, 0, 1]], bool)))
+    [[1 0 0 2]
+     [0 1 0 2]]
+    """
     return np.asarray(cv2.connectedComponents(region.view(np.uint8))[1], np.int32)
 
 
 def main_pieces(region: Mask) -> list[Mask]:
-    """The region's connected pieces, largest first, without specks.
+    """Return the region's connected pieces, largest first, without specks.
 
     >>> [int(piece.sum()) for piece in main_pieces(np.array([[1, 0, 1, 1, 0] + [1] * 30], bool))]
     [30, 2]
@@ -115,23 +138,29 @@ def main_pieces(region: Mask) -> list[Mask]:
 
 
 def bounding_box(mask: Mask) -> Box:
-    """The tightest box around a mask that is not empty."""
+    """Return the tightest box around a mask that is not empty.
+
+    >>> bounding_box(np.array([[0, 1, 1, 0], [0, 0, 1, 0]], bool))
+    Box(x0=1, y0=0, x1=3, y1=2)
+    """
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
 
 def box_area(box: Box) -> float:
+    """Return the area of a box whose corners are in order."""
     return (box.x1 - box.x0) * (box.y1 - box.y0)
 
 
 def shared_area(first: Box, second: Box) -> float:
+    """Return the area that two boxes have in common. Their corners must be in order."""
     across = min(first.x1, second.x1) - max(first.x0, second.x0)
     down = min(first.y1, second.y1) - max(first.y0, second.y0)
     return max(0, across) * max(0, down)
 
 
 def box_iou(first: Box, second: Box) -> float:
-    """Of boxes whose corners are in order.
+    """Return the intersection over union of two boxes whose corners are in order.
 
     >>> box_iou(Box(0, 0, 3, 1), Box(1, 0, 4, 1))
     0.5
@@ -141,27 +170,33 @@ def box_iou(first: Box, second: Box) -> float:
 
 
 def iou(first: Mask, second: Mask) -> float:
-    """Intersection over union. Two empty masks agree fully."""
+    """Return the intersection over union of two masks. Two empty masks agree fully.
+
+    >>> iou(np.array([[1, 1, 1, 0]], bool), np.array([[0, 1, 1, 1]], bool))
+    0.5
+    """
     union = np.count_nonzero(first | second)
     return float(np.count_nonzero(first & second) / union) if union else 1.0
 
 
-def _circled(ring: Ring, height: int, width: int) -> Mask:
-    """Where the winding number is not zero, so that a ring which crosses itself leaves no hole."""
-    places, turns = [np.array([0, height * width])], [np.zeros(2, int)]
+def _fill_ring(ring: Ring, height: int, width: int) -> Mask:
+    """Return the pixels that a ring winds around, so that a ring which crosses itself leaves no hole."""
+    places = [np.array([0, height * width])]  # where the ring crosses each row, as indices into the flat image
+    turns = [np.zeros(2, int)]  # by how much each crossing changes the winding number
     for start, end in zip(ring, ring[1:] + ring[:1], strict=True):
         (x0, y0), (x1, y1) = sorted((start, end), key=lambda point: point[1])
         rows = np.arange(*_first_centres((y0, y1), height))
         places.append(rows * width + _first_centres(x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0), width))
         turns.append(np.full(len(rows), 1 if end[1] > start[1] else -1))
     # Every row's crossings cancel out, so the rows can be read as one line, in runs between crossings.
-    order = np.argsort(crossings := np.concatenate(places))
+    crossings = np.concatenate(places)
+    order = np.argsort(crossings)
     inside: Mask = np.concatenate(turns)[order].cumsum()[:-1] != 0
     return inside.repeat(np.diff(crossings[order])).reshape(height, width)
 
 
 def _first_centres(coordinates: Sequence[float] | np.ndarray, size: int) -> np.ndarray:
-    """For each coordinate, the first pixel whose centre is at or after it."""
+    """Return, for each coordinate, the first pixel whose centre is at or after it."""
     indices: np.ndarray = np.clip(np.ceil(np.subtract(coordinates, 0.5)), 0, size).astype(int)
     return indices
 

@@ -16,14 +16,14 @@ CLOUD_SERVICES = IPv4Network("192.0.0.0/24"), IPv4Network("168.63.129.16/32")  #
 
 @dataclass(frozen=True)
 class Host:
-    """One that is trusted although it may be private."""
+    """A host or network that is trusted although it may be private."""
 
     place: str | IPv4Network | IPv6Network  # a name may hold a *
     port: int | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Host":
-        """A name, an address or a network; or the first two with a port, or as a URL."""
+        """Read a name, an address or a network. The first two may have a port, or be written as a URL."""
         with suppress(ValueError):
             return cls(ip_network(text, strict=False))
         with suppress(ValueError):
@@ -34,11 +34,12 @@ class Host:
 
     @classmethod
     def of(cls, url: str) -> "Host":
-        """Exactly the host and port of that URL."""
+        """Return exactly the host and port of that URL."""
         parts = urlsplit(url)
         return cls(_place((parts.hostname or "").replace("*", "")), parts.port or PORTS.get(parts.scheme))
 
     def covers(self, name: str, port: int, address: str | None) -> bool:
+        """Tell whether this entry allows the name, which resolves to `address`, at that port."""
         if self.port not in (None, port):
             return False
         if isinstance(self.place, str):
@@ -47,24 +48,30 @@ class Host:
 
 
 def parse_hosts(text: str | None) -> list[Host]:
-    return [Host.parse(each) for each in (text or "").replace(",", " ").split()]
+    """Read a list of hosts that commas or spaces separate."""
+    return [Host.parse(entry) for entry in (text or "").replace(",", " ").split()]
 
 
 def is_allowed(name: str, port: int, address: str | None, trusted: Sequence[Host]) -> bool:
-    """`address` is one that the name resolves to, or None where only a proxy can resolve it."""
-    return (address is not None and is_public(address)) or any(each.covers(name, port, address) for each in trusted)
+    """Tell whether a host is public or trusted.
+
+    `address` is one that the name resolves to, or None where only a proxy can resolve it.
+    """
+    return (address is not None and is_public(address)) or any(host.covers(name, port, address) for host in trusted)
 
 
 def is_public(text: str) -> bool:
+    """Tell whether an IP address is on the public internet. An IPv4 address inside an IPv6 one is judged as such."""
     address = ip_address(text)
     if isinstance(address, IPv6Address):
-        if any(address in each for each in CARRYING_IPV4):
+        if any(address in network for network in CARRYING_IPV4):
             return is_public(str(IPv4Address(address.packed[-4:])))
         return address in UNICAST and address.is_global and not address.sixtofour
-    return address.is_global and not address.is_multicast and not any(address in each for each in CLOUD_SERVICES)
+    return address.is_global and not address.is_multicast and not any(address in network for network in CLOUD_SERVICES)
 
 
 def has_login(url: str) -> bool:
+    """Tell whether a URL has a user or a password before its host."""
     return bool(re.match(r"\s*(\w+://)?[^/]*@", url))
 
 
@@ -76,6 +83,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _place(name: str) -> str | IPv4Network | IPv6Network:
+    """Return an IP address as a network of one, and any other name in its ASCII form."""
     try:
         return ip_network(name)
     except ValueError:

@@ -22,14 +22,18 @@ from suffice.net.addresses import PORTS, Host, is_allowed
 TIMEOUT = (5, 30)  # seconds to connect, and between bytes
 LONGEST_DOWNLOAD = 120  # seconds
 MOST_REDIRECTS = 5
+MOST_ADDRESSES = 4  # of one name, that are tried
 
 
 def fetch(url: str, trusted: Sequence[Host] = ()) -> bytes:
-    """The content of a data: URL, or of an http or https one whose every step is to a public or `trusted` host."""
+    """Return the content of a data:, http or https URL.
+
+    The host, and that of every redirect, must be public or `trusted`.
+    """
     if url.startswith("data:"):
-        return _inline(url)
+        return _decode_data_url(url)
     for _ in range(1 + MOST_REDIRECTS):
-        with _explained(), ExitStack() as stack:
+        with _as_image_error(), ExitStack() as stack:
             response = _get(url, trusted, stack)
             if not response.ok:
                 raise ImageError(f"cannot be fetched ({urlsplit(url).hostname} answered {response.status_code})")
@@ -40,10 +44,11 @@ def fetch(url: str, trusted: Sequence[Host] = ()) -> bytes:
 
 
 def download(response: requests.Response) -> bytes:
-    """A streamed body, within the limits."""
-    with _explained(), response:
+    """Read a streamed body, within the limits on its size and time."""
+    with _as_image_error(), response:
         require_bytes(response.raw.length_remaining or 0)
-        content, deadline = bytearray(), time.monotonic() + LONGEST_DOWNLOAD
+        content = bytearray()
+        deadline = time.monotonic() + LONGEST_DOWNLOAD
         while chunk := response.raw.read1(1 << 20, decode_content=True):
             content += chunk
             require_bytes(len(content))
@@ -67,8 +72,10 @@ class _Adapter(HTTPAdapter):
 
 
 def _get(url: str, trusted: Sequence[Host], stack: ExitStack) -> requests.Response:
+    """Send one request, to each allowed address in turn until one connects. `stack` closes what is opened."""
     request = requests.Request("GET", url, {"User-Agent": "Suffice", "Accept": "*/*"}).prepare()
-    parts = urlsplit(url := request.url or "")
+    url = request.url or ""
+    parts = urlsplit(url)
     if parts.scheme not in PORTS:
         raise ImageError("cannot be fetched (it is not at an http or https address)")
     request.headers["Host"] = parts.netloc.rpartition("@")[2]
@@ -79,31 +86,32 @@ def _get(url: str, trusted: Sequence[Host], stack: ExitStack) -> requests.Respon
         adapter = stack.enter_context(closing(_Adapter(address)))
         return stack.enter_context(adapter.send(request, timeout=TIMEOUT, **options))
 
-    *others, last = _checked(parts.hostname or "", parts.port or PORTS[parts.scheme], trusted, has_proxy)
+    *others, last = _allowed_addresses(parts.hostname or "", parts.port or PORTS[parts.scheme], trusted, has_proxy)
     for address in others:
         with suppress(requests.ConnectionError):
             return send(address)
     return send(last)
 
 
-def _checked(name: str, port: int, trusted: Sequence[Host], has_proxy: bool) -> list[str | None]:
-    """The addresses to try. A proxy is given the name."""
+def _allowed_addresses(name: str, port: int, trusted: Sequence[Host], has_proxy: bool) -> list[str | None]:
+    """Return the addresses to try, or refuse the host. None stands for the name itself, which a proxy is given."""
     addresses: list[str | None]
     try:
-        addresses = [str(each[4][0]) for each in socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)]
+        found = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)
+        addresses = [str(socket_address[0]) for *_, socket_address in found]
     except socket.gaierror as error:
         if not has_proxy:
             raise ImageError(f"cannot be fetched (the name {name} is not known)") from error
         addresses = [None]
-    if not (allowed := [each for each in addresses if is_allowed(name, port, each, trusted)]) or (
-        has_proxy and allowed != addresses
-    ):
+    allowed = [address for address in addresses if is_allowed(name, port, address, trusted)]
+    if not allowed or (has_proxy and allowed != addresses):  # a proxy may pick any of them
         raise ImageError(f"is at {name}, which is not a public address; to allow it, list it in SUFFICE_IMAGE_HOSTS")
-    return [None] if has_proxy else allowed[:4]
+    return [None] if has_proxy else allowed[:MOST_ADDRESSES]
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_image_error() -> Iterator[None]:
+    """Turn the errors of a request into an `ImageError`."""
     try:
         yield
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
@@ -111,7 +119,7 @@ def _explained() -> Iterator[None]:
         raise ImageError(f"cannot be fetched ({type(error).__name__})") from None
 
 
-def _inline(url: str) -> bytes:
+def _decode_data_url(url: str) -> bytes:
     header, _, payload = url.partition(",")
     content = unquote_to_bytes(payload)
     try:

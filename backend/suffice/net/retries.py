@@ -9,17 +9,21 @@ LONGEST_WAIT = 120  # seconds. A server that asks for more gets no further attem
 
 
 class _Retry(Retry):
+    """urllib3's policy, which also repeats a write after a 429, and gives up rather than wait very long."""
+
     def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
-        """A 429 turns a request away. After a 5xx, a write may have landed."""
+        """Repeat any request after a 429, which turned it away. After a 5xx, a write may have landed."""
         return status_code == 429 or super().is_retry(method, status_code, has_retry_after)
 
     def get_retry_after(self, response: BaseHTTPResponse) -> float | None:
+        """Return the wait that the server asks for, and ignore a header that cannot be read."""
         try:
             return super().get_retry_after(response)
         except InvalidHeader:
             return None
 
     def increment(self, method: str | None = None, url: str | None = None, *more: Any, **named: Any) -> Self:
+        """Count an attempt, and give up if the server asks for more than the longest wait."""
         if (response := named.get("response")) is not None and (self.get_retry_after(response) or 0) > LONGEST_WAIT:
             raise MaxRetryError(named["_pool"], url)
         return super().increment(method, url, *more, **named)

@@ -1,4 +1,4 @@
-"""A COCO file's boxes, as items to pre-label."""
+"""Reading a COCO file's images and boxes as tasks to pre-label."""
 
 import logging
 import math
@@ -16,57 +16,83 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Detection:
+    """One box of a COCO file, as a `Sketch`. Its `repr` keys its stored mask, so its fields keep their names."""
+
     id: str
     labels: tuple[str, ...]
     box: Box
     size: tuple[int | None, int | None]  # the height and width for which the box was drawn
 
     def prompt(self, height: int, width: int) -> Box:
-        """An image may have been scaled since, but not turned or cropped."""
-        down, across = (now / (then or now) for now, then in zip((height, width), self.size, strict=True))
+        """Return the box for an image of that size, which may have been scaled since, but not turned or cropped."""
+        drawn_height, drawn_width = self.size
+        down = height / (drawn_height or height)
+        across = width / (drawn_width or width)
         if not math.isclose(down, across, rel_tol=0.02):
-            raise ImageError(f"is {width} x {height} upright, but its boxes are for {self.size[1]} x {self.size[0]}")
+            raise ImageError(f"is {width} x {height} upright, but its boxes are for {drawn_width} x {drawn_height}")
         return self.box.scaled(across, down)
 
 
-def items(content: coco.Coco, path: Path, images: Path | None) -> list[NewTask]:
-    """An image that a detection set leaves without any annotation is known to be empty."""
-    detections, marked = _detections(content, path), {str(each.image_id) for each in content.annotations}
+def new_tasks(content: coco.Coco, path: Path, images: Path | None) -> list[NewTask]:
+    """Return a task for each image of the COCO file at `path`. `images` is the folder of its files, if that is given.
+
+    An image that a detection set leaves without any annotation is known to be empty.
+    """
+    detections = _detections(content, path)
+    _warn_of_unused(content, path)
+    annotated = {str(annotation.image_id) for annotation in content.annotations}
     folders = [images] if images else coco.folders(path)
     found = []
     for picture in content.images:
-        key, is_url = str(picture.id), urls.is_url(picture.file_name)
-        name = urls.url_name(picture.file_name, f"image {key}") if is_url else str(picture.name)
-        task = Task(key, name, picture.file_name * is_url, proposed=() if marked and key not in marked else None)
-        found.append(NewTask(task, None if is_url else coco.locate(picture, folders), tuple(detections[key])))
+        key = str(picture.id)
+        proposed = () if annotated and key not in annotated else None
+        if urls.is_url(picture.file_name):
+            task = Task(key, urls.url_name(picture.file_name, f"image {key}"), picture.file_name, proposed=proposed)
+            file = None
+        else:
+            task = Task(key, str(picture.name), "", proposed=proposed)
+            file = coco.locate(picture, folders)
+        found.append(NewTask(task, file, tuple(detections[key])))
     return found
 
 
 def classes(content: coco.Coco) -> list[str]:
-    return list(dict.fromkeys(each.name for each in content.categories))
+    """Return the names of the file's categories, each once."""
+    return list(dict.fromkeys(category.name for category in content.categories))
 
 
 def _detections(content: coco.Coco, path: Path) -> dict[str, list[Detection]]:
-    pictures, names = {str(p.id): p for p in content.images}, {str(c.id): c.name for c in content.categories}
+    """Return the boxes of single objects, by their image's id."""
+    pictures = {str(picture.id): picture for picture in content.images}
+    names = {str(category.id): category.name for category in content.categories}
     if len(pictures) < len(content.images):
         raise SufficeError(f"{path}: two images have the same id, so their boxes cannot be told apart.")
     found: dict[str, list[Detection]] = {key: [] for key in pictures}
-    for index, each in enumerate(content.annotations):
-        place, picture = f"{path}, annotations.{index}", pictures.get(str(each.image_id))
+    for index, annotation in enumerate(content.annotations):
+        place = f"{path}, annotations.{index}"
+        picture = pictures.get(str(annotation.image_id))
         if picture is None:
-            raise SufficeError(f"{place}: there is no image with the id {each.image_id}.")
-        if names and str(each.category_id) not in names:
-            raise SufficeError(f"{place}: there is no category with the id {each.category_id}.")
-        if each.iscrowd:
+            raise SufficeError(f"{place}: there is no image with the id {annotation.image_id}.")
+        if names and str(annotation.category_id) not in names:
+            raise SufficeError(f"{place}: there is no category with the id {annotation.category_id}.")
+        if annotation.iscrowd:
             continue
-        if each.bbox is None or len(each.bbox) != 4:
+        if annotation.bbox is None or len(annotation.bbox) != 4:
             raise SufficeError(f"{place}: bbox must be [x, y, width, height].")
-        x, y, width, height = each.bbox
-        labels = (names[str(each.category_id)],) if names else ()
-        box, size = Box(x, y, x + width, y + height), (picture.height, picture.width)
-        found[str(each.image_id)].append(Detection(str(index if each.id is None else each.id), labels, box, size))
-    if crowds := sum(bool(each.iscrowd) for each in content.annotations):
-        log.warning("Crowd annotations are no single objects, and get no mask. %s has %d.", path, crowds)
-    if masks := sum(bool(each.segmentation) and not each.iscrowd for each in content.annotations):
-        log.warning("Masks are made anew from the boxes. %s has %d of its own, which are not used.", path, masks)
+        x, y, width, height = annotation.bbox
+        detection = Detection(
+            id=str(index if annotation.id is None else annotation.id),
+            labels=(names[str(annotation.category_id)],) if names else (),
+            box=Box(x, y, x + width, y + height),
+            size=(picture.height, picture.width),
+        )
+        found[str(picture.id)].append(detection)
     return found
+
+
+def _warn_of_unused(content: coco.Coco, path: Path) -> None:
+    """Log how many crowds and masks the file has, since neither is used."""
+    if crowds := sum(1 for annotation in content.annotations if annotation.iscrowd):
+        log.warning("Crowd annotations are no single objects, and get no mask. %s has %d.", path, crowds)
+    if masks := sum(1 for annotation in content.annotations if annotation.segmentation and not annotation.iscrowd):
+        log.warning("Masks are made anew from the boxes. %s has %d of its own, which are not used.", path, masks)

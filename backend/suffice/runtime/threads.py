@@ -1,4 +1,4 @@
-"""Work on several images at once. NumPy, OpenCV and PyTorch release the interpreter, so threads do."""
+"""Working on several images at once. Threads suffice, since NumPy, OpenCV and PyTorch release the interpreter."""
 
 import os
 import threading
@@ -18,7 +18,10 @@ R = TypeVar("R")
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], width: int = WORKERS) -> Iterator[R]:
-    """`map`, a few items ahead of the reader, so that an error or Ctrl-C stops it promptly."""
+    """Yield `work(item)` for each item, in order, using `width` threads.
+
+    It stays only a few items ahead of the reader, so that an error or Ctrl-C stops it promptly.
+    """
     pending: deque[Future[R]] = deque()
     with ThreadPoolExecutor(width) as pool:
         for item in items:
@@ -30,10 +33,15 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], width: int = WORKERS)
 
 
 class _SharedLimit:
-    """The limit holds for the whole process. So the first job sets it and the last lifts it, whichever that is."""
+    """Limits PyTorch and BLAS to one thread while any job needs that.
+
+    The limit holds for the whole process. So the first job sets it and the last lifts it, whichever that is.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._jobs, self._undo = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._jobs = 0
+        self._undo = ExitStack()
 
     def __enter__(self) -> None:
         import torch
@@ -56,12 +64,12 @@ _LIMIT = _SharedLimit()
 
 
 def one_core_a_thread() -> AbstractContextManager[None]:
-    """For a long job `in_threads`, whose threads would otherwise each spread over every core."""
+    """Return a context for a long job `in_threads`, in which its threads do not each spread over every core."""
     return _LIMIT
 
 
 def keep_to_one_core() -> None:
-    """For a worker process, of which there is one for each core."""
+    """Limit the numerical libraries to one thread for good. It suits a worker process, as each core has one."""
     import torch
 
     torch.set_num_threads(1)

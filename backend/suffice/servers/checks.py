@@ -15,14 +15,15 @@ class Caution(SufficeError):
 
 
 def images(readers: Mapping[str, Callable[[], bytes]]) -> str:
-    """By the images' names."""
+    """Check that each image can be fetched and decoded. `readers` has a function that fetches each, by its name."""
     if not readers:
         raise Caution("The project has no tasks, so no image was tried. Import some.")
     tiffs = []
     for name, read in readers.items():
         try:
             with opened(read()) as picture:
-                tiffs += [name] * (picture.format == "TIFF")
+                if picture.format == "TIFF":
+                    tiffs.append(name)
                 picture.load()
         except ImageError as error:
             raise SufficeError(f"{name} {error}.") from error

@@ -1,6 +1,9 @@
 """The protocols that an annotation server's plugin implements.
 
-They state intent. How a server expresses order and redundancy is the plugin's affair.
+A `Server` opens a `Project`, which the core reads and plans. An `Importer` adds new tasks, and an `Archive` hands
+over finished ones. They state intent. How a server expresses order and redundancy is the plugin's affair.
+
+A method that writes returns the number of its writes, which is 0 if all was in place already.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -30,51 +33,61 @@ class Preview:
 
 
 class Project(Protocol):
+    """One project on an annotation server. The core reads its tasks, and writes a plan back."""
+
     key: str  # identifies the project in the store
     title: str
 
     def tasks(self) -> list[Task]:
-        """A follow-up is a part of its task. Called again, it reads only what has changed."""
+        """Return every task with its answers. A follow-up is a part of its task, and no task of its own.
+
+        Called again, it reads only what has changed. Call it before `annotated` and `append_masks`.
+        """
 
     def tools(self) -> Collection[Tool]:
         """Return the tools that a plan may advise. A project that was connected with fewer tools offers only those."""
 
-    def read_image(self, task: Task) -> bytes: ...
+    def read_image(self, task: Task) -> bytes:
+        """Return the bytes of the task's image file, or raise `ImageError`."""
 
     def annotated(self, task: Task) -> AnnotatedTask | None:
-        """The answers to one of `tasks()`, as its follow-ups have corrected them."""
+        """Return the answers to one of `tasks()`, as its follow-ups have corrected them, or None if it has none."""
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        """Give a mask to each prompt in the task that was drawn for Suffice and has none. Counts the writes.
+        """Give a mask to each prompt in the task that was drawn for Suffice and has none. Return the number of writes.
 
         Ground truth is never written to, and earlier work only if the settings ask for that.
         """
 
     def follow_classes(self) -> int:
-        """Give Suffice's tools the classes that the team has added or renamed since `connect`. Counts the writes."""
+        """Give Suffice's tools the classes that the team has added or renamed since `connect`.
+
+        Return the number of writes.
+        """
 
     def people(self) -> dict[str, str]:
-        """The name of each annotator."""
+        """Return each annotator's name, by the id that their answers carry."""
 
     def link(self, task: str) -> str:
-        """Where a person can see the task or follow-up that has that id."""
+        """Return the URL at which a person can see the task or follow-up that has that id."""
 
     def judgments(self) -> list[Judgment]:
-        """Oldest first, from a project that `Server.start_judging` made."""
+        """Return the votes in a project that `Server.start_judging` made, oldest first."""
 
-    def preview_connection(self, settings: Settings) -> Preview: ...
+    def preview_connection(self, settings: Settings) -> Preview:
+        """Return what `connect` would change, without changing anything."""
 
     def connect(self, settings: Settings) -> None:
         """Add Suffice to the project. Repeating it changes nothing."""
 
     def disconnect(self, track: Track) -> list[str]:
-        """Put back what Suffice changed, and say what was done and what stays."""
+        """Put back what Suffice changed, and return sentences on what was done and what stays."""
 
     def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
-        """What `apply` would create on the server, in sentences for the admin."""
+        """Return what `apply` would create on the server, in sentences for the admin."""
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
-        """Make the server hand out work as assigned, and confirm that it will. Counts the writes.
+        """Make the server hand out work as assigned, and confirm that it will. Return the number of writes.
 
         What frees budget is written first, so that an interruption leaves no more open than either plan.
         If it will be called `again` as answers arrive, work that is not needed yet may wait.
@@ -84,68 +97,81 @@ class Project(Protocol):
         """Refuse a project that is not connected, or whose queue was written from another store."""
 
     def checks(self, settings: Settings) -> dict[str, Check]:
-        """For `suffice doctor`, by name."""
+        """Return the checks that `suffice doctor` runs on the project, by their names."""
 
     def tidy(self) -> int:
-        """Remove what earlier plans left behind, which may hold annotators up. Counts the writes."""
+        """Remove what earlier plans left behind, which may hold annotators up. Return the number of writes."""
 
-    def archive(self) -> "Archive": ...
+    def archive(self) -> "Archive":
+        """Return the project's finished work, for exports and training."""
 
-    def importer(self, settings: Settings) -> "Importer": ...
+    def importer(self, settings: Settings) -> "Importer":
+        """Return an importer of pre-labeled tasks that fit this project."""
 
 
 class Server(Protocol):
-    """Registered under `suffice.servers`, and built with a `Workspace`."""
+    """One kind of annotation server, which opens its projects and reads and writes its files.
+
+    A plugin registers the class under the entry point group `suffice.servers`. It is built with a `Workspace`.
+    """
 
     is_configured: bool  # whether its address is set
 
     def check_token(self) -> str:
-        """Says whose it is, or raises."""
+        """Return a sentence that says whose token is in use, or raise an error that says how to mend it."""
 
     def connected(self) -> list[str]:
-        """The identifiers of its projects that the store knows."""
+        """Return the identifiers of its projects that the store knows."""
 
-    def project(self, identifier: str) -> Project: ...
+    def project(self, identifier: str) -> Project:
+        """Open a project by its identifier, which is the 3 in `label-studio:3`."""
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
-        """Make a project in which five people judge each named image. Returns its identifier."""
+        """Make a project in which five people judge each named image, and return its identifier."""
 
     def archive(self, path: Path, config: Path | None) -> "Archive":
-        """In a file that the server exported, for a project with that labeling config."""
+        """Open a file that the server exported. `config` is the labeling config of the file's project."""
 
     def importer(self, config: Path | None, settings: Settings) -> "Importer":
-        """For a project that has that labeling config, or for one that is yet to be made."""
+        """Return an importer for a project that has that labeling config, or for one that is yet to be made."""
 
     def blueprint(self) -> "Blueprint | None":
-        """The routes that this server calls on the backend, if any."""
+        """Return the routes that this server calls on the backend, if any."""
 
 
 class Importer(Protocol):
+    """Turns pre-labeled tasks into the server's format, and writes them to a file or into a project."""
+
     key: str  # stands for a project in the store, for the addresses that `read_image` takes
 
     def items(self, path: Path) -> list[NewTask]:
-        """From a tasks file in the server's own format."""
+        """Read the tasks in a file of the server's own format."""
 
     def prepare(self, items: Sequence[NewTask], classes: Sequence[str]) -> None:
         """Refuse what the project cannot hold, before any work is done. `classes` are the source's, if it has any."""
 
-    def read_image(self, task: Task) -> bytes: ...
+    def read_image(self, task: Task) -> bytes:
+        """Return the bytes of the image at a new task's address, or raise `ImageError`."""
 
     def write(self, prelabels: Iterable[Prelabel], output: Path, accept: bool) -> list[str]:
-        """Write a file to import, and say what was done. With `accept`, settled tasks arrive finished."""
+        """Write a file to import, and return sentences on what was done.
+
+        With `accept`, the tasks that have no doubtful mask arrive finished.
+        """
 
     def push(self, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
-        """Add those that the project lacks, and say what was done."""
+        """Add the tasks that the project lacks, and return sentences on what was done. `accept` is as for `write`."""
 
 
 class Archive(Protocol):
     """A project's annotations, on its server or in a file that the server exported."""
 
-    def survey(self) -> Survey: ...
+    def survey(self) -> Survey:
+        """Return the number of tasks and the classes."""
 
     @property
     def key(self) -> str:
-        """Identifies the project in the store, once it has been surveyed."""
+        """Return what identifies the project in the store. Call `survey` first."""
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
-        """None for a task without an answer."""
+        """Yield each task, or None in place of one that has no answer."""

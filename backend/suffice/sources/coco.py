@@ -10,6 +10,8 @@ from suffice.runtime.files import is_within
 
 
 class Runs(BaseModel):
+    """A mask as run lengths, plain or packed into text. The size is the height and the width."""
+
     size: tuple[int, int]
     counts: list[int] | str
 
@@ -24,6 +26,8 @@ class Annotation(BaseModel):
 
 
 class Picture(BaseModel):
+    """One entry of the file's `images`."""
+
     id: int | str
     file_name: str
     height: int | None = None
@@ -31,6 +35,7 @@ class Picture(BaseModel):
 
     @property
     def name(self) -> PurePosixPath:
+        """Return the file's name as a path, also if Windows wrote it."""
         return PurePosixPath(self.file_name.replace("\\", "/"))
 
 
@@ -54,6 +59,7 @@ class Coco(BaseModel):
 
 
 def parse(content: Any, path: Path) -> Coco:
+    """Check a file's JSON content, and name the first thing that keeps it from being COCO."""
     try:
         return Coco.model_validate(content)
     except ValidationError as error:
@@ -63,14 +69,16 @@ def parse(content: Any, path: Path) -> Coco:
 
 
 def folders(file: Path) -> list[Path]:
-    """Where Label Studio, CVAT and COCO itself put the images, in relation to the file."""
-    here, subset = file.resolve().parent, file.stem.partition("_")[2]
+    """Return the folders in which Label Studio, CVAT and COCO itself put the images of such a file."""
+    here = file.resolve().parent
+    subset = file.stem.partition("_")[2]  # the "train" of instances_train.json
     return [here, here / "images", here.parent / "images" / subset, here.parent / "images", here.parent / subset]
 
 
 def locate(picture: Picture, folders: list[Path]) -> Path:
-    """The first place within the folders where it is, or else the first where it could have been."""
-    named = (folder / each for each in (picture.name, picture.name.name) for folder in folders)
-    if not (places := [place for place in named if any(is_within(place, folder) for folder in folders)]):
+    """Return the first place within the folders that holds the picture, or else the first where it could have been."""
+    candidates = [folder / name for name in (picture.name, picture.name.name) for folder in folders]
+    places = [place for place in candidates if any(is_within(place, folder) for folder in folders)]
+    if not places:
         raise SufficeError(f"{picture.file_name!r} is not the name of an image.")
     return next((place for place in places if place.is_file()), places[0])

@@ -10,7 +10,7 @@ SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
 
 
 def image_files(folder: Path) -> list[Path]:
-    """Every image at any depth, in a fixed order. Hidden files and folders are passed over."""
+    """Return every image at any depth, in a fixed order. Hidden files and folders are passed over."""
     return sorted(
         path
         for path in folder.rglob("*")
@@ -21,6 +21,7 @@ def image_files(folder: Path) -> list[Path]:
 
 
 def folder_tasks(path: Path) -> list[Task]:
+    """Return a task for each image in a folder, named by its relative path, or the one task of an image file."""
     root, files = (path, image_files(path)) if path.is_dir() else (path.parent, [path])
     if not files:
         raise SufficeError(f"{path} holds no images ({', '.join(sorted(SUFFIXES))}).")

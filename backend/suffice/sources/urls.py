@@ -9,7 +9,7 @@ from suffice.runtime.files import read_text
 
 
 def is_list(path: Path) -> bool:
-    """Whether the file's first line that counts is a URL."""
+    """Tell whether the file's first line that is neither empty nor a comment is a URL."""
     if not path.is_file():  # a pipe can be read only once
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -17,12 +17,12 @@ def is_list(path: Path) -> bool:
 
 
 def is_url(address: str) -> bool:
-    """Also a cloud storage URI, or a path that the annotation server serves."""
+    """Tell whether an address is a URL, a cloud storage URI, or a path that the annotation server serves."""
     return bool(re.match(r"(?i)[a-z][\w+.-]+://|data:|/data/(upload/|local-files)", address))
 
 
 def url_tasks(path: Path) -> list[Task]:
-    """One a line. Empty lines and those that start with # are passed over."""
+    """Return a task for the URL on each line. Empty lines and those that start with # are passed over."""
     lines: dict[str, int] = {}
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if not (url := _url(line)):
@@ -39,7 +39,10 @@ def url_tasks(path: Path) -> list[Task]:
 
 
 def url_name(url: str, place: str) -> str:
-    """For people. A query may be a signature, so `place` tells such URLs apart in its stead."""
+    """Return a name for a URL that is safe to show, without its login and query.
+
+    A query may be a signature. Where something is left out, `place` tells such URLs apart in its stead.
+    """
     plain = "data" if url.startswith("data:") else re.sub(r"[?#].*", "", without_login(url))
     return url if plain == url else f"{plain} ({place})"
 
@@ -49,4 +52,5 @@ def without_login(url: str) -> str:
 
 
 def _url(line: str) -> str:
+    """Return the address on a line, or nothing for a comment."""
     return "" if line.lstrip().startswith("#") else line.strip().strip('"')

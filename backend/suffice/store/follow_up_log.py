@@ -17,7 +17,7 @@ UNDONE = "A follow-up or its answer has been deleted, so the doubtful mask that 
 @stored("sent", "answered")
 @dataclass(frozen=True)
 class FollowUpLog:
-    """It outlasts `disconnect`, since exports need it."""
+    """A project's record of its follow-ups and their masks. It outlasts `disconnect`, since exports need it."""
 
     sent: dict[str, tuple[Origin, ...]] = field(default_factory=dict)  # each follow-up's masks, by its id
     answered: frozenset[str] = frozenset()  # the ids of those that have ever been seen with an answer
@@ -31,22 +31,33 @@ class FollowUpLog:
 
     def updated(self, tasks: Sequence[Task]) -> "FollowUpLog":
         """Return the log with the follow-ups of those tasks added."""
-        found = [each for task in tasks for each in task.follow_ups]
-        sent = {each.id: tuple((each.corrects, doubt.region) for doubt in each.doubts) for each in found}
-        return FollowUpLog(self.sent | sent, self.answered | {each.id for each in found if each.is_done})
+        sent = dict(self.sent)
+        answered = set(self.answered)
+        for task in tasks:
+            for follow_up in task.follow_ups:
+                sent[follow_up.id] = tuple((follow_up.corrects, doubt.region) for doubt in follow_up.doubts)
+                if follow_up.is_done:
+                    answered.add(follow_up.id)
+        return FollowUpLog(sent, frozenset(answered))
 
     def without_unanswered(self) -> "FollowUpLog":
+        """Return the log of only those follow-ups that have ever had an answer."""
         return FollowUpLog({key: self.sent[key] for key in self.answered}, self.answered)
 
     def declined(self, tasks: Sequence[Task]) -> set[Origin]:
         """Return the masks whose follow-ups are gone. Someone who deletes a follow-up does not want it back."""
-        there = {each.id for task in tasks for each in task.follow_ups}
-        return {mask for key, masks in self.sent.items() if key not in there for mask in masks}
+        existing = {follow_up.id for task in tasks for follow_up in task.follow_ups}
+        return {mask for key, masks in self.sent.items() if key not in existing for mask in masks}
 
     def warnings(self, task: AnnotatedTask, submissions: Sequence[Submission]) -> list[str]:
         """Return what the admin should be told about a task's final answers."""
-        found = [sentence for each in submissions for sentence in each.warnings]
-        untouched = (region.origin for each in submissions for region in each.regions if region.confidence is not None)
+        found = [sentence for submission in submissions for sentence in submission.warnings]
+        untouched = (
+            region.origin
+            for submission in submissions
+            for region in submission.regions
+            if region.confidence is not None
+        )
         return [*found, UNDONE] if self._is_any_undone(untouched, task.follow_ups) else found
 
     def _is_any_undone(self, masks: Iterable[Origin], follow_ups: Mapping[str, bool]) -> bool:
@@ -59,6 +70,7 @@ class FollowUpLog:
 
     @cached_property
     def _follow_ups_by_mask(self) -> dict[Origin, list[str]]:
+        """Return the ids of the follow-ups in which each mask was sent back."""
         found: dict[Origin, list[str]] = {}
         for key, masks in self.sent.items():
             for mask in masks:

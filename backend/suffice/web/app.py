@@ -20,7 +20,9 @@ Reply = tuple[dict[str, str], int]
 
 
 def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
-    app, megabytes = Flask("suffice"), workspace.settings.request_megabytes
+    """Build the backend. If it is `guarded`, every route but the health check needs the password."""
+    app = Flask("suffice")
+    megabytes = workspace.settings.request_megabytes
     app.config["MAX_CONTENT_LENGTH"] = int(megabytes * 1e6)
     if guarded:
         app.before_request(Guard(workspace.settings.home))
@@ -54,7 +56,8 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
     @app.errorhandler(413)
     def refuse_size(_: HTTPException) -> Reply:
         reason = f"The request is over the limit of {megabytes:g} MB. Send fewer tasks, or raise request_megabytes."
-        return refuse(SufficeError(reason))[0], 413
+        body, _status = refuse(SufficeError(reason))
+        return body, 413
 
     @app.errorhandler(HTTPException)
     def refuse_request(error: HTTPException) -> tuple[dict[str, str], int, list[tuple[str, str]]]:

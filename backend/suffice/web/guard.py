@@ -17,14 +17,18 @@ REFUSAL = "Suffice needs its password. For a project, `suffice connect` sets tha
 
 
 class Guard:
+    """Checks each request's credentials before Flask answers it."""
+
     def __init__(self, home: Path) -> None:
-        self._home, self._password = home, password.read(home)
+        self._home = home
+        self._password = password.read(home)
         self._refused_calls = SeenKeys(100)
 
     def __call__(self) -> None:
         """Refuse the request in hand unless it may be answered."""
-        credentials = request.headers.get("Authorization"), request.headers.get(password.WEBHOOK_HEADER, "")
-        if request.endpoint == "health" or self.admits(request.path, *credentials):
+        authorization = request.headers.get("Authorization")
+        secret = request.headers.get(password.WEBHOOK_HEADER, "")
+        if request.endpoint == "health" or self.admits(request.path, authorization, secret):
             return
         call = f"{request.remote_addr} called {request.url_rule or 'an unknown route'}"
         if self._refused_calls.is_first_time(call):
@@ -32,7 +36,10 @@ class Guard:
         raise Unauthorized(REFUSAL, www_authenticate=WWWAuthenticate("basic", {"realm": "Suffice"}))
 
     def admits(self, path: str, authorization: str | None, secret: str) -> bool:
-        """Judge two headers. A password counts once `connect` has made it, and still counts if its file is lost."""
+        """Tell whether a request's password or webhook secret opens the path.
+
+        A password counts once `connect` has made it, and still counts if its file is lost.
+        """
         expected = self._password = password.read(self._home) or self._password
         if expected is None or (path.endswith("/webhook") and _same(secret, password.webhook_secret(expected))):
             return True
@@ -43,4 +50,5 @@ class Guard:
 
 
 def _same(given: str, expected: str) -> bool:
+    """Compare two secrets in a time that does not give them away."""
     return hmac.compare_digest(given.encode(), expected.encode())

@@ -1,4 +1,4 @@
-"""Waitress takes in a whole request before the app sees it. So a stranger's large body is refused by its headers."""
+"""Refusing a stranger's large body by its headers, since Waitress takes in a whole request before the app sees it."""
 
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
