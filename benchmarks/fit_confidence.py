@@ -30,7 +30,7 @@ def trials(engine, example, number):
 
     def attempt(image, prompt, clicks=()):
         mask, cues = engine.solve(image, prompt, clicks)
-        rows.append((example.dataset, confidence.kind(prompt), cues, truth.iou(mask)))
+        rows.append((example.dataset, confidence.prompt_kind(prompt), cues, truth.iou(mask)))
         return mask
 
     for prompt in example.prompts(truth):
@@ -80,14 +80,14 @@ def fit_kinds(rows):
 
 def write(models):
     text = re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), json.dumps(models, indent=1))
-    confidence.COEFFICIENTS.write_text(text + "\n")
+    confidence.SHIPPED_FILE.write_text(text + "\n")
 
 
 def on_unseen_sets(tune, test):
     for dataset in {row[0] for row in test}:
         models = fit_kinds([row for row in tune if row[0] != dataset])
         for _, kind, cues, score in (row for row in test if row[0] == dataset):
-            yield MaskTrial(dataset, kind, score, confidence.predict(models[kind], cues), seconds=0)
+            yield MaskTrial(dataset, kind, score, confidence.Curve(**models[kind]).predict(cues), seconds=0)
 
 
 def report(engine, tune, test):

@@ -35,7 +35,7 @@ def milliseconds(work, *arguments):
 def against_the_backbone(tasks, home):
     settings = Settings(home=home)
     workspace = Workspace(settings)
-    forecaster = workspace.forecaster
+    forecaster = workspace.models(settings).forecaster
     bare, pixels = torch.inference_mode()(forecaster.load()[0].model), torch.randn(1, 3, SIDE, SIDE)
 
     def forecast(task):

@@ -17,7 +17,8 @@ from threadpoolctl import threadpool_limits
 import suffice
 from suffice.datasets import read_examples, sample
 from suffice.segment.sam.engine import Sam2
-from suffice.segment.sam.network import Hardware
+from suffice.segment.sam.network import Hardware, SamNetwork
+from suffice.settings import load_settings
 
 
 def timed(function, *arguments):
@@ -62,8 +63,9 @@ def main(options):
     cv2.setNumThreads(options.threads)
     torch.set_num_threads(options.threads)
     if options.engine == "sam2":
-        hardware = Hardware(torch.device("cpu"), torch.float32, 512) if options.float32 else None
-        compare, contestants = against_sam, (Sam2(hardware), Sam2(hardware), peers.StockSam())
+        hardware = Hardware(torch.device("cpu"), torch.float32, 512) if options.float32 else Hardware.detect()
+        engines = [Sam2(SamNetwork(load_settings().sam2, hardware)) for _ in range(2)]
+        compare, contestants = against_sam, (*engines, peers.StockSam())
     else:
         compare, contestants = against_opencv, (suffice.load_engine("grabcut"),)
     rows = defaultdict(lambda: defaultdict(list))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from suffice.imaging.shapes import fill
-from suffice.segment.sam.weights import NAME, REVISION
+from suffice.segment.sam import NAME, REVISION
 
 
 def opencv_grabcut(image, prompt):

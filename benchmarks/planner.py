@@ -42,7 +42,7 @@ def drawn(real, count):
 
 def planned(batch, goal, strategy):
     settings = Settings(strategy=strategy, annotators=TEAM)
-    return make_plan(batch, goal, settings, Workspace(settings).forecaster.scale(settings))
+    return make_plan(batch, goal, settings, Workspace(settings).models(settings).forecaster.scale(settings))
 
 
 def timed(work, *arguments, repeats=3):

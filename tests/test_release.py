@@ -14,7 +14,7 @@ import typer.main
 
 import suffice
 from suffice.cli import app
-from suffice.settings import Settings
+from suffice.settings import Settings, load_settings
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
 from suffice_cvat.format.frames import Frame
@@ -160,7 +160,7 @@ def test_the_released_models_load_and_forecast_what_they_did(studio, run, monkey
     shutil.copytree(Path(suffice.__file__).parent / "forecast" / "weights", "models")
     monkeypatch.setenv("SUFFICE_MODELS", "models")
     monkeypatch.setenv("SUFFICE_HOME", str(tmp_path / "empty"))
-    assert Workspace().forecaster.version == "0906ebee7919"
+    assert Workspace().models(load_settings()).forecaster.version == "0906ebee7919"
     fresh = json.loads(run("forecast", PROJECT, "--json").out)
     assert fresh == [pytest.approx(each, abs=0.01) for each in stored]
 

@@ -4,68 +4,71 @@ import threading
 from functools import cached_property
 
 from suffice.errors import SufficeError
-from suffice.forecast.forecaster import Forecaster
+from suffice.forecast.library import ModelLibrary
 from suffice.forecast.model_set import ModelSet
 from suffice.runtime import plugins
-from suffice.runtime.cache import SharedCache
-from suffice.segment import Engine, load_engine
 from suffice.servers.protocol import Project, Server
 from suffice.settings import Settings, load_settings
 from suffice.store import Store
 
 
 class Workspace:
+    """Holds a process's settings, store and loaded models, and opens servers and projects by their names."""
+
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or load_settings()
-        self._engines: SharedCache[Engine] = SharedCache(len(plugins.installed("engine")))
-        self._news: dict[str, threading.Event] = {}
         self.is_stopping = False
-
-    def models(self, settings: Settings) -> ModelSet:
-        """Return the models that those settings name."""
-        return ModelSet(self.forecaster, settings.engine, lambda: self.engine(settings.engine))
-
-    def engine(self, name: str) -> Engine:
-        return self._engines.get(name, lambda: load_engine(name))
+        self._library = ModelLibrary(lambda: self.store)
+        self._wake_events: dict[str, threading.Event] = {}
 
     @cached_property
     def store(self) -> Store:
         return Store(self.settings.home / "store.sqlite3")
 
-    @cached_property
-    def forecaster(self) -> Forecaster:
-        return Forecaster(self.settings, lambda: self.store, self.engine)
-
     def settings_for(self, project: str) -> Settings:
+        """Return the process's settings, overlaid with those that are stored for the project with that key."""
         return self.settings.updated(self.store.document(project, "settings"), "the project's settings")
 
+    def models(self, settings: Settings) -> ModelSet:
+        """Return the models that those settings name, as their files are now.
+
+        This is cheap. Call it once for each request or round and keep the result, so that all of that work is done
+        with the same models.
+        """
+        return self._library.models(settings)
+
     def wake_event(self, project: str) -> threading.Event:
-        """What that project's scheduler waits for, if this process runs it."""
-        return self._news.setdefault(project, threading.Event())
+        """Return the event for which that project's scheduler waits between rounds, if this process runs it."""
+        return self._wake_events.setdefault(project, threading.Event())
 
     def wake(self, project: str) -> None:
-        if project in self._news:
-            self._news[project].set()
+        """Have that project's scheduler start its next round now, if this process runs it."""
+        if project in self._wake_events:
+            self._wake_events[project].set()
 
     def stop(self) -> None:
-        """Long work ends at its next step."""
+        """Ask all long work to end at its next step."""
         self.is_stopping = True
-        for news in list(self._news.values()):
-            news.set()
+        for event in list(self._wake_events.values()):
+            event.set()
 
     def server(self, name: str) -> Server:
+        """Open the installed server plugin of that name."""
         server: Server = plugins.load("server", name)(self)
         return server
 
     @staticmethod
     def is_project(address: str) -> bool:
+        """Tell whether the text is a project's address, such as `label-studio:3`, and not a path."""
         return ":" in address and address.partition(":")[0] in plugins.installed("server")
 
     def project(self, address: str) -> Project:
+        """Open the project at an address such as `label-studio:3`."""
         return self.server(self.server_name(address)).project(address.partition(":")[2])
 
     def server_name(self, address: str) -> str:
+        """Return the server's part of a project's address. Refuse any other text."""
         if not self.is_project(address):
-            forms = " or ".join(f"{each}:ID" for each in plugins.installed("server"))
+            forms = " or ".join(f"{server}:ID" for server in plugins.installed("server"))
             raise SufficeError(f"{address!r} is not a project. Write {forms}.")
         return address.partition(":")[0]

@@ -5,9 +5,10 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from suffice.evaluate import budget, recordings, redundancy
+from suffice.evaluate import budget, redundancy
 from suffice.evaluate.curves import PERFECT, SCHEDULER, SpendingCurve
 from suffice.evaluate.recordings import Recording
+from suffice.forecast.library import ModelLibrary
 from suffice.runtime.progress import silent
 from suffice.settings import Settings
 from tests.support.discs import make_set
@@ -60,7 +61,7 @@ def test_evaluate_budget_scores_the_test_half_and_runs_the_engine_once(photos, r
     assert "discs (4)" in table[0] and PIL.Image.open("suffice-plots/budget-grabcut.png").width >= 800
     seconds = by_method(table)
     assert 7 < seconds[PERFECT] <= seconds[SCHEDULER] <= 54 + 27
-    monkeypatch.setattr(recordings.Workspace, "engine", None)
+    monkeypatch.setattr(ModelLibrary, "_engine", None)
     assert run("evaluate", "budget", "data/discs", "--json").out == printed
 
 

@@ -11,6 +11,7 @@ from transformers import Dinov2Config
 
 from suffice.forecast import manifest
 from suffice.forecast.tool_features import ImageView
+from tests.support.models import write_models
 from tests.support.plans import forecast_of
 
 
@@ -66,8 +67,7 @@ def test_nothing_is_computed_twice(run, photos, passes, monkeypatch):
     assert len(passes) == 3
     run("forecast", "images", "--quality", "0.7")
     assert len(passes) == 3
-    arrays = manifest.ModelFiles.read(manifest.SHIPPED).arrays
-    manifest.write(Path("other"), arrays | {"ambiguity/verdict/weights": arrays["ambiguity/verdict/weights"] * 2}, {})
+    write_models("other", 2)
     monkeypatch.setenv("SUFFICE_MODELS", "other")
     run("forecast", "images")
     assert len(passes) == 5

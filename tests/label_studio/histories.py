@@ -22,6 +22,7 @@ from suffice.connection import connecting
 from suffice.domain.budget import Budget
 from suffice.domain.forecasts import RawForecast
 from suffice.forecast.forecaster import Forecaster
+from suffice.forecast.library import ModelLibrary
 from suffice.imaging.shapes import Box, fill
 from suffice.runtime import plugins
 from suffice.runtime.progress import silent
@@ -77,7 +78,7 @@ class Engine:
         return Segmentation(fill(prompt, SIDE, SIDE), (0.3, 0.5, 0.97)[luck])
 
 
-def look(_, content, boxes, engine):
+def run_models(_, content, boxes):
     luck = random.Random(content)
     return RawForecast(luck.random(), [[grade := luck.uniform(1, 3), grade + 0.5]], False)
 
@@ -85,8 +86,8 @@ def look(_, content, boxes, engine):
 @contextmanager
 def stand_in_models():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Workspace, "engine", lambda *_: Engine())
-        patch.setattr(Forecaster, "look", look)
+        patch.setattr(ModelLibrary, "_engine", lambda *_: Engine())
+        patch.setattr(Forecaster, "run_models", run_models)
         patch.setattr(Forecaster, "saliency", lambda *_: np.ones((8, 8)))
         patch.setattr(plugins, "entry_points", cache(plugins.entry_points))  # these two only save time
         patch.setattr(Client, "route", cache(Client.route))

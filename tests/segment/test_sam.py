@@ -111,7 +111,7 @@ def test_a_tile_lies_in_the_image_and_holds_the_place(width, height, across, dow
 
 def test_cpus_without_bfloat16_find_the_same_flower(sam, photos):
     image, box = suffice.load_image(photos["flower"]), Box(160, 75, 455, 380)
-    mask = type(sam)(Hardware(torch.device("cpu"), torch.float32, 512)).segment(image, box).mask
+    mask = type(sam)(SamNetwork(None, Hardware(torch.device("cpu"), torch.float32, 512))).segment(image, box).mask
     assert iou(mask, sam.segment(image, box).mask) > 0.97 and iou(mask, fill(box, 427, 640)) < 0.7
 
 

@@ -15,7 +15,7 @@ def forecast_of(ambiguity, p_box, p_contour, iou_box=None, iou_contour=None):
     return Forecast(ambiguity, {"box": p_box, "contour": p_contour}, ious)
 
 
-SCALE = ModelFiles.read(SHIPPED).tools()[ToolModelKey("grabcut", "box", False)].scale(0.85)
+SCALE = ModelFiles.read(SHIPPED).tools[ToolModelKey("grabcut", "box", False)].scale(0.85)
 EASY, MEDIUM = forecast_of(0.1, 0.95, 0.96, 0.95, 0.96), forecast_of(0.1, 0.2, 0.9, 0.6, 0.92)
 HARD, AMBIGUOUS = forecast_of(0.1, 0.05, 0.1, 0.4, 0.5), forecast_of(0.9, 0.95, 0.96, 0.95, 0.96)
 

@@ -9,8 +9,12 @@ from sklearn.linear_model import LogisticRegression
 
 from suffice.forecast.linear import Linear, ToolModel, grade, levels
 from suffice.forecast.manifest import SHIPPED, ModelFiles
+from suffice.segment import EngineSpec
+from suffice.settings import Settings
 from suffice.train import regression
+from suffice.workspace import Workspace
 from tests.support.discs import make_set
+from tests.support.models import Filler, install_engine, write_confidence, write_models
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("short_training")]
 
@@ -57,6 +61,21 @@ def test_held_out_images_have_no_say_in_the_weights(run, photos):
     before, after = (ModelFiles.read(Path(each)).arrays for each in ("before", "after"))
     assert before.keys() == after.keys()
     assert all(np.allclose(before[name], after[name], atol=1e-5) for name in before)  # float32 sums vary by thread
+
+
+def test_a_new_engine_gets_tool_models_of_its_own_and_the_confidence_is_carried_over(run, photos, monkeypatch):
+    install_engine(monkeypatch, "filler", EngineSpec(build=lambda _: Filler(), forecasts_like="sam2"))
+    write_models("start", 1)
+    write_confidence("start", "grabcut", 1)
+    monkeypatch.setenv("SUFFICE_MODELS", "start")
+    make_set(photos, 16)
+    Path("data/discs/labels.csv").unlink()
+    report = json.loads(run("train", "data", "--engine", "filler", "-o", "models", "--json").out)
+    assert all(contest["error_before"] is not None for contest in report["models"])  # the stand-in's
+
+    trained = Workspace().models(Settings(engine="filler", models=Path("models")))
+    assert trained.forecaster.modelled_engine() == "filler"
+    assert Path("models/confidence.json").read_text() == Path("start/confidence.json").read_text()
 
 
 def test_too_little_data_is_refused(run, photos):

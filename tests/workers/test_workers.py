@@ -8,17 +8,19 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 
 import PIL.Image
 import psutil
 import pytest
 
-from suffice.forecast import manifest
 from suffice.forecast.forecaster import Forecaster
+from suffice.settings import load_settings
 from suffice.workers import pool
 from suffice.workspace import Workspace
 from suffice_label_studio.demo.processes import LOOPBACK, free_port
+from tests.support.models import write_models
 
 pytestmark = pytest.mark.slow
 IMAGES = 12
@@ -85,8 +87,8 @@ def test_a_killed_job_leaves_no_worker_and_carries_on_to_the_same_file(job, expe
         return True
 
     wait_until(lambda: all(map(has_ended, children)))
-    looked, look = [], Forecaster.look
-    monkeypatch.setattr(Forecaster, "look", lambda *arguments: looked.append(1) or look(*arguments))
+    looked, look = [], Forecaster.run_models
+    monkeypatch.setattr(Forecaster, "run_models", lambda *arguments: looked.append(1) or look(*arguments))
     run(*job)
     assert Path("tasks.json").read_text() == expected and len(looked) == IMAGES - done
 
@@ -121,10 +123,32 @@ def test_a_missing_cluster_is_named(job, run, monkeypatch):
     assert "No Dask scheduler answers" in refusal
 
 
-def test_a_worker_with_other_models_is_refused(monkeypatch):
-    arrays = manifest.ModelFiles.read(manifest.SHIPPED).arrays
-    manifest.write(Path("other"), arrays | {"more": arrays["ambiguity/verdict/weights"]}, {})
-    theirs = Workspace(Workspace().settings.updated({"models": Path("other").resolve()}))
-    monkeypatch.setattr(pool, "_workspace", lambda _: (theirs, pool._edition(theirs)))
+@pytest.fixture
+def own_models(monkeypatch):
+    """Settings that name a copy of the shipped models. This process may then play a worker."""
+    monkeypatch.setattr(pool, "keep_to_one_core", lambda: None)
+    write_models("own", 1)
+    return load_settings().updated({"models": Path("own").resolve()})
+
+
+def test_a_worker_with_other_models_is_refused(own_models):
+    write_models("own", 2)
     with pytest.raises(pool.SufficeError, match="Install the same everywhere"):
-        pool._work(theirs.settings, pool._edition(Workspace()), print)
+        pool._work(own_models, pool._edition(Workspace().models(load_settings())), print)
+
+
+def test_a_worker_keeps_a_jobs_models_when_their_folder_gets_new_ones(own_models):
+    before = Workspace().models(own_models)
+    assert pool._work(own_models, pool._edition(before), attrgetter("version")) == before.version
+    write_models("own", 2)
+    after = Workspace().models(own_models)
+    for models in before, after:
+        assert pool._work(own_models, pool._edition(models), attrgetter("version")) == models.version
+
+
+def test_a_worker_process_has_the_projects_models_and_not_those_of_its_parent(own_models):
+    write_models("own", 2)
+    workspace, settings = Workspace(), own_models.updated({"workers": 1, "engine": "sam2"})
+    with pool.start_workers(workspace, settings, images=1) as workers:
+        theirs = workers.run(attrgetter("version"))
+    assert theirs == workspace.models(settings).version != workspace.models(workspace.settings).version

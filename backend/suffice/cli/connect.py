@@ -1,13 +1,17 @@
 import sys
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Abort, Option, confirm
 
 from suffice.cli import options
 from suffice.connection import connecting
 from suffice.errors import SufficeError
 from suffice.net import password
+from suffice.settings import Settings
 from suffice.workspace import Workspace
+
+USUAL_BACKEND_URL = f"http://{Settings.model_fields['host'].default}:{Settings.model_fields['port'].default}"
 
 
 def connect(
@@ -15,9 +19,16 @@ def connect(
     kind: options.Kind = None,
     annotators: options.Annotators = None,
     team: Annotated[
-        str | None, Option(metavar="NAME,NAME", help="On CVAT: who gets jobs. [default: the organization's workers]")
+        str | None,
+        options.setting("team", "On CVAT: who gets jobs.", unset="the organization's workers", metavar="NAME,NAME"),
     ] = None,
     engine: options.Engine = None,
+    models: Annotated[
+        Path | None, options.setting("models", "A folder from `suffice train`, for this project.", metavar="FOLDER")
+    ] = None,
+    default_models: Annotated[
+        bool, Option("--default-models", help="Undo --models: use the shipped models, or those of SUFFICE_MODELS.")
+    ] = False,
     quality: options.Quality = None,
     objects: options.Objects = None,
     budget: options.Budget = None,
@@ -25,23 +36,29 @@ def connect(
     label: options.Label = None,
     mask_earlier_boxes: Annotated[
         bool | None,
-        Option(
-            "--mask-earlier-boxes/--no-mask-earlier-boxes",
-            help="Let the scheduler append masks to the boxes in annotations from before connecting. [default: no]",
+        options.setting(
+            "mask_earlier_boxes", "Let the scheduler append masks to the boxes in annotations from before connecting."
         ),
     ] = None,
     backend_url: Annotated[
-        str | None, Option(help="Where the server reaches `suffice serve`. [default: http://127.0.0.1:9090]")
+        str | None, options.setting("backend_url", "Where the server reaches `suffice serve`.", unset=USUAL_BACKEND_URL)
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be added.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Go ahead even if the project has a model of its own.")] = False,
 ) -> None:
     """Add Suffice to an existing project, and store the project's settings."""
-    flags, workspace = options.settings_among(locals()), Workspace()
+    flags = options.settings_among(locals())
+    workspace = Workspace()
     if team and annotators is None:
         flags["annotators"] = len(workspace.settings.updated(flags).team_names)
+    if models and default_models:
+        raise SufficeError("Give either --models or --default-models.")
+    if models:
+        # The backend has another working folder. A link is not followed, so that it can be pointed at newer models.
+        flags["models"] = models.expanduser().absolute()
+    reset = ["models"] if default_models else []
     target = workspace.project(project)
-    settings = connecting.settings_for(workspace, target, flags)
+    settings = connecting.settings_for(workspace, target, flags, reset)
 
     preview = target.preview_connection(settings)
     print(f"Changes to {target.title!r}:" if preview.changes else f"{target.title!r} has all that Suffice needs.")
@@ -51,20 +68,28 @@ def connect(
         print(preview.conflict, flush=True)
     if dry_run:
         return
-    if preview.conflict and not (yes or _agrees()):
+    if preview.conflict and not (yes or _user_agrees()):
         raise SufficeError("Nothing was changed, since the project has a model of its own. To go ahead, add --yes.")
 
-    connecting.connect(workspace, target, flags)
+    connecting.connect(workspace, target, flags, reset)
     print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
+    if settings.models:
+        print(f"Its models are those in {settings.models}.")
+    elif default_models:
+        print("Its models are the shipped ones.")
     if settings.mask_earlier_boxes:
         print("Boxes from before connecting will get masks too, except in ground truth. Those masks stay for good.")
     print(f"The backend asks for a login: user {password.USER}, with the password in {password.place(settings.home)}.")
     print(f"Annotators should reload the page. Next: suffice run {project}{'' if settings.budget else ' --budget 10h'}")
 
 
-def _agrees() -> bool:
-    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    reply = sys.stdin.readline()
-    if not (reply and sys.stdin.isatty()):  # nobody pressed Enter on this screen
+def _user_agrees() -> bool:
+    """Ask whether to go ahead. No input at all counts as no."""
+    try:
+        agrees = confirm("Go ahead?", err=True)
+    except Abort:
         print(file=sys.stderr)
-    return reply.strip().lower() in ("y", "yes")
+        return False
+    if not sys.stdin.isatty():  # nobody pressed Enter on this screen, so the prompt's line is still open
+        print(file=sys.stderr)
+    return agrees

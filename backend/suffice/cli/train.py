@@ -40,3 +40,4 @@ def train(
         [list(vars(each).values()) for each in report.scores],
     )
     print(f"Wrote version {report.version}. To use it, set SUFFICE_MODELS={output}")
+    print(f"For one project alone: suffice connect PROJECT --models {output}")

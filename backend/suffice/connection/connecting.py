@@ -1,5 +1,6 @@
 """Taking a project into Suffice's care, and letting it go."""
 
+from collections.abc import Collection
 from typing import Any
 
 from suffice.connection.completing import complete
@@ -15,24 +16,42 @@ from suffice.workspace import Workspace
 ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored only when given as flags
 
 
-def settings_for(workspace: Workspace, project: Project, flags: dict[str, Any]) -> Settings:
-    settings = workspace.settings_for(project.key).updated(flags)
-    workspace.models(settings).load_engine()  # refuses an unknown name, and downloads before anyone waits
+def settings_for(
+    workspace: Workspace, project: Project, flags: dict[str, Any], reset: Collection[str] = ()
+) -> Settings:
+    """Return the project's settings with the flags applied. Refuse an engine, models or a budget that cannot be used.
+
+    The settings named in `reset` go back to this process's values.
+    """
+    defaults = {name: getattr(workspace.settings, name) for name in reset}
+    settings = workspace.settings_for(project.key).model_copy(update=defaults).updated(flags)
+    models = workspace.models(settings)
+    if flags.get("models"):
+        models.forecaster.check()
+    models.load_engine()  # downloads its weights before anyone waits
     if settings.budget is not None:
         parse_budget(settings.budget, settings.hourly_rate)
     return settings
 
 
-def connect(workspace: Workspace, project: Project, flags: dict[str, Any]) -> None:
-    settings = settings_for(workspace, project, flags)
+def connect(workspace: Workspace, project: Project, flags: dict[str, Any], reset: Collection[str] = ()) -> None:
+    """Add Suffice to the project, store the flags as its settings, and forget the stored ones named in `reset`."""
+    settings = settings_for(workspace, project, flags, reset)
     password.ensure(settings.home)  # the status page needs it, whichever the server
     project.connect(settings)
-    store_settings(workspace, project, settings, ALWAYS_STORED | set(given(flags)))
+    store_settings(workspace, project, settings, ALWAYS_STORED | set(given(flags)), reset)
 
 
-def store_settings(workspace: Workspace, project: Project, settings: Settings, names: set[str]) -> None:
-    """Store the settings with those names. The project's others stay, even if another command has just changed them."""
+def store_settings(
+    workspace: Workspace, project: Project, settings: Settings, names: set[str], reset: Collection[str] = ()
+) -> None:
+    """Store the settings with those names, and forget those in `reset`.
+
+    The project's others stay, even if another command has just changed them.
+    """
     with workspace.store.editing(project.key, "settings") as stored:
+        for name in reset:
+            stored.pop(name, None)
         stored |= settings.model_dump(mode="json", include=names)
 
 

@@ -9,11 +9,10 @@ import torch
 from torch.nn.functional import layer_norm
 
 from suffice.errors import SufficeError
+from suffice.forecast.published import NAME, REVISION
 from suffice.imaging.images import Image
 from suffice.runtime.priority import give_way
 
-NAME = "facebook/dinov2-small"
-REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 SIDE = 224
 GRID = 16  # patches a side
 WIDTH = 384  # features a token

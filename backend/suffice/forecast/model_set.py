@@ -9,11 +9,19 @@ from suffice.segment import Engine
 
 @dataclass(frozen=True)
 class ModelSet:
-    """A project's forecaster and engine. Whoever holds one keeps the same models, even if the project gets others."""
+    """A project's forecaster, and its engine with that engine's confidence model.
 
-    forecaster: Forecaster
-    engine_key: str  # stands for the engine and its version in whatever stores its results
+    Whoever holds a set keeps the same models, even if the project gets others. A fault in one half shows when that
+    half is used: masks do not need the forecast models, and most forecasts do not need the engine.
+    """
+
+    get_forecaster: Callable[[], Forecaster]
+    engine_key: str  # stands for the engine's version, weights and confidence in whatever stores its results
     load_engine: Callable[[], Engine]
+
+    @property
+    def forecaster(self) -> Forecaster:
+        return self.get_forecaster()
 
     @property
     def engine(self) -> Engine:
@@ -22,5 +30,5 @@ class ModelSet:
 
     @property
     def version(self) -> str:
-        """Return what changes whenever any of the models does."""
+        """Return a text that changes whenever any of the models does, and is the same on every machine."""
         return f"{self.forecaster.version}/{self.engine_key}"

@@ -1,8 +1,7 @@
-"""The trained parts of a forecast, together."""
+"""The trained parts of a forecast, loaded into PyTorch."""
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from suffice.forecast import manifest, tool_features
@@ -16,42 +15,56 @@ from suffice.segment import Segmentation
 
 @dataclass(frozen=True)
 class ForecastModels:
-    """Ambiguity has networks of its own, so that either side can be trained while the other stays as it was."""
+    """Everything that `suffice train` fits: the ambiguity model, and the tool models with the saliency that they read.
+
+    Ambiguity has networks of its own, so that either side can be trained while the other stays as it was.
+    """
 
     ambiguity: AmbiguityModel
     saliency: list[SceneNetwork]
     tools: dict[ToolModelKey, ToolModel]
 
     @classmethod
-    def of(cls, stored: ModelFiles) -> "ForecastModels":
-        linear = (stored.linear(f"ambiguity/{name}/") for name in ("content", "verdict"))
-        ambiguity = AmbiguityModel(_networks(stored, "ambiguity/networks/"), *linear)
-        return cls(ambiguity, _networks(stored, "saliency/"), stored.tools())
+    def from_files(cls, files: ModelFiles) -> "ForecastModels":
+        ambiguity = AmbiguityModel(
+            networks=_networks(files, "ambiguity/networks/"),
+            content=files.linear("ambiguity/content/"),
+            verdict=files.linear("ambiguity/verdict/"),
+        )
+        return cls(ambiguity, _networks(files, "saliency/"), files.tools)
 
     def arrays(self) -> Arrays:
+        """Return all weights, under the names that `from_files` reads."""
         parts = {"ambiguity/content/": vars(self.ambiguity.content), "ambiguity/verdict/": vars(self.ambiguity.verdict)}
         for prefix, networks in ("ambiguity/networks/", self.ambiguity.networks), ("saliency/", self.saliency):
             for index, network in enumerate(networks):
-                parts[f"{prefix}{index}/"] = {name: each.half().numpy() for name, each in network.state_dict().items()}
-        for question, model in self.tools.items():
-            parts[question.prefix] = vars(model.regression) | {"errors": model.errors}
-        return {prefix + name: each for prefix, part in parts.items() for name, each in part.items()}
+                state = network.state_dict()
+                parts[f"{prefix}{index}/"] = {name: tensor.half().numpy() for name, tensor in state.items()}
+        for key, model in self.tools.items():
+            parts[key.prefix] = vars(model.regression) | {"errors": model.errors}
+        return {prefix + name: array for prefix, part in parts.items() for name, array in part.items()}
 
     def grades(self, view: ImageView, engine: str, from_box: Segmentation | None = None) -> list[float]:
-        """Predicted for a box and for a contour."""
-        features: np.ndarray = tool_features.describe(view, read_scene(self.saliency, view.tokens), from_box)
-        models = (self.tools[ToolModelKey(engine, tool, from_box is not None)] for tool in PROMPTED)
+        """Predict the grade of the engine's mask for each tool in PROMPTED.
+
+        `from_box` is the engine's mask from the object's box, where that box is known.
+        """
+        features = tool_features.describe(view, read_scene(self.saliency, view.tokens), from_box)
+        models = [self.tools[ToolModelKey(engine, tool, boxed=from_box is not None)] for tool in PROMPTED]
         return [float(model.regression.predict(features)) for model in models]
 
 
-def _networks(stored: ModelFiles, prefix: str) -> list[SceneNetwork]:
+def _networks(files: ModelFiles, prefix: str) -> list[SceneNetwork]:
+    """Load the networks whose arrays lie under `prefix`. There must be at least one."""
     networks = []
-    for index in stored.names_under(prefix) or ["0"]:
-        networks.append(SceneNetwork().eval())
+    for index in files.names_under(prefix):
+        network = SceneNetwork().eval()
+        state = {name: torch.tensor(array) for name, array in files.under(f"{prefix}{index}/").items()}
         try:
-            networks[-1].load_state_dict(
-                {n: torch.tensor(each) for n, each in stored.under(f"{prefix}{index}/").items()}
-            )
+            network.load_state_dict(state)
         except RuntimeError as error:
-            raise manifest.damaged(stored.folder) from error
+            raise manifest.damaged(files.folder) from error
+        networks.append(network)
+    if not networks:
+        raise manifest.damaged(files.folder)
     return networks

@@ -48,10 +48,10 @@ class ImageView:
 @dataclass(frozen=True)
 class BoxView:
     view: ImageView
-    made: dict[str, Segmentation]  # from the box, by engine, and as large as the view
+    segmentations: dict[str, Segmentation]  # from the box, by engine, and as large as the view
 
     @classmethod
-    def of(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "BoxView":
+    def around(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "BoxView":
         place = PromptCrop(image, box).place
         around = np.s_[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
         crop = ImageView.whole(image[around], backbone)

@@ -25,7 +25,7 @@ from suffice.servers.protocol import Importer
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.images import ImageLookup
-from suffice.workers.forecasting import looking
+from suffice.workers.forecasting import on_workers
 from suffice.workers.pool import Workers, start_workers
 from suffice.workspace import Workspace
 
@@ -86,12 +86,10 @@ class PrelabelJob:
         if item.sketches:
             masks = image.find(partial(self._stored, item))
             if masks is None:
-                masks = pool.run(partial(make_masks, image.content, item.sketches, self.settings.engine))
+                masks = pool.run(partial(make_masks, image.content, item.sketches))
                 store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
             task = self._with_masks(item, masks)
-        forecast = self.workspace.models(self.settings).forecaster.forecast(
-            task, lambda: image.content, self.settings, key, looking(pool)
-        )
+        forecast = pool.models.forecaster.forecast(task, lambda: image.content, self.settings, key, on_workers(pool))
         return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
 
     def _with_masks(self, item: NewTask, masks: PackedMasks) -> Task:

@@ -10,23 +10,27 @@ import numpy as np
 from suffice.domain.prelabels import Cutout
 from suffice.domain.submissions import Sketch
 from suffice.errors import PromptError
+from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import decode_image
 from suffice.schemas import Schema, stored
-from suffice.workspace import Workspace
+from suffice.segment.prompts import segment_prompts
 
 
 @stored("height", "width", "confidences", "packed")
 @dataclass(frozen=True)
 class PackedMasks:
+    """The masks for all of an image's sketches, in the sketches' order."""
+
     height: int
     width: int
-    confidences: list[float | None]  # for each sketch; None where it encloses no pixel
-    packed: list[str]
+    confidences: list[float | None]  # None where the sketch encloses no pixel
+    packed: list[str]  # each mask's bits, compressed and in base 64
 
     def cutouts(self, sketches: Sequence[Sketch]) -> Iterator[Cutout]:
         """Unpack the masks one at a time, since each is as large as the image."""
-        found = zip(sketches, self.confidences, self.packed, strict=True)
-        return (Cutout(sketch, self._unpack(text), sure) for sketch, sure, text in found if sure is not None)
+        for sketch, confidence, text in zip(sketches, self.confidences, self.packed, strict=True):
+            if confidence is not None:
+                yield Cutout(sketch, self._unpack(text), confidence)
 
     def _unpack(self, text: str) -> np.ndarray:
         bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
@@ -36,16 +40,16 @@ class PackedMasks:
 SCHEMA = Schema(PackedMasks, "An image's stored masks")
 
 
-def make_masks(content: bytes, sketches: Sequence[Sketch], engine: str, workspace: Workspace) -> PackedMasks:
+def make_masks(content: bytes, sketches: Sequence[Sketch], models: ModelSet) -> PackedMasks:
+    """Decode an image, and make and pack a mask for each of its sketches. This runs on a worker."""
     image = decode_image(content)
     masks = PackedMasks(image.shape[0], image.shape[1], confidences=[], packed=[])
-    for sketch in sketches:
-        try:
-            found = workspace.engine(engine).segment(image, sketch.prompt(masks.height, masks.width))
-        except PromptError:
-            masks.confidences.append(None)
-            masks.packed.append("")
-        else:
-            masks.confidences.append(round(found.confidence, 3))
-            masks.packed.append(base64.b64encode(zlib.compress(np.packbits(found.mask).tobytes())).decode())
+
+    def leave_gap(_sketch: Sketch, _error: PromptError) -> None:
+        masks.confidences.append(None)
+        masks.packed.append("")
+
+    for _, segmentation in segment_prompts(sketches, lambda: image, models.load_engine, on_skipped=leave_gap):
+        masks.confidences.append(round(segmentation.confidence, 3))
+        masks.packed.append(base64.b64encode(zlib.compress(np.packbits(segmentation.mask).tobytes())).decode())
     return masks

@@ -5,7 +5,7 @@ then cuts again, only in a narrow band along the boundary.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -14,8 +14,9 @@ from suffice.domain.odds import log_odds
 from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim
 from suffice.imaging.shapes import Box, Click, Prompt, iou, label_pieces
-from suffice.segment import Segmentation, boundary, confidence, priors
+from suffice.segment import EngineSpec, Segmentation, boundary, priors
 from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
+from suffice.segment.confidence import ConfidenceModel, shipped_confidence
 from suffice.segment.crop import CropLevel, PromptCrop, check_input
 from suffice.segment.cues import Cues, common_cues, mean_over, reach, soft_iou
 from suffice.segment.graph import PixelGraph
@@ -49,10 +50,18 @@ class CoarseCut:
     prior: np.ndarray  # log odds by everything but colour
 
 
+@dataclass(eq=False)
 class GrabCut:
+    """The `grabcut` engine. It has no weights, and needs no PyTorch."""
+
+    confidence: ConfidenceModel = field(default_factory=lambda: shipped_confidence()["grabcut"])
+
+    def with_confidence(self, confidence: ConfidenceModel) -> "GrabCut":
+        return replace(self, confidence=confidence)
+
     def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
         mask, cues = self.solve(image, prompt, clicks)
-        return Segmentation(mask, confidence.expected_iou("grabcut", prompt, cues))
+        return Segmentation(mask, self.confidence.expected_iou(prompt, cues))
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
         """The mask, and the cues from which its confidence is estimated."""
@@ -65,6 +74,9 @@ class GrabCut:
             # The prior may have filled gaps in the object.
             mask = max(mask, strict, key=lambda each: _plausibility(each, small.level.region, edges))
         return boundary.enlarge(crop, small.scale, mask, small.models), _cues(crop, small, mask, strict, edges)
+
+
+SPEC = EngineSpec(build=lambda _: GrabCut(), version=1, forecasts_like="grabcut")
 
 
 def cut(crop: PromptCrop) -> CoarseCut:

@@ -1,7 +1,7 @@
 """From labelled images to a folder of models, each of them the better of the old and the new."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,9 +18,11 @@ from suffice.forecast.manifest import ModelFiles, ToolModelKey
 from suffice.forecast.models import ForecastModels
 from suffice.forecast.network import SceneNetwork, read_scene
 from suffice.imaging.shapes import iou
+from suffice.runtime.files import write_whole
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import one_core_a_thread
-from suffice.segment import load_engine
+from suffice.segment.confidence import CONFIDENCE_FILE
+from suffice.segment.engines import build_engine, find_spec
 from suffice.settings import Settings
 from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
 from suffice.train.samples import Sample, Sampler
@@ -43,21 +45,45 @@ def train(
     examples: Sequence[Example], output: Path, engines: Sequence[str], settings: Settings, fresh: bool, track: Track
 ) -> TrainingReport:
     """Starts from the models in use, unless `fresh`: then the held-out images decide nothing."""
-    start = None if fresh else ForecastModels.of(ModelFiles.read(settings.models or manifest.SHIPPED))
+    start = None if fresh else ForecastModels.from_files(ModelFiles.read(settings.models or manifest.SHIPPED))
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
-    sampler = Sampler(Backbone(settings.backbone), {name: load_engine(name) for name in engines}, track)
+    # The tool models read the engines' confidence, so they are trained with the coefficients that they will serve with.
+    own_confidence = _folder_with_confidence(output, settings.models)
+    engine_settings = settings.model_copy(update={"models": own_confidence})
+    loaded = {name: build_engine(name, engine_settings) for name in engines}
+    sampler = Sampler(Backbone(settings.backbone), loaded, track)
     with one_core_a_thread():
         samples = sampler.samples(examples)
-        trainer = _Trainer(sampler.backbone, settings.quality, track)
+        trainer = _Trainer(sampler.backbone, engines, settings.quality, track)
         models = trainer.improve(samples, start)
     notes = {"quality": settings.quality, "held_out": [vars(each) for each in trainer.scores]}
+    if own_confidence and own_confidence != output:
+        write_whole(output / CONFIDENCE_FILE, (own_confidence / CONFIDENCE_FILE).read_bytes())
     manifest.write(output, models.arrays(), notes)
     return TrainingReport(ModelFiles.read(output).version, trainer.contests, trainer.scores)
+
+
+def _folder_with_confidence(*folders: Path | None) -> Path | None:
+    """Return the first of the folders that has confidence coefficients of its own."""
+    return next((folder for folder in folders if folder and (folder / CONFIDENCE_FILE).exists()), None)
+
+
+def _with_stand_ins(tools: dict[ToolModelKey, ToolModel], engines: Iterable[str]) -> dict[ToolModelKey, ToolModel]:
+    """Return the tool models in use, with those of its stand-in for each engine that has none yet."""
+    tools = dict(tools)
+    for engine in engines:
+        stand_in = find_spec(engine).forecasts_like
+        for key in ToolModelKey.all_for(engine):
+            borrowed = tools.get(key._replace(engine=stand_in))
+            if borrowed:
+                tools.setdefault(key, borrowed)
+    return tools
 
 
 @dataclass
 class _Trainer:
     backbone: Backbone
+    engines: Sequence[str]
     quality: float
     track: Track
     contests: list[Contest] = field(default_factory=list)
@@ -101,7 +127,7 @@ class _Trainer:
         if start and not self.contests[-1].replaced:
             saliency, readers = start.saliency, lambda _: start.saliency
 
-        tools = dict(start.tools) if start else {}
+        tools = _with_stand_ins(start.tools, self.engines) if start else {}
         fitted = fit_tools(tabulate(tune, readers, self.track), tools)
         table = tabulate(test, lambda _: saliency, self.track)
         for question, new in fitted.items():

@@ -76,7 +76,7 @@ class Sampler:
             for name, engine in self.engines.items()
             for tool, prompt in prompts._asdict().items()
         }
-        box_view = BoxView.of(image, prompts.box, {name: made[name, "box"] for name in self.engines}, self.backbone)
+        box_view = BoxView.around(image, prompts.box, {name: made[name, "box"] for name in self.engines}, self.backbone)
         return EngineTrial({key: truth.iou(each.mask) for key, each in made.items()}, box_view)
 
 

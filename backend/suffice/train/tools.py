@@ -51,7 +51,10 @@ def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Featu
         for trial in sample.trials:
             near = trial.box_view.view
             scene = read_scene(readers(sample), near.tokens)
-            boxed = {engine: tool_features.describe(near, scene, made) for engine, made in trial.box_view.made.items()}
+            boxed = {
+                engine: tool_features.describe(near, scene, made)
+                for engine, made in trial.box_view.segmentations.items()
+            }
             rows.append(
                 {
                     ToolModelKey(engine, tool, known): (boxed[engine] if known else untouched, trial.ious[engine, tool])

@@ -81,7 +81,7 @@ def _listen(workspace: Workspace, guarded: bool) -> Any:
 
 def _load_models(workspace: Workspace) -> None:
     try:
-        workspace.forecaster.load()
+        workspace.models(workspace.settings).forecaster.load()
     except SufficeError as error:
         log.error("Masks work, but forecasts do not. %s", error)
     else:

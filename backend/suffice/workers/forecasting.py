@@ -8,6 +8,7 @@ from suffice.domain.forecasts import Forecast, RawForecast
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError
 from suffice.forecast.forecaster import RunModels
+from suffice.forecast.model_set import ModelSet
 from suffice.imaging.shapes import Box
 from suffice.runtime.progress import Track
 from suffice.settings import Settings
@@ -25,25 +26,24 @@ def forecast_readable(
     project: str | None,
     track: Track,
 ) -> dict[Task, Forecast]:
-    """Tasks whose image cannot be read are reported and left out."""
+    """Forecast the tasks, all with the same models. A task whose image cannot be read is reported and left out."""
     with start_workers(workspace, settings, len(tasks)) as pool:
 
         def attempt(task: Task) -> Forecast | None:
             try:
-                return workspace.models(settings).forecaster.forecast(
-                    task, lambda: read(task), settings, project, looking(pool)
-                )
+                return pool.models.forecaster.forecast(task, partial(read, task), settings, project, on_workers(pool))
             except ImageError as error:
                 log.warning("%s %s.", task.name, error)
                 return None
 
-        outcomes = track(pool.map(attempt, tasks), "Forecasting", len(tasks))
-        return {task: outcome for outcome, task in zip(outcomes, tasks, strict=True) if outcome}
+        forecasts = track(pool.map(attempt, tasks), "Forecasting", len(tasks))
+        return {task: forecast for forecast, task in zip(forecasts, tasks, strict=True) if forecast}
 
 
-def looking(pool: Workers) -> RunModels:
-    return lambda content, boxes, engine: pool.run(partial(_look, content, boxes, engine))
+def on_workers(pool: Workers) -> RunModels:
+    """Return a function with which `Forecaster.forecast` runs its networks on the workers."""
+    return lambda content, boxes_in_shares: pool.run(partial(_run_models, content, boxes_in_shares))
 
 
-def _look(content: bytes, boxes: Sequence[Box], engine: str, workspace: Workspace) -> RawForecast:
-    return workspace.forecaster.look(content, boxes, engine)
+def _run_models(content: bytes, boxes_in_shares: Sequence[Box], models: ModelSet) -> RawForecast:
+    return models.forecaster.run_models(content, boxes_in_shares)

@@ -11,13 +11,14 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any, TypeVar
 
 from suffice.errors import ImageError, SufficeError
+from suffice.forecast.model_set import ModelSet
 from suffice.runtime.priority import lower_priority
 from suffice.runtime.threads import WORKERS, in_threads, keep_to_one_core, one_core_a_thread
 from suffice.settings import Settings
@@ -25,7 +26,7 @@ from suffice.workspace import Workspace
 
 T = TypeVar("T")
 R = TypeVar("R")
-Job = Callable[[Workspace], R]  # must survive pickling
+ModelCall = Callable[[ModelSet], R]  # the work on one image; it must survive pickling
 
 FEW = 32  # images, which are not worth starting processes for
 MOST_PROCESSES = 8  # by default, since each holds the models
@@ -36,57 +37,65 @@ _starting = threading.Lock()
 
 @dataclass(frozen=True)
 class Workers:
-    run: Callable[[Job[Any]], Any]  # waits for the job's result
-    width: int  # jobs to have under way, so that no worker waits for one
+    """Runs the calls of one long job, all with the same models."""
+
+    models: ModelSet  # this process's copy of them, whose keys the results are stored under
+    run: Callable[[ModelCall[Any]], Any]  # waits for the call's result
+    width: int  # calls to have under way, so that no worker waits for one
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """For `work` that calls `run`."""
+        """Apply `work`, which calls `run`, to enough items at once to keep every worker busy."""
         return in_threads(work, items, self.width)
 
 
 @contextmanager
 def start_workers(workspace: Workspace, settings: Settings, images: int) -> Iterator[Workers]:
-    """Nothing is loaded before the first job, so that stored results do not wait for it."""
-    count = settings.workers or min(MOST_PROCESSES, os.cpu_count() or 1)
+    """Yield workers for so many images, with the models that the project's `settings` name.
+
+    Nothing is loaded before the first call, so that stored results do not wait for it.
+    """
+    models = workspace.models(settings)
     with ExitStack() as stack:
         if settings.dask:
-            yield _cluster(stack, workspace, settings.dask)
+            yield _cluster(stack, models, settings, settings.dask)
         elif images <= FEW and not settings.workers:
-            yield _threads(stack, workspace)
+            yield _threads(stack, models)
         else:
-            yield _processes(stack, workspace, count)
+            yield _processes(stack, models, settings)
 
 
-def _threads(stack: ExitStack, workspace: Workspace) -> Workers:
+def _threads(stack: ExitStack, models: ModelSet) -> Workers:
     # A job on another thread than the main one runs beside a backend, whose prompts must keep every core.
     is_alone = threading.current_thread() is threading.main_thread()
-    share_cores = cache(lambda: stack.enter_context(one_core_a_thread() if is_alone else nullcontext()))
+    share_cores = cache(lambda: stack.enter_context(one_core_a_thread()))
 
-    def run(job: Job[R]) -> R:
-        with _starting:
-            share_cores()
-        return job(workspace)
+    def run(call: ModelCall[R]) -> R:
+        if is_alone:
+            with _starting:
+                share_cores()
+        return call(models)
 
-    return Workers(run, WORKERS)
+    return Workers(models, run, WORKERS)
 
 
-def _processes(stack: ExitStack, workspace: Workspace, count: int) -> Workers:
+def _processes(stack: ExitStack, models: ModelSet, settings: Settings) -> Workers:
+    count = settings.workers or min(MOST_PROCESSES, os.cpu_count() or 1)
     pool = stack.enter_context(ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent))
-    expected = _edition(workspace)
+    expected = _edition(models)
 
-    def run(job: Job[R]) -> R:
+    def run(call: ModelCall[R]) -> R:
         try:
-            return pool.submit(_work, workspace.settings, expected, job).result()
+            return pool.submit(_work, settings, expected, call).result()
         except BrokenProcessPool as error:
             raise SufficeError(
                 "A worker process died, perhaps for lack of memory. Run this again with fewer --workers; "
                 "it carries on where it stopped."
             ) from error
 
-    return Workers(run, 2 * count)
+    return Workers(models, run, 2 * count)
 
 
-def _cluster(stack: ExitStack, workspace: Workspace, address: str) -> Workers:
+def _cluster(stack: ExitStack, models: ModelSet, settings: Settings, address: str) -> Workers:
     try:
         import distributed
     except ImportError as error:
@@ -99,41 +108,59 @@ def _cluster(stack: ExitStack, workspace: Workspace, address: str) -> Workers:
         client.wait_for_workers(1, PATIENCE)
     except TimeoutError as error:
         raise SufficeError(f"The Dask cluster has no workers. Start some with `dask worker {address}`.") from error
-    expected = _edition(workspace)
+    expected = _edition(models)
 
-    def run(job: Job[R]) -> R:
+    def run(call: ModelCall[R]) -> R:
         try:
-            result: R = client.submit(_work, workspace.settings, expected, job, pure=False).result()
+            result: R = client.submit(_work, settings, expected, call, pure=False).result()
         except distributed.KilledWorker as error:
             raise ImageError("was on one worker after another as they died") from error
         except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
             raise SufficeError(f"The Dask cluster was lost ({error}). Run this again to carry on.") from error
         return result
 
-    return Workers(run, 2 * sum(client.nthreads().values()))
+    return Workers(models, run, 2 * sum(client.nthreads().values()))
 
 
-def _work(settings: Settings, expected: str, job: Job[R]) -> R:
+def _edition(models: ModelSet) -> str:
+    """Describe the code and the models on which a result depends."""
+    return f"Suffice {version('suffice')} with models {models.version}"
+
+
+# The rest runs in a worker's process.
+
+
+def _work(settings: Settings, expected: str, call: ModelCall[R]) -> R:
     with _starting:
-        workspace, edition = _workspace(settings)
-    if edition != expected:  # its results would be stored as ours
-        raise SufficeError(f"A worker has {edition}, and this machine {expected}. Install the same everywhere.")
-    return job(workspace)
+        models = _models_of_edition(settings, expected)
+    return call(models)
+
+
+@lru_cache(maxsize=4)
+def _models_of_edition(settings: Settings, expected: str) -> ModelSet:
+    """Return the job's models, and keep them for its later calls even if their folder gets new ones.
+
+    Other models than the expected ones are refused, since their results would be stored under the wrong key.
+    """
+    models = _worker_workspace().models(settings)
+    edition = _edition(models)
+    if edition != expected:
+        raise SufficeError(
+            f"A worker has {edition}, and this machine {expected}. Install the same everywhere. "
+            "If the models have just been replaced, run this again."
+        )
+    return models
 
 
 @cache
-def _workspace(settings: Settings) -> tuple[Workspace, str]:
+def _worker_workspace() -> Workspace:
+    """Set up this process as a worker. Its own settings and store play no part in any job."""
     keep_to_one_core()
-    workspace = Workspace(settings)
-    return workspace, _edition(workspace)
-
-
-def _edition(workspace: Workspace) -> str:
-    return f"Suffice {version('suffice')} with models {workspace.forecaster.version}"
+    return Workspace(Settings())
 
 
 def _follow_parent() -> None:
-    """Ctrl-C is the parent's to handle. If the parent is killed, its workers must not stay behind."""
+    """Leave Ctrl-C to the parent process, and end when it ends, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     lower_priority()
 

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from suffice.domain.odds import log_odds
 from suffice.imaging.images import Image, Mask
 from suffice.imaging.shapes import Box, Click, Prompt, iou
-from suffice.segment import Segmentation, boundary, confidence, grabcut, priors
+from suffice.segment import Segmentation, boundary, grabcut, priors
 from suffice.segment.colours import ColourModels, quadratic_terms
+from suffice.segment.confidence import ConfidenceModel, shipped_confidence
 from suffice.segment.crop import CropLevel, PromptCrop, check_input
 from suffice.segment.cues import Cues, common_cues, mean_over, soft_iou
 from suffice.segment.graph import PixelGraph
 from suffice.segment.sam import prompting
-from suffice.segment.sam.network import Hardware, SamNetwork
-from suffice.settings import load_settings
+from suffice.segment.sam.network import SamNetwork
 
 PIXELS = 30_000  # the prompt's area where SAM's logits and the colours are weighed together
 COLOUR = 0.12  # the weight of colour beside SAM
@@ -28,23 +29,29 @@ SMALLEST = 48  # a prompt that the model would see with fewer pixels across gets
 CLOSEST = 3  # the most that a closer view enlarges the image
 
 
+@dataclass(eq=False)
 class Sam2:
-    def __init__(self, hardware: Hardware | None = None) -> None:
-        self._network = SamNetwork(load_settings().sam2, hardware or Hardware.found())
+    """The `sam2` engine. Its network remembers the images that it has encoded."""
+
+    network: SamNetwork
+    confidence: ConfidenceModel = field(default_factory=lambda: shipped_confidence()["sam2"])
+
+    def with_confidence(self, confidence: ConfidenceModel) -> "Sam2":
+        return replace(self, confidence=confidence)
 
     def prepare(self, image: Image) -> None:
-        self._network.view(image, _whole(image))
+        self.network.view(image, _whole(image))
 
     def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
         mask, cues = self.solve(image, prompt, clicks)
-        return Segmentation(mask, confidence.expected_iou("sam2", prompt, cues))
+        return Segmentation(mask, self.confidence.expected_iou(prompt, cues))
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
         """The mask, and the cues from which its confidence is estimated."""
         check_input(image, prompt, clicks)
-        prompt = prompt or prompting.box_from_clicks(self._network.view(image, _whole(image)), clicks)
+        prompt = prompt or prompting.box_from_clicks(self.network.view(image, _whole(image)), clicks)
         crop = PromptCrop(image, prompt, clicks)
-        view = self._network.view(image, closest_tile(_whole(image), crop.place, crop.size, self._network.side))
+        view = self.network.view(image, closest_tile(_whole(image), crop.place, crop.size, self.network.side))
         small = grabcut.cut(crop)
         scale = crop.scale_for(PIXELS)
         level = crop.at(scale)

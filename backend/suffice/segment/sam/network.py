@@ -27,7 +27,7 @@ class Hardware:
     side: int  # of the square that the model sees
 
     @classmethod
-    def found(cls) -> "Hardware":
+    def detect(cls) -> "Hardware":
         """bfloat16 only where it is quicker than float32. Slower hardware sees less."""
         if torch.cuda.is_available():
             native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -10,10 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from suffice.errors import SufficeError
+from suffice.segment.sam import FILE, NAME, REVISION
 
-NAME = "facebook/sam2.1-hiera-tiny"
-REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
-FILE = "model.safetensors"
 LAST_BLOCK = "vision_encoder.backbone.blocks.11.attn.qkv.weight", (2304, 768)  # tells tiny from the larger models
 
 
