@@ -19,13 +19,13 @@ from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, drafts, media
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.preannotation import Preannotator
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.files.archives import ProjectArchive, on_server
 from suffice_label_studio.files.importer import LabelStudioImporter
 from suffice_label_studio.labeling.config import LabelingConfig
-from suffice_label_studio.queue.appending import Appender
-from suffice_label_studio.queue.writer import Queue
+from suffice_label_studio.queue.appending import MaskAppender
+from suffice_label_studio.queue.writer import QueueWriter
 from suffice_label_studio.results import versions
 from suffice_label_studio.setup import connect, judging
 from suffice_label_studio.setup.checks import ProjectChecks
@@ -36,7 +36,7 @@ from suffice_label_studio.setup.registration import backends
 class LabelStudioProject:
     def __init__(self, workspace: Workspace, client: Client, project: int) -> None:
         self._workspace = workspace
-        self._remote = Remote(client, workspace.store, project)
+        self._remote = RemoteProject(client, workspace.store, project)
         self.key, self.title = self._remote.key, self._remote.title
         self._known: dict[str, tuple[Family, Task]] = {}  # as `tasks` last found them
         self._read_under: tuple[object, ...] = ()
@@ -44,7 +44,7 @@ class LabelStudioProject:
     def tasks(self) -> list[Task]:
         project, found = self._remote.read(), self._remote.tasks()
         source = self._source(project, self._workspace.settings_for(self.key))
-        appender = Appender(source, self._connected_at())
+        appender = MaskAppender(source, self._connected_at())
         terms = (
             project["label_config"],
             project["skip_queue"],
@@ -99,7 +99,7 @@ class LabelStudioProject:
         return []  # the project's own tasks are put in order
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
-        return Queue(self._remote, self._source(self._connected(), settings), assignments, track).apply()
+        return QueueWriter(self._remote, self._source(self._connected(), settings), assignments, track).apply()
 
     def require_ours(self) -> None:
         version = self._connected()["model_version"]
@@ -146,7 +146,7 @@ class LabelStudioProject:
         return project
 
 
-def _task(family: Family, project: Json, appender: Appender) -> Task:
+def _task(family: Family, project: Json, appender: MaskAppender) -> Task:
     config = appender.source.config
     follow_ups = tuple(
         replace(link.follow_up, id=str(task["id"]), answers=answers(task, project, config, link.given))

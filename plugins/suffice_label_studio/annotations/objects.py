@@ -9,8 +9,8 @@ from suffice.imaging.shapes import Box
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats, prompts
-from suffice_label_studio.results.drawn import Drawn
-from suffice_label_studio.results.origins import made_in
+from suffice_label_studio.results.origins import origins_in
+from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Outline:
 
     @cached_property
     def places(self) -> list[Box]:
-        prompted = [made.drawn.bounds for made in made_in([{"result": [self.result]}], accepted=True)]
+        prompted = [made.drawn.bounds for made in origins_in([{"result": [self.result]}], accepted=True)]
         return list(filter(None, [formats.extent(self.result), *prompted]))
 
     @property
@@ -54,7 +54,7 @@ class Outline:
 class BarePrompt:
     """A box or rough contour without a mask. It is the core's `SavedObject`."""
 
-    drawn: Drawn
+    drawn: PercentPrompt
     is_hand_made = True
 
     @property

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from suffice.schemas import Schema, stored
 from suffice.store import Store
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 
@@ -41,7 +41,7 @@ def read_config(store: Store, project: str, text: str) -> LabelingConfig:
     return replace(config, renamed=store.record(project, "labels", SCHEMA).updated(config).renamed)
 
 
-def remember(remote: Remote, text: str) -> None:
+def remember(remote: RemoteProject, text: str) -> None:
     """Note the classes of that config. Do so before Suffice's rows of labels lose the earlier names."""
     earlier = remote.store.record(remote.key, "labels", SCHEMA)
     if (history := earlier.updated(LabelingConfig.parse(text))) != earlier:
@@ -50,7 +50,7 @@ def remember(remote: Remote, text: str) -> None:
         log.info("The class %r is now called %r, and its earlier answers are read so.", old, history.renamed[old])
 
 
-def follow(remote: Remote) -> int:
+def follow(remote: RemoteProject) -> int:
     """Give Suffice's rows of labels the team's present classes, and count the writes."""
     if remote.key not in remote.store.projects():
         return 0

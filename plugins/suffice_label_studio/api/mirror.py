@@ -13,7 +13,7 @@ TRUSTED = 3600  # seconds, after which everything is read again
 REWRITING = "maximum_annotations", "overlap_cohort_percentage"  # settings that change tasks without stamping them
 
 
-class Mirror:
+class TaskMirror:
     def __init__(self, client: Client, project: int) -> None:
         self._client, self._project = client, project
         self._tasks: dict[int, Json] = {}

@@ -21,8 +21,8 @@ from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
 from suffice_label_studio.results import masks as results
 from suffice_label_studio.results import versions
-from suffice_label_studio.results.drawn import Drawn
-from suffice_label_studio.results.origins import made_in
+from suffice_label_studio.results.origins import origins_in
+from suffice_label_studio.results.percent_prompts import PercentPrompt
 from suffice_label_studio.results.prompts import bare_prompts, confidence
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Preannotator:
         ]
         return [result for result, spent in zip(carried, is_spent, strict=True) if not spent] + masks
 
-    def sketches(self, task: Json) -> list[Drawn]:
+    def sketches(self, task: Json) -> list[PercentPrompt]:
         """The bare prompts whose class a mask can have."""
         return [each for each in self._bare(task) if self.config.can_mask(each.labels)]
 
@@ -98,19 +98,19 @@ class Preannotator:
     def _address(self, task: Json) -> str:
         return self.config.image_address(task["data"])
 
-    def _prelabeled(self, task: Json) -> tuple[list[Drawn], tuple[float, ...] | None]:
+    def _prelabeled(self, task: Json) -> tuple[list[PercentPrompt], tuple[float, ...] | None]:
         """The prompts of the doubtful masks, and every mask's confidence."""
         masks = [(result, sure) for result in self._carried(task) if (sure := confidence(result)) is not None]
         doubtful = [result for result, sure in masks if sure < self.settings.low_confidence]
         proposed = tuple(sure for _, sure in masks) if masks or versions.came_settled(task) else None
-        return [made.drawn for made in made_in([{"result": doubtful}], accepted=False)], proposed
+        return [made.drawn for made in origins_in([{"result": doubtful}], accepted=False)], proposed
 
     def _carried(self, task: Json) -> list[Json]:
         theirs = (versions.teams_own(task, self.team_version) or {}).get("result") or []
         advice_tag = None if self.config.advice is None else self.config.advice.get("name")
         return [result for result in theirs if result.get("from_name", "") != advice_tag]
 
-    def _bare(self, task: Json) -> list[Drawn]:
+    def _bare(self, task: Json) -> list[PercentPrompt]:
         """The prompts that lack a mask: those of the last answer, or else of the team's prediction."""
         answers = sorted(submitted(task), key=timing.saved_at)
         return bare_prompts((answers[-1]["result"] or []) if answers else self._carried(task), self.config)

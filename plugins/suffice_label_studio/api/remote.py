@@ -7,7 +7,7 @@ from suffice.errors import SufficeError
 from suffice.store import Store
 from suffice_label_studio import Json
 from suffice_label_studio.api.client import Client, Refused
-from suffice_label_studio.api.mirror import Mirror
+from suffice_label_studio.api.mirror import TaskMirror
 from suffice_label_studio.api.restore import RestorePoint
 
 
@@ -24,11 +24,11 @@ def key_of(project: Json) -> str:
     return project_key(f"{project['id']}.{int(datetime.fromisoformat(project['created_at']).timestamp())}")
 
 
-class Remote:
+class RemoteProject:
     def __init__(self, client: Client, store: Store, project: int) -> None:
         self.client, self.store, self.id = client, store, project
         self.path = f"/api/projects/{project}"
-        self._mirror = Mirror(client, project)
+        self._mirror = TaskMirror(client, project)
         first = self.read()
         self.key, self.title = key_of(first), str(first["title"])
 

@@ -26,7 +26,7 @@ MOST_AHEAD = 20  # tasks
 SEARCHED = 60  # places of the plan in which those are sought, since some are finished
 
 
-class Pictures:
+class ImageCache:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._images: SharedCache[Image] = SharedCache(BYTES, lambda image: max(image.nbytes, BYTES // IMAGES))

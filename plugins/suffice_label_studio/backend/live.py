@@ -14,20 +14,22 @@ from suffice_label_studio import Json
 from suffice_label_studio.api.drafts import Caller
 from suffice_label_studio.api.preannotation import Preannotator
 from suffice_label_studio.api.remote import project_number
-from suffice_label_studio.backend.image_cache import Pictures
+from suffice_label_studio.backend import recent_masks
+from suffice_label_studio.backend.image_cache import ImageCache
+from suffice_label_studio.backend.recent_masks import RecentMasks
 from suffice_label_studio.labeling.config import LabelingConfig
-from suffice_label_studio.results import advice, origins, versions
+from suffice_label_studio.results import advice, versions
 from suffice_label_studio.results import masks as results
-from suffice_label_studio.results.drawn import Drawn
-from suffice_label_studio.results.origins import Made, Masks
+from suffice_label_studio.results.origins import MaskOrigin
+from suffice_label_studio.results.percent_prompts import PercentPrompt
 from suffice_label_studio.results.prompts import live_clicks, live_prompts
 
 log = logging.getLogger(__name__)
 
 
-class Live:
-    def __init__(self, pictures: Pictures) -> None:
-        self._pictures, self._masks = pictures, Masks()
+class PromptAnswerer:
+    def __init__(self, pictures: ImageCache) -> None:
+        self._pictures, self._masks = pictures, RecentMasks()
         # A few threads of its own, since PyTorch and the allocator keep memory for each thread that has run a model.
         self._cutting = ThreadPoolExecutor(WORKERS)
 
@@ -55,7 +57,7 @@ class Live:
 
     def _wanted(
         self, project: str, source: Preannotator, task: Json, prompts: list[Json]
-    ) -> tuple[list[Made], Made | None]:
+    ) -> tuple[list[MaskOrigin], MaskOrigin | None]:
         """The masks to make, and which of them is a correction."""
         config, settings = source.config, source.settings
         if len(prompts) > PROMPT_REGIONS:
@@ -68,9 +70,9 @@ class Live:
             return wanted, None
         sent = {each.region for each in wanted}
 
-        def meant(task: Json, is_alone: bool) -> Made | None:
+        def meant(task: Json, is_alone: bool) -> MaskOrigin | None:
             earlier = self._masks.on_screen(project, task, prompts, is_alone)
-            return origins.meant(marks, labels, [each for each in earlier if each.region not in sent] + wanted)
+            return recent_masks.meant(marks, labels, [each for each in earlier if each.region not in sent] + wanted)
 
         corrected, unproven = meant(task, is_alone=False), meant(task, is_alone=True)
         if unproven and unproven != corrected:  # the click is on a mask that may be the caller's or a colleague's
@@ -84,7 +86,7 @@ class Live:
             if not any(mark.positive for mark in marks):
                 raise PromptError("A negative click corrects a mask, and there is none here. Draw the object again.")
             alone = results.planned(
-                Drawn(marks[0].id, "clicks", (), labels), config, settings, source.models.engine_key
+                PercentPrompt(marks[0].id, "clicks", (), labels), config, settings, source.models.engine_key
             )
             return [*wanted, replace(alone, drawn=replace(alone.drawn, marks=marks))], None
         if config.advice is None and len(config.mask_labels) > 1 and not (labels or corrected.accepted):
@@ -92,7 +94,9 @@ class Live:
         return [*(each for each in wanted if each.region != corrected.region), corrected], corrected
 
 
-def _cut(wanted: list[Made], image: Image, engine: Engine, config: LabelingConfig) -> list[tuple[Json, Made]]:
+def _cut(
+    wanted: list[MaskOrigin], image: Image, engine: Engine, config: LabelingConfig
+) -> list[tuple[Json, MaskOrigin]]:
     found, refusals = [], []
     with urgent():
         for each in wanted:

@@ -16,8 +16,8 @@ from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.preannotation import Preannotator
-from suffice_label_studio.backend.image_cache import Pictures
-from suffice_label_studio.backend.live import Live, complaint
+from suffice_label_studio.backend.image_cache import ImageCache
+from suffice_label_studio.backend.live import PromptAnswerer, complaint
 from suffice_label_studio.results import advice, versions
 
 log = logging.getLogger(__name__)
@@ -34,8 +34,8 @@ class Predictor:
         self._opening = ThreadPoolExecutor(2 * WORKERS)  # for someone who opens a task. Some wait for their images
         self._batches = ThreadPoolExecutor(2 * WORKERS, initializer=lower_priority)
         self._backlog = Backlog(WAITING, lower_priority)
-        self._pictures = Pictures(workspace.store)
-        self._live = Live(self._pictures)
+        self._pictures = ImageCache(workspace.store)
+        self._live = PromptAnswerer(self._pictures)
 
     def model_version(self, project: str) -> str:
         """Return the version of the models that the project has now."""

@@ -13,7 +13,7 @@ from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.api import classes
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.api.remote import Remote, key_of, project_key
+from suffice_label_studio.api.remote import RemoteProject, key_of, project_key
 from suffice_label_studio.backend.predictor import Predictor
 
 WAITING_CHORES = 32
@@ -69,7 +69,7 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     chores = Backlog(WAITING_CHORES)
 
     def follow_classes(project: int) -> None:
-        classes.follow(Remote(client, workspace.store, project))
+        classes.follow(RemoteProject(client, workspace.store, project))
 
     @blueprint.post("/setup")
     def setup() -> Json:

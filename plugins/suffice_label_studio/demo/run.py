@@ -71,7 +71,7 @@ def run(settings: Settings, images: Path | None, port: int) -> None:
 
 
 def _token(folder: Path) -> str:
-    """Made once, since the server keeps its accounts between runs."""
+    """MaskOrigin once, since the server keeps its accounts between runs."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = folder / "token"
     if not path.exists():

@@ -19,7 +19,7 @@ from suffice_label_studio.annotations.families import Family, families
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, media
 from suffice_label_studio.api.client import TASK_FIELDS, Client
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.files.task_files import USUAL_FIELDS
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import prompts, versions
@@ -29,7 +29,7 @@ SHAPES = (*prompts.BOXES, *prompts.OUTLINES)
 
 
 class ProjectArchive:
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: RemoteProject) -> None:
         self._remote, self.key, self._project = remote, remote.key, remote.read()
         self._config = classes.read_config(remote.store, remote.key, self._project["label_config"])
 

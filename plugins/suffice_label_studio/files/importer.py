@@ -19,7 +19,7 @@ from suffice_label_studio.annotations.answers import answers
 from suffice_label_studio.api import media
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.preannotation import Preannotator
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.files import task_files
 from suffice_label_studio.files.push import push
 from suffice_label_studio.files.tasks import TaskMaker
@@ -34,7 +34,12 @@ class LabelStudioImporter:
     _maker: TaskMaker  # from `prepare` on
 
     def __init__(
-        self, workspace: Workspace, client: Client, settings: Settings, config: str | None, remote: Remote | None = None
+        self,
+        workspace: Workspace,
+        client: Client,
+        settings: Settings,
+        config: str | None,
+        remote: RemoteProject | None = None,
     ) -> None:
         self._workspace, self._client, self._settings, self._remote = workspace, client, settings, remote
         self._config, self._is_new = config, config is None

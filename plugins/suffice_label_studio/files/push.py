@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from suffice.domain.prelabels import Prelabel
 from suffice.runtime.progress import Track
 from suffice_label_studio import Json
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.files.task_files import in_batches
 from suffice_label_studio.files.tasks import TaskMaker
 from suffice_label_studio.results import versions
@@ -17,7 +17,9 @@ BATCH_BYTES, BATCH_TASKS = 20_000_000, 250
 FIELDS = "id,data,overlap,is_labeled,total_annotations"
 
 
-def push(remote: Remote, maker: TaskMaker, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
+def push(
+    remote: RemoteProject, maker: TaskMaker, prelabels: Iterable[Prelabel], accept: bool, track: Track
+) -> list[str]:
     there = Counter(maker.identity(task["data"]) for task in remote.client.each_task(remote.id, FIELDS))
     wanted: Counter[bytes] = Counter()
 
@@ -52,7 +54,7 @@ def push(remote: Remote, maker: TaskMaker, prelabels: Iterable[Prelabel], accept
     return lines
 
 
-def _planned_overlaps(remote: Remote, maker: TaskMaker, ours: set[bytes]) -> dict[int, int]:
+def _planned_overlaps(remote: RemoteProject, maker: TaskMaker, ours: set[bytes]) -> dict[int, int]:
     """Return the overlaps to set, by task. An import ignores them, so each follows from the task's own column."""
     due = {}
     for task in remote.client.each_task(remote.id, FIELDS):

@@ -14,7 +14,7 @@ from suffice_label_studio.api.media import FILE
 from suffice_label_studio.api.preannotation import Preannotator
 from suffice_label_studio.labeling.config import PREFIX
 from suffice_label_studio.results import advice, masks, versions
-from suffice_label_studio.results.drawn import Drawn
+from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 COLUMNS = "rank", "ambiguity", "tool", "annotators", "seconds", "confidence", "doubtful"
 
@@ -87,13 +87,13 @@ class TaskMaker:
         return result
 
 
-def _as_drawn(sketch: Sketch, height: int, width: int) -> Drawn:
-    if isinstance(sketch, Drawn):
+def _as_drawn(sketch: Sketch, height: int, width: int) -> PercentPrompt:
+    if isinstance(sketch, PercentPrompt):
         return sketch
     box = sketch.prompt(height, width)
     assert isinstance(box, Box)  # only our own sketches can be anything else
     box = box.scaled(100 / width, 100 / height)
-    return Drawn(sketch.id, "box", ((box.x0, box.y0), (box.x1, box.y1)), sketch.labels)
+    return PercentPrompt(sketch.id, "box", ((box.x0, box.y0), (box.x1, box.y1)), sketch.labels)
 
 
 def _accepted(region: Json) -> Json:

@@ -22,7 +22,7 @@ from suffice_label_studio.api.preannotation import Preannotator
 from suffice_label_studio.labeling.config import PREFIX
 from suffice_label_studio.results import formats, prompts
 from suffice_label_studio.results import masks as results
-from suffice_label_studio.results.drawn import Drawn
+from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ DAMAGE = (SufficeError, KeyError, TypeError, ValueError)  # what a malformed reg
 
 
 @dataclass(frozen=True)
-class Appender:
+class MaskAppender:
     source: Preannotator
     connected_at: str | None  # by the server's clock; None while the project is not connected
 
@@ -62,7 +62,9 @@ class Appender:
         is_new = timing.seconds(annotation["created_at"]) > timing.seconds(self.connected_at)
         return (is_new and not annotation.get("import_id")) or self.source.settings.mask_earlier_boxes
 
-    def _write(self, number: int, link: Link | None, masks: dict[Drawn, Json], image: Callable[[], Image]) -> bool:
+    def _write(
+        self, number: int, link: Link | None, masks: dict[PercentPrompt, Json], image: Callable[[], Image]
+    ) -> bool:
         """Add the masks to the annotation as it is by now. A write replaces all of it, and deletes its drafts."""
         client, path = self.source.client, f"/api/annotations/{number}/"
         try:
@@ -84,7 +86,7 @@ class Appender:
             return False
         return True
 
-    def _mask(self, drawn: Drawn, image: Callable[[], Image], task: Json) -> Json:
+    def _mask(self, drawn: PercentPrompt, image: Callable[[], Image], task: Json) -> Json:
         """Return the mask for a prompt, or nothing if it encloses no pixel."""
         config, settings = self.source.config, self.source.settings
         try:
@@ -116,7 +118,7 @@ class Appender:
         origin = {"polygon": polygon["value"]["points"], "fingerprint": formats.fingerprint(painted["value"], mask)}
         return painted | {"meta": (polygon.get("meta") or {}) | origin}
 
-    def _bare_prompts(self, annotation: Json, link: Link | None) -> list[Drawn]:
+    def _bare_prompts(self, annotation: Json, link: Link | None) -> list[PercentPrompt]:
         """Return those whose class a mask can have. What a follow-up opened with is not its own."""
         config = self.source.config
         try:

@@ -20,7 +20,7 @@ from suffice_label_studio.annotations.families import Family, families_of
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.preannotation import Preannotator
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.queue import follow_ups, scores
 from suffice_label_studio.results import advice, versions
 
@@ -35,7 +35,7 @@ MOST_PASSES = 6
 
 
 @dataclass(frozen=True)
-class Entry:
+class QueueEntry:
     """One task as it is, and as it should be."""
 
     task: Json
@@ -59,8 +59,8 @@ class Entry:
         return any(_tool(self.prediction) < _tool(each) for each in self.stored)
 
 
-class Queue:
-    def __init__(self, remote: Remote, source: Preannotator, assignments: Sequence[Assignment], track: Track):
+class QueueWriter:
+    def __init__(self, remote: RemoteProject, source: Preannotator, assignments: Sequence[Assignment], track: Track):
         self._remote, self._source, self._assignments, self._track = remote, source, assignments, track
         self._regions: dict[str, list[Json]] = {}
         self._writes, self._has_imported = 0, False
@@ -99,7 +99,7 @@ class Queue:
                 self._remote.client.call("POST", "/api/tasks/", task | {"project": self._remote.id})
                 self._writes += 1
 
-    def _entries(self, project: Json, tasks: list[Json]) -> list[Entry]:
+    def _entries(self, project: Json, tasks: list[Json]) -> list[QueueEntry]:
         """In rank order, and then the follow-ups that are not served."""
         version = project["model_version"] if self._remote.wrote(project["model_version"]) else object()
         stored = {t["id"]: [p for p in versions.predictions(t) if p["model_version"] == version] for t in tasks}
@@ -124,7 +124,9 @@ class Queue:
         by_id, entries = {task["id"]: task for task in tasks}, []
         for number, (result, overlap) in wanted.items():
             prediction = {"result": result, "score": scores.LAST if score.get(number) is None else score[number]}
-            entries.append(Entry(by_id[number], stored[number], prediction, _overlap(overlap, by_id[number], project)))
+            entries.append(
+                QueueEntry(by_id[number], stored[number], prediction, _overlap(overlap, by_id[number], project))
+            )
         return entries
 
     def _results(self, assignment: Assignment, task: Json, stored: list[Json]) -> list[Json]:
@@ -136,13 +138,13 @@ class Queue:
         said = advice.on_assignment(self._source.config, self._source.settings, assignment)
         return said + self._regions[assignment.task.id]
 
-    def _needs_new_version(self, project: Json, entries: list[Entry]) -> bool:
+    def _needs_new_version(self, project: Json, entries: list[QueueEntry]) -> bool:
         if not self._remote.wrote(project["model_version"]) or any(len(entry.stored) > 1 for entry in entries):
             return True
         # Whatever an import of ours has just dropped is sent singly, which the server checks less.
         return not self._has_imported and sum(entry.is_stale for entry in entries) > MOST_SINGLE_WRITES
 
-    def _import(self, project: Json, tasks: list[Json], entries: list[Entry], unordered: Json) -> None:
+    def _import(self, project: Json, tasks: list[Json], entries: list[QueueEntry], unordered: Json) -> None:
         """An import only appends, so it goes into a new version, and the project then switches to that."""
         version = versions.next_queue(each["model_version"] for t in tasks for each in versions.predictions(t))
         self._remote.note_version(version)
@@ -153,12 +155,12 @@ class Queue:
             self._write_prediction(entries[0], version, None)
         self._writes += 1 + self._remote.update(project, unordered | {"model_version": version})
 
-    def _write_singly(self, due: list[Entry], version: str) -> None:
-        def advise(entry: Entry) -> None:
+    def _write_singly(self, due: list[QueueEntry], version: str) -> None:
+        def advise(entry: QueueEntry) -> None:
             self._write_prediction(entry, version, entry.stored[0]["id"] if entry.stored else None)
             self._writes += 1
 
-        def finish(entry: Entry) -> None:
+        def finish(entry: QueueEntry) -> None:
             if entry.is_stale and not entry.has_quicker_tool:  # first, so that a second annotator meets no proposal
                 advise(entry)
             if entry.overlap and not entry.closes:
@@ -167,7 +169,7 @@ class Queue:
         self._write_each([each for each in due if each.has_quicker_tool], "Advising quicker tools", advise)
         self._write_each(due, "Writing the queue", finish)
 
-    def _write_each(self, entries: list[Entry], description: str, write: Callable[[Entry], None]) -> None:
+    def _write_each(self, entries: list[QueueEntry], description: str, write: Callable[[QueueEntry], None]) -> None:
         for entry in self._track(entries, description, len(entries)) if entries else ():
             try:
                 write(entry)
@@ -175,11 +177,11 @@ class Queue:
                 if error.status != 404:  # a task that has just been deleted is absent from the next pass
                     raise SufficeError(f"{self._source.name(entry.task)}: {error}") from error
 
-    def _write_overlap(self, entry: Entry) -> None:
+    def _write_overlap(self, entry: QueueEntry) -> None:
         self._remote.client.call("PATCH", f"/api/tasks/{entry.task['id']}/", entry.overlap)
         self._writes += 1
 
-    def _write_prediction(self, entry: Entry, version: str, existing: int | None) -> None:
+    def _write_prediction(self, entry: QueueEntry, version: str, existing: int | None) -> None:
         method, path = ("PATCH", f"/api/predictions/{existing}/") if existing else ("POST", "/api/predictions/")
         self._remote.client.call(method, path, _addressed(entry, version))
 
@@ -187,7 +189,7 @@ class Queue:
         return {str(each.task["id"]): each for each in families_of(tasks, self._source.config)}
 
 
-def _addressed(entry: Entry, version: str) -> Json:
+def _addressed(entry: QueueEntry, version: str) -> Json:
     return {"task": entry.task["id"], "model_version": version, **entry.prediction}
 
 

@@ -9,7 +9,7 @@ from suffice.settings import Settings
 from suffice.tools import Tool
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
-from suffice_label_studio.results.origins import Made, made_in
+from suffice_label_studio.results.origins import MaskOrigin, origins_in
 
 ID = f"{PREFIX}advice"
 NAMES = {"clicks": "clicks", "box": "a box", "contour": "a rough contour", "polygon": "a polygon"}
@@ -46,7 +46,7 @@ def _on_prelabels(confidences: Sequence[float], enough: float, tool: Tool) -> st
 
 
 def on_follow_up(config: LabelingConfig, doubts: Sequence[Doubt], results: Sequence[Json]) -> list[Json]:
-    made = made_in([{"result": results}], accepted=True)
+    made = origins_in([{"result": results}], accepted=True)
     places = {each.region: whereabouts(each.extent or each.drawn.bounds, 100, 100) for each in made}
     requests = (
         f"the {each.label or 'mask'} {places.get(each.region, 'here')} (scored {each.confidence:.2f} in the list of "
@@ -57,7 +57,11 @@ def on_follow_up(config: LabelingConfig, doubts: Sequence[Doubt], results: Seque
 
 
 def on_masks(
-    config: LabelingConfig, settings: Settings, masks: Sequence[Json], corrected: Made | None, standing: Json | None
+    config: LabelingConfig,
+    settings: Settings,
+    masks: Sequence[Json],
+    corrected: MaskOrigin | None,
+    standing: Json | None,
 ) -> list[Json]:
     """A warning, or else the advice that the task opened with. Either replaces an earlier warning."""
     weakest = min((mask["meta"] for mask in masks), key=lambda meta: meta["confidence"])

@@ -11,28 +11,30 @@ from suffice.settings import Settings
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
 from suffice_label_studio.results import advice, formats, prompts
-from suffice_label_studio.results.drawn import Drawn
-from suffice_label_studio.results.origins import Made
+from suffice_label_studio.results.origins import MaskOrigin
+from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 ACCEPTED = "Model-labelled: accepted by its confidence, and checked by nobody"
 GUESSED = "The prompt had no class, so this is the first"
 
 
-def planned(drawn: Drawn, config: LabelingConfig, settings: Settings, engine_key: str) -> Made:
+def planned(drawn: PercentPrompt, config: LabelingConfig, settings: Settings, engine_key: str) -> MaskOrigin:
     """With its class, and an id that is equal for masks that would come out equal, so none is made twice."""
     known = config.mask_labels
     default = [label for label in known if label == config.present_name(settings.label or "")][:1] or known[:1]
     drawn = replace(drawn, labels=drawn.labels or tuple(default))
-    recipe = repr((Made("", drawn).as_meta(), engine_key, None if config.mask is None else config.mask.get("name")))
-    return Made(PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12], drawn)
+    recipe = repr(
+        (MaskOrigin("", drawn).as_meta(), engine_key, None if config.mask is None else config.mask.get("name"))
+    )
+    return MaskOrigin(PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12], drawn)
 
 
-def mask(wanted: Made, image: Image, engine: Engine, config: LabelingConfig) -> tuple[Json, Made]:
+def mask(wanted: MaskOrigin, image: Image, engine: Engine, config: LabelingConfig) -> tuple[Json, MaskOrigin]:
     size = image.shape[:2]
     return of(wanted, engine.segment(image, wanted.drawn.prompt(*size), wanted.drawn.clicks(*size)), config)
 
 
-def of(wanted: Made, found: Segmentation, config: LabelingConfig) -> tuple[Json, Made]:
+def of(wanted: MaskOrigin, found: Segmentation, config: LabelingConfig) -> tuple[Json, MaskOrigin]:
     drawn, result = wanted.drawn, in_mask_tag(found.mask, wanted.drawn.labels, config)
     made, confidence = replace(wanted, extent=formats.mask_extent(found.mask)), round(found.confidence, 3)
     meta = {

@@ -10,7 +10,7 @@ from suffice.tools import Tool
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats
-from suffice_label_studio.results.drawn import Drawn, Mark
+from suffice_label_studio.results.percent_prompts import PercentClick, PercentPrompt
 
 BOXES = ("rectangle", "rectanglelabels")
 POINTS = ("keypoint", "keypointlabels")
@@ -21,7 +21,7 @@ NEAR_IN_IMAGE, NEAR_IN_RING = 3.5, 0.2
 PRICED_AS: dict[str, Tool] = {"clicks": "box", "box": "box", "contour": "contour"}
 
 
-def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]:
+def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[PercentPrompt]:
     """The boxes and rings that an annotator is asking masks for. Nothing while a ring is still open."""
     if _is_drawing_a_ring(results, config):
         return []
@@ -30,17 +30,19 @@ def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Drawn]
     return drawn + [_ring(ring, results) for ring in _rings(_ring_points(results, config))[0]]
 
 
-def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[Mark, ...], tuple[str, ...]]:
+def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[PercentClick, ...], tuple[str, ...]]:
     """The clicks in order, and their class if they have one."""
     ring = _ring_points(results, config)
     points = [point for point in _of_type(results, POINTS) if point not in ring]
     if not points or _is_drawing_a_ring(results, config):
         return (), ()
-    marks = tuple(Mark(p.get("id", ""), *_place(p), p.get("is_positive") is not False) for p in points)
+    marks = tuple(PercentClick(p.get("id", ""), *_place(p), p.get("is_positive") is not False) for p in points)
     return marks, labels(points[0], results)
 
 
-def bare_prompts(results: Sequence[Json], config: LabelingConfig, doubtful: Collection[str] = ()) -> list[Drawn]:
+def bare_prompts(
+    results: Sequence[Json], config: LabelingConfig, doubtful: Collection[str] = ()
+) -> list[PercentPrompt]:
     """Return the boxes and rough outlines in saved results that have no mask or exact outline beside them.
 
     A prompt on top of one of the `doubtful` masks is there to replace it, and so is bare.
@@ -121,19 +123,21 @@ def labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
     return ()
 
 
-def _box(result: Json, results: Sequence[Json]) -> Drawn:
+def _box(result: Json, results: Sequence[Json]) -> PercentPrompt:
     x, y, width, height = (float(result["value"][key]) for key in ("x", "y", "width", "height"))
     rotation = float(result["value"].get("rotation") or 0) % 360
-    return Drawn(result.get("id", ""), "box", ((x, y), (x + width, y + height)), labels(result, results), rotation)
+    return PercentPrompt(
+        result.get("id", ""), "box", ((x, y), (x + width, y + height)), labels(result, results), rotation
+    )
 
 
-def _polygon(result: Json, results: Sequence[Json]) -> Drawn:
+def _polygon(result: Json, results: Sequence[Json]) -> PercentPrompt:
     points = tuple((float(x), float(y)) for x, y in result["value"]["points"])
-    return Drawn(result.get("id", ""), "contour", points, labels(result, results))
+    return PercentPrompt(result.get("id", ""), "contour", points, labels(result, results))
 
 
-def _ring(points: Sequence[Json], results: Sequence[Json]) -> Drawn:
-    return Drawn(points[0].get("id", ""), "contour", tuple(map(_place, points)), labels(points[0], results))
+def _ring(points: Sequence[Json], results: Sequence[Json]) -> PercentPrompt:
+    return PercentPrompt(points[0].get("id", ""), "contour", tuple(map(_place, points)), labels(points[0], results))
 
 
 def _place(point: Json) -> Point:

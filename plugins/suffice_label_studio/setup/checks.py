@@ -14,7 +14,7 @@ from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.api import classes, media
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.writer import ORDERED
@@ -27,7 +27,7 @@ BOX = {"id": "doctor", "type": "rectangle", "value": {"x": 0, "y": 0, "width": 5
 
 @dataclass
 class ProjectChecks:
-    remote: Remote
+    remote: RemoteProject
     settings: Settings
     workspace: Workspace
 

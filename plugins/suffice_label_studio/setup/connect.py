@@ -6,7 +6,7 @@ from suffice.settings import Settings
 from suffice_label_studio import Json
 from suffice_label_studio.api import classes
 from suffice_label_studio.api.client import Refused
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
@@ -15,7 +15,7 @@ from suffice_label_studio.setup.registration import backend_url, backends, is_re
 SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively": False}
 
 
-def preview(remote: Remote, settings: Settings) -> Preview:
+def preview(remote: RemoteProject, settings: Settings) -> Preview:
     project = remote.read()
     config, added = tags.add(project["label_config"])
     require_label(classes.read_config(remote.store, remote.key, config), settings)
@@ -32,7 +32,7 @@ def preview(remote: Remote, settings: Settings) -> Preview:
     return Preview(changes, None if asked_before else _conflict(project, theirs))
 
 
-def connect(remote: Remote, settings: Settings) -> None:
+def connect(remote: RemoteProject, settings: Settings) -> None:
     project = remote.read()
     config, _ = tags.add(project["label_config"])
     classes.remember(remote, project["label_config"])
@@ -72,7 +72,7 @@ def require_label(config: LabelingConfig, settings: Settings) -> None:
         raise SufficeError(f"The project has no label {settings.label!r}. Choose from: {', '.join(labels)}.")
 
 
-def set_interactive(remote: Remote, backend: Json, interactive: bool, new_login: Json | None = None) -> None:
+def set_interactive(remote: RemoteProject, backend: Json, interactive: bool, new_login: Json | None = None) -> None:
     """The server checks the backend's health on every edit, from the fields that the edit carries."""
     fields = {name: backend[name] for name in ("url", "project")} | {"is_interactive": interactive}
     if backend.get("auth_method") == "BASIC_AUTH":  # an empty password means the stored one

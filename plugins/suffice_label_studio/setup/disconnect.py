@@ -8,7 +8,7 @@ from suffice_label_studio.annotations.families import families_of
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, drafts
 from suffice_label_studio.api.client import Refused
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
@@ -18,7 +18,7 @@ from suffice_label_studio.setup.leftovers import leftovers
 from suffice_label_studio.setup.registration import backends
 
 
-def disconnect(remote: Remote, track: Track) -> list[str]:
+def disconnect(remote: RemoteProject, track: Track) -> list[str]:
     point, project = RestorePoint.load(remote.store, remote.key), remote.read()
     if point == RestorePoint() and versions.queue_number(project["model_version"]):
         raise SufficeError(
@@ -43,7 +43,7 @@ def disconnect(remote: Remote, track: Track) -> list[str]:
     return done + leftovers(remote) if done else []
 
 
-def _remove_backend(remote: Remote, point: RestorePoint) -> list[str]:
+def _remove_backend(remote: RemoteProject, point: RestorePoint) -> list[str]:
     ours = [backend for backend in remote.backends() if backend["title"] == versions.TITLE]
     for hook in remote.webhooks():
         if hook["url"] in point.webhooks:
@@ -53,14 +53,14 @@ def _remove_backend(remote: Remote, point: RestorePoint) -> list[str]:
     return [f"Removed the backend at {backend['url']}." for backend in ours]
 
 
-def _restore_backends(remote: Remote, point: RestorePoint) -> list[str]:
+def _restore_backends(remote: RemoteProject, point: RestorePoint) -> list[str]:
     silenced = [b for b in remote.backends() if b["id"] in point.silenced_backends and not b["is_interactive"]]
     for backend in silenced:
         set_interactive(remote, backend, True)
     return [f"The backend {backend['title']!r} gets prompts again." for backend in silenced]
 
 
-def _restore_settings(remote: Remote, point: RestorePoint) -> list[str]:
+def _restore_settings(remote: RemoteProject, point: RestorePoint) -> list[str]:
     project = remote.read()
     changes = {name: value for name, value in point.settings.items() if name != "label_config"}
     changes = {name: value for name, value in changes.items() if (project[name] or "") != (value or "")}
@@ -78,7 +78,7 @@ def _restore_settings(remote: Remote, point: RestorePoint) -> list[str]:
     return done
 
 
-def _show_prelabels(remote: Remote, point: RestorePoint) -> list[str]:
+def _show_prelabels(remote: RemoteProject, point: RestorePoint) -> list[str]:
     """Select the pre-labels that came while connected, as their import would have done in a project without a model."""
     if not point.settings or remote.read()["model_version"]:
         return []
@@ -89,7 +89,7 @@ def _show_prelabels(remote: Remote, point: RestorePoint) -> list[str]:
     return [f"Selected the predictions {versions.PRELABEL!r}, so that pre-labeled tasks open with their masks."]
 
 
-def _remove_follow_ups(remote: Remote) -> list[str]:
+def _remove_follow_ups(remote: RemoteProject) -> list[str]:
     """Delete those in which nobody has an annotation or a draft."""
     unanswered = [task["id"] for task in remote.tasks() if Link.of(task) and not task["annotations"]]
     untouched = [number for number in unanswered if not drafts.of_task(remote.client, number)]
@@ -98,7 +98,7 @@ def _remove_follow_ups(remote: Remote) -> list[str]:
     return [f"Deleted {len(untouched)} follow-up tasks that nobody had touched."] if untouched else []
 
 
-def _restore_overlaps(remote: Remote, point: RestorePoint, config: LabelingConfig, track: Track) -> list[str]:
+def _restore_overlaps(remote: RemoteProject, point: RestorePoint, config: LabelingConfig, track: Track) -> list[str]:
     if not point.overlaps:
         return []
     project, tasks, wanted = remote.read(), remote.tasks(), dict[int, Json]()
@@ -115,7 +115,7 @@ def _restore_overlaps(remote: Remote, point: RestorePoint, config: LabelingConfi
     return [f"Restored the overlap of {len(due)} tasks."] if due else []
 
 
-def _remove_predictions(remote: Remote) -> list[str]:
+def _remove_predictions(remote: RemoteProject) -> list[str]:
     stored = {each["model_version"] for task in remote.tasks() for each in versions.predictions(task)}
     ours = sorted(filter(versions.is_ours, stored))
     for version in ours:
@@ -123,7 +123,7 @@ def _remove_predictions(remote: Remote) -> list[str]:
     return ["Deleted Suffice's predictions."] if ours else []
 
 
-def _remove_tags(remote: Remote, original: str) -> list[str]:
+def _remove_tags(remote: RemoteProject, original: str) -> list[str]:
     """Remove the tags that the server lets go, and hide the rest.
 
     Each is tried by saving, since the server's dry run also objects to faults of the team's own, such as a lost label.
@@ -143,7 +143,7 @@ def _remove_tags(remote: Remote, original: str) -> list[str]:
     return [f"Removed the tags {', '.join(removed)}.", *done] if removed else done
 
 
-def _save_config(remote: Remote, config: str) -> bool:
+def _save_config(remote: RemoteProject, config: str) -> bool:
     """Save a labeling config, unless the project has it already. Tell whether the server accepts it."""
     try:
         if config != remote.read()["label_config"]:

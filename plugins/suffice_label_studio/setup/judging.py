@@ -9,7 +9,7 @@ from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import author, submitted
 from suffice_label_studio.annotations.timing import saved_at
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling.config import PREFIX
 
 JUDGES = 5
@@ -39,7 +39,7 @@ def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> in
     return project
 
 
-def judgments(remote: Remote) -> list[Judgment]:
+def judgments(remote: RemoteProject) -> list[Judgment]:
     if QUESTION not in remote.read()["label_config"]:
         raise SufficeError(f"{remote.title!r} is not a judging project. `suffice judge start` makes one.")
     votes = {

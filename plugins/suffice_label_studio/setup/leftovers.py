@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import submitted
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling.config import PREFIX
 from suffice_label_studio.results import advice, prompts, versions
 from suffice_label_studio.results.masks import has_guessed_class
@@ -13,7 +13,7 @@ from suffice_label_studio.results.masks import has_guessed_class
 NAMED = 10  # tasks, in one sentence
 
 
-def leftovers(remote: Remote) -> list[str]:
+def leftovers(remote: RemoteProject) -> list[str]:
     tasks, shown = remote.tasks(), remote.read()["model_version"]
     follow_ups = list(filter(Link.of, tasks))
     found = {

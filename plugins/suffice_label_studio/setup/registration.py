@@ -5,7 +5,7 @@ from suffice.net import password
 from suffice.settings import Settings
 from suffice_label_studio import Json
 from suffice_label_studio.api.client import Refused
-from suffice_label_studio.api.remote import Remote
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.results import versions
 
 CONNECTED, SETUP_FAILED = "CO", "ER"  # a backend's states. The server checks it whenever it is listed
@@ -15,7 +15,7 @@ def backend_url(settings: Settings) -> str:
     return (settings.backend_url or f"http://{settings.host}:{settings.port}").rstrip("/")
 
 
-def backends(remote: Remote) -> tuple[list[Json], list[Json]]:
+def backends(remote: RemoteProject) -> tuple[list[Json], list[Json]]:
     """Ours, and the team's own."""
     found = remote.backends()
     return [b for b in found if b["title"] == versions.TITLE], [b for b in found if b["title"] != versions.TITLE]
@@ -26,24 +26,24 @@ def login(settings: Settings) -> Json:
     return {"auth_method": "BASIC_AUTH", "basic_auth_user": password.USER, "basic_auth_pass": secret}
 
 
-def is_registered(remote: Remote, ours: list[Json], settings: Settings) -> bool:
+def is_registered(remote: RemoteProject, ours: list[Json], settings: Settings) -> bool:
     url = backend_url(settings)
     here = (each for each in ours if each["url"].rstrip("/") == url and each["is_interactive"])
     return any(each["state"] != SETUP_FAILED and has_password(remote, each, settings) for each in here)
 
 
-def has_password(remote: Remote, backend: Json, settings: Settings) -> bool:
+def has_password(remote: RemoteProject, backend: Json, settings: Settings) -> bool:
     """The server never shows the password that it has. The webhook's secret follows from it, and is written last."""
     known = password.read(settings.home)
     sent = [each["headers"].get(password.WEBHOOK_HEADER) for each in hooks(remote, backend["url"])]
     return known is not None and backend["auth_method"] == "BASIC_AUTH" and password.webhook_secret(known) in sent
 
 
-def hooks(remote: Remote, url: str) -> list[Json]:
+def hooks(remote: RemoteProject, url: str) -> list[Json]:
     return [each for each in remote.webhooks() if each["url"] == f"{url.rstrip('/')}/webhook"]
 
 
-def register(remote: Remote, project: Json, settings: Settings, ours: list[Json]) -> None:
+def register(remote: RemoteProject, project: Json, settings: Settings, ours: list[Json]) -> None:
     """In place of `ours`. The server adds the webhook by itself."""
     url = backend_url(settings)
     hook = f"{url}/webhook"

@@ -11,9 +11,9 @@ from suffice.imaging.shapes import iou
 from suffice.segment.grabcut import GrabCut
 from suffice.segment.sam.engine import Sam2
 from suffice_label_studio.api.remote import key_of
-from suffice_label_studio.backend import image_cache
+from suffice_label_studio.backend import image_cache, recent_masks
 from suffice_label_studio.labeling import tags
-from suffice_label_studio.results import formats, origins
+from suffice_label_studio.results import formats
 from tests.contract import SKY
 from tests.label_studio.helpers import (
     FLOWER_BOX,
@@ -146,7 +146,7 @@ def test_someone_elses_mask_is_never_brought_up(editor, monkeypatch):
     editor.mask(click(5, 5), drafts=[{"result": [mask]}])
     assert editor.mask(click(*PETAL), drafts=[])["id"] != mask["id"]
     mask = editor.mask(LEAVES)
-    monkeypatch.setattr(origins, "REMEMBERED", 0)
+    monkeypatch.setattr(recent_masks, "REMEMBERED", 0)
     assert editor.mask(click(85, 20))["id"] != mask["id"]
 
 

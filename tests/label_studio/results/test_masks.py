@@ -4,12 +4,12 @@ from suffice.settings import Settings
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import masks
-from suffice_label_studio.results.drawn import Drawn, Mark
+from suffice_label_studio.results.percent_prompts import PercentClick, PercentPrompt
 from tests.label_studio.helpers import TEAM_CONFIG
 
 CONFIG = LabelingConfig.parse(tags.add(TEAM_CONFIG)[0])
-BOX = Drawn("b", "box", ((1.5, 2.0), (30.0, 40.0)), ("Plant",), 15.0, (Mark("p", 3.0, 4.0, False),))
-RING = Drawn("r", "contour", ((1.0, 2.0), (3.0, 4.0), (5.0, 1.0)), ())
+BOX = PercentPrompt("b", "box", ((1.5, 2.0), (30.0, 40.0)), ("Plant",), 15.0, (PercentClick("p", 3.0, 4.0, False),))
+RING = PercentPrompt("r", "contour", ((1.0, 2.0), (3.0, 4.0), (5.0, 1.0)), ())
 
 
 def test_a_prompt_has_the_text_that_stored_pre_labels_are_keyed_by():

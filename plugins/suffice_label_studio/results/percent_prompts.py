@@ -14,7 +14,7 @@ Means = Literal["clicks", "box", "contour"]
 
 @stored("id", "x", "y", "positive")
 @dataclass(frozen=True)
-class Mark:
+class PercentClick:
     """A click, as the editor sent it."""
 
     id: str
@@ -22,16 +22,25 @@ class Mark:
     y: float
     positive: bool
 
+    def __repr__(self) -> str:
+        return f"Mark(id={self.id!r}, x={self.x!r}, y={self.y!r}, positive={self.positive!r})"
+
 
 @stored("id", "means", "points", "labels", "rotation", "marks")
 @dataclass(frozen=True)
-class Drawn:
+class PercentPrompt:
     id: str
     means: Means
     points: tuple[Point, ...]  # a box's two corners, or a ring; none for clicks alone
     labels: tuple[str, ...]
     rotation: float = 0  # of a box, in degrees clockwise about its first corner
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[PercentClick, ...] = ()
+
+    def __repr__(self) -> str:
+        return (
+            f"Drawn(id={self.id!r}, means={self.means!r}, points={self.points!r}, labels={self.labels!r}, "
+            f"rotation={self.rotation!r}, marks={self.marks!r})"
+        )
 
     @property
     def bounds(self) -> Box:
