@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from suffice.domain.prices import Prices
 from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
@@ -17,9 +17,9 @@ from suffice.workspace import Workspace
 from suffice_cvat.api.client import CvatClient
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.api.records import WaveRecords
-from suffice_cvat.api.team import team
-from suffice_cvat.reading.history import ImageHistory, histories
-from suffice_cvat.reading.snapshot import SnapshotReader
+from suffice_cvat.api.team import team_ids
+from suffice_cvat.reading.history import ImageHistory, image_histories
+from suffice_cvat.reading.snapshot import ProjectSnapshot, SnapshotReader
 from suffice_cvat.reading.timing import WorkingTime
 from suffice_cvat.unsupported import unsupported
 from suffice_cvat.writing import connect, waves
@@ -27,130 +27,164 @@ from suffice_cvat.writing.appending import append_masks
 from suffice_cvat.writing.plan import PlanWriter
 
 
+@dataclass(frozen=True)
+class _Contents:
+    """What one reading of the project found, by job and by image."""
+
+    snapshot: ProjectSnapshot
+    images: dict[str, ImageHistory]  # by the id of the core's task
+
+
 class CvatProject:
-    def __init__(self, workspace: Workspace, client: CvatClient, project: int) -> None:
-        self._workspace, self._remote = workspace, ProjectApi(client, workspace.store, project)
-        self._mirror, self._timing = SnapshotReader(self._remote), WorkingTime(self._remote)
-        self.key, self.title = self._remote.key, self._remote.title
+    """Implements `Project`, whose docstrings describe the methods.
+
+    `tasks` and `archive` read the server afresh. The methods about one task use the latest such reading.
+    """
+
+    def __init__(self, workspace: Workspace, client: CvatClient, project_id: int) -> None:
+        self._workspace = workspace
+        self._api = ProjectApi(client, workspace.store, project_id)
+        self._reader = SnapshotReader(self._api)
+        self._working_time = WorkingTime(self._api)
+        self.key = self._api.key
+        self.title = self._api.title
 
     def tasks(self) -> list[Task]:
-        self._read()
-        reading = self._reading
-        if theirs := sorted({each.job.id for each in reading.sheets if each.is_waiting and not each.frame.wave}):
-            self._mirror.say(
-                f"Jobs of the team's own, such as {theirs[0]}, are assigned and unfinished. Their images are left to "
-                "those people, at a polygon's price. Unassign the jobs to have Suffice plan them."
-            )
+        self._contents = self._read()
+        snapshot = self._contents.snapshot
+        self._warn_of_assigned_team_jobs(snapshot)
         settings = self._workspace.settings_for(self.key)
-        seconds = self._timing.seconds(reading, Prices.assumed(settings))
-        return [each.task(seconds, reading.current, settings.mask_earlier_boxes) for each in self._images.values()]
+        seconds = self._working_time.seconds_by_answer(snapshot, Prices.assumed(settings))
+        return [
+            history.as_task(seconds, snapshot.jobs_in_hand, settings.mask_earlier_boxes)
+            for history in self._contents.images.values()
+        ]
 
     def tools(self) -> Collection[Tool]:
         return TOOLS.names
 
     def read_image(self, task: Task) -> bytes:
-        return self._remote.image(self._images[task.id].frame)
+        return self._api.read_image(self._contents.images[task.id].frame)
 
     def annotated(self, task: Task) -> AnnotatedTask | None:
-        return self._images[task.id].annotated(self._remote.image)
+        return self._contents.images[task.id].annotated(self._api.read_image)
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        history, models = self._images[task.id], self._workspace.models(settings)
-        writes = append_masks(
-            history, self._remote, self._reading.labels, lambda: models.engine, settings.mask_earlier_boxes
-        )
-        for each in history.sheets if writes else ():
-            self._mirror.forget(each.job)
+        history = self._contents.images[task.id]
+        labels = self._contents.snapshot.labels
+        models = self._workspace.models(settings)
+        writes = append_masks(history, self._api, labels, lambda: models.engine, settings.mask_earlier_boxes)
+        if writes:
+            for job_frame in history.job_frames:
+                self._reader.forget(job_frame.job)
         return writes
 
     def follow_classes(self) -> int:
-        labels = self._remote.labels()
-        return (
-            connect.connect(self._remote, labels) if labels.tag and self.key in self._workspace.store.projects() else 0
-        )
+        labels = self._api.labels()
+        if labels.tag and self.key in self._workspace.store.projects():
+            return connect.connect(self._api, labels)
+        return 0
 
     def people(self) -> dict[str, str]:
-        return {username: name or username for username, name in self._reading.names.items()}
+        return {username: name or username for username, name in self._contents.snapshot.full_names.items()}
 
     def link(self, task: str) -> str:
-        if task in self._images:  # where its latest answer is
-            sheets = self._images[task].sheets
-            sheet = next((each for each in reversed(sheets) if each.is_answer), sheets[0])
-        else:
-            sheet = self._reading.by_id[task]
-        return f"{self._remote.client.url}/tasks/{sheet.job.task}/jobs/{sheet.job.id}?frame={sheet.frame.number}"
+        if task in self._contents.images:
+            job_frames = self._contents.images[task].job_frames
+            answers = [job_frame for job_frame in job_frames if job_frame.is_answer]
+            shown = answers[-1] if answers else job_frames[0]
+        else:  # a follow-up
+            shown = self._contents.snapshot.job_frames_by_id[task]
+        return f"{self._api.client.url}/tasks/{shown.job.task_id}/jobs/{shown.job.id}?frame={shown.frame.number}"
 
     def judgments(self) -> list[Judgment]:
         raise unsupported("Judging")
 
     def preview_connection(self, settings: Settings) -> Preview:
-        return connect.preview(self._remote, settings)
+        return connect.preview(self._api, settings)
 
     def connect(self, settings: Settings) -> None:
-        connect.connect(self._remote, self._remote.labels())
+        connect.connect(self._api, self._api.labels())
 
     def disconnect(self, track: Track) -> list[str]:
-        return connect.disconnect(self._remote, self._mirror.read(), track)
+        return connect.disconnect(self._api, self._reader.read(), track)
 
     def preview(self, assignments: Sequence[Assignment], settings: Settings) -> list[str]:
         try:
-            return PlanWriter(self._remote, self._mirror, assignments, settings).preview()
+            return PlanWriter(self._api, self._reader, assignments, settings).preview()
         except SufficeError as error:  # the plan is worth having all the same
             return [f"It cannot be applied yet. {error}"]
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
-        return PlanWriter(self._remote, self._mirror, assignments, settings).apply(again, track)
+        return PlanWriter(self._api, self._reader, assignments, settings).apply(again, track)
 
     def require_ours(self) -> None:
-        self._remote.labels().require_complete(self._remote.id)
-        if max(map(waves.number_of, self._remote.each("tasks")), default=0) > WaveRecords.load(self._remote).last_wave:
+        self._api.labels().require_complete(self._api.id)
+        last_on_server = max(map(waves.wave_number, self._api.list_all("tasks")), default=0)
+        if last_on_server > WaveRecords.load(self._api).last_wave:
             raise SufficeError(
-                f"This project's waves were not made from {self._remote.store.path}, so another scheduler may have "
+                f"This project's waves were not made from {self._api.store.path}, so another scheduler may have "
                 "it. Set SUFFICE_HOME to that one's folder, or take the project over with `suffice plan --apply`."
             )
 
     def checks(self, settings: Settings) -> dict[str, checks.Check]:
-        def labels() -> str:
+        def check_labels() -> str:
             self.require_ours()
             return "They have Suffice's tag and attributes."
 
-        def images() -> str:
-            return checks.images({each.name: partial(self.read_image, each) for each in self.tasks()[: checks.SAMPLE]})
+        def check_images() -> str:
+            return checks.images({task.name: partial(self.read_image, task) for task in self.tasks()[: checks.SAMPLE]})
 
-        return {
-            "labels": labels,
-            "images": images,
-            "team": lambda: f"Jobs go to {', '.join(team(self._remote, settings))}.",
-        }
+        def check_team() -> str:
+            return f"Jobs go to {', '.join(team_ids(self._api, settings))}."
+
+        return {"labels": check_labels, "images": check_images, "team": check_team}
 
     def tidy(self) -> int:
         return 0  # a withdrawn job is in nobody's list, and is used again if the budget returns
 
     def archive(self) -> Archive:
-        self._read()
-        classes = [each["name"] for each in self._reading.labels.classes.values()]
-        return _Archive(self._remote, list(self._images.values()), classes)
+        self._contents = self._read()
+        classes = [label["name"] for label in self._contents.snapshot.labels.classes.values()]
+        return _CvatArchive(self._api, list(self._contents.images.values()), classes)
 
     def importer(self, settings: Settings) -> Importer:
         raise unsupported("Pre-labeling")
 
-    def _read(self) -> None:
-        self._reading = self._mirror.read()
-        self._images = histories(self._reading.sheets, WaveRecords.load(self._remote).links)
+    @cached_property
+    def _contents(self) -> _Contents:
+        """Return the latest reading, and read the project if there has been none."""
+        return self._read()
+
+    def _read(self) -> _Contents:
+        snapshot = self._reader.read()
+        return _Contents(snapshot, image_histories(snapshot.job_frames, WaveRecords.load(self._api).follow_ups))
+
+    def _warn_of_assigned_team_jobs(self, snapshot: ProjectSnapshot) -> None:
+        job_ids = [
+            job_frame.job.id for job_frame in snapshot.job_frames if job_frame.is_waiting and not job_frame.frame.wave
+        ]
+        if job_ids:
+            self._reader.warn_once(
+                f"Jobs of the team's own, such as {min(job_ids)}, are assigned and unfinished. Their images are left "
+                "to those people, at a polygon's price. Unassign the jobs to have Suffice plan them."
+            )
 
 
 @dataclass(frozen=True)
-class _Archive:
-    remote: ProjectApi
+class _CvatArchive:
+    """Implements `Archive` for a project on its server."""
+
+    api: ProjectApi
     images: Sequence[ImageHistory]
     classes: list[str]
 
     @property
     def key(self) -> str:
-        return self.remote.key
+        return self.api.key
 
     def survey(self) -> Survey:
         return Survey(len(self.images), self.classes)
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
-        return (each.annotated(self.remote.image) for each in self.images)
+        return (history.annotated(self.api.read_image) for history in self.images)

@@ -18,16 +18,20 @@ if TYPE_CHECKING:
 
 
 class Cvat:
+    """Implements `Server`, whose docstrings describe the methods, for the CVAT at CVAT_URL."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self.is_configured = workspace, bool(os.environ.get("CVAT_URL"))
+        self._workspace = workspace
+        self.is_configured = bool(os.environ.get("CVAT_URL"))
 
     def check_token(self) -> str:
         client = _client()
         return f"{client.url} takes it for {client.call('users.retrieve_self')['username']}."
 
     def connected(self) -> list[str]:
-        start, keys = f"cvat:{_client().url}/", self._workspace.store.projects()
-        return [key.removeprefix(start).partition("/")[0] for key in keys if key.startswith(start)]
+        prefix = f"cvat:{_client().url}/"
+        keys = self._workspace.store.projects()
+        return [key.removeprefix(prefix).partition("/")[0] for key in keys if key.startswith(prefix)]
 
     def project(self, identifier: str) -> Project:
         if not identifier.isdecimal():
@@ -47,7 +51,7 @@ class Cvat:
         raise unsupported("Pre-labeling")
 
     def blueprint(self) -> None:
-        """CVAT calls the functions, and never the backend."""
+        """Return no routes, since CVAT calls the functions and never the backend."""
 
 
 def _client() -> "CvatClient":

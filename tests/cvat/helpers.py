@@ -77,7 +77,7 @@ class Project:
         return [j for j in self.jobs() if j.person and person in (None, j.person) and j.remote.state != "completed"]
 
     def asked(self, person=None):
-        return [sheet for job in self.waiting(person) for sheet in job.sheets() if sheet.advice["tool"] != "skip"]
+        return [frame for job in self.waiting(person) for frame in job.frames() if frame.advice["tool"] != "skip"]
 
 
 class Job:
@@ -85,15 +85,15 @@ class Job:
         self.project, self.remote, self.task, self.id = project, remote, task, remote.id
         self.person = remote.assignee and remote.assignee.username
 
-    def sheets(self):
-        saved, frames = self.remote.get_annotations(), self.task.get_frames_info()
+    def frames(self):
+        saved, files = self.remote.get_annotations(), self.task.get_frames_info()
         names = {a.id: a.name for label in self.project.labels().values() for a in label.attributes}
         found = []
         for number in range(self.remote.start_frame, self.remote.stop_frame + 1):
             tags, shapes = ([e.to_dict() for e in kind if e.frame == number] for kind in (saved.tags, saved.shapes))
             for each in tags + shapes:
                 each["values"] = {names[a["spec_id"]]: a["value"] for a in each["attributes"]}
-            found.append(JobFrame(self, number, frames[number].name, tags, shapes))
+            found.append(JobFrame(self, number, files[number].name, tags, shapes))
         return found
 
     def save(self, action, shapes=(), tags=()):
@@ -112,7 +112,7 @@ class Job:
 @dataclass
 class JobFrame:
     job: Job
-    frame: int
+    number: int
     file: str
     tags: list
     shapes: list
@@ -130,7 +130,7 @@ class JobFrame:
     def draw(self, kind, points, label="Plant", rough=False, **more):
         found = self.job.project.labels()[label]
         marks = [{"spec_id": each.id, "value": "true"} for each in found.attributes if rough and each.name == "rough"]
-        shape = {"type": kind, "points": list(map(float, points)), "frame": self.frame, "label_id": found.id}
+        shape = {"type": kind, "points": list(map(float, points)), "frame": self.number, "label_id": found.id}
         self.job.save("create", [shape | {"attributes": marks, **more}])
 
     def use(self, tool, box, label="Plant"):
@@ -138,7 +138,7 @@ class JobFrame:
         self.draw(kind, points, label, rough=tool == "contour")
 
     def again(self):
-        return next(each for each in self.job.sheets() if each.frame == self.frame)
+        return next(each for each in self.job.frames() if each.number == self.number)
 
     def masks(self):
         width, height = SIZES[self.name.rstrip("0123456789")]

@@ -25,19 +25,19 @@ class Desk:
         return self.project.address
 
     def take(self, person):
-        if not (sheet := next(iter(self.project.asked(self.team[person])), None)):
+        if not (frame := next(iter(self.project.asked(self.team[person])), None)):
             return None
 
         def answer(tool, place):
-            (x, y, across, down), (width, height) = place, (side / 100 for side in SIZES[sheet.name])
-            sheet.job.save("delete", sheet.shapes)
-            sheet.use(tool, [x * width, y * height, (x + across) * width, (y + down) * height])
-            sheet.job.complete(PRICES[tool])
+            (x, y, across, down), (width, height) = place, (side / 100 for side in SIZES[frame.name])
+            frame.job.save("delete", frame.shapes)
+            frame.use(tool, [x * width, y * height, (x + across) * width, (y + down) * height])
+            frame.job.complete(PRICES[tool])
 
         def saved():
-            return sorted(sheet.again().shapes, key=lambda each: each["id"])
+            return sorted(frame.again().shapes, key=lambda each: each["id"])
 
-        return Turn(sheet.name, sheet.advice["tool"], len(sheet.shapes), answer, saved)
+        return Turn(frame.name, frame.advice["tool"], len(frame.shapes), answer, saved)
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ def test_a_saved_rough_polygon_gets_its_mask_once_and_again_when_it_is_moved(con
 
 def test_in_the_teams_own_job_only_a_rough_shape_gets_a_mask(connected, once, export):
     project = connected("flower", "flower2", labels=[{"name": "Plant", "type": "polygon"}, {"name": "Cup"}])
-    rough, boxed = project.jobs(project.source)[0].sheets()
+    rough, boxed = project.jobs(project.source)[0].frames()
     rough.draw("polygon", FLOWER_RING, rough=True)
     boxed.use("box", FLOWER_BOX, "Cup")
     once(project, "--budget", "1m")
@@ -124,7 +124,7 @@ def test_spending_says_what_it_goes_by(cvat, connected, once, run, monkeypatch):
     project, cvat.state.has_analytics = connected("flower", "flower2"), False
     once(project, "--budget", "14s")
     (job,) = project.waiting()
-    for sheet, tool in zip(job.sheets(), ("box", "polygon"), strict=True):
+    for sheet, tool in zip(job.frames(), ("box", "polygon"), strict=True):
         sheet.use(tool, FLOWER_BOX)
     job.complete(seconds=30)
     priced = run("status", project.address)
@@ -169,7 +169,7 @@ def test_a_deleted_frame_is_a_skip_in_a_wave_and_gone_in_the_teams_task(connecte
     project = connected("flower", "rocket", team=2)
     once(project, "--budget", "14s", "--audit-share", "0")
     skipped, dropped = project.asked("worker1")
-    skipped.job.task.remove_frames_by_ids([skipped.frame])
+    skipped.job.task.remove_frames_by_ids([skipped.number])
     project.source.remove_frames_by_ids([["flower", "rocket"].index(dropped.name)])
     assert sum(once(project)["tasks"].values()) == 1
     assert [each.name for each in project.asked("worker2")] == [skipped.name]
@@ -187,7 +187,7 @@ def test_a_second_store_is_refused_until_it_takes_over(connected, once, run, mon
 
 def test_the_export_reads_what_the_editor_can_save(connected, export, run):
     project = connected("flower", flags=["--kind", "instances"])
-    (sheet,) = project.jobs(project.source)[0].sheets()
+    (sheet,) = project.jobs(project.source)[0].frames()
     sheet.draw("polygon", corners(SKY), "Cup", group=4)
     sheet.draw("mask", encode_mask(filled([500, 10, 600, 60])), "Cup", group=4)
     sheet.draw("rectangle", [155, 80, 460, 374], rotation=90.0)
@@ -205,7 +205,7 @@ def test_the_export_reads_what_the_editor_can_save(connected, export, run):
 
 def test_replicas_are_opinions_and_a_merge_counts_only_once_a_hand_has_gone_over_it(connected, export):
     project = connected("flower", initial_replicas=2)
-    merge, *replicas = (job.sheets()[0] for job in project.jobs(project.source))
+    merge, *replicas = (job.frames()[0] for job in project.jobs(project.source))
     for sheet, box in zip(replicas, (FLOWER_BOX, SKY), strict=True):
         sheet.use("polygon", box)
     merge.draw("polygon", corners(SKY), source="consensus")
@@ -267,7 +267,7 @@ def test_a_follow_up_that_the_release_recorded_is_still_merged(connected, once, 
 
 def test_only_a_flag_gives_the_teams_own_rectangles_masks_and_never_in_a_merge(connected, once, run):
     project = connected("flower", initial_replicas=2)
-    merge, replica, _ = (job.sheets()[0] for job in project.jobs(project.source))
+    merge, replica, _ = (job.frames()[0] for job in project.jobs(project.source))
     merge.use("contour", FLOWER_BOX)
     replica.use("box", FLOWER_BOX)
     once(project, "--budget", "1m")

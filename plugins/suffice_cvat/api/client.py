@@ -34,10 +34,14 @@ class CvatRefusal(SufficeError):
 
 
 class CvatClient:
-    """Endpoints are named as in the SDK: "jobs.partial_update" is `jobs_api.partial_update`."""
+    """Sends requests to one CVAT server.
+
+    Endpoints are named as in the SDK: "jobs.partial_update" is `jobs_api.partial_update`.
+    """
 
     def __init__(self, url: str, token: str) -> None:
-        self.url, token = url.strip().rstrip("/"), token.strip()
+        self.url = url.strip().rstrip("/")
+        token = token.strip()
         if not self.url.startswith(("http://", "https://")) or has_login(self.url):
             raise SufficeError("Set CVAT_URL to the server's address without a login, such as http://localhost:8080.")
         if not (token and token.isascii() and token.isprintable()):
@@ -47,52 +51,64 @@ class CvatClient:
         self._api.configuration.access_token = token
         # The SDK's own requests would wait for ever, follow redirects, and repeat writes.
         pool = self._api.rest_client.pool_manager
-        terms = {"timeout": TIMEOUT, "retries": retries.FOR_SERVER, "redirect": False}
+        overrides = {"timeout": TIMEOUT, "retries": retries.FOR_SERVER, "redirect": False}
         send = pool.request
-        pool.request = lambda *arguments, **options: send(*arguments, **options | terms)
+        pool.request = lambda *arguments, **options: send(*arguments, **options | overrides)
 
     @classmethod
     def from_environment(cls) -> "CvatClient":
         return cls(os.environ.get("CVAT_URL", ""), os.environ.get("CVAT_ACCESS_TOKEN", ""))
 
     def content(self, endpoint: str, **arguments: Any) -> bytes:
+        """Call an endpoint, and return the body of its reply."""
         with self._explained(endpoint):
             _, response = self._endpoint(endpoint).call_with_http_info(**arguments, _parse_response=False)
             return bytes(response.data)
 
     def call(self, endpoint: str, **arguments: Any) -> Any:
+        """Call an endpoint, and return the JSON of its reply, or None if that is empty."""
         with self._explained(endpoint):
             return json.loads(self.content(endpoint, **arguments) or "null")
 
-    def each(self, kind: str, **filters: Any) -> list[Json]:
-        """Every page of a list, such as that of "jobs"."""
+    def list_all(self, kind: str, **filters: Any) -> list[Json]:
+        """Fetch every page of a list, such as that of "jobs". An item that two pages show is returned once."""
         endpoint = self._endpoint(f"{kind}.list")
         with self._explained(f"{kind}.list"):
-            terms = {"return_json": True, "page_size": PAGE_SIZE, "_parse_response": False}
-            return list({each["id"]: each for each in get_paginated_collection(endpoint, **terms, **filters)}.values())
+            items = get_paginated_collection(
+                endpoint, return_json=True, page_size=PAGE_SIZE, _parse_response=False, **filters
+            )
+            return list({item["id"]: item for item in items}.values())
 
-    def upload(self, task: int, files: Sequence[Path], **settings: Any) -> str:
-        """Returns the id of the background request that makes jobs of them."""
+    def upload(self, task_id: int, files: Sequence[Path], **settings: Any) -> str:
+        """Upload a task's files, and return the id of the background request that makes jobs of them."""
         with self._explained("the upload"):
-            reply = DataUploader(self._sdk).upload_files(f"{self.url}/api/tasks/{task}/data/", list(files), **settings)
+            url = f"{self.url}/api/tasks/{task_id}/data/"
+            reply = DataUploader(self._sdk).upload_files(url, list(files), **settings)
             return str(json.loads(reply.data)["rq_id"])
 
-    def wait(self, request: str, subject: str, patience: float) -> Json:
-        """For a background request, at most so many seconds."""
-        deadline, pause = time.monotonic() + patience, 0.05
-        while (found := self.call("requests.retrieve", id=request))["status"] != "finished":
-            if found["status"] == "failed":
-                raise CvatRefusal(f"CVAT could not {subject}: {_last_line(found.get('message'))}")
+    def wait(self, request_id: str, action: str, timeout: float) -> Json:
+        """Wait at most `timeout` seconds for a background request, and return its record.
+
+        `action` completes the sentence "CVAT could not ..." in an error.
+        """
+        deadline = time.monotonic() + timeout
+        pause = 0.1
+        while True:
+            request = self.call("requests.retrieve", id=request_id)
+            if request["status"] == "finished":
+                return dict(request)
+            if request["status"] == "failed":
+                raise CvatRefusal(f"CVAT could not {action}: {_last_line(request.get('message'))}")
             if time.monotonic() > deadline:
-                raise CvatRefusal(f"CVAT did not {subject} within {patience:g} s. Check that its workers are running.")
-            time.sleep(pause := min(2 * pause, 3))
-        return dict(found)
+                raise CvatRefusal(f"CVAT did not {action} within {timeout:g} s. Check that its workers are running.")
+            time.sleep(pause)
+            pause = min(2 * pause, 3)
 
     @contextmanager
-    def result(self, request: Json) -> Iterator[BinaryIO]:
-        """The file that a background request made. Whichever host it names, the token goes only to ours."""
-        place = urlsplit(request["result_url"])
-        url = urljoin(self.url, f"/{place.path.lstrip('/')}?{place.query}")
+    def open_result(self, request: Json) -> Iterator[BinaryIO]:
+        """Open the file that a background request made. Whichever host it names, the token goes only to ours."""
+        address = urlsplit(request["result_url"])
+        url = urljoin(self.url, f"/{address.path.lstrip('/')}?{address.query}")
         with self._explained("the download"):
             stream = self._api.rest_client.GET(url, headers=make_request_headers(self._api), _parse_response=False)
             stream.auto_close = False
@@ -105,6 +121,7 @@ class CvatClient:
 
     @contextmanager
     def _explained(self, subject: str) -> Iterator[None]:
+        """Turn the SDK's errors into ours, with a message that names the `subject` of the request."""
         try:
             yield
         except ApiException as error:
@@ -124,7 +141,8 @@ class CvatClient:
         if 300 <= error.status < 400:
             return f"{self.url} redirects {subject}. Set CVAT_URL to the server's exact address."
         body = error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body or ""
-        return f"CVAT answered {subject} with {error.status}: {body[:300] if body[:1] in ('{', '[') else error.reason}"
+        is_json = body.startswith(("{", "["))
+        return f"CVAT answered {subject} with {error.status}: {body[:300] if is_json else error.reason}"
 
 
 def _last_line(message: str | None) -> str:

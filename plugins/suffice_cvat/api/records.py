@@ -12,32 +12,37 @@ from suffice_cvat.api.project import ProjectApi
 @stored("follow_up", "given", "author")
 @dataclass(frozen=True)
 class FollowUpRecord:
+    """What a follow-up asked for, and what it opened with."""
+
     follow_up: FollowUp
-    given: dict[str, ObjectState | None]  # the regions that it opened with
+    given: dict[str, ObjectState | None]  # the regions that it opened with, by key
     author: str = ""  # of the answer that it corrects
 
 
-@stored("last_wave", "links")
+@stored("last_wave", follow_ups="links")
 @dataclass
 class WaveRecords:
+    """Says which waves this store has made, and what their follow-ups are for."""
+
     last_wave: int = 0
-    links: dict[str, FollowUpRecord] = field(default_factory=dict)  # by the id of a follow-up's sheet
+    follow_ups: dict[str, FollowUpRecord] = field(default_factory=dict)  # by the id of the job frame that shows each
 
     @classmethod
-    def load(cls, remote: ProjectApi) -> "WaveRecords":
-        return remote.store.record(f"{remote.key}/waves", "queue", SCHEMA)
+    def load(cls, api: ProjectApi) -> "WaveRecords":
+        return api.store.record(f"{api.key}/waves", "queue", SCHEMA)
 
-    def claim(self, wave: int, remote: ProjectApi) -> None:
+    def claim(self, wave: int, api: ProjectApi) -> None:
+        """Record that the waves up to that number are this store's."""
         if wave > self.last_wave:
             self.last_wave = wave
-            self.save(remote)
+            self.save(api)
 
-    def save(self, remote: ProjectApi) -> None:
-        remote.store.save_document(f"{remote.key}/waves", "queue", SCHEMA.dump(self))
+    def save(self, api: ProjectApi) -> None:
+        api.store.save_document(f"{api.key}/waves", "queue", SCHEMA.dump(self))
 
 
 def _with_unknown_states(records: Json) -> Json:
-    """Version 1 listed only the ids of the given regions."""
+    """Upgrade version 1, which listed only the ids of the given regions."""
     links = records.get("links", {})
     return records | {"links": {key: link | {"given": dict.fromkeys(link["given"])} for key, link in links.items()}}
 

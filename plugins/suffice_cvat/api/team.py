@@ -6,27 +6,33 @@ from suffice_cvat import Json
 from suffice_cvat.api.project import ProjectApi
 
 
-def team(remote: ProjectApi, settings: Settings) -> dict[str, int]:
-    """Ids by username: those whom the settings name, or else the organization's workers, or else the token's owner."""
-    people = [_user(remote, name) for name in settings.team_names] or _workers(remote)
-    found = {each["username"]: each["id"] for each in people or [remote.client.call("users.retrieve_self")]}
-    if len(found) < settings.annotators:
+def team_ids(api: ProjectApi, settings: Settings) -> dict[str, int]:
+    """Return the team's user ids, by username.
+
+    The team is those whom the settings name, or else the organization's workers, or else the token's owner.
+    """
+    users = [_user_named(api, name) for name in settings.team_names]
+    if not users:
+        users = _workers(api) or [api.client.call("users.retrieve_self")]
+    ids = {user["username"]: user["id"] for user in users}
+    if len(ids) < settings.annotators:
         raise SufficeError(
-            f"The plan is for {settings.annotators} annotators, and the team is only {', '.join(found)}. "
-            f"Name them: suffice connect cvat:{remote.id} --team NAME,NAME."
+            f"The plan is for {settings.annotators} annotators, and the team is only {', '.join(ids)}. "
+            f"Name them: suffice connect cvat:{api.id} --team NAME,NAME."
         )
-    return found
+    return ids
 
 
-def _user(remote: ProjectApi, name: str) -> Json:
-    for each in remote.client.each("users", username=name, **remote.scope):
-        return each
-    place = "in the project's organization" if remote.organization else "that this token may see"
-    raise SufficeError(f"CVAT has no user {name!r} {place}. --team takes usernames.")
+def _user_named(api: ProjectApi, name: str) -> Json:
+    users = api.client.list_all("users", username=name, **api.in_organization)
+    if not users:
+        place = "in the project's organization" if api.organization else "that this token may see"
+        raise SufficeError(f"CVAT has no user {name!r} {place}. --team takes usernames.")
+    return users[0]
 
 
-def _workers(remote: ProjectApi) -> list[Json]:
-    if not remote.organization:
+def _workers(api: ProjectApi) -> list[Json]:
+    if not api.organization:
         return []
-    members = remote.client.each("memberships", role="worker", sort="id", **remote.scope)
-    return [each["user"] for each in members if each["is_active"]]
+    members = api.client.list_all("memberships", role="worker", sort="id", **api.in_organization)
+    return [member["user"] for member in members if member["is_active"]]

@@ -1,4 +1,4 @@
-"""A project as CVAT holds it: frames in jobs. A sheet is one frame in one job, and so one person's turn at an image."""
+"""A project as CVAT holds it: frames in jobs. A job frame is one frame in one job, or one person's turn at an image."""
 
 import re
 from collections.abc import Sequence
@@ -6,42 +6,54 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from suffice.tools import Tool
+from suffice.tools import POLYGON, Tool
 from suffice_cvat.format import advice, objects
 from suffice_cvat.format.shapes import SavedShape
 
-COPY = re.compile(r"suffice-(?P<wave>\d+)-\d+-of-(?P<image>\d+-\d+)(?:-fixes-(?P<corrects>job\d+-\d+))?_(?P<name>.*)")
+NAME_OF_COPY = re.compile(
+    r"suffice-(?P<wave>\d+)-\d+-of-(?P<image>\d+-\d+)(?:-fixes-(?P<corrects>job\d+-\d+))?_(?P<name>.*)"
+)
 
 
 @dataclass(frozen=True)
 class Frame:
     """An image of the team's, or a wave's copy of one. A copy's file name says what it is."""
 
-    task: int
+    task_id: int
     number: int
     name: str
     size: tuple[int, int]  # height and width
-    image: str  # the original's task and number
+    image: str  # the original's task and number, which is the id of the core's task
     is_deleted: bool = False
-    wave: int = 0
-    corrects: str | None = None  # a sheet's id
+    wave: int = 0  # 0 in the team's own tasks
+    corrects: str | None = None  # in a follow-up: the id of the job frame that holds the answer
 
     @classmethod
-    def of(cls, task: int, number: int, name: str, size: tuple[int, int], first: int, is_deleted: bool) -> "Frame":
-        """`first` is the number of the task's first frame with that name, since honeypots repeat."""
-        if not (copy := COPY.fullmatch(name)):
-            return cls(task, number, name, size, f"{task}-{first}", is_deleted)
-        return cls(task, number, copy["name"], size, copy["image"], is_deleted, int(copy["wave"]), copy["corrects"])
+    def of(
+        cls, task_id: int, number: int, name: str, size: tuple[int, int], first_number: int, is_deleted: bool
+    ) -> "Frame":
+        """Make the frame that has that file name.
 
-    def name_of_copy(self, wave: int, place: int, corrects: str | None, suffix: str) -> str:
+        `first_number` is that of the task's first frame with the same name, since honeypots repeat an image.
+        """
+        copy = NAME_OF_COPY.fullmatch(name)
+        if not copy:
+            return cls(task_id, number, name, size, f"{task_id}-{first_number}", is_deleted)
+        return cls(task_id, number, copy["name"], size, copy["image"], is_deleted, int(copy["wave"]), copy["corrects"])
+
+    def name_of_copy(self, wave: int, position: int, corrects: str | None, suffix: str) -> str:
+        """Return the file name for this frame's copy at that position in a wave."""
         stem = re.sub(r"[^\w-]", "_", PurePosixPath(self.name).stem, flags=re.ASCII)[:80]
-        return f"suffice-{wave}-{place:04}-of-{self.image}{f'-fixes-{corrects}' * bool(corrects)}_{stem}{suffix}"
+        purpose = f"-fixes-{corrects}" if corrects else ""
+        return f"suffice-{wave}-{position:04}-of-{self.image}{purpose}_{stem}{suffix}"
 
 
 @dataclass(frozen=True)
 class CvatJob:
+    """A job as the server listed it. Any change on the server makes it a different value."""
+
     id: int
-    task: int
+    task_id: int
     type: str
     assignee: str | None
     author: str  # to whom its work is credited
@@ -53,17 +65,19 @@ class CvatJob:
 
     @property
     def is_for_truth(self) -> bool:
-        """Whether it is a ground truth job, or the one into which replicas are merged."""
+        """Tell whether it is a ground truth job, or the one into which replicas are merged."""
         return self.has_replicas or self.type == "ground_truth"
 
 
 @dataclass(frozen=True, eq=False)
 class JobFrame:
+    """One frame in one job, with what has been saved on it there."""
+
     job: CvatJob
     frame: Frame
     shapes: Sequence[SavedShape] = ()
-    advice: dict[str, str] = field(default_factory=dict)
-    tag: int | None = None  # the id of the advice
+    advice: dict[str, str] = field(default_factory=dict)  # the attributes of Suffice's tag
+    tag_id: int | None = None
 
     @property
     def id(self) -> str:
@@ -71,27 +85,29 @@ class JobFrame:
 
     @cached_property
     def objects(self) -> list[SavedShape]:
-        return objects.standing(self.shapes)
+        """Return one shape for each object on the frame."""
+        return objects.one_shape_per_object(self.shapes)
 
     @cached_property
     def has_work(self) -> bool:
-        """A hand's, and not only a model's or a merge's."""
-        return any(each.saved["source"] not in ("auto", "consensus") or each.note != each.made for each in self.shapes)
+        """Tell whether a person has drawn or edited a shape here, and not only a model or a merge."""
+        return any(shape.is_touched for shape in self.shapes)
 
     @property
     def tool(self) -> Tool | None:
-        """That which it asks for. In its own jobs, the team draws as it always has."""
+        """Return the tool that the frame asks for, if any. In its own jobs, the team draws as it always has."""
         if self.job.is_for_truth:
             return None
-        return advice.tool_in(self.advice) if self.frame.wave else "polygon"
+        return advice.tool_in(self.advice) if self.frame.wave else POLYGON.name
 
     @property
     def is_truth(self) -> bool:
-        """In a ground truth job, or in a merge that someone has gone over."""
+        """Tell whether it holds work in a ground truth job, or in a merge that someone has gone over."""
         return self.has_work and self.job.is_for_truth
 
     @property
     def is_answer(self) -> bool:
+        """Tell whether what it holds counts as someone's answer, which may be that the image has no object."""
         if self.frame.is_deleted:
             return False
         if self.job.is_finished:
@@ -100,12 +116,13 @@ class JobFrame:
 
     @property
     def is_skipped(self) -> bool:
+        """Tell whether the person who was asked has passed the image on, by deleting the frame."""
         return self.frame.is_deleted and self.tool is not None and self.job.assignee is not None
 
     @property
     def is_waiting(self) -> bool:
-        """Whether someone is expected to answer it."""
+        """Tell whether someone is expected to answer it."""
         if self.job.is_finished or self.frame.is_deleted or self.is_answer:
             return False
-        is_taken = self.job.assignee is not None or bool(self.frame.wave and not self.job.is_new)
+        is_taken = self.job.assignee is not None or (self.frame.wave > 0 and not self.job.is_new)
         return self.has_work or (is_taken and self.tool is not None)

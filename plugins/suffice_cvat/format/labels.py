@@ -36,6 +36,14 @@ class Labels:
         (specs,) = (each["attributes"] for each in self.found if each["id"] == label)
         return [{"spec_id": each["id"], "value": values[each["name"]]} for each in specs if each["name"] in values]
 
+    def has_attribute(self, label_id: int, name: str) -> bool:
+        return bool(self.attributes(label_id, {name: ""}))
+
+    def new_tag(self, frame_number: int, values: Mapping[str, str]) -> Json:
+        label_id = (self.tag or {})["id"]
+        attributes = self.attributes(label_id, values)
+        return {"frame": frame_number, "label_id": label_id, "attributes": attributes, "source": "auto"}
+
     def missing(self) -> list[tuple[Json, list[Json]]]:
         """Each label that lacks attributes, with those. A label that is itself missing has no id."""
         if not self.classes:

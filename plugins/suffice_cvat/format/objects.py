@@ -3,57 +3,82 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from suffice.domain.bare_prompts import Footprint, bare_positions
 from suffice.domain.final_answers import drawn_over
 from suffice.domain.submissions import Region
 from suffice.imaging.patches import Patch
-from suffice.imaging.shapes import Box, box_area, shared_area
 from suffice_cvat.format.shapes import SavedShape
 
-SAME_OBJECT = 0.7  # of the larger bounding box, which a prompt and an outline of its object share
+
+def one_shape_per_object(shapes: Sequence[SavedShape]) -> list[SavedShape]:
+    """Return each object's outline, or else its bare prompt, oldest first."""
+    prompts = [shape for shape in shapes if shape.is_prompt]
+    outdated = outdated_outlines(shapes).values()
+    outlines = [shape for shape in shapes if not shape.is_prompt and shape not in outdated]
+    replaced = _replaced_outlines(outlines, prompts)
+    kept = [outline for outline in outlines if outline not in replaced]
+    return sorted([*kept, *_bare_prompts(prompts, outlines)], key=lambda shape: int(shape.id))
 
 
-def standing(shapes: Sequence[SavedShape]) -> list[SavedShape]:
-    """Each object's outline, or else its bare prompt."""
-    prompts, stale = {each.id: each for each in shapes if each.is_prompt}, outdated(shapes).values()
-    outlines = [each for each in shapes if not each.is_prompt and each not in stale]
-    abandoned = [each for each in outlines if _has_lost_its_prompt(each, prompts)]
-    new = [each for each in shapes if each.is_prompt or not each.note]
-    gone = {drawn_over(each, [old for old in abandoned if int(old.id) < int(each.id)]) for each in new}
-    bare = [prompt for prompt in prompts.values() if not any(_serves(each, prompt) for each in outlines)]
-    return sorted([*(each for each in outlines if each not in gone), *bare], key=lambda each: int(each.id))
+def outdated_outlines(shapes: Sequence[SavedShape]) -> dict[str, SavedShape]:
+    """Return our untouched outlines whose prompts have since been moved or given another class, by the prompt's id."""
+    prompts = {int(shape.id): shape for shape in shapes if shape.is_prompt}
+    outdated = {}
+    for shape in shapes:
+        note = shape.intact_note
+        if note is None or note.prompt not in prompts:
+            continue
+        prompt = prompts[note.prompt]
+        if prompt.checksum != note.prompt_check:
+            outdated[prompt.id] = shape
+    return outdated
 
 
-def outdated(shapes: Sequence[SavedShape]) -> dict[str, SavedShape]:
-    """Our untouched outlines whose prompts have since been moved or given another class, by the prompt's id."""
-    prompts = {int(each.id): each for each in shapes if each.is_prompt}
-    pairs = ((each, each.made, prompts.get(each.made.prompt or 0)) for each in shapes if each.made)
-    return {prompt.id: each for each, note, prompt in pairs if prompt and prompt.check != note.prompt_check}
-
-
-def regions(objects: Sequence[SavedShape], answer: str, height: int, width: int) -> list[Region]:
-    """Of the outlines. Those of one class that someone has grouped are the parts of one object."""
+def regions(objects: Sequence[SavedShape], answer_id: str, height: int, width: int) -> list[Region]:
+    """Return the outlines as regions. Those of one class that someone has grouped are the parts of one object."""
     groups: dict[object, list[SavedShape]] = defaultdict(list)
-    for each in (each for each in objects if not each.is_prompt):
-        groups[each.saved["label_id"], each.saved.get("group") or each.id].append(each)
+    for shape in objects:
+        if not shape.is_prompt:
+            groups[shape.saved["label_id"], shape.saved.get("group") or shape.id].append(shape)
     found = []
-    for first, *others in groups.values():
-        if parts := [patch for each in (first, *others) if (patch := each.patch(height, width)).area]:
-            confidence = None if others else first.confidence
-            found.append(Region(Patch.union(parts), first.label, first.tool, confidence, (answer, first.key)))
+    for group in groups.values():
+        patches = [shape.patch(height, width) for shape in group]
+        parts = [patch for patch in patches if patch.area]
+        if parts:
+            first = group[0]
+            confidence = first.confidence if len(group) == 1 else None
+            found.append(Region(Patch.union(parts), first.label, first.tool, confidence, (answer_id, first.key)))
     return found
 
 
-def _has_lost_its_prompt(outline: SavedShape, prompts: Collection[str]) -> bool:
+def _replaced_outlines(outlines: Sequence[SavedShape], prompts: Sequence[SavedShape]) -> set[SavedShape]:
+    """Return our outlines whose prompt someone has deleted, and over which they have then drawn."""
+    prompt_ids = {int(prompt.id) for prompt in prompts}
+    abandoned = [outline for outline in outlines if _has_lost_its_prompt(outline, prompt_ids)]
+    replaced = set()
+    for new in [*prompts, *(outline for outline in outlines if not outline.note)]:
+        old = drawn_over(new, [outline for outline in abandoned if int(outline.id) < int(new.id)])
+        if old is not None:
+            replaced.add(old)
+    return replaced
+
+
+def _has_lost_its_prompt(outline: SavedShape, prompt_ids: Collection[int]) -> bool:
     """Tell whether someone has deleted the prompt of our untouched outline, which they may never have seen."""
-    return bool(outline.made and outline.made.prompt and str(outline.made.prompt) not in prompts)
+    note = outline.intact_note
+    return note is not None and note.prompt is not None and note.prompt not in prompt_ids
 
 
-def _serves(outline: SavedShape, prompt: SavedShape) -> bool:
-    if outline.note:
-        return str(outline.note.prompt) == prompt.id
-    return outline.label == prompt.label and _shared(outline.bounds, prompt.bounds) >= SAME_OBJECT
+def _bare_prompts(prompts: Sequence[SavedShape], outlines: Sequence[SavedShape]) -> list[SavedShape]:
+    """Return the prompts that no outline answers. One of our outlines answers only the prompt that its note names."""
+    answered_ids = {outline.note.prompt for outline in outlines if outline.note}
+    candidates = [prompt for prompt in prompts if int(prompt.id) not in answered_ids]
+    if not candidates:
+        return []
+    unlinked = [outline for outline in outlines if not outline.note]
+    positions = bare_positions(_footprints(candidates), _footprints(unlinked))
+    return [candidates[position] for position in positions]
 
 
-def _shared(first: Box, second: Box) -> float:
-    """Return their intersection, as a share of the larger."""
-    return shared_area(first, second) / max(1, box_area(first), box_area(second))
+def _footprints(shapes: Sequence[SavedShape]) -> list[Footprint]:
+    return [Footprint(shape.bounds, shape.labels) for shape in shapes]

@@ -8,18 +8,22 @@ from suffice.imaging.patches import Patch
 
 
 def encode(patch: Patch) -> list[int]:
-    """Of a patch that is not empty.
+    """Return the `points` of a CVAT mask for a patch that is not empty.
 
     >>> encode(Patch(1, 1, np.array([[1, 1, 1], [1, 0, 0]], bool)))
     [0, 4, 2, 1, 1, 3, 2]
     """
     top, left, bottom, right = patch.bounds
     changes = np.flatnonzero(np.diff(patch.mask.ravel(), prepend=False))
-    return [*np.diff(changes, prepend=0, append=patch.mask.size).tolist(), left, top, right - 1, bottom - 1]
+    runs = np.diff(changes, prepend=0, append=patch.mask.size).tolist()
+    return [*runs, left, top, right - 1, bottom - 1]
 
 
 def decode(points: Sequence[float], height: int, width: int) -> Patch:
-    """The part that lies in an image of that size. The editor lets people drag a mask over the edge."""
+    """Return the part of a CVAT mask that lies in an image of that size. Raise ValueError if it is damaged.
+
+    The editor lets people drag a mask over the edge.
+    """
     *runs, left, top, right, bottom = map(round, points)
     rows, columns = bottom - top + 1, right - left + 1
     if min(rows, columns) < 1 or sum(runs) != rows * columns or min(runs) < 0:

@@ -19,30 +19,41 @@ from suffice_cvat.format import notes, rle
 from suffice_cvat.format.labels import NOTE, ROUGH, Labels
 from suffice_cvat.format.notes import Note
 
-FEWEST_POINTS = {"rectangle": 4, "polygon": 6, "mask": 5}  # of the types that are read
+FEWEST_COORDINATES = {"rectangle": 4, "polygon": 6, "mask": 5}  # for each type of shape that is read
+COPIED_FIELDS = "type", "points", "frame", "label_id", "occluded", "z_order", "group"
 
 
 @dataclass(frozen=True, eq=False)
 class SavedShape:
-    """It is the core's `SavedObject`, and a prompt is also its `Sketch`."""
+    """A rectangle, polygon or mask in a job. It is the core's `SavedObject`, and a prompt is also its `Sketch`."""
 
     id: str
     label: str
-    saved: Json = field(repr=False)
+    saved: Json = field(repr=False)  # as the server sent it
     is_rough: bool
-    note: Note | None
-    recalled: float | None  # the interactor's confidence
+    note: Note | None  # only on an outline that Suffice made
+    interactor_confidence: float | None  # only on a mask that is as the interactor made it
 
     @classmethod
     def read(cls, saved: Json, labels: Labels, store: Store, size: tuple[int, int]) -> "SavedShape":
-        """Raises ValueError for one that is damaged."""
-        values, kind, points = labels.values(saved), saved["type"], saved["points"]
-        if len(points) < FEWEST_POINTS[kind] or (kind != "mask" and len(points) % 2):
+        """Read a shape on an image of that height and width. Raise ValueError if it is damaged."""
+        kind, points = saved["type"], saved["points"]
+        if len(points) < FEWEST_COORDINATES[kind] or (kind != "mask" and len(points) % 2):
             raise ValueError(f"a {kind} cannot have {len(points)} coordinates")
-        patch = rle.decode(points, *size) if kind == "mask" else None
-        recalled = notes.recall(store, patch) if patch and saved["source"] == "semi-auto" else None
-        label, note = labels.classes[saved["label_id"]]["name"], Note.parse(values.get(NOTE["name"], ""))
-        return cls(str(saved["id"]), label, saved, values.get(ROUGH["name"], "").lower() == "true", note, recalled)
+        interactor_confidence = None
+        if kind == "mask":
+            patch = rle.decode(points, *size)
+            if saved["source"] == "semi-auto":
+                interactor_confidence = notes.recall_confidence(store, patch)
+        values = labels.values(saved)
+        return cls(
+            id=str(saved["id"]),
+            label=labels.classes[saved["label_id"]]["name"],
+            saved=saved,
+            is_rough=values.get(ROUGH["name"], "").lower() == "true",
+            note=Note.parse(values.get(NOTE["name"], "")),
+            interactor_confidence=interactor_confidence,
+        )
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -50,27 +61,44 @@ class SavedShape:
 
     @property
     def is_prompt(self) -> bool:
+        """Tell whether it is a rectangle or a rough polygon, from which an engine makes the outline."""
         return bool(self.saved["type"] == "rectangle" or (self.saved["type"] == "polygon" and self.is_rough))
 
     @cached_property
-    def check(self) -> str:
-        """A prompt's covers its class too."""
-        more = [self.saved.get("rotation") or 0, self.saved["label_id"]] if self.is_prompt else []
-        return notes.checksum([*self.saved["points"], *more])
+    def checksum(self) -> str:
+        """Return a checksum of its points. A prompt's covers its rotation and class too."""
+        numbers = list(self.saved["points"])
+        if self.is_prompt:
+            numbers += [self.saved.get("rotation") or 0, self.saved["label_id"]]
+        return notes.checksum(numbers)
 
     @property
-    def made(self) -> Note | None:
-        """Its note, unless a hand has changed it since."""
-        return self.note if self.note and self.note.check == self.check and not self.is_prompt else None
+    def intact_note(self) -> Note | None:
+        """Return its note, unless a hand has changed the outline since the note was written."""
+        if self.note and self.note.check == self.checksum and not self.is_prompt:
+            return self.note
+        return None
+
+    @property
+    def is_touched(self) -> bool:
+        """Tell whether a person has drawn or edited it, and not only a model or a merge."""
+        return self.saved["source"] not in ("auto", "consensus") or self.note != self.intact_note
+
+    @property
+    def is_copy(self) -> bool:
+        """Tell whether a follow-up opened with it."""
+        return self.note is not None and self.note.copy_of is not None
 
     @property
     def key(self) -> str:
-        """The id by which the core knows it. A follow-up's copy has that of its original, even once it is edited."""
-        return (self.note and self.note.copy_of) or self.id
+        """Return the id by which the core knows it. A follow-up's copy has its original's, even once it is edited."""
+        if self.note and self.note.copy_of:
+            return self.note.copy_of
+        return self.id
 
     @property
     def state(self) -> ObjectState:
-        return ObjectState(self.check, self.label)
+        return ObjectState(self.checksum, self.label)
 
     @property
     def places(self) -> list[Box]:
@@ -82,13 +110,17 @@ class SavedShape:
 
     @property
     def tool(self) -> Tool:
+        """Return the tool with which the object was drawn."""
         if self.is_prompt:
             return "box" if self.saved["type"] == "rectangle" else "contour"
-        return self.note.tool if self.note else "box" if self.saved["source"] in ("auto", "semi-auto") else "polygon"
+        if self.note:
+            return self.note.tool
+        return "box" if self.saved["source"] in ("auto", "semi-auto") else "polygon"
 
     @property
     def confidence(self) -> float | None:
-        return self.made.confidence if self.made else self.recalled
+        """Return the engine's confidence, or None if a hand drew or changed the outline."""
+        return self.intact_note.confidence if self.intact_note else self.interactor_confidence
 
     @cached_property
     def bounds(self) -> Box:
@@ -98,43 +130,49 @@ class SavedShape:
         return Box(*self._corners.min(axis=0).tolist(), *self._corners.max(axis=0).tolist())
 
     def prompt(self, height: int, width: int) -> Prompt:
+        """Return it as an engine's prompt. A turned rectangle is a contour."""
         is_upright_box = self.saved["type"] == "rectangle" and not self.saved.get("rotation")
         return self.bounds if is_upright_box else Contour([self._corners.tolist()])
 
     def patch(self, height: int, width: int) -> Patch:
+        """Return the pixels that it covers in an image of that size."""
         if self.saved["type"] == "mask":
             return rle.decode(self.saved["points"], height, width)
         return Patch.of(fill(self.prompt(height, width), height, width))
 
-    def outlined(self, found: Segmentation, labels: Labels) -> Json:
-        """The shape to put beside this prompt. A label of type polygon can hold no mask."""
-        kind = "polygon" if labels.classes[self.saved["label_id"]]["type"] == "polygon" else "mask"
-        points = rle.encode(Patch.of(found.mask)) if kind == "mask" else np.round(outline(found.mask), 1).ravel()
-        note = Note(tool=self.tool, confidence=round(found.confidence, 3), prompt=int(self.id), prompt_check=self.check)
-        return self._twin(note, labels, type=kind, points=list(map(float, points)))
+    def new_outline(self, segmentation: Segmentation, labels: Labels) -> Json:
+        """Return the mask to save beside this prompt. Under a label of type polygon, it has to be a polygon."""
+        if labels.classes[self.saved["label_id"]]["type"] == "polygon":
+            kind, points = "polygon", np.round(outline(segmentation.mask), 1).ravel().tolist()
+        else:
+            kind, points = "mask", rle.encode(Patch.of(segmentation.mask))
+        confidence = round(segmentation.confidence, 3)
+        note = Note(tool=self.tool, confidence=confidence, prompt=int(self.id), prompt_check=self.checksum)
+        return self._derived(note, labels, type=kind, points=list(map(float, points)))
 
-    def copied(self, frame: int, is_doubtful: bool, labels: Labels) -> Json:
-        """For a follow-up."""
+    def new_copy(self, frame_number: int, is_doubtful: bool, labels: Labels) -> Json:
+        """Return the copy of this outline to save on a follow-up's frame."""
         note = Note(
             doubtful="yes" if is_doubtful else None, tool=self.tool, confidence=self.confidence, copy_of=self.key
         )
-        return self._twin(note, labels, frame=frame)
+        return self._derived(note, labels, frame=frame_number)
 
-    def _twin(self, note: Note, labels: Labels, **changes: Any) -> Json:
-        """With the team's own attributes."""
-        kept = ("type", "points", "frame", "label_id", "occluded", "z_order", "group")
-        twin = {name: self.saved[name] for name in kept if name in self.saved} | changes
-        signed = replace(note, check=notes.checksum(twin["points"]))
-        values = labels.values(self.saved) | {ROUGH["name"]: "false", NOTE["name"]: str(signed)}
-        return twin | {"source": "auto", "attributes": labels.attributes(twin["label_id"], values)}
+    def _derived(self, note: Note, labels: Labels, **changes: Any) -> Json:
+        """Return a new shape like this one, with the note and those changes. It keeps the team's own attributes."""
+        shape = {name: self.saved[name] for name in COPIED_FIELDS if name in self.saved} | changes
+        signed_note = replace(note, check=notes.checksum(shape["points"]))
+        values = labels.values(self.saved) | {ROUGH["name"]: "false", NOTE["name"]: str(signed_note)}
+        return shape | {"source": "auto", "attributes": labels.attributes(shape["label_id"], values)}
 
     @property
     def _corners(self) -> np.ndarray:
-        """A rectangle turns clockwise about its centre."""
+        """Return the x and y of each corner of a polygon, or of a rectangle, which turns clockwise about its centre."""
         points = np.reshape(self.saved["points"], (-1, 2))
         if self.saved["type"] != "rectangle":
             return points
-        (x0, y0), (x1, y1), centre, angle = *points[:2], points.mean(axis=0), self.saved.get("rotation") or 0
-        cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-        corners = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]) - centre
-        return np.asarray(corners @ [[cos, sin], [-sin, cos]] + centre)
+        (x0, y0), (x1, y1) = points[:2]
+        centre = points.mean(axis=0)
+        angle = math.radians(self.saved.get("rotation") or 0)
+        cos, sin = math.cos(angle), math.sin(angle)
+        offsets = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]) - centre
+        return np.asarray(offsets @ [[cos, sin], [-sin, cos]] + centre)

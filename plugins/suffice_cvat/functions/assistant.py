@@ -22,7 +22,7 @@ class Assistant:
         self._models = self._workspace.models(self._workspace.settings)
         self.engine = self._models.engine
 
-    def advise(self, image: Image) -> advice.Advice:
+    def advise(self, image: Image) -> advice.TagValues:
         settings = self._workspace.settings
         forecast = self._models.forecaster.of_image(image, settings)
         return advice.on_image(forecast, forecast.tool, settings)
@@ -36,7 +36,7 @@ class Assistant:
             raise PromptError(f"A box has two corners, not {len(box)}.")
         clicks = [*(Click(*each) for each in on), *(Click(*each, positive=False) for each in off)]
         found = self.engine.segment(image, Box(*box[0], *box[1]) if box else None, clicks)
-        notes.remember(self._workspace.store, Patch.of(found.mask), found.confidence)
+        notes.remember_confidence(self._workspace.store, Patch.of(found.mask), found.confidence)
         return found
 
 

@@ -14,6 +14,8 @@ from suffice_cvat.functions.assistant import Assistant, upright
 
 
 class _Interactor:
+    """Implements cvat-sdk's interaction function."""
+
     spec = sdk.InteractionFunctionSpec(min_pos_points=0, min_neg_points=0, min_bounding_boxes=0)
 
     def __init__(self, assistant: Assistant) -> None:
@@ -27,14 +29,15 @@ class _Interactor:
 
     def detect(self, context: Any, image: Image, prompts: Any) -> list[Any]:
         try:
-            found = self._assistant.segment(image, prompts.bounding_box or (), prompts.pos_points, prompts.neg_points)
+            corners = prompts.bounding_box or ()
+            segmentation = self._assistant.segment(image, corners, prompts.pos_points, prompts.neg_points)
         except PromptError:  # nothing is marked yet
             return []
-        confidence = {int(sdk.InteractionResultAttributes.CONFIDENCE): f"{found.confidence:.3f}"}
-        points = rle.encode(Patch.of(found.mask))
+        confidence = {int(sdk.InteractionResultAttributes.CONFIDENCE): f"{segmentation.confidence:.3f}"}
+        points = rle.encode(Patch.of(segmentation.mask))
         return [sdk.InteractionResultShape(type="mask", points=points, attributes=attribute_vals_from_dict(confidence))]
 
 
 def create(engine: str | None = None) -> Any:
-    """The parameter replaces the setting of its name."""
+    """Make the function. The parameter replaces the setting of its name."""
     return _Interactor(Assistant({"engine": engine}))

@@ -22,25 +22,31 @@ Points = list[tuple[FiniteFloat, FiniteFloat]] | None
 
 
 class _Request(BaseModel):
+    """What CVAT posts to a function. The points are in pixels."""
+
     image: Base64Bytes
     obj_bbox: Points = None
     pos_points: Points = None
     neg_points: Points = None
 
 
-class _Function:
+class _Handler:
+    """Reads a Nuclio event, passes its image to `answer`, and sends the result as JSON."""
+
     def __init__(self, answer: Callable[[Image, _Request], object]) -> None:
         self._answer = answer
         self._images: SharedCache[Image] = SharedCache(KEPT_BYTES, lambda image: image.nbytes)
 
     def __call__(self, context: Any, event: Any) -> Any:
-        """CVAT shows the user only the status of a refusal, so its reason is logged too."""
+        """Answer one event. CVAT shows the user only the status of a refusal, so its reason is logged too."""
         try:
-            status, reply = 200, self._reply(event.body)
+            reply = self._reply(event.body)
+            status = 200
         except SufficeError as error:
             reason = f"The image {error}." if isinstance(error, ImageError) else str(error)
             context.logger.warn(reason)
-            status, reply = 413 if isinstance(error, TooLarge) else 400, {"error": reason}
+            reply = {"error": reason}
+            status = 413 if isinstance(error, TooLarge) else 400
         body = json.dumps(reply, separators=(",", ":"))
         return context.Response(body=body, headers={}, content_type="application/json", status_code=status)
 
@@ -54,29 +60,33 @@ class _Function:
 
 
 def interactor() -> Callable[[Any, Any], Any]:
-    """A Nuclio handler that turns a box and clicks into a mask. SUFFICE_CVAT_REPLY is "dense" or "shapes"."""
-    if (form := os.environ.get("SUFFICE_CVAT_REPLY") or "dense") not in ("dense", "shapes"):
+    """Make a Nuclio handler that turns a box and clicks into a mask. SUFFICE_CVAT_REPLY is "dense" or "shapes"."""
+    form = os.environ.get("SUFFICE_CVAT_REPLY") or "dense"
+    if form not in ("dense", "shapes"):
         raise SufficeError(f"SUFFICE_CVAT_REPLY is {form!r}. Choose from: dense, shapes.")
     assistant = Assistant({})
 
     def answer(image: Image, request: _Request) -> object:
         if form == "dense" and image[..., 0].size > DENSE_MEGAPIXELS * 1e6:
             raise TooLarge(f"is too large for a dense reply, above {DENSE_MEGAPIXELS} megapixels. Reply with shapes")
-        found = assistant.segment(image, request.obj_bbox or (), request.pos_points or (), request.neg_points or ())
+        corners = request.obj_bbox or ()
+        segmentation = assistant.segment(image, corners, request.pos_points or (), request.neg_points or ())
         if form == "dense":
-            return {"mask": found.mask.astype("uint8").tolist()}
-        confidence = {"spec_id": 0, "value": f"{found.confidence:.3f}"}
-        return {"shapes": [{"type": "mask", "points": rle.encode(Patch.of(found.mask)), "attributes": [confidence]}]}
+            return {"mask": segmentation.mask.astype("uint8").tolist()}
+        confidence = {"spec_id": 0, "value": f"{segmentation.confidence:.3f}"}
+        points = rle.encode(Patch.of(segmentation.mask))
+        return {"shapes": [{"type": "mask", "points": points, "attributes": [confidence]}]}
 
-    return _Function(answer)
+    return _Handler(answer)
 
 
 def detector() -> Callable[[Any, Any], Any]:
-    """A Nuclio handler that tags an image with its ambiguity and the quickest tool that is likely to suffice."""
-    (assistant := Assistant({})).load_forecasts()
+    """Make a Nuclio handler that tags an image with its ambiguity and the quickest tool that is likely to suffice."""
+    assistant = Assistant({})
+    assistant.load_forecasts()
 
     def answer(image: Image, _: _Request) -> object:
         attributes = [{"name": name, "value": value} for name, value in assistant.advise(image).items()]
         return [{"label": advice.LABEL, "type": "tag", "attributes": attributes}]
 
-    return _Function(answer)
+    return _Handler(answer)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -10,6 +10,7 @@ from functools import partial
 from suffice.domain.final_answers import Correction, SavedAnswer, corrected_answers, final_answers
 from suffice.domain.submissions import AnnotatedTask, Submission
 from suffice.domain.tasks import Answer, Doubt, FollowUp, InHand, Task
+from suffice.tools import POLYGON, TOOLS
 from suffice_cvat.api.records import FollowUpRecord
 from suffice_cvat.format import objects
 from suffice_cvat.format.frames import CvatJob, Frame, JobFrame
@@ -18,129 +19,196 @@ from suffice_cvat.format.shapes import SavedShape
 
 @dataclass(frozen=True)
 class ImageHistory:
+    """Gathers every job frame that shows one image, and reads them as the core's task and its answers."""
+
     frame: Frame  # from which the image is read
     name: str  # unique in the project
-    sheets: Sequence[JobFrame]  # oldest first
-    links: Mapping[str, FollowUpRecord]
+    job_frames: Sequence[JobFrame]  # oldest first
+    follow_up_records: Mapping[str, FollowUpRecord]  # by the id of a job frame
 
-    def task(self, seconds: Mapping[str, float], current: Collection[CvatJob], masks_earlier: bool) -> Task:
-        """Return the image as the core's task. `seconds` are by sheet."""
-
-        def answers(sheets: Sequence[JobFrame]) -> tuple[Answer, ...]:
-            return tuple(answer(each, seconds.get(each.id)) for each in sheets if each.is_answer or each.is_skipped)
-
-        follow_ups = (
-            replace(self._follow_up(each), id=each.id, answers=answers([each]))
-            for each in self.sheets
-            if each.frame.corrects and (each.id in self.links or each.is_answer)
+    def as_task(
+        self, seconds: Mapping[str, float], jobs_in_hand: Collection[CvatJob], mask_earlier_boxes: bool
+    ) -> Task:
+        """Return the image as the core's task. `seconds` has the working times, by the id of a job frame."""
+        follow_ups = tuple(
+            replace(self._follow_up(job_frame), id=job_frame.id, answers=_answers_and_skips([job_frame], seconds))
+            for job_frame in self._follow_up_frames
+            if job_frame.id in self.follow_up_records or job_frame.is_answer
         )
-        done = [(each.id, seconds.get(each.id), _summary(each.shapes)) for each in self.sheets if each.is_answer]
-        skips = [each.id for each in self.sheets if each.is_skipped]
+        bare_prompts = [
+            prompt for job_frame in self.job_frames for prompt in prompts_to_outline(job_frame, mask_earlier_boxes)
+        ]
         return Task(
             self.frame.image,
             self.name,
-            f"tasks/{self.frame.task}/frames/{self.frame.number}",
-            answers([each for each in self.sheets if not each.frame.corrects]),
-            follow_ups=tuple(follow_ups),
-            revision=hashlib.sha256(repr((done, skips)).encode()).hexdigest()[:16],
-            in_hand=self._in_hand(current),
-            lacking=_summary([shape for each in self.sheets for shape in to_outline(each, masks_earlier)]),
+            f"tasks/{self.frame.task_id}/frames/{self.frame.number}",
+            _answers_and_skips(self._opinion_frames, seconds),
+            follow_ups=follow_ups,
+            revision=self._revision(seconds),
+            in_hand=self._in_hand(jobs_in_hand),
+            lacking=_fingerprint(bare_prompts),
         )
 
-    def annotated(self, read: Callable[[Frame], bytes]) -> AnnotatedTask | None:
-        if not any(each.is_answer for each in self.sheets):
+    def annotated(self, read_image: Callable[[Frame], bytes]) -> AnnotatedTask | None:
+        """Return the image for an export or for training, or None if it has no answer."""
+        if not any(job_frame.is_answer for job_frame in self.job_frames):
             return None
         files = tuple(dict.fromkeys([self.name, self.frame.name]))
-        follow_ups = {each.id: each.is_answer for each in self.sheets if each.frame.corrects}
-        readers = partial(read, self.frame), self.submissions
-        return AnnotatedTask(self.frame.image, files, self.frame.size, *readers, follow_ups)
+        follow_ups = {job_frame.id: job_frame.is_answer for job_frame in self._follow_up_frames}
+        return AnnotatedTask(
+            self.frame.image, files, self.frame.size, partial(read_image, self.frame), self.submissions, follow_ups
+        )
 
     def submissions(self, height: int, width: int) -> list[Submission]:
-        found = []
-        for each in final_answers(self._answers, self._corrections):
-            regions, bare = (
-                objects.regions(each.objects, each.id, height, width),
-                [s for s in each.objects if s.is_prompt],
+        """Return each person's final answer."""
+        return [
+            Submission(
+                objects.regions(answer.objects, answer.id, height, width),
+                [shape for shape in answer.objects if shape.is_prompt],
+                answer.is_ground_truth,
+                annotator=answer.author,
+                warnings=answer.warnings,
             )
-            found.append(Submission(regions, bare, each.is_ground_truth, annotator=each.author, warnings=each.warnings))
-        return found
+            for answer in final_answers(self._saved_answers(), self._corrections())
+        ]
 
-    def corrected(self, answer: str) -> SavedAnswer[SavedShape]:
+    def corrected_answer(self, answer_id: str) -> SavedAnswer[SavedShape]:
         """Return the answer with that id as its follow-ups have left it, or an empty one if it is gone."""
-        found = corrected_answers(self._answers, self._corrections)
-        return next((each for each in found if each.id == answer), SavedAnswer(answer, "", 0, []))
+        for answer in corrected_answers(self._saved_answers(), self._corrections()):
+            if answer.id == answer_id:
+                return answer
+        return SavedAnswer(answer_id, "", 0, [])
 
     @property
-    def _answers(self) -> list[SavedAnswer[SavedShape]]:
-        return [_saved(each) for each in self.sheets if each.is_answer and not each.frame.corrects]
+    def _opinion_frames(self) -> list[JobFrame]:
+        return [job_frame for job_frame in self.job_frames if not job_frame.frame.corrects]
 
     @property
+    def _follow_up_frames(self) -> list[JobFrame]:
+        return [job_frame for job_frame in self.job_frames if job_frame.frame.corrects]
+
+    def _revision(self, seconds: Mapping[str, float]) -> str:
+        answers = [
+            (job_frame.id, seconds.get(job_frame.id), _fingerprint(job_frame.shapes))
+            for job_frame in self.job_frames
+            if job_frame.is_answer
+        ]
+        skips = [job_frame.id for job_frame in self.job_frames if job_frame.is_skipped]
+        return hashlib.sha256(repr((answers, skips)).encode()).hexdigest()[:16]
+
+    def _saved_answers(self) -> list[SavedAnswer[SavedShape]]:
+        return [_saved_answer(job_frame) for job_frame in self._opinion_frames if job_frame.is_answer]
+
     def _corrections(self) -> list[Correction[SavedShape]]:
-        found = []
-        for sheet in (each for each in self.sheets if each.frame.corrects and each.is_answer):
-            link = self.links.get(sheet.id) or self._inferred_link(sheet)
-            found.append(
-                Correction([_saved(sheet)], link.follow_up.corrects, link.author, link.follow_up.doubts, link.given)
+        corrections = []
+        for job_frame in self._follow_up_frames:
+            if not job_frame.is_answer:
+                continue
+            record = self.follow_up_records.get(job_frame.id) or self._inferred_record(job_frame)
+            follow_up = record.follow_up
+            corrections.append(
+                Correction(
+                    [_saved_answer(job_frame)], follow_up.corrects, record.author, follow_up.doubts, record.given
+                )
             )
-        return found
+        return corrections
 
-    def _inferred_link(self, sheet: JobFrame) -> FollowUpRecord:
-        """Rebuild the link of another store's follow-up, which opened with the answer and says what it doubts."""
-        follow_up, copies = self._follow_up(sheet), [each for each in sheet.objects if each.note and each.note.copy_of]
-        given = [*(shape for each in self.sheets if each.id == follow_up.corrects for shape in each.objects), *copies]
-        doubtful = (each for each in copies if each.note and each.note.doubtful)
-        doubts = tuple(Doubt(each.key, each.label, each.confidence or 0, each.tool, "polygon") for each in doubtful)
-        return FollowUpRecord(replace(follow_up, doubts=doubts), dict.fromkeys(each.key for each in given))
+    def _inferred_record(self, job_frame: JobFrame) -> FollowUpRecord:
+        """Rebuild the record of another store's follow-up, which opened with the answer and says what it doubts."""
+        follow_up = self._follow_up(job_frame)
+        originals = [shape for other in self.job_frames if other.id == follow_up.corrects for shape in other.objects]
+        copies = [shape for shape in job_frame.objects if shape.is_copy]
+        doubts = tuple(
+            Doubt(copy.key, copy.label, copy.confidence or 0, copy.tool, POLYGON.name)
+            for copy in copies
+            if copy.note and copy.note.doubtful
+        )
+        given_keys = [shape.key for shape in [*originals, *copies]]
+        return FollowUpRecord(replace(follow_up, doubts=doubts), dict.fromkeys(given_keys))
 
-    def _follow_up(self, sheet: JobFrame) -> FollowUp:
-        """Another store's has no known doubts."""
-        return self.links[sheet.id].follow_up if sheet.id in self.links else FollowUp(sheet.frame.corrects or "", ())
+    def _follow_up(self, job_frame: JobFrame) -> FollowUp:
+        """Return the follow-up that the job frame shows. One that another store made has no known doubts."""
+        if job_frame.id in self.follow_up_records:
+            return self.follow_up_records[job_frame.id].follow_up
+        return FollowUp(job_frame.frame.corrects or "", ())
 
-    def _in_hand(self, current: Collection[CvatJob]) -> InHand:
-        held = [each for each in self.sheets if each.is_waiting and each.job in current]
-        if opinions := [each for each in held if not each.frame.corrects]:
-            return InHand(opinions[0].tool or "box", len(opinions))
-        known = (InHand(each.tool or "box", 0, self._follow_up(each)) for each in held if each.id in self.links)
-        return next(known, InHand("box", 0))
+    def _in_hand(self, jobs_in_hand: Collection[CvatJob]) -> InHand:
+        """Return what people may be drawing on this image right now."""
+        default_tool = TOOLS.quickest.name
+        held = [job_frame for job_frame in self.job_frames if job_frame.is_waiting and job_frame.job in jobs_in_hand]
+        opinions = [job_frame for job_frame in held if not job_frame.frame.corrects]
+        if opinions:
+            return InHand(opinions[0].tool or default_tool, len(opinions))
+        for job_frame in held:
+            if job_frame.id in self.follow_up_records:
+                return InHand(job_frame.tool or default_tool, 0, self._follow_up(job_frame))
+        return InHand(default_tool, 0)
 
 
-def histories(sheets: Sequence[JobFrame], links: Mapping[str, FollowUpRecord]) -> dict[str, ImageHistory]:
-    """By image. A frame that the team has deleted is left out. Answers outlast the task that their image came from."""
+def image_histories(
+    job_frames: Sequence[JobFrame], follow_up_records: Mapping[str, FollowUpRecord]
+) -> dict[str, ImageHistory]:
+    """Group the job frames by image. An image whose frame the team has deleted is left out."""
     by_image: dict[str, list[JobFrame]] = defaultdict(list)
-    for each in sheets:
-        by_image[each.frame.image].append(each)
-    sources = {}
-    for image, found in by_image.items():
-        usable = [each for each in found if not each.frame.wave] or [each for each in found if each.is_answer]
-        if frames := [each.frame for each in usable if not each.frame.is_deleted]:
-            sources[image] = frames[0]
-    uses = Counter(frame.name for frame in sources.values())
-    names = {image: f.name if uses[f.name] == 1 else f"{image}/{f.name}" for image, f in sources.items()}
-    return {image: ImageHistory(frame, names[image], by_image[image], links) for image, frame in sources.items()}
+    for job_frame in job_frames:
+        by_image[job_frame.frame.image].append(job_frame)
+    sources = [frame for frame in map(_source_frame, by_image.values()) if frame is not None]
+    uses_of_name = Counter(frame.name for frame in sources)
+    histories = {}
+    for frame in sources:
+        name = frame.name if uses_of_name[frame.name] == 1 else f"{frame.image}/{frame.name}"
+        histories[frame.image] = ImageHistory(frame, name, by_image[frame.image], follow_up_records)
+    return histories
 
 
-def answer(sheet: JobFrame, seconds: float | None) -> Answer:
-    """What a follow-up opened with took no tool."""
-    drawn = [each for each in sheet.objects if not (each.note and each.note.copy_of) and not sheet.is_skipped]
-    tools, confidences = tuple(each.tool for each in drawn), tuple(each.confidence for each in drawn)
-    return Answer(sheet.job.author, tools, 0 if sheet.is_skipped else seconds, sheet.is_skipped, confidences, sheet.id)
+def as_answer(job_frame: JobFrame, seconds: float | None) -> Answer:
+    """Return the work on a job frame as the core's answer. What a follow-up opened with took no tool."""
+    if job_frame.is_skipped:
+        return Answer(job_frame.job.author, (), 0, skipped=True, id=job_frame.id)
+    drawn = [shape for shape in job_frame.objects if not shape.is_copy]
+    tools = tuple(shape.tool for shape in drawn)
+    confidences = tuple(shape.confidence for shape in drawn)
+    return Answer(job_frame.job.author, tools, seconds, confidences=confidences, id=job_frame.id)
 
 
-def to_outline(sheet: JobFrame, masks_earlier: bool) -> list[SavedShape]:
+def prompts_to_outline(job_frame: JobFrame, mask_earlier_boxes: bool) -> list[SavedShape]:
     """Return the bare prompts that are to get masks, which those in ground truth never do.
 
-    In the team's own jobs, a rectangle is a prompt only if it is marked rough, or with `masks_earlier`.
+    In the team's own jobs, a rectangle gets one only if it is marked rough, or with `mask_earlier_boxes`.
     """
-    if sheet.frame.is_deleted or sheet.job.is_for_truth:
+    if job_frame.frame.is_deleted or job_frame.job.is_for_truth:
         return []
-    return [each for each in sheet.objects if each.is_prompt and (sheet.frame.wave or each.is_rough or masks_earlier)]
+    prompts = [shape for shape in job_frame.objects if shape.is_prompt]
+    if job_frame.frame.wave or mask_earlier_boxes:
+        return prompts
+    return [prompt for prompt in prompts if prompt.is_rough]
 
 
-def _saved(sheet: JobFrame) -> SavedAnswer[SavedShape]:
-    """CVAT keeps one time for a whole job, so an edit of any of its frames makes all of them later."""
-    saved_at = datetime.fromisoformat(sheet.job.updated).timestamp()
-    return SavedAnswer(sheet.id, sheet.job.author, saved_at, sheet.objects, sheet.is_truth)
+def _source_frame(job_frames: Sequence[JobFrame]) -> Frame | None:
+    """Choose the frame from which to read an image: the team's own or, if its task is gone, an answered copy."""
+    candidates = [job_frame for job_frame in job_frames if not job_frame.frame.wave]
+    if not candidates:
+        candidates = [job_frame for job_frame in job_frames if job_frame.is_answer]
+    return next((job_frame.frame for job_frame in candidates if not job_frame.frame.is_deleted), None)
 
 
-def _summary(shapes: Sequence[SavedShape]) -> str:
-    return " ".join(f"{each.id}:{each.check}:{each.label}:{each.saved.get('group')}" for each in shapes)
+def _answers_and_skips(job_frames: Iterable[JobFrame], seconds: Mapping[str, float]) -> tuple[Answer, ...]:
+    return tuple(
+        as_answer(job_frame, seconds.get(job_frame.id))
+        for job_frame in job_frames
+        if job_frame.is_answer or job_frame.is_skipped
+    )
+
+
+def _saved_answer(job_frame: JobFrame) -> SavedAnswer[SavedShape]:
+    """Return the job frame for the rule on final answers.
+
+    CVAT keeps one time for a whole job, so an edit of any of its frames makes all of them later.
+    """
+    saved_at = datetime.fromisoformat(job_frame.job.updated).timestamp()
+    return SavedAnswer(job_frame.id, job_frame.job.author, saved_at, job_frame.objects, job_frame.is_truth)
+
+
+def _fingerprint(shapes: Sequence[SavedShape]) -> str:
+    """Return a text that changes when any of the shapes does. It is empty if there are none."""
+    return " ".join(f"{shape.id}:{shape.checksum}:{shape.label}:{shape.saved.get('group')}" for shape in shapes)

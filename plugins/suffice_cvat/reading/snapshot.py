@@ -1,8 +1,8 @@
-"""Reading a project's sheets. A task's frames and a job's annotations are fetched again only once it has changed."""
+"""Reading all of a project's jobs, with their frames and annotations."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,141 +12,193 @@ from suffice_cvat import Json
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.format.frames import CvatJob, Frame, JobFrame
 from suffice_cvat.format.labels import Labels
-from suffice_cvat.format.shapes import FEWEST_POINTS, SavedShape
+from suffice_cvat.format.shapes import FEWEST_COORDINATES, SavedShape
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class ProjectSnapshot:
+    """What a project held when it was read."""
+
     labels: Labels
     jobs: dict[CvatJob, list[JobFrame]]  # oldest first
-    empty: list[Json]  # tasks without data
-    names: dict[str, str]  # by username
+    empty_tasks: list[Json]  # those without data
+    full_names: dict[str, str]  # by username
 
     @cached_property
-    def sheets(self) -> list[JobFrame]:
-        return [sheet for sheets in self.jobs.values() for sheet in sheets]
+    def job_frames(self) -> list[JobFrame]:
+        return [job_frame for job_frames in self.jobs.values() for job_frame in job_frames]
 
     @cached_property
-    def by_id(self) -> dict[str, JobFrame]:
-        return {each.id: each for each in self.sheets}
+    def job_frames_by_id(self) -> dict[str, JobFrame]:
+        return {job_frame.id: job_frame for job_frame in self.job_frames}
 
     @cached_property
     def last_wave(self) -> int:
-        return max((each.frame.wave for each in self.sheets), default=0)
+        return max((job_frame.frame.wave for job_frame in self.job_frames), default=0)
 
     @cached_property
-    def current(self) -> set[CvatJob]:
-        """The jobs that people may have open: any that is begun, and else each person's oldest."""
-        touched = (job for job in self.jobs if not self.is_untouched(job))
-        begun = {job for job in touched if any(each.is_waiting for each in self.jobs[job])}
-        busy = {None, *(job.assignee for job in begun)}
-        waiting = (job for job in reversed(self.jobs) if job.assignee not in busy and self.is_untouched(job))
-        return begun | set({job.assignee: job for job in waiting}.values())
+    def jobs_in_hand(self) -> set[CvatJob]:
+        """Return the jobs that people may have open: any that is begun, and otherwise each person's oldest."""
+        in_hand = {
+            job
+            for job, job_frames in self.jobs.items()
+            if not self.is_untouched(job) and any(job_frame.is_waiting for job_frame in job_frames)
+        }
+        busy_people = {job.assignee for job in in_hand}
+        for job in self.jobs:
+            if job.assignee is not None and job.assignee not in busy_people and self.is_untouched(job):
+                in_hand.add(job)
+                busy_people.add(job.assignee)
+        return in_hand
 
     def is_untouched(self, job: CvatJob) -> bool:
-        """Whether it is a wave's, and nobody has saved anything in it."""
-        return job.is_new and all(each.frame.wave and not each.has_work for each in self.jobs[job])
+        """Tell whether the job is a wave's, and nobody has saved anything in it."""
+        return job.is_new and all(job_frame.frame.wave and not job_frame.has_work for job_frame in self.jobs[job])
 
 
 class SnapshotReader:
-    def __init__(self, remote: ProjectApi) -> None:
-        self._remote, self._labels = remote, Labels(())
-        self._frames: dict[int, tuple[str, list[Frame]]] = {}  # by task, with when it was updated
-        self._sheets: dict[CvatJob, tuple[Sequence[Frame], list[JobFrame]]] = {}
-        self._said: set[str] = set()
+    """Takes snapshots of a project. It fetches a task's frames or a job's annotations again only after a change."""
+
+    def __init__(self, api: ProjectApi) -> None:
+        self._api = api
+        self._labels = Labels(())
+        self._frames: dict[tuple[int, str], list[Frame]] = {}  # by a task's id and the time of its last change
+        self._job_frames: dict[CvatJob, list[JobFrame]] = {}
+        self._warnings_given: set[str] = set()
 
     def read(self) -> ProjectSnapshot:
-        remote = self._remote
-        if (labels := remote.labels()) != self._labels:
-            self._labels, self._sheets = labels, {}
-        jobs, tasks = remote.each("jobs"), remote.each("tasks")
-        usable = {task["id"]: task for task in self._of_images([task for task in tasks if task.get("size")])}
-        self._frames = dict(zip(usable, in_threads(self._frames_of, usable.values()), strict=True))
+        labels = self._api.labels()
+        if labels != self._labels:  # shapes are read by their labels
+            self._labels = labels
+            self._job_frames = {}
+        listed_jobs = self._api.list_all("jobs")
+        listed_tasks = self._api.list_all("tasks")
+        image_tasks = self._image_tasks([task for task in listed_tasks if task.get("size")])
+        frames = in_threads(self._read_frames, image_tasks)
+        self._frames = dict(zip(map(_version, image_tasks), frames, strict=True))
 
-        jobs, parents = [each for each in jobs if each["task_id"] in usable], {j.get("parent_job_id") for j in jobs}
-        spans: dict[CvatJob, list[Frame]] = {}
-        for each in jobs:
-            job = _job(each, usable[each["task_id"]], each["id"] in parents)
-            _, frames = self._frames[job.task]
-            spans[job] = frames[each["start_frame"] : each["stop_frame"] + 1]
-        self._sheets = dict(zip(spans, in_threads(lambda each: self._sheets_of(*each), spans.items()), strict=True))
-        people = filter(None, [*(job["assignee"] for job in jobs), *(task.get("owner") for task in tasks)])
-        names = {p["username"]: f"{p.get('first_name', '')} {p.get('last_name', '')}".strip() for p in people}
-        sheets = {job: found for job, (_, found) in self._sheets.items()}
-        return ProjectSnapshot(labels, sheets, [task for task in tasks if not task.get("size")], names)
+        frames_by_job = self._frames_by_job(listed_jobs, image_tasks)
+        job_frames = in_threads(lambda job: self._read_job_frames(job, frames_by_job[job]), frames_by_job)
+        self._job_frames = dict(zip(frames_by_job, job_frames, strict=True))
+
+        users = [job["assignee"] for job in listed_jobs]
+        users += [task.get("owner") for task in listed_tasks]
+        full_names = {user["username"]: _full_name(user) for user in users if user}
+        empty_tasks = [task for task in listed_tasks if not task.get("size")]
+        return ProjectSnapshot(labels, dict(self._job_frames), empty_tasks, full_names)
 
     def forget(self, job: CvatJob) -> None:
-        """After a write of our own."""
-        self._sheets.pop(job, None)
+        """Have the next snapshot fetch the job again, since we have written to it."""
+        self._job_frames.pop(job, None)
 
-    def say(self, warning: str) -> None:
-        """Once."""
-        if warning not in self._said:
-            self._said.add(warning)
+    def warn_once(self, warning: str) -> None:
+        """Log a warning, unless this reader has logged the same one before."""
+        if warning not in self._warnings_given:
+            self._warnings_given.add(warning)
             log.warning("%s", warning)
 
-    def _of_images(self, tasks: Sequence[Json]) -> list[Json]:
-        others = {
-            task["id"]: f"Task {task['id']} ({task['name']}) is {'a video' if is_flat else 'a point cloud or audio'}"
-            for task in tasks
-            if not (is_flat := task.get("dimension") == "2d") or task.get("mode") != "annotation"
-        }
-        if others and len(others) == len(tasks):
-            raise SufficeError(f"{next(iter(others.values()))}, and the project has no task of images for Suffice.")
-        for each in others.values():
-            self.say(f"{each}, and is left out. Suffice works on images.")
-        return [task for task in tasks if task["id"] not in others]
+    def _image_tasks(self, tasks: Sequence[Json]) -> list[Json]:
+        """Return the tasks that hold images, and warn of the others. Refuse a project that has only others."""
+        image_tasks, objections = [], []
+        for task in tasks:
+            if task.get("dimension") != "2d":
+                objections.append(f"Task {task['id']} ({task['name']}) is a point cloud or audio")
+            elif task.get("mode") != "annotation":
+                objections.append(f"Task {task['id']} ({task['name']}) is a video")
+            else:
+                image_tasks.append(task)
+        if objections and not image_tasks:
+            raise SufficeError(f"{objections[0]}, and the project has no task of images for Suffice.")
+        for objection in objections:
+            self.warn_once(f"{objection}, and is left out. Suffice works on images.")
+        return image_tasks
 
-    def _frames_of(self, task: Json) -> tuple[str, list[Frame]]:
-        if (known := self._frames.get(task["id"])) and known[0] == task["updated_date"]:
+    def _read_frames(self, task: Json) -> list[Frame]:
+        if _version(task) in self._frames:
+            return self._frames[_version(task)]
+        meta = self._api.client.call("tasks.retrieve_data_meta", id=task["id"])
+        deleted = set(meta["deleted_frames"])
+        first_numbers: dict[str, int] = {}  # by file name
+        frames = []
+        for number, file in enumerate(meta["frames"]):
+            size = file["height"], file["width"]
+            first_number = first_numbers.setdefault(file["name"], number)
+            frames.append(Frame.of(task["id"], number, file["name"], size, first_number, number in deleted))
+        return frames
+
+    def _frames_by_job(self, listed_jobs: Sequence[Json], tasks: Sequence[Json]) -> dict[CvatJob, list[Frame]]:
+        """Return the jobs of those tasks, each with its part of the task's frames."""
+        tasks_by_id = {task["id"]: task for task in tasks}
+        parent_ids = {listed.get("parent_job_id") for listed in listed_jobs}
+        frames_by_job = {}
+        for listed in listed_jobs:
+            task = tasks_by_id.get(listed["task_id"])
+            if task is not None:
+                job = _parse_job(listed, task, has_replicas=listed["id"] in parent_ids)
+                frames_by_job[job] = self._frames[_version(task)][listed["start_frame"] : listed["stop_frame"] + 1]
+        return frames_by_job
+
+    def _read_job_frames(self, job: CvatJob, frames: list[Frame]) -> list[JobFrame]:
+        known = self._job_frames.get(job)
+        if known is not None and [job_frame.frame for job_frame in known] == frames:
             return known
-        meta, frames = self._remote.client.call("tasks.retrieve_data_meta", id=task["id"]), []
-        deleted, firsts = set(meta["deleted_frames"]), dict[str, int]()
-        for number, each in enumerate(meta["frames"]):
-            size, first = (each["height"], each["width"]), firsts.setdefault(each["name"], number)
-            frames.append(Frame.of(task["id"], number, each["name"], size, first, number in deleted))
-        return task["updated_date"], frames
+        annotations = self._api.annotations(job.id)
+        if annotations["tracks"]:
+            self.warn_once(f"Job {job.id}: tracks are not read. Draw shapes.")
+        our_label = self._labels.tag
+        tags = {tag["frame"]: tag for tag in annotations["tags"] if our_label and tag["label_id"] == our_label["id"]}
+        saved_shapes = defaultdict(list)
+        for saved in annotations["shapes"]:
+            saved_shapes[saved["frame"]].append(saved)
+        job_frames = []
+        for frame in frames:
+            tag = tags.get(frame.number, {})
+            shapes = self._read_shapes(job, frame, saved_shapes[frame.number])
+            job_frames.append(JobFrame(job, frame, shapes, self._labels.values(tag), tag.get("id")))
+        return job_frames
 
-    def _sheets_of(self, job: CvatJob, frames: Sequence[Frame]) -> tuple[Sequence[Frame], list[JobFrame]]:
-        if (known := self._sheets.get(job)) and known[0] == frames:
-            return known
-        saved, labels = self._remote.client.call("jobs.retrieve_annotations", id=job.id), self._labels
-        tags = {each["frame"]: each for each in saved["tags"] if labels.tag and each["label_id"] == labels.tag["id"]}
-        shapes = defaultdict(list)
-        for shape in self._shapes(job, saved, {each.number: each.size for each in frames}):
-            shapes[shape.saved["frame"]].append(shape)
-        return frames, [
-            JobFrame(job, each, shapes[each.number], labels.values(tag := tags.get(each.number, {})), tag.get("id"))
-            for each in frames
-        ]
-
-    def _shapes(self, job: CvatJob, saved: Json, sizes: dict[int, tuple[int, int]]) -> Iterator[SavedShape]:
-        if saved["tracks"]:
-            self.say(f"Job {job.id}: tracks are not read. Draw shapes.")
-        for each in (each for each in saved["shapes"] if each["label_id"] in self._labels.classes):
-            if each["type"] not in FEWEST_POINTS:
-                self.say(f"Job {job.id}: shapes of type {each['type']} are not read.")
-            elif each["frame"] in sizes:
-                try:
-                    yield SavedShape.read(each, self._labels, self._remote.store, sizes[each["frame"]])
-                except ValueError as error:
-                    self.say(f"Job {job.id}: shape {each['id']} is not read, since {error}.")
+    def _read_shapes(self, job: CvatJob, frame: Frame, saved_shapes: Sequence[Json]) -> list[SavedShape]:
+        """Read the shapes that have one of the project's classes, and warn of those that cannot be read."""
+        shapes = []
+        for saved in saved_shapes:
+            if saved["label_id"] not in self._labels.classes:
+                continue
+            if saved["type"] not in FEWEST_COORDINATES:
+                self.warn_once(f"Job {job.id}: shapes of type {saved['type']} are not read.")
+                continue
+            try:
+                shapes.append(SavedShape.read(saved, self._labels, self._api.store, frame.size))
+            except ValueError as error:
+                self.warn_once(f"Job {job.id}: shape {saved['id']} is not read, since {error}.")
+        return shapes
 
 
-def _job(job: Json, task: Json, has_replicas: bool) -> CvatJob:
-    """Work that was never assigned is taken for the task owner's. Replicas are always different people's."""
-    kind, assignee, state = job["type"], (job["assignee"] or {}).get("username"), job["state"]
-    owner = (task.get("owner") or {}).get("username") if kind == "annotation" else None
+def _version(task: Json) -> tuple[int, str]:
+    return task["id"], task["updated_date"]
+
+
+def _full_name(user: Json) -> str:
+    return f"{user.get('first_name', '')} {user.get('last_name', '')}".strip()
+
+
+def _parse_job(job: Json, task: Json, has_replicas: bool) -> CvatJob:
+    """Read a job from the server's list.
+
+    Work that was never assigned is taken for the task owner's, except that replicas are always different people's.
+    """
+    assignee = (job["assignee"] or {}).get("username")
+    owner = (task.get("owner") or {}).get("username") if job["type"] == "annotation" else None
+    stage, state = job["stage"], job["state"]
     return CvatJob(
         id=job["id"],
-        task=task["id"],
-        type=kind,
+        task_id=task["id"],
+        type=job["type"],
         assignee=assignee,
         author=assignee or owner or f"job {job['id']}",
-        is_new=(job["stage"], state) == ("annotation", "new"),
-        is_finished=state == "completed" or (job["stage"] != "annotation" and state != "rejected"),
+        is_new=stage == "annotation" and state == "new",
+        is_finished=state == "completed" or (stage != "annotation" and state != "rejected"),
         has_replicas=has_replicas,
         created=job["created_date"],
         updated=job["updated_date"],

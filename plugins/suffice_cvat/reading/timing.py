@@ -7,65 +7,94 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from suffice.domain.prices import Prices
 from suffice.sources.table import LONGEST_CELL
 from suffice_cvat.api.client import CvatRefusal
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.format.frames import CvatJob
-from suffice_cvat.reading.history import answer
+from suffice_cvat.reading.history import as_answer
 from suffice_cvat.reading.snapshot import ProjectSnapshot
 
 log = logging.getLogger(__name__)
 
 LAG = 300  # seconds after a job's last change, by which all of its events have arrived
-RETRY = 600  # seconds after a refusal
-PATIENCE = 300
+RETRY_SECONDS = 600  # after a refusal
+EXPORT_TIMEOUT = 300  # seconds
+
+
+class _JobTime(NamedTuple):
+    """One job's working time. The store keeps it as a list, in this order."""
+
+    seconds: float
+    job_updated: str  # the job's last change, as of the reading
+    read_at: float  # in seconds since 1970
+
+    def is_outdated(self, job: CvatJob, now: float) -> bool:
+        """Tell whether the job has changed since, or its last events were still on their way and have now arrived."""
+        complete_at = datetime.fromisoformat(job.updated).timestamp() + LAG
+        return self.job_updated != job.updated or self.read_at < complete_at <= now
 
 
 class WorkingTime:
-    def __init__(self, remote: ProjectApi) -> None:
-        self._remote = remote
+    """Finds how long each answer took. The store keeps each job's time, since an export of events is slow."""
+
+    def __init__(self, api: ProjectApi) -> None:
+        self._api = api
         self._refused_at: float | None = None
 
-    def seconds(self, reading: ProjectSnapshot, costs: Prices) -> dict[str, float]:
-        """By sheet. A finished job's time is shared among its answers by the price of their tools."""
-        finished = [job for job in reading.jobs if job.is_finished]
-        found: dict[str, float] = {}
-        for job, total in zip(finished, self._totals(finished), strict=True):
-            prices = {s.id: max(1, costs.spent(answer(s, None))) for s in reading.jobs[job] if total and s.is_answer}
-            whole = sum(prices.values())
-            found |= {sheet: round(total * price / whole, 3) for sheet, price in prices.items()}
-        return found
+    def seconds_by_answer(self, snapshot: ProjectSnapshot, prices: Prices) -> dict[str, float]:
+        """Return the known working times, by the id of a job frame.
 
-    def _totals(self, jobs: Sequence[CvatJob]) -> list[float]:
-        """0 where none is known. The store keeps each job's, with when the job was updated and when it was read."""
-        store, key, now = self._remote.store, self._remote.key, time.time()
-        known = store.document(key, "times")
+        A finished job's time is shared among its answers by the price of their tools.
+        """
+        finished_jobs = [job for job in snapshot.jobs if job.is_finished]
+        times = self._job_times(finished_jobs)
+        seconds = {}
+        for job in finished_jobs:
+            job_time = times.get(str(job.id))
+            if job_time is None or not job_time.seconds:
+                continue
+            weights = {
+                job_frame.id: max(1, prices.spent(as_answer(job_frame, None)))
+                for job_frame in snapshot.jobs[job]
+                if job_frame.is_answer
+            }
+            total_weight = sum(weights.values())
+            for answer_id, weight in weights.items():
+                seconds[answer_id] = round(job_time.seconds * weight / total_weight, 3)
+        return seconds
 
-        def is_due(job: CvatJob) -> bool:
-            _, updated, read_at = known.get(str(job.id), (0, None, 0))
-            return updated != job.updated or read_at < datetime.fromisoformat(job.updated).timestamp() + LAG <= now
+    def _job_times(self, jobs: Sequence[CvatJob]) -> dict[str, _JobTime]:
+        """Return the known times by job id, after asking the server for those that are missing or outdated."""
+        store, now = self._api.store, time.time()
+        times = {job_id: _JobTime(*fields) for job_id, fields in store.document(self._api.key, "times").items()}
+        due = [job for job in jobs if str(job.id) not in times or times[str(job.id)].is_outdated(job, now)]
+        was_just_refused = self._refused_at is not None and now - self._refused_at <= RETRY_SECONDS
+        if not due or was_just_refused:
+            return times
+        try:
+            milliseconds = self._export_milliseconds(min(datetime.fromisoformat(job.created) for job in due))
+        except CvatRefusal as error:
+            if self._refused_at is None:
+                log.warning("There is no working time, so answers count at their tools' prices. %s", error)
+            self._refused_at = now
+            return times
+        for job in due:
+            times[str(job.id)] = _JobTime(milliseconds[str(job.id)] / 1000, job.updated, now)
+        store.save_document(self._api.key, "times", times)
+        return times
 
-        if (due := list(filter(is_due, jobs))) and (self._refused_at is None or now - self._refused_at > RETRY):
-            try:
-                totals = self._export(min(datetime.fromisoformat(job.created) for job in due))
-            except CvatRefusal as error:
-                if self._refused_at is None:
-                    log.warning("There is no working time, so answers count at their tools' prices. %s", error)
-                self._refused_at = now
-            else:
-                known |= {str(job.id): (totals[str(job.id)] / 1000, job.updated, now) for job in due}
-                store.save_document(key, "times", known)
-        return [known.get(str(job.id), [0])[0] for job in jobs]
-
-    def _export(self, since: datetime) -> Counter[str]:
-        """Milliseconds, by job."""
-        client, totals = self._remote.client, Counter[str]()
-        started = client.call("events.create_export", project_id=self._remote.id, _from=since)
+    def _export_milliseconds(self, since: datetime) -> Counter[str]:
+        """Export the project's events, and add up the working time in them by job id."""
+        client = self._api.client
+        started = client.call("events.create_export", project_id=self._api.id, _from=since)
+        finished = client.wait(started["rq_id"], "export its events", EXPORT_TIMEOUT)
         csv.field_size_limit(LONGEST_CELL)
-        with client.result(client.wait(started["rq_id"], "export its events", PATIENCE)) as file:
+        milliseconds: Counter[str] = Counter()
+        with client.open_result(finished) as file:
             for row in csv.DictReader(io.TextIOWrapper(file, "utf-8", errors="replace", newline="")):
                 if row.get("scope") == "send:working_time":
-                    totals[row["job_id"]] += int(row["duration"] or 0)
-        return totals
+                    milliseconds[row["job_id"]] += int(row["duration"] or 0)
+        return milliseconds

@@ -5,56 +5,56 @@ from suffice.servers.protocol import Preview
 from suffice.settings import Settings
 from suffice_cvat import Json
 from suffice_cvat.api.project import ProjectApi
-from suffice_cvat.api.team import team
+from suffice_cvat.api.team import team_ids
 from suffice_cvat.format import advice
 from suffice_cvat.format.labels import Labels
 from suffice_cvat.reading.snapshot import ProjectSnapshot
 
 
-def preview(remote: ProjectApi, settings: Settings) -> Preview:
+def preview(api: ProjectApi, settings: Settings) -> Preview:
     changes = [
         f"Add to the label {label['name']!r} the attributes {', '.join(each['name'] for each in specs)}."
         if "id" in label
         else f"Add the tag {label['name']!r} for the advice, after the project's own labels."
-        for label, specs in remote.labels().missing()
+        for label, specs in api.labels().missing()
     ]
-    people = team(remote, settings)
+    people = team_ids(api, settings)
     return Preview([*changes, f"Jobs will go to: {', '.join(people)}."] if changes else [], None)
 
 
-def connect(remote: ProjectApi, labels: Labels) -> int:
+def connect(api: ProjectApi, labels: Labels) -> int:
     """Add what the labels lack, and count the writes.
 
     What is added is noted first, so that `disconnect` never takes something of the team's.
     """
     if not (missing := labels.missing()):
         return 0
-    added = remote.store.document(remote.key, "restore")
+    added = api.store.document(api.key, "restore")
     for label, specs in missing:
         names = added.setdefault(str(label.get("id", advice.LABEL)), [])
         names += [each["name"] for each in specs]
-    remote.store.save_document(remote.key, "restore", added)
-    _update(remote, [_with(label, [_new(each) for each in specs]) for label, specs in missing])
+    api.store.save_document(api.key, "restore", added)
+    _update(api, [_with(label, [_new(each) for each in specs]) for label, specs in missing])
     return 1
 
 
-def disconnect(remote: ProjectApi, reading: ProjectSnapshot, track: Track) -> list[str]:
+def disconnect(api: ProjectApi, snapshot: ProjectSnapshot, track: Track) -> list[str]:
     """Only waves that nobody has touched go. The label and attributes stay for as long as any work relies on them."""
-    waves = {job.task for job, sheets in reading.jobs.items() if any(each.frame.wave for each in sheets)}
-    kept = waves & {job.task for job in reading.jobs if not reading.is_untouched(job)}
-    waiting = [job for job in reading.jobs if job.task in kept and job.assignee and reading.is_untouched(job)]
+    waves = {job.task_id for job, job_frames in snapshot.jobs.items() if any(each.frame.wave for each in job_frames)}
+    kept = waves & {job.task_id for job in snapshot.jobs if not snapshot.is_untouched(job)}
+    waiting = [job for job in snapshot.jobs if job.task_id in kept and job.assignee and snapshot.is_untouched(job)]
     for task in track(sorted(waves - kept), "Deleting waves", len(waves - kept)):
-        remote.client.call("tasks.destroy", id=task)
+        api.client.call("tasks.destroy", id=task)
     for job in waiting:
-        remote.assign(job.id, None)
+        api.assign(job.id, None)
 
-    is_needed = bool(kept) or any(shape.is_rough or shape.note for each in reading.sheets for shape in each.shapes)
-    removals = _removals(remote, reading)
+    is_needed = bool(kept) or any(shape.is_rough or shape.note for each in snapshot.job_frames for shape in each.shapes)
+    removals = _removals(api, snapshot)
     if not is_needed:  # otherwise a later `disconnect` must still know what is ours
         if removals:
-            _update(remote, removals)
-        remote.store.forget(remote.key, "restore")
-    remote.store.forget(remote.key, "times")
+            _update(api, removals)
+        api.store.forget(api.key, "restore")
+    api.store.forget(api.key, "times")
     done = {
         f"Deleted the waves that nobody had touched: {len(waves - kept):,}.": waves - kept,
         f"Unassigned the jobs that nobody had begun: {len(waiting):,}.": waiting,
@@ -64,8 +64,8 @@ def disconnect(remote: ProjectApi, reading: ProjectSnapshot, track: Track) -> li
     return [sentence for sentence, holds in done.items() if holds]
 
 
-def _removals(remote: ProjectApi, reading: ProjectSnapshot) -> list[Json]:
-    added, labels = remote.store.document(remote.key, "restore"), reading.labels
+def _removals(api: ProjectApi, snapshot: ProjectSnapshot) -> list[Json]:
+    added, labels = api.store.document(api.key, "restore"), snapshot.labels
     found = [{"id": labels.tag["id"], "deleted": True}] if labels.tag and advice.LABEL in added else []
     for label in labels.found:
         if specs := [each for each in label["attributes"] if each["name"] in added.get(str(label["id"]), ())]:
@@ -82,5 +82,5 @@ def _with(label: Json, attributes: list[Json]) -> Json:
     return {name: label[name] for name in ("id", "name", "type", "color") if name in label} | {"attributes": attributes}
 
 
-def _update(remote: ProjectApi, labels: list[Json]) -> None:
-    remote.client.call("projects.partial_update", id=remote.id, patched_project_write_request={"labels": labels})
+def _update(api: ProjectApi, labels: list[Json]) -> None:
+    api.client.call("projects.partial_update", id=api.id, patched_project_write_request={"labels": labels})

@@ -1,10 +1,10 @@
-"""Writing a plan into a project. Each step starts from what the server holds, so it can be cut short and repeated."""
+"""Writing a plan into a project."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 from suffice.domain.prices import Prices
-from suffice.domain.tasks import Answer, Assignment
+from suffice.domain.tasks import Answer, Assignment, FollowUp
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
 from suffice.servers.advice import whereabouts
@@ -13,119 +13,171 @@ from suffice.tools import Tool
 from suffice_cvat import Json
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.api.records import FollowUpRecord, WaveRecords
-from suffice_cvat.api.team import team
+from suffice_cvat.api.team import team_ids
 from suffice_cvat.format import advice
-from suffice_cvat.format.advice import Advice
+from suffice_cvat.format.advice import TagValues
 from suffice_cvat.format.frames import JobFrame
-from suffice_cvat.reading.history import histories
+from suffice_cvat.reading.history import image_histories
 from suffice_cvat.reading.snapshot import SnapshotReader
 from suffice_cvat.writing import waves
 from suffice_cvat.writing.assigning import JobAssigner, JobTarget
 
 
 class PlanWriter:
+    """Makes a project's jobs match one plan.
+
+    Each step starts from what the server holds, so the work can be cut short and repeated.
+    """
+
     def __init__(
-        self, remote: ProjectApi, mirror: SnapshotReader, assignments: Sequence[Assignment], settings: Settings
+        self, api: ProjectApi, reader: SnapshotReader, assignments: Sequence[Assignment], settings: Settings
     ) -> None:
-        self._remote, self._mirror, self._assignments, self._settings = remote, mirror, assignments, settings
-        self._costs = Prices.assumed(settings, [answer for each in assignments for answer in each.task.answers])
-        self._records = WaveRecords.load(remote)
-        self._read()
+        self._api = api
+        self._reader = reader
+        self._assignments = assignments
+        self._settings = settings
+        answers = [answer for assignment in assignments for answer in assignment.task.answers]
+        self._prices = Prices.assumed(settings, answers)
+        self._records = WaveRecords.load(api)
+        self._read_project()
 
     def preview(self) -> list[str]:
-        dealer, first = self._dealer(), self._reading.last_wave + 1
-        new = enumerate(dealer.waves(self._settings.job_images, None), start=first)
-        lines = [f"To create: {waves.describe(wave, number)}." for number, wave in new]
-        if changed := sum(map(self._changes, dealer.deals)):
-            lines.append(f"Jobs that nobody has begun, and that get other advice or another assignee: {changed:,}.")
-        return [*lines, f"Jobs go to: {', '.join(self._team)}."] if lines else []
+        """Say what `apply` would create and change, in sentences for the admin."""
+        assigner = self._assigner()
+        new_waves = assigner.new_waves(self._settings.job_images, None)
+        lines = [
+            f"To create: {waves.describe(wave, number)}."
+            for number, wave in enumerate(new_waves, start=self._snapshot.last_wave + 1)
+        ]
+        changed_jobs = len(self._unmet_targets(assigner))
+        if changed_jobs:
+            lines.append(
+                f"Jobs that nobody has begun, and that get other advice or another assignee: {changed_jobs:,}."
+            )
+        if lines:
+            lines.append(f"Jobs go to: {', '.join(self._team)}.")
+        return lines
 
     def apply(self, again: bool, track: Track) -> int:
-        """Counts the writes."""
-        remote, records = self._remote, self._records
-        self._reading.labels.require_complete(remote.id)
-        if writes := waves.settle(self._reading, remote):
-            self._read()
-        records.claim(self._reading.last_wave, remote)  # which takes the project over from another store
-        writes += self._hand_out()
-        supply = 60 * self._settings.wave_minutes if again else None
-        for wave in self._dealer().waves(self._settings.job_images, supply):
-            records.claim(number := self._reading.last_wave + 1, remote)
-            writes += waves.create(wave, number, self._images, remote, track)
-            self._read()
-            writes += self._hand_out()
-        for deal in filter(self._changes, self._dealer().deals if writes and not again else ()):
-            raise SufficeError(f"Job {deal.job.id} is not as it was written. Someone may have changed it; apply again.")
+        """Hand out the existing jobs, create waves for the rest of the plan, and return the number of writes.
+
+        If it will be called `again`, each person gets new work only up to the setting `wave_minutes`.
+        """
+        self._snapshot.labels.require_complete(self._api.id)
+        writes = waves.finish_interrupted(self._snapshot, self._api)
+        if writes:
+            self._read_project()
+        self._records.claim(self._snapshot.last_wave, self._api)  # which takes the project over from another store
+        writes += self._hand_out_jobs()
+        supply_seconds = 60 * self._settings.wave_minutes if again else None
+        for wave in self._assigner().new_waves(self._settings.job_images, supply_seconds):
+            number = self._snapshot.last_wave + 1
+            self._records.claim(number, self._api)
+            writes += waves.create(wave, number, self._images, self._api, track)
+            self._read_project()
+            writes += self._hand_out_jobs()
+        if writes and not again:
+            self._confirm()
         return writes
 
-    def _hand_out(self) -> int:
-        """What frees budget comes first."""
-        due = sorted(filter(self._changes, self._dealer().deals), key=self._added_seconds)
-        if writes := sum(map(self._write, due)):
-            self._read()
+    def _confirm(self) -> None:
+        """Raise an error unless every job is now as the plan wants it."""
+        unmet = self._unmet_targets(self._assigner())
+        if unmet:
+            raise SufficeError(
+                f"Job {unmet[0].job.id} is not as it was written. Someone may have changed it; apply again."
+            )
+
+    def _hand_out_jobs(self) -> int:
+        """Bring each untouched job to its target, first those that free budget. Return the number of writes."""
+        unmet = sorted(self._unmet_targets(self._assigner()), key=self._added_seconds)
+        writes = sum(self._write_job(target) for target in unmet)
+        if writes:
+            self._read_project()
         return writes
 
-    def _write(self, deal: JobTarget) -> int:
-        """A job has its advice before it has its person."""
-        remote, job, labels = self._remote, deal.job, self._reading.labels
-        new, changed, shapes = list[Json](), list[Json](), list[Json]()
-        for sheet, wanted in self._new_advice(deal).items():
-            label = (labels.tag or {})["id"]
-            tag = {"frame": sheet.frame.number, "label_id": label, "attributes": labels.attributes(label, wanted)}
-            (changed if sheet.tag else new).append(tag | {"source": "auto"} | ({"id": sheet.tag} if sheet.tag else {}))
-            if sheet in deal.asked and not sheet.shapes:
-                shapes += self._earlier_work(sheet, deal.asked[sheet])
-        if shapes:
-            self._records.save(remote)
-        writes = remote.annotate(job.id, "create", new, shapes) + remote.annotate(job.id, "update", changed, [])
-        if deal.person != job.assignee:
-            remote.assign(job.id, self._team[deal.person] if deal.person else None)
-        self._mirror.forget(job)
-        return writes + (deal.person != job.assignee)
+    def _write_job(self, target: JobTarget) -> int:
+        """Give a job its advice, and only then its person. Return the number of writes."""
+        job = target.job
+        new_tags, changed_tags, copies = [], [], []
+        for job_frame, values in self._advice_to_write(target).items():
+            tag = self._snapshot.labels.new_tag(job_frame.frame.number, values)
+            if job_frame.tag_id is None:
+                new_tags.append(tag)
+            else:
+                changed_tags.append(tag | {"id": job_frame.tag_id})
+            assignment = target.asked.get(job_frame)
+            if assignment and assignment.follow_up and not job_frame.shapes:  # an opinion opens empty
+                copies += self._open_follow_up(job_frame, assignment.follow_up)
+        if copies:
+            self._records.save(self._api)
+        writes = self._api.annotate(job.id, "create", new_tags, copies)
+        writes += self._api.annotate(job.id, "update", changed_tags, [])
+        if target.person != job.assignee:
+            self._api.assign(job.id, self._team[target.person] if target.person else None)
+            writes += 1
+        self._reader.forget(job)
+        return writes
 
-    def _earlier_work(self, sheet: JobFrame, assignment: Assignment) -> list[Json]:
-        """What a follow-up opens with. An opinion opens empty."""
-        if not (follow_up := assignment.follow_up):
-            return []
-        answer = self._images[sheet.frame.image].corrected(follow_up.corrects)
-        given = [each for each in answer.objects if not each.is_prompt]
-        self._records.links[sheet.id] = FollowUpRecord(
-            follow_up, {each.key: each.state for each in given}, answer.author
+    def _open_follow_up(self, job_frame: JobFrame, follow_up: FollowUp) -> list[Json]:
+        """Record that the frame shows this follow-up, and return the copies of the outlines that it opens with."""
+        answer = self._images[job_frame.frame.image].corrected_answer(follow_up.corrects)
+        outlines = [shape for shape in answer.objects if not shape.is_prompt]
+        self._records.follow_ups[job_frame.id] = FollowUpRecord(
+            follow_up, {outline.key: outline.state for outline in outlines}, answer.author
         )
-        doubtful = {each.region for each in follow_up.doubts}
-        return [each.copied(sheet.frame.number, each.key in doubtful, self._reading.labels) for each in given]
+        doubtful = {doubt.region for doubt in follow_up.doubts}
+        labels = self._snapshot.labels
+        return [outline.new_copy(job_frame.frame.number, outline.key in doubtful, labels) for outline in outlines]
 
-    def _changes(self, deal: JobTarget) -> bool:
-        return deal.person != deal.job.assignee or bool(self._new_advice(deal))
+    def _unmet_targets(self, assigner: JobAssigner) -> list[JobTarget]:
+        return [
+            target
+            for target in assigner.targets
+            if target.person != target.job.assignee or self._advice_to_write(target)
+        ]
 
-    def _new_advice(self, deal: JobTarget) -> dict[JobFrame, Advice]:
-        """A job that goes to nobody needs none."""
-        sheets = [each for each in self._reading.jobs[deal.job] if deal.person and not each.frame.is_deleted]
-        wanted = {each: self._advice(each, deal.asked.get(each)) for each in sheets}
-        return {sheet: each for sheet, each in wanted.items() if not each.items() <= sheet.advice.items()}
+    def _advice_to_write(self, target: JobTarget) -> dict[JobFrame, TagValues]:
+        """Return the advice for each of the job's frames that lacks it. A job that goes to nobody needs none."""
+        if target.person is None:
+            return {}
+        due = {}
+        for job_frame in self._snapshot.jobs[target.job]:
+            if job_frame.frame.is_deleted:
+                continue
+            values = self._advice(job_frame, target.asked.get(job_frame))
+            if not values.items() <= job_frame.advice.items():
+                due[job_frame] = values
+        return due
 
-    def _advice(self, sheet: JobFrame, assignment: Assignment | None) -> Advice:
-        if not (assignment and assignment.follow_up):
-            return advice.on_assignment(assignment, self._settings) if assignment else advice.SKIP
-        earlier = self._images[sheet.frame.image].corrected(assignment.follow_up.corrects)
-        places = {each.key: whereabouts(each.bounds, *sheet.frame.size) for each in earlier.objects}
+    def _advice(self, job_frame: JobFrame, assignment: Assignment | None) -> TagValues:
+        if assignment is None:
+            return advice.SKIP
+        if assignment.follow_up is None:
+            return advice.on_assignment(assignment, self._settings)
+        answer = self._images[job_frame.frame.image].corrected_answer(assignment.follow_up.corrects)
+        places = {shape.key: whereabouts(shape.bounds, *job_frame.frame.size) for shape in answer.objects}
         return advice.on_follow_up(assignment.follow_up.doubts, places)
 
-    def _added_seconds(self, deal: JobTarget) -> float:
-        before = (each.tool for each in self._reading.jobs[deal.job] if each.is_waiting and each.tool)
-        return sum(self._price(each.tool) for each in deal.asked.values()) - sum(map(self._price, before))
+    def _added_seconds(self, target: JobTarget) -> float:
+        """Return how much more work the job will ask for than it does now, which is negative if it frees budget."""
+        job_frames = self._snapshot.jobs[target.job]
+        tools_now = [job_frame.tool for job_frame in job_frames if job_frame.is_waiting and job_frame.tool]
+        tools_planned = [assignment.tool for assignment in target.asked.values()]
+        return sum(map(self._seconds_per_image, tools_planned)) - sum(map(self._seconds_per_image, tools_now))
 
-    def _price(self, tool: Tool) -> float:
-        return self._costs.spent(Answer("", (tool,) * max(1, round(self._costs.objects)), None))
+    def _seconds_per_image(self, tool: Tool) -> float:
+        objects = max(1, round(self._prices.objects))
+        return self._prices.spent(Answer("", (tool,) * objects, None))
 
-    def _dealer(self) -> JobAssigner:
-        present = [each for each in self._assignments if each.task.id in self._images]
-        return JobAssigner(self._reading, self._records.links, present, list(self._team), self._price)
+    def _assigner(self) -> JobAssigner:
+        present = [assignment for assignment in self._assignments if assignment.task.id in self._images]
+        return JobAssigner(self._snapshot, self._records.follow_ups, present, list(self._team), self._seconds_per_image)
 
-    def _read(self) -> None:
-        self._reading = self._mirror.read()
-        self._images = histories(self._reading.sheets, self._records.links)
+    def _read_project(self) -> None:
+        self._snapshot = self._reader.read()
+        self._images = image_histories(self._snapshot.job_frames, self._records.follow_ups)
 
     @cached_property
     def _team(self) -> dict[str, int]:
-        return team(self._remote, self._settings)
+        return team_ids(self._api, self._settings)

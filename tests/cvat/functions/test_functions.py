@@ -153,7 +153,7 @@ def test_auto_annotate_with_cvat_cli(cvat, new_project, copies, run):
     run("connect", project.address)
     done = cvat_cli(cvat, "task", "auto-annotate", task.id, function="detector")
     assert not done.returncode and "vast.png gets no advice: it is too large: 14000 x 12500" in done.stderr
-    plain, turned, vast = project.jobs(task)[0].sheets()
+    plain, turned, vast = project.jobs(task)[0].frames()
     assert (plain.advice["tool"], plain.advice["ambiguity"]) == expected and not vast.tags
     assert abs(int(turned.advice["ambiguity"]) - int(plain.advice["ambiguity"])) <= 3
 

@@ -1,4 +1,4 @@
-"""Dealing, on projects in memory whose plans change and whose people work in between."""
+"""Assigning jobs, on projects in memory whose plans change and whose people work in between."""
 
 from collections import Counter
 from dataclasses import replace
@@ -19,33 +19,39 @@ class Board:
     def __init__(self):
         self.jobs = {}
 
-    def dealer(self, wanted):
+    def assigner(self, wanted):
         plan = [Assignment(Task(str(n), "", ""), None, n, "box", count, 0) for n, count in enumerate(wanted)]
         return JobAssigner(ProjectSnapshot(Labels(()), self.jobs, [], {}), {}, plan, TEAM, lambda _: 7)
 
     def change(self, job, advice=None, **changes):
         new = replace(job, **changes)
-        sheets = [replace(s, job=new, advice=s.advice if advice is None else advice(s)) for s in self.jobs.pop(job)]
-        self.jobs = dict(sorted((self.jobs | {new: sheets}).items(), key=lambda each: each[0].id))
+        job_frames = [replace(s, job=new, advice=s.advice if advice is None else advice(s)) for s in self.jobs.pop(job)]
+        self.jobs = dict(sorted((self.jobs | {new: job_frames}).items(), key=lambda each: each[0].id))
 
     def hand_out(self, wanted):
-        for deal in self.dealer(wanted).deals:
-            tools = {sheet: {"tool": "box" if sheet in deal.asked else "skip"} for sheet in self.jobs[deal.job]}
-            self.change(deal.job, tools.get, assignee=deal.person, author=deal.person or "")
+        for target in self.assigner(wanted).targets:
+            tools = {
+                job_frame: {"tool": "box" if job_frame in target.asked else "skip"}
+                for job_frame in self.jobs[target.job]
+            }
+            self.change(target.job, tools.get, assignee=target.person, author=target.person or "")
 
     def apply(self, wanted, size):
         self.hand_out(wanted)
-        for wave in self.dealer(wanted).waves(size, None):
-            for lot in (lot for lot in wave.lots for _ in range(wave.people)):
+        for wave in self.assigner(wanted).new_waves(size, None):
+            for planned in (planned for planned in wave.jobs for _ in range(wave.people_per_image)):
                 job = CvatJob(len(self.jobs), 1, "replica", None, "", True, False, False, "", "")
-                frames = (Frame(1, n, "", (1, 1), each.task.id, wave=1) for n, each in enumerate(lot.assignments))
+                frames = (Frame(1, n, "", (1, 1), each.task.id, wave=1) for n, each in enumerate(planned.assignments))
                 self.jobs[job] = [JobFrame(job, frame) for frame in frames]
                 assert len(self.jobs[job]) <= size
             self.hand_out(wanted)
 
     def turns(self):
         return [
-            (s.frame.image, job) for job, sheets in self.jobs.items() for s in sheets if s.is_waiting or s.is_answer
+            (s.frame.image, job)
+            for job, job_frames in self.jobs.items()
+            for s in job_frames
+            if s.is_waiting or s.is_answer
         ]
 
 

@@ -43,12 +43,12 @@ def test_a_plan_becomes_waves_by_redundancy(cvat, connected, run, monkeypatch):
     out, plan = run(*command, "--apply").out, planned()
     assert all(out.index(line) < out.index("Applied") for line in shown)
     assert [wave.name for wave in project.waves()] == [line.split("'")[1] for line in shown]
-    sheets = project.asked()
-    assert Counter(each.name for each in sheets) == {name: int(row["annotators"]) for name, row in plan.items()}
-    assert len({(each.name, each.job.person) for each in sheets}) == 8
-    assert all(each.advice["tool"] == plan[each.name]["tool"] and not each.shapes for each in sheets)
+    frames = project.asked()
+    assert Counter(each.name for each in frames) == {name: int(row["annotators"]) for name, row in plan.items()}
+    assert len({(each.name, each.job.person) for each in frames}) == 8
+    assert all(each.advice["tool"] == plan[each.name]["tool"] and not each.shapes for each in frames)
     singles = [name for name, row in plan.items() if row["annotators"] == "1"]
-    assert [each.name for each in sheets if each.name in singles] == singles
+    assert [each.name for each in frames if each.name in singles] == singles
     assert [job.person for job in project.jobs() if job.task.initial_replicas and job.remote.type == "annotation"] == [
         None
     ] * 2
@@ -70,7 +70,7 @@ def test_a_smaller_budget_withdraws_jobs_and_a_larger_one_brings_them_back(conne
     run("plan", project.address, "--budget", "1s", "--apply")
     assert [job.id for job in project.waiting()] == [first.id] and not project.asked()
     run("plan", project.address, "--budget", "35s", "--apply")
-    assert len(project.asked()) == 5 and {each.advice["tool"] for each in first.sheets()} == {"skip"}
+    assert len(project.asked()) == 5 and {each.advice["tool"] for each in first.frames()} == {"skip"}
 
 
 def test_a_job_that_is_begun_is_left_as_it_is(connected, run, monkeypatch):
@@ -78,7 +78,7 @@ def test_a_job_that_is_begun_is_left_as_it_is(connected, run, monkeypatch):
     project = connected(*PHOTOS[:4])
     run("plan", project.address, "--budget", "28s", "--apply")
     begun = project.waiting()[1]
-    begun.sheets()[0].use("box", FLOWER_BOX)
+    begun.frames()[0].use("box", FLOWER_BOX)
     before = begun.remote.get_annotations()
     assert "may be holding 2 tasks" in run("plan", project.address, "--budget", "14s", "--apply").out
     assert [job.id for job in project.waiting()] == [begun.id]
@@ -98,7 +98,7 @@ def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connec
     cvat.state.interfere = lambda method, path: 503 if is_cut() else None
     assert "503" in run(*command, check=False).refusal
     cvat.state.interfere = lambda method, path: None
-    assert all(sheet.tags for job in project.waiting() for sheet in job.sheets())
+    assert all(frame.tags for job in project.waiting() for frame in job.frames())
 
     run(*command)
     assert len(project.waves()) == 1
@@ -128,10 +128,10 @@ def test_an_organizations_workers_are_the_team(cvat, new_project, run, monkeypat
 def test_the_teams_own_jobs_are_not_done_twice(connected, run):
     project = connected("coffee", "coins", "flower", "rocket", segment_size=1)
     finished, assigned, saved, _ = project.jobs(project.source)
-    finished.sheets()[0].use("polygon", FLOWER_BOX)
+    finished.frames()[0].use("polygon", FLOWER_BOX)
     finished.complete(seconds=40)
     assigned.remote.update({"assignee": 3})
-    saved.sheets()[0].use("polygon", FLOWER_BOX)
+    saved.frames()[0].use("polygon", FLOWER_BOX)
     outcome = run("plan", project.address, "--budget", "10m", "--apply", "--json")
     assert [each.name for each in project.asked()] == ["rocket"]
     assert f"such as {assigned.id}, are assigned and unfinished" in outcome.err
