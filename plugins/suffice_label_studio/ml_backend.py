@@ -16,18 +16,23 @@ __all__ = ["SufficeModel"]
 
 @cache
 def _shared() -> tuple[Client, Predictor]:
-    """The library builds a new model object whenever it likes; the loaded weights outlive them."""
+    """Return the one client and predictor. The library builds model objects at will, and the weights outlive them."""
     workspace = Workspace()
     client = Client.from_environment(workspace.settings)
     return client, Predictor(workspace, client)
 
 
 class SufficeModel(LabelStudioMLBase):  # type: ignore[misc]
+    """Suffice's advice and masks, as a model for `label-studio-ml`."""
+
     def predict(self, tasks: list[Json], context: Json | None = None, **_: Any) -> list[Json | list[Json]]:
+        """Return masks for the prompt in `context`, or without one, each task's advice and pre-annotations."""
         client, predictor = _shared()
-        key, config = "", self.label_config
+        key = ""
+        config = self.label_config
         # The library keeps the config of the first project that it met, so ask the server for this one's.
         if client.url and tasks and tasks[0].get("project"):
             project = client.call("GET", f"/api/projects/{tasks[0]['project']}/")
-            key, config = key_of(project), project["label_config"]
+            key = key_of(project)
+            config = project["label_config"]
         return predictor.predict(key, config, tasks, context)[0]

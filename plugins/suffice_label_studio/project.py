@@ -1,7 +1,7 @@
 """A Label Studio project, as the core's `Project`."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from suffice.domain.submissions import AnnotatedTask, Judgment
 from suffice.domain.tasks import Assignment, Task
@@ -16,12 +16,12 @@ from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import answers, postponed
 from suffice_label_studio.annotations.families import Family, families_of
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.api import classes, drafts, media
+from suffice_label_studio.api import classes, drafts, media, preannotation
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.api.preannotation import Preannotator
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.api.restore import RestorePoint
-from suffice_label_studio.files.archives import ProjectArchive, on_server
+from suffice_label_studio.files.archives import ProjectArchive, annotated_on_server
 from suffice_label_studio.files.importer import LabelStudioImporter
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.appending import MaskAppender
@@ -30,55 +30,69 @@ from suffice_label_studio.results import versions
 from suffice_label_studio.setup import connect, judging
 from suffice_label_studio.setup.checks import ProjectChecks
 from suffice_label_studio.setup.disconnect import disconnect
-from suffice_label_studio.setup.registration import backends
+from suffice_label_studio.setup.registration import our_backends
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    """The project's tasks as they were last read."""
+
+    appender: MaskAppender
+    conditions: tuple[object, ...]  # all that `tasks` depend on besides their `families`
+    families: Mapping[str, Family]  # by the task's id
+    tasks: Mapping[str, Task]
 
 
 class LabelStudioProject:
+    """One project on the configured server. The core's `Project` says what each method does."""
+
     def __init__(self, workspace: Workspace, client: Client, project: int) -> None:
         self._workspace = workspace
         self._remote = RemoteProject(client, workspace.store, project)
-        self.key, self.title = self._remote.key, self._remote.title
-        self._known: dict[str, tuple[Family, Task]] = {}  # as `tasks` last found them
-        self._read_under: tuple[object, ...] = ()
+        self.key = self._remote.key
+        self.title = self._remote.title
+        self._snapshot: _Snapshot | None = None
 
     def tasks(self) -> list[Task]:
-        project, found = self._remote.read(), self._remote.tasks()
-        source = self._source(project, self._workspace.settings_for(self.key))
-        appender = MaskAppender(source, self._connected_at())
-        terms = (
-            project["label_config"],
-            project["skip_queue"],
-            source.settings,
-            source.team_version,
-            appender.connected_at,
-        )
-        earlier, self._known = self._known if terms == self._read_under else {}, {}
-        self._appender, self._read_under = appender, terms
-        for family in families_of(found, source.config):
-            known = earlier.get(key := str(family.task["id"]))
-            self._known[key] = known if known and known[0] == family else (family, _task(family, project, appender))
-        at_work = drafts.people_at_work(self._remote.client, self._remote.id, found)
-        return [_with_begun_work(task, family, at_work, project) for family, task in self._known.values()]
+        project = self._remote.read()
+        listed = self._remote.tasks()
+        snapshot = self._read(project, listed)
+        at_work = drafts.people_at_work(self._remote.client, self._remote.id, listed)
+        return [
+            _with_begun_work(task, snapshot.families[key], at_work, project) for key, task in snapshot.tasks.items()
+        ]
 
     def tools(self) -> Collection[Tool]:
-        return TOOLS.names
+        """Return the tools that the labeling config can take, or all of them if `connect` has yet to add its tags."""
+        project = self._remote.read()
+        offered = LabelingConfig.parse(project["label_config"]).tools
+        if offered == TOOLS.names or not self._is_connected(project):
+            return TOOLS.names
+        if not any(TOOLS[tool].may_start for tool in offered):
+            raise SufficeError(f"The labeling config has lost the tags to draw with. {self._remote.connect_hint}")
+        return offered
 
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)
 
     def annotated(self, task: Task) -> AnnotatedTask | None:
-        return on_server(self._known[task.id][0], self._appender.source.config, self._remote.client)
+        snapshot = self._last_snapshot()
+        return annotated_on_server(snapshot.families[task.id], snapshot.appender.context.config, self._remote.client)
 
     def append_masks(self, task: Task, settings: Settings) -> int:
-        source = replace(self._appender.source, settings=settings)
-        return replace(self._appender, source=source).append(self._known[task.id][0])
+        snapshot = self._last_snapshot()
+        context = replace(snapshot.appender.context, settings=settings)  # which looks its models up anew
+        return replace(snapshot.appender, context=context).append(snapshot.families[task.id])
 
     def follow_classes(self) -> int:
         return classes.follow(self._remote)
 
     def people(self) -> dict[str, str]:
         accounts = self._remote.client.call("GET", f"{self._remote.path}/annotators/")
-        return {str(a["id"]): f"{a['first_name']} {a['last_name']}".strip() or a["email"] for a in accounts}
+        return {
+            str(account["id"]): f"{account['first_name']} {account['last_name']}".strip() or account["email"]
+            for account in accounts
+        }
 
     def link(self, task: str) -> str:
         return f"{self._remote.client.url}/projects/{self._remote.id}/data?task={task}"
@@ -99,10 +113,11 @@ class LabelStudioProject:
         return []  # the project's own tasks are put in order
 
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
-        return QueueWriter(self._remote, self._source(self._connected(), settings), assignments, track).apply()
+        context = self._context(self._read_connected(), settings)
+        return QueueWriter(self._remote, context, assignments, track).apply()
 
     def require_ours(self) -> None:
-        version = self._connected()["model_version"]
+        version = self._read_connected()["model_version"]
         if versions.queue_number(version) and not self._remote.wrote(version):
             raise SufficeError(
                 f"This project's queue was not written from {self._remote.store.path}, so another scheduler may have "
@@ -113,13 +128,14 @@ class LabelStudioProject:
         return ProjectChecks(self._remote, settings, self._workspace).by_name()
 
     def tidy(self) -> int:
-        remote = self._remote
-        stored = {each["model_version"] for task in remote.tasks() for each in versions.predictions(task)}
-        current = versions.queue_number(remote.read()["model_version"])
-        old = sorted(each for each in stored - {None} if 0 < versions.queue_number(each) < current)[:1]
-        for version in old:  # one a round, since each takes long and someone may come back
-            remote.client.call("DELETE", f"{remote.path}/model-versions", {"model_version": version})
-        return len(old)
+        """Delete one earlier queue's predictions. Only one, since that takes long and someone may come back."""
+        stored = versions.stored_in(self._remote.tasks())
+        current = versions.queue_number(self._remote.read()["model_version"])
+        earlier = [version for version in stored if 0 < versions.queue_number(version) < current]
+        if not earlier:
+            return 0
+        self._remote.delete_predictions(min(earlier))
+        return 1
 
     def archive(self) -> Archive:
         return ProjectArchive(self._remote)
@@ -128,32 +144,63 @@ class LabelStudioProject:
         remote = self._remote
         return LabelStudioImporter(self._workspace, remote.client, settings, remote.read()["label_config"], remote)
 
-    def _source(self, project: Json, settings: Settings) -> Preannotator:
-        return Preannotator.of(self._workspace, self._remote.client, self.key, project["label_config"], settings)
+    def _last_snapshot(self) -> _Snapshot:
+        """Return the tasks as `tasks` last found them, or read them now if it has not been called."""
+        return self._snapshot or self._read(self._remote.read(), self._remote.tasks())
+
+    def _read(self, project: Json, listed: Sequence[Json]) -> _Snapshot:
+        """Take a new snapshot of the server's tasks. Those that have not changed are not worked out again."""
+        context = self._context(project, self._workspace.settings_for(self.key))
+        appender = MaskAppender(context, self._connected_at())
+        conditions = (
+            project["label_config"],
+            project["skip_queue"],
+            context.settings,
+            context.team_version,
+            appender.connected_at,
+        )
+        families = {str(family.task["id"]): family for family in families_of(listed, context.config)}
+        earlier = self._snapshot if self._snapshot and self._snapshot.conditions == conditions else None
+        tasks = {}
+        for key, family in families.items():
+            if earlier and earlier.families.get(key) == family:
+                tasks[key] = earlier.tasks[key]
+            else:
+                tasks[key] = _task(family, project, appender)
+        self._snapshot = _Snapshot(appender, conditions, families, tasks)
+        return self._snapshot
+
+    def _context(self, project: Json, settings: Settings) -> ProjectContext:
+        return ProjectContext.load(self._workspace, self._remote.client, self.key, project["label_config"], settings)
 
     def _connected_at(self) -> str | None:
         """Return when the project was connected. Where the store did not note that, the backend's entry tells."""
         point = RestorePoint.load(self._remote.store, self.key)
         if point.connected_at or point == RestorePoint():
             return point.connected_at
-        return connect.connected_at(backends(self._remote)[0])
+        return connect.connected_at(our_backends(self._remote))
 
-    def _connected(self) -> Json:
-        remote, project = self._remote, self._remote.read()
+    def _is_connected(self, project: Json) -> bool:
         has_advice = LabelingConfig.parse(project["label_config"]).advice is not None
-        if not has_advice or all(backend["title"] != versions.TITLE for backend in remote.backends()):
-            raise SufficeError(f"Suffice is not in this project. Run `suffice connect label-studio:{remote.id}`.")
+        return has_advice and bool(our_backends(self._remote))
+
+    def _read_connected(self) -> Json:
+        """Read the project's settings from the server, and refuse a project that is not connected."""
+        project = self._remote.read()
+        if not self._is_connected(project):
+            raise SufficeError(f"Suffice is not in this project. {self._remote.connect_hint}")
         return project
 
 
 def _task(family: Family, project: Json, appender: MaskAppender) -> Task:
-    config = appender.source.config
+    """Return a task with its answers and follow-ups."""
+    config = appender.context.config
     follow_ups = tuple(
-        replace(link.follow_up, id=str(task["id"]), answers=answers(task, project, config, link.given))
+        replace(link.follow_up, id=str(task["id"]), answers=answers(task, project, config, link))
         for task, link in family.follow_ups
     )
     return replace(
-        appender.source.as_task(family.task),
+        preannotation.as_task(appender.context, family.task),
         answers=answers(family.task, project, config),
         follow_ups=follow_ups,
         revision=family.revision(config),

@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 
 
 class LabelStudio:
+    """The server that LABEL_STUDIO_URL names. The core's `Server` says what each method does."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._client = workspace, Client.from_environment(workspace.settings)
+        self._workspace = workspace
+        self._client = Client.from_environment(workspace.settings)
         self.is_configured = bool(self._client.url)
 
     def check_token(self) -> str:
@@ -31,7 +34,7 @@ class LabelStudio:
 
     def connected(self) -> list[str]:
         keys = [key for key in self._workspace.store.projects() if key.startswith(project_key(""))]
-        return [project_number(key) for key in keys if self._has(key)]
+        return [project_number(key) for key in keys if self._is_on_server(key)]
 
     def project(self, identifier: str) -> Project:
         if not identifier.isdecimal():
@@ -52,8 +55,8 @@ class LabelStudio:
 
         return create_blueprint(self._workspace, self._client)
 
-    def _has(self, key: str) -> bool:
-        """The store may also know deleted projects, and those of other servers."""
+    def _is_on_server(self, key: str) -> bool:
+        """Tell whether the server has that project. The store may also know deleted ones, and other servers'."""
         try:
             return key_of(self._client.call("GET", f"/api/projects/{project_number(key)}/")) == key
         except Refused as error:

@@ -34,7 +34,7 @@ class Desk:
             return max(annotations, key=lambda each: each["id"])["result"]
 
         opened = task["predictions"][0]
-        tool = link.doubts[0].tool if (link := Link.of(task)) else advice.standing(opened)["meta"]["tool"]
+        tool = link.doubts[0].tool if (link := Link.of(task)) else advice.shown_by(opened)["meta"]["tool"]
         return Turn(photo(task), tool, len(masks_in(opened["result"])), answer, saved)
 
 

@@ -55,7 +55,7 @@ class Shift:
         else:
             assert not masks_in(shown) and not task["annotations"]
             earlier = sum(each["id"] == task["id"] for each in self.served)
-            tools, results = self.work(task, advice.standing({"result": shown})["meta"]["tool"], earlier)
+            tools, results = self.work(task, advice.shown_by({"result": shown})["meta"]["tool"], earlier)
         seconds = self.overhead + sum(map(PRICES.get, tools))
         person.submit(task["id"], results, seconds)
         self.served.append(task)

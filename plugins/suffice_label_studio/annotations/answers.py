@@ -1,45 +1,42 @@
 """A task's annotations as the core's answers, and as the server counts them."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from suffice.domain.tasks import Answer
 from suffice.errors import SufficeError
-from suffice.tools import Tool
+from suffice.tools import POLYGON, TOOLS, Tool
 from suffice_label_studio import Json
+from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.results.advice import advised_tool
 from suffice_label_studio.results.prompts import objects_drawn
 
 log = logging.getLogger(__name__)
 
 
-def answers(task: Json, project: Json, config: LabelingConfig, given: Collection[str] = ()) -> tuple[Answer, ...]:
-    """Oldest first. The regions `given` were filled in, and so took no tool."""
-    found = []
-    for each in sorted(task["annotations"], key=lambda each: each["id"]):
-        drawn, skipped = _objects(each, config, given), not _counts(each, project)
-        tools, confidences = tuple(tool for tool, _ in drawn), tuple(confidence for _, confidence in drawn)
-        is_postponed = skipped and project["skip_queue"] == "REQUEUE_FOR_ME"
-        seconds = each.get("lead_time")
-        found.append(Answer(author(each), tools, seconds, skipped, confidences, str(each["id"]), is_postponed))
-    return tuple(found)
+def answers(task: Json, project: Json, config: LabelingConfig, link: Link | None = None) -> tuple[Answer, ...]:
+    """Return a task's answers and skips, oldest first. With a follow-up's `link`, what it opened with took no tool."""
+    annotations = sorted(task["annotations"], key=lambda annotation: annotation["id"])
+    return tuple(_answer(annotation, project, config, link) for annotation in annotations)
 
 
 def submitted(task: Json) -> list[Json]:
     """Return the task's annotations without skips, oldest first. The server lists them in no order."""
-    found = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
-    is_numbered = all(isinstance(each.get("id"), int) for each in found)
-    return sorted(found, key=lambda each: each.get("import_id") or each["id"]) if is_numbered else found
+    annotations = [annotation for annotation in task.get("annotations") or [] if not annotation.get("was_cancelled")]
+    if all(isinstance(annotation.get("id"), int) for annotation in annotations):
+        annotations.sort(key=lambda annotation: annotation.get("import_id") or annotation["id"])
+    return annotations
 
 
 def finishers(task: Json, project: Json) -> int:
-    """How many people count towards the task's overlap."""
-    return len({author(each) for each in task["annotations"] if _counts(each, project)})
+    """Count the people who count towards the task's overlap."""
+    return len({author(annotation) for annotation in task["annotations"] if _counts(annotation, project)})
 
 
 def places_taken(task: Json, project: Json) -> int:
     """Count the annotations as the server's lock does: also one person's second, and no ground truth."""
-    return sum(_counts(each, project) and not each["ground_truth"] for each in task["annotations"])
+    return sum(_counts(annotation, project) and not annotation["ground_truth"] for annotation in task["annotations"])
 
 
 def postponed(task: Json, project: Json) -> int:
@@ -49,21 +46,47 @@ def postponed(task: Json, project: Json) -> int:
     return len(set(map(author, task["annotations"])) - set(map(author, submitted(task))))
 
 
+def author(annotation: Json) -> str:
+    """Return the id of the person who made an annotation, or an empty text if a file names nobody."""
+    person = annotation.get("completed_by") or ""
+    return str(person["id"] if isinstance(person, dict) else person)
+
+
 def _counts(annotation: Json, project: Json) -> bool:
     return not annotation["was_cancelled"] or project["skip_queue"] == "IGNORE_SKIPPED"
 
 
-def author(annotation: Json) -> str:
-    """Return the id of the person who made an annotation, or an empty text if a file names nobody."""
-    author = annotation.get("completed_by") or ""
-    return str(author["id"] if isinstance(author, dict) else author)
+def _answer(annotation: Json, project: Json, config: LabelingConfig, link: Link | None) -> Answer:
+    objects = _objects(annotation, config, link)
+    is_skipped = not _counts(annotation, project)
+    return Answer(
+        annotator=author(annotation),
+        tools=tuple(tool for tool, _ in objects),
+        seconds=annotation.get("lead_time"),
+        skipped=is_skipped,
+        confidences=tuple(confidence for _, confidence in objects),
+        id=str(annotation["id"]),
+        is_postponed=is_skipped and project["skip_queue"] == "REQUEUE_FOR_ME",
+    )
 
 
-def _objects(annotation: Json, config: LabelingConfig, given: Collection[str]) -> list[tuple[Tool, float | None]]:
+def _objects(annotation: Json, config: LabelingConfig, link: Link | None) -> list[tuple[Tool, float | None]]:
+    """Return the tool and the confidence of each object that was drawn in the annotation."""
     if annotation["was_cancelled"]:  # a skip keeps whatever was filled in for it
         return []
+    given = link.given if link else {}
     try:
-        return objects_drawn([each for each in annotation["result"] or [] if each.get("id") not in given], config)
+        drawn = [result for result in annotation["result"] or [] if result.get("id") not in given]
+        advised = [doubt.tool for doubt in link.doubts] if link else [advised_tool(annotation)]
+        return [(_as_advised(tool, advised), confidence) for tool, confidence in objects_drawn(drawn, config)]
     except (SufficeError, KeyError, TypeError, ValueError) as error:
         log.warning("Annotation %s cannot be read (%r), so it counts as one polygon.", annotation["id"], error)
-        return [("polygon", None)]
+        return [(POLYGON.name, None)]
+
+
+def _as_advised(drawn: Tool, advised: Sequence[Tool | None]) -> Tool:
+    """Return the advised tool that leaves the shape which was drawn. The editor cannot tell such tools apart."""
+    for tool in advised:
+        if tool is not None and TOOLS[tool].shape == TOOLS[drawn].shape:
+            return tool
+    return drawn

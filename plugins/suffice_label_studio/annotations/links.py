@@ -1,11 +1,13 @@
 """A follow-up's link to its task. Label Studio serves nobody a task twice, so a mask goes back in a new one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from suffice.domain.final_answers import ObjectState
 from suffice.domain.tasks import Doubt, FollowUp
 from suffice.errors import DamagedRecord
 from suffice.schemas import Schema, stored
+from suffice.tools import POLYGON, TOOLS
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import PREFIX
 
@@ -15,6 +17,8 @@ KEY = f"{PREFIX}follow_up"  # in the task's `meta`
 @stored("task", "annotation", "doubts", "given", "author")
 @dataclass(frozen=True)
 class Link:
+    """What a follow-up task keeps in its `meta`: which annotation it corrects, and what it opened with."""
+
     task: int
     annotation: str
     doubts: tuple[Doubt, ...]
@@ -25,8 +29,10 @@ class Link:
     def of(cls, task: Json) -> "Link | None":
         """Return a task's link, or None if it is no follow-up."""
         meta = task.get("meta")
+        if not (isinstance(meta, dict) and KEY in meta):
+            return None
         try:
-            return SCHEMA.load(meta[KEY]) if isinstance(meta, dict) and KEY in meta else None
+            return SCHEMA.load(_with_installed_tools(meta[KEY]))
         except DamagedRecord:
             return None
 
@@ -39,11 +45,25 @@ class Link:
 
     @property
     def doubtful(self) -> set[str]:
-        return {each.region for each in self.doubts}
+        """Return the ids of the masks that are to be drawn again."""
+        return {doubt.region for doubt in self.doubts}
+
+
+def _with_installed_tools(link: Any) -> Any:
+    """Read a tool that has been uninstalled as a polygon, so that its follow-up is not taken for a task of its own."""
+
+    def mended(doubt: Json) -> Json:
+        gone = [name for name in ("drawn_with", "tool") if doubt[name] not in TOOLS.names]
+        return doubt | dict.fromkeys(gone, POLYGON.name)
+
+    try:
+        return link | {"doubts": list(map(mended, link["doubts"]))}
+    except (KeyError, TypeError):
+        return link  # the schema says what is wrong with it
 
 
 def _with_unknown_states(link: Json) -> Json:
-    """Version 1 listed only the ids of the given regions."""
+    """Upgrade a link of version 1, which listed only the ids of the given regions."""
     return link | {"given": dict.fromkeys(link["given"])}
 
 

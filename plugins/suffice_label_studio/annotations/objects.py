@@ -27,7 +27,7 @@ class Outline:
 
     @cached_property
     def state(self) -> ObjectState:
-        """A polygon that Suffice has turned into a mask keeps the state that it had."""
+        """Return its checksum and class. A polygon that Suffice has turned into a mask keeps the state that it had."""
         meta = self.result.get("meta") or {}
         is_intact_polygon = "polygon" in meta and meta.get("fingerprint") == self._fingerprint
         checksum = formats.fingerprint_of_points(meta["polygon"]) if is_intact_polygon else self._fingerprint
@@ -35,8 +35,8 @@ class Outline:
 
     @cached_property
     def places(self) -> list[Box]:
-        prompted = [made.drawn.bounds for made in origins_in([{"result": [self.result]}], accepted=True)]
-        return list(filter(None, [formats.extent(self.result), *prompted]))
+        prompted = [origin.prompt.bounds_in_percent for origin in origins_in([self.result], is_accepted=True)]
+        return list(filter(None, [formats.extent_in_percent(self.result), *prompted]))
 
     @property
     def is_hand_made(self) -> bool:
@@ -54,20 +54,20 @@ class Outline:
 class BarePrompt:
     """A box or rough contour without a mask. It is the core's `SavedObject`."""
 
-    drawn: PercentPrompt
+    prompt: PercentPrompt
     is_hand_made = True
 
     @property
     def key(self) -> str:
-        return self.drawn.id
+        return self.prompt.id
 
     @property
     def state(self) -> ObjectState:
-        return ObjectState(str(formats.fingerprint_of_points(self.drawn.points)), next(iter(self.drawn.labels), None))
+        return ObjectState(str(formats.fingerprint_of_points(self.prompt.points)), next(iter(self.prompt.labels), None))
 
     @property
     def places(self) -> list[Box]:
-        return [self.drawn.bounds]
+        return [self.prompt.bounds_in_percent]
 
 
 SavedObject = Outline | BarePrompt
@@ -75,13 +75,17 @@ SavedObject = Outline | BarePrompt
 
 def saved_objects(results: Sequence[Json], config: LabelingConfig, doubtful: Collection[str] = ()) -> list[SavedObject]:
     """Return the objects on the config's image. In a follow-up, a `doubtful` mask answers no new prompt."""
-    results = [result for result in results if result.get("to_name") == config.image.get("name")]
-    # A second tag repeats a region under its id.
-    outlines = {(each.get("id"), formats.geometry(each)): each for each in reversed(prompts.outlines(results, config))}
-    found: list[SavedObject] = []
-    for result in reversed(outlines.values()):
-        label = next(map(config.present_name, prompts.labels(result, results)), None)
-        parts = [each for each in results if each is result or ("id" in each and each["id"] == result.get("id"))]
-        found.append(Outline(result, label, parts))
+    results = prompts.on_image(results, config)
+    # A second tag repeats a region under its id. The first result stands for them all.
+    distinct: dict[object, Json] = {}
+    for result in reversed(prompts.outlines(results, config)):
+        distinct[result.get("id"), formats.geometry(result)] = result
+    outlines = [_outline(result, results, config) for result in reversed(distinct.values())]
     bare = prompts.bare_prompts(results, config, doubtful)
-    return [*found, *(BarePrompt(drawn) for drawn in bare if config.can_mask(drawn.labels))]
+    return [*outlines, *(BarePrompt(prompt) for prompt in bare if config.can_mask(prompt.labels))]
+
+
+def _outline(result: Json, results: Sequence[Json], config: LabelingConfig) -> Outline:
+    label = next(map(config.present_name, prompts.labels(result, results)), None)
+    parts = [other for other in results if other is result or ("id" in other and other["id"] == result.get("id"))]
+    return Outline(result, label, parts)

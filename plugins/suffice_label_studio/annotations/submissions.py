@@ -22,18 +22,23 @@ READ = (*prompts.OUTLINES, *prompts.BOXES, *prompts.POINTS, "labels")
 GEOMETRY = {"x", "points", "vertices", "rle", "imageDataURL"}  # what the value of any region has one of
 
 
-def size(annotations: Sequence[Json]) -> tuple[int, int] | None:
-    sizes = ((r.get("original_height"), r.get("original_width")) for a in annotations for r in a.get("result") or [])
-    return next(((round(height), round(width)) for height, width in sizes if height and width), None)
+def image_size(annotations: Sequence[Json]) -> tuple[int, int] | None:
+    """Return the image's height and width, if any result has them."""
+    for result in _results_of(annotations):
+        height, width = result.get("original_height"), result.get("original_width")
+        if height and width:
+            return round(height), round(width)
+    return None
 
 
 def submissions(family: Family, config: LabelingConfig, height: int, width: int) -> list[Submission]:
+    """Return each person's final answer to a task, with masks of that size."""
     require_pixels(height, width)
     try:
         answers = final_answers(family.answers(config), family.corrections(config))
-        return [_submission(each, _annotations_of(each, family), config, height, width) for each in answers]
+        return [_submission(answer, _annotations_of(answer, family), config, height, width) for answer in answers]
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
-        numbers = " or ".join(str(each.get("id")) for each in family.annotations)
+        numbers = " or ".join(str(annotation.get("id")) for annotation in family.annotations)
         raise ImageError(f"has an annotation, {numbers}, that cannot be read ({error!r})") from error
 
 
@@ -51,30 +56,44 @@ def _annotations_of(answer: SavedAnswer[SavedObject], family: Family) -> list[Js
 def _submission(
     answer: SavedAnswer[SavedObject], annotations: Sequence[Json], config: LabelingConfig, height: int, width: int
 ) -> Submission:
-    results = [
-        r for each in annotations for r in each.get("result") or [] if r.get("to_name") == config.image.get("name")
-    ]
-    if unread := {
-        str(r.get("type")) for r in results if r.get("type") not in READ and GEOMETRY & {*r.get("value", ())}
-    }:
-        log.warning("Annotation %s: regions of type %s are not read.", answer.id, ", ".join(unread))
-    regions = [_region(each, answer.id, height, width) for each in answer.objects if isinstance(each, Outline)]
-    sketches = [each.drawn for each in answer.objects if isinstance(each, BarePrompt)]
-    # Opening an accepted pre-label and updating it takes time, and makes it that person's answer.
-    is_accepted = all(each.get("lead_time") == 0 for each in annotations) and all(
-        ACCEPTED in prompts.notes(result) for result in results
+    results = prompts.on_image(list(_results_of(annotations)), config)
+    _warn_of_unread_regions(answer.id, results)
+    regions = [_region(saved, answer.id, height, width) for saved in answer.objects if isinstance(saved, Outline)]
+    return Submission(
+        regions=[region for region in regions if region.patch.area],
+        sketches=[saved.prompt for saved in answer.objects if isinstance(saved, BarePrompt)],
+        is_ground_truth=answer.is_ground_truth,
+        is_human=not _is_unchecked_prelabel(annotations, results),
+        annotator=answer.author,
+        warnings=[*answer.warnings, *_unaccepted(answer, results, config)],
     )
-    is_human = not (is_accepted or all("model_version" in each for each in annotations))
-    warnings = [*answer.warnings, *_unaccepted(answer, results, config)]
-    kept = [each for each in regions if each.patch.area]
-    return Submission(kept, sketches, answer.is_ground_truth, is_human, answer.author, warnings)
+
+
+def _results_of(annotations: Sequence[Json]) -> Iterator[Json]:
+    for annotation in annotations:
+        yield from annotation.get("result") or []
+
+
+def _warn_of_unread_regions(answer: str, results: Sequence[Json]) -> None:
+    regions = (result for result in results if not GEOMETRY.isdisjoint(result.get("value") or ()))
+    if unread := {str(region.get("type")) for region in regions if region.get("type") not in READ}:
+        log.warning("Annotation %s: regions of type %s are not read.", answer, ", ".join(unread))
+
+
+def _is_unchecked_prelabel(annotations: Sequence[Json], results: Sequence[Json]) -> bool:
+    """Tell whether an answer is a prediction that stands in for one, or a pre-label that was accepted unseen."""
+    if all("model_version" in annotation for annotation in annotations):
+        return True
+    # Opening an accepted pre-label and updating it takes time, and makes it that person's answer.
+    took_no_time = all(annotation.get("lead_time") == 0 for annotation in annotations)
+    return took_no_time and all(ACCEPTED in prompts.notes(result) for result in results)
 
 
 def _unaccepted(answer: SavedAnswer[SavedObject], results: Sequence[Json], config: LabelingConfig) -> Iterator[str]:
     """Yield a warning for what was submitted without the tick. The editor then saves neither a class nor a mask."""
     is_classless = (
-        has_guessed_class(each.result) if isinstance(each, Outline) else not each.drawn.labels
-        for each in answer.objects
+        has_guessed_class(saved.result) if isinstance(saved, Outline) else not saved.prompt.labels
+        for saved in answer.objects
     )
     if len(config.mask_labels) > 1 and any(is_classless):
         yield f"Answer {answer.id} has a box or ring without a class, so the class of its mask is a guess."
@@ -85,7 +104,8 @@ def _unaccepted(answer: SavedAnswer[SavedObject], results: Sequence[Json], confi
 
 def _region(outline: Outline, answer: str, height: int, width: int) -> Region:
     result = outline.result
-    mask, confidence = formats.decode(result, height, width), prompts.confidence(result)
+    mask = formats.decode(result, height, width)
+    confidence = prompts.confidence(result)
     if confidence is not None and result["meta"].get("fingerprint") != formats.fingerprint(result["value"], mask):
         confidence = None  # a hand has changed it
     patch = Patch.of(mask if mask.shape == (height, width) else scale_mask(mask, height, width))

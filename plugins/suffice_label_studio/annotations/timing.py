@@ -18,6 +18,8 @@ AT_ONCE = 0.1  # seconds between the two times that an import gives an annotatio
 @stored("saved_at", "digest")
 @dataclass(frozen=True)
 class Stamp:
+    """What an appended mask records, so that appending it does not count as a person's edit."""
+
     saved_at: float  # when a person had last saved the annotation
     digest: str  # of it with the appended masks. Once that differs, a person has saved it again
 
@@ -26,7 +28,7 @@ SCHEMA = Schema(Stamp, "An appended mask's stamp")
 
 
 def saved_at(annotation: Json) -> float:
-    """Return the time in seconds since 1970, or 0 if it is unknown, as it is after an import."""
+    """Return when a person last saved it, in seconds since 1970; or 0 if that is unknown, as after an import."""
     results = annotation.get("result") or []
     for content in filter(None, ((result.get("meta") or {}).get(KEY) for result in results)):
         with suppress(DamagedRecord):
@@ -43,14 +45,14 @@ def stamp_for(annotation: Json, results: Sequence[Json]) -> Json:
 
 
 def seconds(moment: str | None) -> float:
-    """Return 0 for a time that is missing, or that a script has rewritten in a form of its own."""
+    """Convert a time to seconds since 1970. One that is missing, or in a script's own form, gives 0."""
     with suppress(TypeError, ValueError):
         return datetime.fromisoformat(moment or "").timestamp()
     return 0
 
 
 def _digest(annotation: Json, results: Sequence[Json]) -> str:
-    """The editor adds to `lead_time` with every save, even one that changes nothing else."""
+    """Hash what a save changes. The editor adds to `lead_time` with every save, even one that changes nothing else."""
     saved = annotation.get("lead_time"), [(result.get("id"), result.get("value")) for result in results]
     content = json.dumps(saved, sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:12]

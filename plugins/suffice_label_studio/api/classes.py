@@ -16,19 +16,21 @@ log = logging.getLogger(__name__)
 @stored("names", "renamed")
 @dataclass(frozen=True)
 class ClassHistory:
-    """It outlasts `disconnect`, since exports need it."""
+    """The names that a project's classes have had. It outlasts `disconnect`, since exports need it."""
 
     names: list[str] = field(default_factory=list)  # as they were last seen
     renamed: dict[str, str] = field(default_factory=dict)  # the present name, by an earlier one
 
     def updated(self, config: LabelingConfig) -> "ClassHistory":
         """Return the history up to that config. A new name in the place of one that is gone renames it."""
-        before, now, renamed = self.names or config.copied_classes, config.drawn_classes, self.renamed
+        before = self.names or config.copied_classes
+        now = config.drawn_classes
+        renamed = self.renamed
         for change, start, end, new_start, new_end in SequenceMatcher(None, before, now, autojunk=False).get_opcodes():
             if change == "replace" and end - start == new_end - new_start:
                 pairs = zip(before[start:end], now[new_start:new_end], strict=True)
-                found = {old: new for old, new in pairs if old not in config.team_classes and new not in before}
-                renamed = {old: found.get(new, new) for old, new in renamed.items()} | found
+                latest = {old: new for old, new in pairs if old not in config.team_classes and new not in before}
+                renamed = {old: latest.get(new, new) for old, new in renamed.items()} | latest
         return ClassHistory(now, {old: new for old, new in renamed.items() if old not in config.team_classes})
 
 

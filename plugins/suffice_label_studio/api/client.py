@@ -17,7 +17,8 @@ from suffice.net.addresses import PORTS, Host, has_login
 from suffice.settings import Settings
 from suffice_label_studio import Json
 
-READING, WRITING = (5, 120), (5, 600)  # seconds to connect and to wait. Deleting a large version takes minutes
+READING = 5, 120  # seconds to connect, and to wait for the answer
+WRITING = 5, 600  # deleting a large version takes minutes
 PAGE_SIZE = 1000
 # The server applies this one list to a task's fields and to those of its annotations.
 TASK_FIELDS = (
@@ -34,34 +35,56 @@ class Refused(SufficeError):
         self.status = status
 
 
+class NotJson(Refused):
+    """The answer is not the API's, so the address is probably not the server's."""
+
+
+def selecting(tasks: Sequence[int]) -> Json:
+    """Return the Data Manager's query for the tasks that have those ids."""
+    return {"selectedItems": {"all": False, "included": list(tasks)}}
+
+
+def where(field: str, operator: str, field_type: str, value: object) -> Json:
+    """Return the Data Manager's query for the tasks that pass one filter."""
+    condition = {"filter": f"filter:tasks:{field}", "operator": operator, "type": field_type, "value": value}
+    return {"filters": {"conjunction": "and", "items": [condition]}}
+
+
 class Client:
+    """Calls one Label Studio's API with one account's token. Threads may share it."""
+
     def __init__(self, url: str, token: str, image_hosts: Sequence[Host] = ()) -> None:
-        self.url, self._token, self.image_hosts = url.strip().rstrip("/"), token.strip(), image_hosts
-        self._access: str | None = None
+        self.url = url.strip().rstrip("/")
+        self.image_hosts = image_hosts
+        self._token = token.strip()
+        self._access: str | None = None  # the short-lived token that a personal access token buys
         self._local = threading.local()
 
     @classmethod
     def from_environment(cls, settings: Settings) -> "Client":
-        url, token = os.environ.get("LABEL_STUDIO_URL", ""), os.environ.get("LABEL_STUDIO_API_KEY", "")
+        url = os.environ.get("LABEL_STUDIO_URL", "")
+        token = os.environ.get("LABEL_STUDIO_API_KEY", "")
         return cls(url, token, settings.trusted_hosts)
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        """One API call; returns its JSON."""
+        """Make one API call, and return its JSON."""
         response = self.send(method, self.url + path, json=body, params=query)
         return None if response.status_code == 204 else self._json(response, f"{method} {path}")
 
     def tasks(self, project: int) -> list[Json]:
-        """Every task, with its annotations and predictions. Reading one by its id would call the backend."""
+        """Return every task, with its annotations and predictions. Reading one by its id would call the backend."""
         return sorted(self.each_task(project, TASK_FIELDS), key=lambda task: task["id"])
 
     def each_task(
         self, project: int | str, fields: str, page_size: int | None = None, among: Json | None = None
     ) -> Iterator[Json]:
-        """`among` holds the Data Manager's filters or selection."""
+        """Yield those fields of a project's tasks, page by page. `among` is a query from `selecting` or `where`."""
         query = {"project": project, "fields": "all", "include": fields, "resolve_uri": "false"}
-        query |= {"query": json.dumps(among)} if among else {}
+        if among:
+            query["query"] = json.dumps(among)
         seen: set[int] = set()
-        page, total = 0, 1
+        page = 0
+        total = 1  # until the first page tells
         while len(seen) < total:  # the server may shorten pages
             page += 1
             try:
@@ -75,20 +98,23 @@ class Client:
             seen.update(task["id"] for task in reply["tasks"])
 
     def owns(self, url: str) -> bool:
+        """Tell whether an address lies under the server's."""
         return self.route(url) is not None
 
     def route(self, url: str) -> str | None:
-        """The path of `url` under the configured address, read as the server would; None if it lies elsewhere."""
+        """Return the path of `url` under the server's address, read as the server would, or None if it is elsewhere."""
         try:
-            ours, theirs = (urlsplit(requests.Request("GET", u).prepare().url or "") for u in (self.url, url))
+            ours, theirs = (
+                urlsplit(requests.Request("GET", address).prepare().url or "") for address in (self.url, url)
+            )
         except (requests.RequestException, ValueError):
             return None
-        path, prefix = (re.sub("/+", "/", f"/{unquote(each.path)}/") for each in (theirs, ours))
+        path, prefix = (re.sub("/+", "/", f"/{unquote(parts.path)}/") for parts in (theirs, ours))
         is_under = ours[:2] == theirs[:2] and path.startswith(prefix) and "/../" not in path
         return f"/{path.removeprefix(prefix)}" if is_under else None
 
     def send(self, method: str, url: str, **options: Any) -> requests.Response:
-        """An authorised request to this server. Redirects are the caller's to follow."""
+        """Send an authorised request to this server. Redirects are the caller's to follow."""
         if not (self.owns(self.url) and self.url.lower().startswith(("http://", "https://"))) or has_login(self.url):
             raise SufficeError(
                 "Set LABEL_STUDIO_URL to the server's address without a login, such as http://localhost:8080."
@@ -129,6 +155,7 @@ class Client:
             ) from error
 
     def _json(self, response: requests.Response, subject: str) -> Any:
+        """Return a response's content, or raise `Refused` with what to do about it."""
         status = response.status_code
         try:
             content = response.json()
@@ -141,7 +168,7 @@ class Client:
                 status,
             )
         if content is None and status < 500 and status != 429:
-            raise Refused(
+            raise NotJson(
                 f"{self.url} answered {subject} with {status} and no JSON. Set LABEL_STUDIO_URL to the "
                 "server's exact address, with https if it redirects there.",
                 status,

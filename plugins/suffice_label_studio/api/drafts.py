@@ -8,30 +8,34 @@ from dataclasses import dataclass
 from suffice.errors import SufficeError
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import submitted
-from suffice_label_studio.api.client import Client
+from suffice_label_studio.api.client import Client, selecting, where
 
 log = logging.getLogger(__name__)
 
 AUTOSAVE = 7  # seconds within which the editor saves a change. It waits 5
 POLL = 0.25  # seconds
-HAS_DRAFT = {"filter": "filter:tasks:draft_exists", "operator": "equal", "type": "Boolean", "value": True}
 
 
 def of_task(client: Client, task: int) -> list[Json]:
-    """Return everyone's drafts."""
-    found: list[Json] = client.call("GET", f"/api/tasks/{task}/drafts")
-    return found
+    """Return everyone's drafts of a task."""
+    drafts: list[Json] = client.call("GET", f"/api/tasks/{task}/drafts")
+    return drafts
 
 
 def people_at_work(client: Client, project: int, tasks: Sequence[Json]) -> dict[int, int]:
     """Count, by task, the people who have a draft of a new answer."""
-    among = {"filters": {"conjunction": "and", "items": [HAS_DRAFT]}}
-    drafted, counts = {task["id"] for task in client.each_task(project, "id", among=among)}, {}
-    for task in (task for task in tasks if task["id"] in drafted):
+    has_draft = where("draft_exists", "equal", "Boolean", True)
+    drafted = {task["id"] for task in client.each_task(project, "id", among=has_draft)}
+    counts = {}
+    for task in tasks:
+        if task["id"] not in drafted:
+            continue
         if not submitted(task) and task["overlap"] <= 1:  # which spares a request for most
             counts[task["id"]] = 1
         elif not task["is_labeled"]:
-            counts[task["id"]] = len({each["user"] for each in of_task(client, task["id"]) if not each["annotation"]})
+            counts[task["id"]] = len(
+                {draft["user"] for draft in of_task(client, task["id"]) if not draft["annotation"]}
+            )
     return counts
 
 
@@ -51,9 +55,8 @@ class Caller:
         if not self.client.url:
             return True
         own = {draft.get("id") for draft in self.task.get("drafts") or []}
-        among = {"selectedItems": {"all": False, "included": [self.task["id"]]}}
         try:
-            (task,) = self.client.each_task(self.project, "id,overlap", among=among)
+            (task,) = self.client.each_task(self.project, "id,overlap", among=selecting([self.task["id"]]))
             drafts = of_task(self.client, self.task["id"])
         except (SufficeError, ValueError) as error:
             log.warning("Task %s may be held by two people. %s", self.task["id"], error)
@@ -65,8 +68,8 @@ class Caller:
         deadline = time.monotonic() + AUTOSAVE
         while self.client.url and time.monotonic() < deadline:
             try:
-                if found := next(filter(self._holds_click, of_task(self.client, self.task["id"])), None):
-                    return found
+                if draft := next(filter(self._holds_click, of_task(self.client, self.task["id"])), None):
+                    return draft
             except SufficeError:  # `is_alone` has reported it
                 break
             time.sleep(POLL)

@@ -25,9 +25,9 @@ HINTS = {
 
 
 def image_name(task: int, address: str, copied: object = "") -> str:
-    """Such as `cat.jpg (task 7)`. A login and a query are left out, since they may be secret.
+    """Return what messages call a task's image, such as `cat.jpg (task 7)`.
 
-    `copied` names the file that a data: URL holds.
+    A login and a query are left out, since they may be secret. `copied` names the file that a data: URL holds.
     """
     path = re.split(r"[?&#]", without_login(address).replace("/?d=", "/"))[0]
     file = copied if address.startswith("data:") else PurePosixPath(unquote(path)).name
@@ -35,25 +35,36 @@ def image_name(task: int, address: str, copied: object = "") -> str:
 
 
 def file_names(task: object, address: str, copied: object) -> tuple[str, ...]:
-    """What the image may be called on the team's own disk, the plainest first."""
-    local = re.search(r"/data/local-files/?\?d=([^&#]+)", address)
-    plain = "" if address.startswith("data:") else re.split(r"[?#]", without_login(address))[0]
-    path = unquote(local[1]) if local else plain
-    if not local and is_url(address):
-        path = PurePosixPath(path if is_in_storage(address) else unquote(path)).name
-    # The server puts eight hexadecimal digits before an upload's name.
-    names = [re.sub(r"^[0-9a-f]{8}-", "", path)] * ("/data/upload/" in address) + [path]
-    is_file = isinstance(copied, str) and PurePosixPath(copied).suffix.lower() in SUFFIXES
-    return tuple(filter(None, [str(copied) * is_file, *names])) or (f"task-{task}",)
+    """Return what the image may be called on the team's own disk, the plainest first."""
+    path = _file_path(address)
+    names = []
+    if isinstance(copied, str) and PurePosixPath(copied).suffix.lower() in SUFFIXES:
+        names.append(copied)
+    if "/data/upload/" in address:  # the server puts eight hexadecimal digits before an upload's name
+        names.append(re.sub(r"^[0-9a-f]{8}-", "", path))
+    names.append(path)
+    return tuple(filter(None, names)) or (f"task-{task}",)
+
+
+def _file_path(address: str) -> str:
+    """Return the path of a local file, the last part of a URL, or nothing for a data: URL."""
+    if local := re.search(r"/data/local-files/?\?d=([^&#]+)", address):
+        return unquote(local[1])
+    if address.startswith("data:"):
+        return ""
+    path = re.split(r"[?#]", without_login(address))[0]
+    if not is_url(address):
+        return path
+    return PurePosixPath(path if is_in_storage(address) else unquote(path)).name
 
 
 def is_in_storage(address: str) -> bool:
-    """Such as s3://, gs:// or azure-blob://, whose credentials the server holds."""
+    """Tell whether an address is in a storage whose credentials the server holds, such as s3:// or gs://."""
     return bool(re.match(r"(?i)(?!https?:)[\w+.-]+://", address))
 
 
 def read_image(client: Client, owner: str, address: str) -> bytes:
-    """`owner` is `tasks/ID`, or `projects/ID` for a task that is yet to be imported."""
+    """Fetch an image's bytes. `owner` is `tasks/ID`, or `projects/ID` for a task that is yet to be imported."""
     if not address:
         raise ImageError("has no image in the field that the labeling config names")
     if address.startswith("data:"):
@@ -80,7 +91,7 @@ def read_image(client: Client, owner: str, address: str) -> bytes:
 
 
 def _from_server(client: Client, url: str) -> bytes:
-    """Only a route that serves files may send us to a private host, which is then its storage."""
+    """Fetch a file from Label Studio. Only a route that serves files may redirect to a private host, its storage."""
     for _ in range(MOST_REDIRECTS):
         route = client.route(url) or ""
         if route.startswith("/api/"):  # reading a task would call the backend, which would read the task
@@ -112,4 +123,8 @@ def _content(client: Client, response: requests.Response) -> bytes:
 
 
 def _trusted(client: Client) -> list[Host]:
-    return [*client.image_hosts, *([Host.of(client.url)] if client.owns(client.url) else [])]
+    """Return the hosts from which an image is fetched even if they are private."""
+    hosts = list(client.image_hosts)
+    if client.owns(client.url):  # which it does unless its address is missing or malformed
+        hosts.append(Host.of(client.url))
+    return hosts

@@ -6,37 +6,50 @@ from datetime import datetime
 from suffice.errors import SufficeError
 from suffice.store import Store
 from suffice_label_studio import Json
-from suffice_label_studio.api.client import Client, Refused
+from suffice_label_studio.api.client import Client, NotJson, Refused
 from suffice_label_studio.api.mirror import TaskMirror
 from suffice_label_studio.api.restore import RestorePoint
 
 
 def project_key(stamp: str) -> str:
-    """The store's key, from the `<id>.<creation time>` by which the server names a project to a backend."""
+    """Return the store's key for the `<id>.<creation time>` by which the server names a project to a backend."""
     return f"label-studio:{stamp}"
 
 
 def project_number(key: str) -> str:
+    """Return the project's number on the server, from its key in the store."""
     return key.partition(":")[2].partition(".")[0]
 
 
 def key_of(project: Json) -> str:
+    """Return the store's key for a project that the API has returned."""
     return project_key(f"{project['id']}.{int(datetime.fromisoformat(project['created_at']).timestamp())}")
 
 
 class RemoteProject:
+    """Reads and changes one project's settings, tasks, backends and webhooks."""
+
     def __init__(self, client: Client, store: Store, project: int) -> None:
-        self.client, self.store, self.id = client, store, project
+        self.client = client
+        self.store = store
+        self.id = project
         self.path = f"/api/projects/{project}"
         self._mirror = TaskMirror(client, project)
-        first = self.read()
-        self.key, self.title = key_of(first), str(first["title"])
+        fields = self.read()
+        self.key = key_of(fields)
+        self.title = str(fields["title"])
+
+    @property
+    def connect_hint(self) -> str:
+        """Return the sentence that ends an error which connecting would mend."""
+        return f"Run `suffice connect label-studio:{self.id}`."
 
     def read(self) -> Json:
+        """Fetch the project's settings and counts."""
         try:
             project: Json = self.client.call("GET", f"{self.path}/")
         except Refused as error:
-            if error.status == 404 and "no JSON" not in str(error):
+            if error.status == 404 and not isinstance(error, NotJson):
                 raise SufficeError(
                     f"{self.client.url} has no project {self.id}. Its number is in its address, after /projects/."
                 ) from error
@@ -44,29 +57,34 @@ class RemoteProject:
         return project
 
     def tasks(self) -> list[Json]:
-        """By id. A task that has not changed is the same object as last time."""
+        """Return the tasks in the order of their ids. One that has not changed is the same object as last time."""
         return self._mirror.tasks(self.read())
 
     def wrote(self, version: str | None) -> bool:
+        """Tell whether that version of predictions is a queue that came from this store."""
         return version in self.queue_versions()
 
     def queue_versions(self) -> list[str]:
-        """Those that came from this store, oldest first."""
+        """Return the names of the queues that came from this store, oldest first."""
         return list(self.store.document(self.key, "queue").get("versions", []))
 
     def note_version(self, version: str) -> None:
+        """Record that a queue of that name comes from this store."""
         self.store.save_document(self.key, "queue", {"versions": [*self.queue_versions(), version]})
 
+    def delete_predictions(self, version: str) -> None:
+        self.client.call("DELETE", f"{self.path}/model-versions", {"model_version": version})
+
     def backends(self) -> list[Json]:
-        found: list[Json] = self.client.call("GET", "/api/ml/", project=self.id)
-        return found
+        backends: list[Json] = self.client.call("GET", "/api/ml/", project=self.id)
+        return backends
 
     def webhooks(self) -> list[Json]:
-        found: list[Json] = self.client.call("GET", "/api/webhooks/", project=self.id)
-        return found
+        webhooks: list[Json] = self.client.call("GET", "/api/webhooks/", project=self.id)
+        return webhooks
 
     def update(self, project: Json, wanted: Json) -> bool:
-        """Change the settings that differ, having saved what they were. Says whether any did."""
+        """Change the settings that differ, having saved what they were, and tell whether any did."""
         changes = {name: value for name, value in wanted.items() if project[name] != value}
         if changes:
             with self.restore_point() as point:
@@ -75,4 +93,5 @@ class RemoteProject:
         return bool(changes)
 
     def restore_point(self) -> AbstractContextManager[RestorePoint]:
+        """Open the project's restore point for a block that edits it."""
         return RestorePoint.editing(self.store, self.key)

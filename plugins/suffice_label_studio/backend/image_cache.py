@@ -2,18 +2,21 @@
 
 import json
 import logging
-import time
+import threading
+from collections.abc import Hashable
 from functools import partial
+
+from cachetools import TTLCache, cached
 
 from suffice.errors import ImageError
 from suffice.imaging.images import Image, decode_image
-from suffice.runtime.cache import SharedCache
 from suffice.runtime.priority import Backlog, yielding_to_prompts
 from suffice.segment import Preparing
 from suffice.store import Store
 from suffice.store.applied_plan import AppliedPlan
 from suffice_label_studio import Json
-from suffice_label_studio.api.preannotation import Preannotator
+from suffice_label_studio.api.client import selecting, where
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import project_number
 
 log = logging.getLogger(__name__)
@@ -27,57 +30,73 @@ SEARCHED = 60  # places of the plan in which those are sought, since some are fi
 
 
 class ImageCache:
+    """Keeps the images that annotators are prompting on, and has the engine prepare those that come next."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._images: SharedCache[Image] = SharedCache(BYTES, lambda image: max(image.nbytes, BYTES // IMAGES))
-        self._asked: SharedCache[None] = SharedCache(256)
-        self._done: SharedCache[None] = SharedCache(2 * MOST_AHEAD)  # fewer than the engine keeps
         self._backlog = Backlog(4 * MOST_AHEAD)
+        images: TTLCache[Hashable, Image] = TTLCache(BYTES, FRESH, getsizeof=_weight)
+        self._decoded = cached(images, key=_image_key, condition=threading.Condition())(_decode)
+        self._lock = threading.Lock()
+        self._looked_up: TTLCache[Hashable, bool] = TTLCache(256, REPEAT)
+        # It holds fewer than the engine keeps, and only the backlog's one thread uses it.
+        self._prepared: TTLCache[Hashable, bool] = TTLCache(2 * MOST_AHEAD, FRESH)
 
-    def image(self, project: str, source: Preannotator, task: Json) -> Image:
-        key = project, source.config.image_address(task["data"]), time.monotonic() // FRESH
-        return self._images.get(key, lambda: decode_image(source.read(task)))
+    def image(self, context: ProjectContext, task: Json) -> Image:
+        """Return a task's image. Requests that ask for it at once share one download."""
+        return self._decoded(context, task)
 
-    def look_ahead(self, project: str, source: Preannotator, current: int | None) -> None:
-        """In the background, encode that task and those that follow it, or those at the head of the queue."""
-        key = project, source.models.engine_key, current, time.monotonic() // REPEAT
-        job = partial(self._prepare, project, source, current)
-        self._asked.get(key, lambda: self._backlog.add(job, "The next tasks were not encoded ahead."))
+    def look_ahead(self, context: ProjectContext, current: int | None) -> None:
+        """In the background, prepare that task's image and the next ones, or those at the head of the queue."""
+        key = context.key, context.models.engine_key, current
+        with self._lock:
+            if key in self._looked_up:
+                return
+            self._looked_up[key] = True
+        self._backlog.add(partial(self._prepare, context, current), "The next tasks were not encoded ahead.")
 
-    def _prepare(self, project: str, source: Preannotator, current: int | None) -> None:
-        if isinstance(engine := source.models.engine, Preparing):
-            for task in yielding_to_prompts(self._next_tasks(project, source, current)):
-                key = project, source.models.engine_key, task["id"], time.monotonic() // FRESH
-                self._done.get(key, partial(_encode, engine, source, task))
+    def _prepare(self, context: ProjectContext, current: int | None) -> None:
+        engine = context.models.engine
+        if not isinstance(engine, Preparing):
+            return
+        for task in yielding_to_prompts(self._next_tasks(context, current)):
+            key = context.key, context.models.engine_key, task["id"]
+            if self._prepared.get(key):
+                continue
+            try:
+                engine.prepare(_decode(context, task))
+            except ImageError as error:
+                log.warning("%s: %s", context.task_name(task), error)
+            self._prepared[key] = True
 
-    def _next_tasks(self, project: str, source: Preannotator, current: int | None) -> list[Json]:
-        """In the plan's order; without a plan, the server goes by id."""
-        query: Json
-        queue = AppliedPlan.load(self._store, project).queue
+    def _next_tasks(self, context: ProjectContext, current: int | None) -> list[Json]:
+        """Return the tasks that will be served next: in the plan's order, or by id where there is no plan."""
+        queue = AppliedPlan.load(self._store, context.key).queue
         sent_back = {int(work.task) for work in queue if work.follow_up}  # finished, but served again in a follow-up
-        if order := [int(work.task) for work in queue]:
+        order = [int(work.task) for work in queue]
+        if order:
             start = order.index(current) if current in order else 0
             order = order[start : start + SEARCHED]
-            query = {"selectedItems": {"all": False, "included": order}}
+            query = selecting(order)
         else:
-            later = {
-                "filter": "filter:tasks:id",
-                "operator": "greater_or_equal",
-                "type": "Number",
-                "value": current or 0,
-            }
-            query = {"filters": {"conjunction": "and", "items": [later]}, "ordering": ["tasks:id"]}
+            query = where("id", "greater_or_equal", "Number", current or 0) | {"ordering": ["tasks:id"]}
         page = {"page_size": SEARCHED, "include": "id,data,is_labeled", "resolve_uri": "false"}
-        found = source.client.call(
-            "GET", "/api/tasks", project=project_number(project), query=json.dumps(query), **page
+        reply = context.client.call(
+            "GET", "/api/tasks", project=project_number(context.key), query=json.dumps(query), **page
         )
-        tasks = {task["id"]: task for task in found["tasks"] if not task["is_labeled"] or task["id"] in sent_back}
-        ordered = [tasks[task] for task in order or sorted(tasks) if task in tasks]
-        return ordered[: min(2 * source.settings.annotators + 1, MOST_AHEAD)]  # all of them may submit at once
+        tasks = {task["id"]: task for task in reply["tasks"] if not task["is_labeled"] or task["id"] in sent_back}
+        ordered = [tasks[number] for number in order or sorted(tasks) if number in tasks]
+        return ordered[: min(2 * context.settings.annotators + 1, MOST_AHEAD)]  # all of them may submit at once
 
 
-def _encode(engine: Preparing, source: Preannotator, task: Json) -> None:
-    try:
-        engine.prepare(decode_image(source.read(task)))
-    except ImageError as error:
-        log.warning("%s: %s", source.name(task), error)
+def _decode(context: ProjectContext, task: Json) -> Image:
+    return decode_image(context.read_image(task))
+
+
+def _image_key(context: ProjectContext, task: Json) -> Hashable:
+    return context.key, context.image_address(task)
+
+
+def _weight(image: Image) -> int:
+    """Return the bytes that an image counts for. One that outweighs the cache fills it, or it would not be kept."""
+    return min(max(image.nbytes, BYTES // IMAGES), BYTES)

@@ -1,6 +1,7 @@
 """Answers to an annotator's prompts, while they wait."""
 
 import logging
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,16 +11,15 @@ from suffice.imaging.limits import PROMPT_REGIONS
 from suffice.runtime.priority import urgent
 from suffice.runtime.threads import WORKERS
 from suffice.segment import Engine
+from suffice.servers.advice import prompt_wording
 from suffice_label_studio import Json
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.drafts import Caller
-from suffice_label_studio.api.preannotation import Preannotator
 from suffice_label_studio.api.remote import project_number
-from suffice_label_studio.backend import recent_masks
 from suffice_label_studio.backend.image_cache import ImageCache
-from suffice_label_studio.backend.recent_masks import RecentMasks
+from suffice_label_studio.backend.recent_masks import RecentMasks, refined_by
 from suffice_label_studio.labeling.config import LabelingConfig
-from suffice_label_studio.results import advice, versions
-from suffice_label_studio.results import masks as results
+from suffice_label_studio.results import advice, masks, versions
 from suffice_label_studio.results.origins import MaskOrigin
 from suffice_label_studio.results.percent_prompts import PercentPrompt
 from suffice_label_studio.results.prompts import live_clicks, live_prompts
@@ -28,16 +28,18 @@ log = logging.getLogger(__name__)
 
 
 class PromptAnswerer:
-    def __init__(self, pictures: ImageCache) -> None:
-        self._pictures, self._masks = pictures, RecentMasks()
-        # A few threads of its own, since PyTorch and the allocator keep memory for each thread that has run a model.
-        self._cutting = ThreadPoolExecutor(WORKERS)
+    """Turns the boxes, rings and clicks that the editor sends into masks."""
 
-    def answer(self, project: str, source: Preannotator, task: Json, context: Json) -> list[Json]:
-        """The masks and a sentence of advice; nothing while the prompt is unfinished."""
-        config, settings = source.config, source.settings
+    def __init__(self, images: ImageCache) -> None:
+        self._images = images
+        self._recent = RecentMasks()
+        # A few threads of its own, since PyTorch and the allocator keep memory for each thread that has run a model.
+        self._segmenting = ThreadPoolExecutor(WORKERS)
+
+    def answer(self, context: ProjectContext, task: Json, sent: list[Json]) -> list[Json]:
+        """Return the masks for the results that were `sent`, and advice; or nothing while the prompt is unfinished."""
         try:
-            wanted, corrected = self._wanted(project, source, task, context.get("result") or [])
+            wanted, refined = self._wanted(context, task, sent)
         except PromptError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -45,70 +47,85 @@ class PromptAnswerer:
         if not wanted:
             return []
 
-        image = self._pictures.image(project, source, task)
-        found = self._cutting.submit(_cut, wanted, image, source.models.engine, config).result()
-        for mask, made in found:
-            self._masks.remember(project, task, made)
-            log.info(
-                "%s: a mask from %s, confidence %.2f.", source.name(task), advice.NAMES[made.drawn.means], mask["score"]
-            )
-        masks = [mask for mask, _ in found]
-        return masks + advice.on_masks(config, settings, masks, corrected, advice.standing(versions.standing(task)))
+        image = self._images.image(context, task)
+        made = self._segmenting.submit(_segment, wanted, image, context.models.engine, context.config).result()
+        for result, origin in made:
+            self._recent.remember(context.key, task, origin)
+            drawn_with = prompt_wording(origin.prompt.kind)
+            log.info("%s: a mask from %s, confidence %.2f.", context.task_name(task), drawn_with, result["score"])
+        results = [result for result, _ in made]
+        return results + context.advice.on_new_masks(results, refined, advice.shown_by(versions.opened_with(task)))
 
     def _wanted(
-        self, project: str, source: Preannotator, task: Json, prompts: list[Json]
+        self, context: ProjectContext, task: Json, sent: list[Json]
     ) -> tuple[list[MaskOrigin], MaskOrigin | None]:
-        """The masks to make, and which of them is a correction."""
-        config, settings = source.config, source.settings
-        if len(prompts) > PROMPT_REGIONS:
-            raise PromptError(f"The prompt has {len(prompts):,} points and boxes, and the limit is {PROMPT_REGIONS:,}.")
-        wanted = [
-            results.planned(each, config, settings, source.models.engine_key) for each in live_prompts(prompts, config)
-        ]
-        marks, labels = live_clicks(prompts, config)
-        if not marks:
+        """Return the masks to make, and the one among them that clicks refine."""
+        config = context.config
+        if len(sent) > PROMPT_REGIONS:
+            raise PromptError(f"The prompt has {len(sent):,} points and boxes, and the limit is {PROMPT_REGIONS:,}.")
+        wanted = [context.origin_for(prompt) for prompt in live_prompts(sent, config)]
+        clicks, labels = live_clicks(sent, config)
+        if not clicks:
             return wanted, None
-        sent = {each.region for each in wanted}
 
-        def meant(task: Json, is_alone: bool) -> MaskOrigin | None:
-            earlier = self._masks.on_screen(project, task, prompts, is_alone)
-            return recent_masks.meant(marks, labels, [each for each in earlier if each.region not in sent] + wanted)
-
-        corrected, unproven = meant(task, is_alone=False), meant(task, is_alone=True)
-        if unproven and unproven != corrected:  # the click is on a mask that may be the caller's or a colleague's
-            caller = Caller(source.client, project_number(project), task, marks[-1].id)
-            is_recent = self._masks.is_recent(project, task, unproven.region)
-            if is_recent and (settings.annotators > 1 or not caller.is_alone()) and (draft := caller.next_draft()):
-                corrected = meant(task | {"drafts": [draft]}, is_alone=False)
-            elif caller.is_alone():
-                corrected = unproven
-        if corrected is None:
-            if not any(mark.positive for mark in marks):
+        refined = self._refined(context, task, sent, wanted)
+        if refined is None:
+            if not any(click.positive for click in clicks):
                 raise PromptError("A negative click corrects a mask, and there is none here. Draw the object again.")
-            alone = results.planned(
-                PercentPrompt(marks[0].id, "clicks", (), labels), config, settings, source.models.engine_key
-            )
-            return [*wanted, replace(alone, drawn=replace(alone.drawn, marks=marks))], None
-        if config.advice is None and len(config.mask_labels) > 1 and not (labels or corrected.accepted):
+            # The id follows from the first click alone, so later clicks replace the mask.
+            new = context.origin_for(PercentPrompt(clicks[0].id, "clicks", (), labels))
+            return [*wanted, replace(new, prompt=replace(new.prompt, clicks=clicks))], None
+        if config.advice is None and len(config.mask_labels) > 1 and not (labels or refined.is_accepted):
             raise PromptError("The mask's class is not saved yet, and a correction could change it. Click again.")
-        return [*(each for each in wanted if each.region != corrected.region), corrected], corrected
+        others = [origin for origin in wanted if origin.region != refined.region]
+        return [*others, refined], refined
+
+    def _refined(
+        self, context: ProjectContext, task: Json, sent: list[Json], new: list[MaskOrigin]
+    ) -> MaskOrigin | None:
+        """Return the caller's own mask that the clicks refine, which may be one of the `new` of this request."""
+        clicks, labels = live_clicks(sent, context.config)
+        new_regions = {origin.region for origin in new}
+
+        def search(task: Json, is_alone: bool) -> MaskOrigin | None:
+            on_screen = self._recent.on_screen(context.key, task, sent, is_alone)
+            earlier = [origin for origin in on_screen if origin.region not in new_regions]
+            return refined_by(clicks, labels, earlier + new)
+
+        proven = search(task, is_alone=False)
+        unproven = search(task, is_alone=True)
+        if unproven is None or unproven == proven:
+            return proven
+
+        # The click is on a mask that may be the caller's or a colleague's.
+        caller = Caller(context.client, project_number(context.key), task, clicks[-1].id)
+        is_recent = self._recent.may_await_draft(context.key, task, unproven.region)
+        if is_recent and (context.settings.annotators > 1 or not caller.is_alone()) and (draft := caller.next_draft()):
+            return search(task | {"drafts": [draft]}, is_alone=False)
+        return unproven if caller.is_alone() else proven
 
 
-def _cut(
-    wanted: list[MaskOrigin], image: Image, engine: Engine, config: LabelingConfig
+def complaint(context: ProjectContext, error: SufficeError) -> list[Json]:
+    """Return the advice that tells the annotator why there is no mask."""
+    if isinstance(error, ImageError):
+        return context.advice.message(f"No mask: the image {error}.")
+    return context.advice.message(f"No mask. {error}")
+
+
+def _segment(
+    wanted: Sequence[MaskOrigin], image: Image, engine: Engine, config: LabelingConfig
 ) -> list[tuple[Json, MaskOrigin]]:
-    found, refusals = [], []
+    """Make the masks ahead of all other work. Raise the first refusal only if none of them can be made."""
+    size = image.shape[:2]
+    made = []
+    refusals = []
     with urgent():
-        for each in wanted:
+        for origin in wanted:
             try:
-                found.append(results.mask(each, image, engine, config))
+                segmentation = engine.segment(image, origin.prompt.prompt(*size), origin.prompt.clicks_in_pixels(*size))
+                made.append(masks.as_result(origin, segmentation, config))
             except PromptError as error:  # a stray box is sent again with each later one
                 refusals.append(error)
-    if not found:
+    if not made:
         raise refusals[0]
-    return found
-
-
-def complaint(config: LabelingConfig, error: SufficeError) -> list[Json]:
-    text = f"No mask: the image {error}." if isinstance(error, ImageError) else f"No mask. {error}"
-    return advice.message(config, text)
+    return made

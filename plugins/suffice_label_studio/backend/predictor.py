@@ -12,10 +12,12 @@ from suffice.errors import ImageError, SufficeError
 from suffice.runtime.priority import Backlog, lower_priority, yielding_to_prompts
 from suffice.runtime.threads import WORKERS
 from suffice.settings import Settings
+from suffice.tools import Tool
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
+from suffice_label_studio.api import preannotation
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.api.preannotation import Preannotator
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.backend.image_cache import ImageCache
 from suffice_label_studio.backend.live import PromptAnswerer, complaint
 from suffice_label_studio.results import advice, versions
@@ -25,17 +27,20 @@ log = logging.getLogger(__name__)
 PATIENCE = 60  # seconds for one batch. The server gives up after 100 and stores nothing, and its gateway may after 90
 WAITING = 32  # batches that the background keeps. The tasks of any further are forecast when they are needed
 
-Reply = Json | list[Json]
+Reply = Json | list[Json]  # an empty list is no prediction
 
 
 class Predictor:
+    """Answers every project's requests for advice and masks, with the settings and models that it has just then."""
+
     def __init__(self, workspace: Workspace, client: Client) -> None:
-        self._workspace, self._client = workspace, client
+        self._workspace = workspace
+        self._client = client
         self._opening = ThreadPoolExecutor(2 * WORKERS)  # for someone who opens a task. Some wait for their images
         self._batches = ThreadPoolExecutor(2 * WORKERS, initializer=lower_priority)
         self._backlog = Backlog(WAITING, lower_priority)
-        self._pictures = ImageCache(workspace.store)
-        self._live = PromptAnswerer(self._pictures)
+        self._images = ImageCache(workspace.store)
+        self._answerer = PromptAnswerer(self._images)
 
     def model_version(self, project: str) -> str:
         """Return the version of the models that the project has now."""
@@ -43,24 +48,28 @@ class Predictor:
         return versions.for_models(self._workspace.models(settings), settings)
 
     def predict(
-        self, project: str, config: str, tasks: Sequence[Json], context: Json | None
+        self, project: str, config: str, tasks: Sequence[Json], prompt: Json | None
     ) -> tuple[list[Reply], list[str]]:
-        """One reply for each task, and a sentence for each task that failed."""
-        source, deadline = self._source(project, config), time.monotonic() + PATIENCE
+        """Return one reply for each task, and a sentence for each task that failed.
+
+        `prompt` is what Label Studio calls the context. With one the replies hold masks, and without it advice.
+        """
+        context = self._context(project, config)
+        deadline = time.monotonic() + PATIENCE
         pool = self._opening if len(tasks) == 1 else self._batches
         replies: list[Reply] = []
         errors = []
         for task in tasks:
             try:
-                if context:
-                    replies.append(self._reply(source, self._live.answer(project, source, task, context)))
-                elif advised := self._in_time(deadline, pool, partial(self._advise, project, source, task)):
-                    replies.append(advised)
+                if prompt:
+                    replies.append(_reply(context, self._answerer.answer(context, task, prompt.get("result") or [])))
+                elif prediction := self._in_time(deadline, pool, partial(_prediction, context, task)):
+                    replies.append(prediction)
                 else:
                     break
             except SufficeError as error:
-                errors.append(f"{source.name(task)}: {error}")
-                replies.append(self._reply(source, complaint(source.config, error)) if context else [])
+                errors.append(f"{context.task_name(task)}: {error}")
+                replies.append(_reply(context, complaint(context, error)) if prompt else [])
         if rest := tasks[len(replies) :]:
             errors.append(f"{len(rest)} tasks did not fit in one request. Ask again.")
             self.forecast_later(project, config, rest)
@@ -71,59 +80,68 @@ class Predictor:
         return replies + [[] for _ in rest], errors
 
     def look_ahead(self, project: str, config: str, current: int | None) -> None:
+        """In the background, prepare the images of the tasks from `current` on, or from the head of the queue."""
         if self._client.url:
-            self._pictures.look_ahead(project, self._source(project, config), current)
+            self._images.look_ahead(self._context(project, config), current)
 
     def forecast_later(self, project: str, config: str, tasks: Sequence[Json]) -> None:
         """Forecast in the background, so that the next request or plan finds the result stored."""
 
         def work() -> None:
-            source = self._source(project, config)
+            context = self._context(project, config)
             for task in yielding_to_prompts(tasks):
                 try:
-                    self._forecast(project, source, task)
+                    _forecast(context, task)
                 except ImageError as error:
-                    log.warning("%s: %s", source.name(task), error)
+                    log.warning("%s: %s", context.task_name(task), error)
             log.info("Forecast %d tasks in the background.", len(tasks))
 
         self._backlog.add(work, f"{len(tasks)} tasks were not forecast ahead.")
 
     def _in_time(self, deadline: float, pool: ThreadPoolExecutor, work: Callable[[], Json]) -> Json | None:
-        """None once the time is up, even if a slow host or a model that is still loading holds the work."""
+        """Return the work's result, or None once the time is up, even if a slow host or model still holds it."""
         if time.monotonic() > deadline or self._workspace.is_stopping:
             return None
         future = pool.submit(work)
         is_done = wait([future], deadline - time.monotonic()).done
         return future.result() if is_done else None
 
-    def _source(self, project: str, config: str) -> Preannotator:
-        return Preannotator.of(self._workspace, self._client, project, config, self._workspace.settings_for(project))
-
-    def _forecast(self, project: str, source: Preannotator, task: Json) -> Forecast:
-        return source.models.forecaster.forecast(
-            source.as_task(task), lambda: source.read(task), source.settings, project
-        )
-
-    def _advise(self, project: str, source: Preannotator, task: Json) -> Json:
-        forecast = self._forecast(project, source, task)
-        planned = versions.planned(task)
-        standing = advice.standing(planned) if planned else None
-        fresh = advice.on_task(source.config, source.settings, source.as_task(task), forecast, forecast.tool)
-        text = [standing] if standing else fresh
-        return {
-            "model_version": source.model_version,
-            "score": planned["score"] if planned else _score(forecast, source.settings),
-            "result": text + source.results(task, several_annotators=(task.get("overlap") or 1) > 1),
-            "ambiguity": forecast.ambiguity,
-            "tool": text[0]["meta"]["tool"] if text else forecast.tool,
-        }
-
-    def _reply(self, source: Preannotator, results: list[Json]) -> Json:
-        """An empty `result` would erase the points drawn so far."""
-        return {"model_version": source.model_version, "result": results} if results else {}
+    def _context(self, project: str, config: str) -> ProjectContext:
+        settings = self._workspace.settings_for(project)
+        return ProjectContext.load(self._workspace, self._client, project, config, settings)
 
 
-def _score(forecast: Forecast, settings: Settings) -> float:
-    """Where no plan ranks the task: lowest, so first, for the most good masks a second."""
+def _forecast(context: ProjectContext, task: Json) -> Forecast:
+    read_image = partial(context.read_image, task)
+    core_task = preannotation.as_task(context, task)
+    return context.models.forecaster.forecast(core_task, read_image, context.settings, context.key)
+
+
+def _prediction(context: ProjectContext, task: Json) -> Json:
+    """Return what a task opens with. Where a plan covers the task, the plan's advice and score stay."""
+    forecast = _forecast(context, task)
+    tool = context.advice.likely_tool(forecast)
+    planned = versions.planned(task)
+    if planned and (planned_advice := advice.shown_by(planned)):
+        said = [planned_advice]
+    else:
+        said = context.advice.on_task(preannotation.as_task(context, task), forecast, tool)
+    several_annotators = (task.get("overlap") or 1) > 1
+    return {
+        "model_version": context.model_version,
+        "score": planned["score"] if planned else _score(forecast, tool, context.settings),
+        "result": said + preannotation.opening_results(context, task, several_annotators),
+        "ambiguity": forecast.ambiguity,
+        "tool": advice.advised_tool({"result": said}) or tool,
+    }
+
+
+def _reply(context: ProjectContext, results: list[Json]) -> Json:
+    """Wrap the answer to a prompt. An empty `result` would erase the points drawn so far, so none is sent."""
+    return {"model_version": context.model_version, "result": results} if results else {}
+
+
+def _score(forecast: Forecast, tool: Tool, settings: Settings) -> float:
+    """Rank a task that no plan covers: lowest, so first, where a second buys the most good masks."""
     seconds = Prices.assumed(settings).tool_seconds
-    return round(1 - forecast.chance(forecast.tool) * min(seconds.values()) / seconds[forecast.tool], 6)
+    return round(1 - forecast.chance(tool) * min(seconds.values()) / seconds[tool], 6)

@@ -20,6 +20,8 @@ WAITING_CHORES = 32
 
 
 class TaskBody(BaseModel):
+    """A task as the server sends it. Fields that are not named here are kept."""
+
     model_config = ConfigDict(extra="allow")
 
     id: int = 0
@@ -35,6 +37,8 @@ class Parameters(BaseModel):
 
 
 class PredictBody(BaseModel):
+    """The request to /predict."""
+
     project: str | int | None = None
     label_config: str
     tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
@@ -48,11 +52,15 @@ class ProjectBody(BaseModel):
 
 
 class NewTasksBody(BaseModel):
+    """The webhook's event for tasks that have been added."""
+
     project: ProjectBody
     tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
 
 
 class AnswerBody(BaseModel):
+    """The webhook's event for an annotation that has been submitted."""
+
     project: ProjectBody
     task: TaskBody
 
@@ -64,6 +72,7 @@ def _named_project() -> str:
 
 
 def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
+    """Return the routes that Label Studio calls."""
     blueprint = Blueprint("label_studio", __name__)
     predictor = Predictor(workspace, client)
     chores = Backlog(WAITING_CHORES)
@@ -74,6 +83,7 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     @blueprint.post("/setup")
     def setup() -> Json:
         # The address and token in the request are not used: anyone could send them.
+        """Report the project's model version, and prepare the images at the head of its queue."""
         body = request.get_json(silent=True)
         if isinstance(body, dict) and isinstance(body.get("schema"), str):  # someone has opened the project
             with suppress(SufficeError):  # /predict reports what is wrong with a config
@@ -88,13 +98,13 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
     def predict() -> Json:
         body = PredictBody.model_validate_json(request.get_data())
         tasks = [task.model_dump() for task in body.tasks]
-        context = body.params.context if body.params else None
-        replies, errors = predictor.predict(project_key(str(body.project)), body.label_config, tasks, context)
+        prompt = body.params.context if body.params else None
+        replies, errors = predictor.predict(project_key(str(body.project)), body.label_config, tasks, prompt)
         return {"results": replies, "errors": errors}
 
     @blueprint.post("/webhook")
     def webhook() -> Json:
-        """An annotator's Submit waits for this, so it only hands work on."""
+        """Hand an event's work on without doing it, since an annotator's Submit waits for this."""
         event = request.get_json()
         action = event.get("action") if isinstance(event, dict) else None
         if str(action).startswith(("ANNOTATION", "TASKS")) and "project" in event:

@@ -17,9 +17,10 @@ PATIENCE = 600  # seconds for a server to come up
 
 
 def free_port(preferred: int = 0) -> int:
+    """Return the preferred port if it is free, or else any free one."""
     try:
-        with socket.create_server((LOOPBACK, preferred)) as probe:
-            return int(probe.getsockname()[1])
+        with socket.create_server((LOOPBACK, preferred)) as listener:
+            return int(listener.getsockname()[1])
     except OSError:
         if not preferred:
             raise
@@ -51,7 +52,7 @@ def running(
 
 @contextmanager
 def backend(environment: Mapping[str, str], port: int, log: Path) -> Iterator[str]:
-    """`suffice serve`; yields its address."""
+    """Run `suffice serve` for the length of the block, and yield its address."""
     url = f"http://{LOOPBACK}:{port}"
     command = [sys.executable, "-m", "suffice", "serve", "--host", LOOPBACK, "--port", str(port)]
     with running(command, environment, url, log):

@@ -30,7 +30,7 @@ UPLOADABLE = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif"}
 
 
 def photographs() -> list[Path]:
-    """Those that scikit-image and scikit-learn install with themselves."""
+    """Return the photographs that scikit-image and scikit-learn install with themselves."""
     return [
         Path(str(files(package)), folder, name)
         for (package, folder), names in PHOTOGRAPHS.items()
@@ -39,6 +39,7 @@ def photographs() -> list[Path]:
 
 
 def create_project(client: Client, title: str, images: Sequence[Path], config: str = CONFIG) -> int:
+    """Make a project, upload the images that can be read, and return its number."""
     project: int = client.call("POST", "/api/projects/", {"title": title, "label_config": config})["id"]
     for path in images:
         try:
@@ -53,6 +54,7 @@ def create_project(client: Client, title: str, images: Sequence[Path], config: s
 
 
 def _as_upload(path: Path) -> tuple[str, bytes]:
+    """Return an image's file name and content, as a PNG if the server does not take its format."""
     image = load_image(path)
     if path.suffix.lower() in UPLOADABLE:
         return path.stem + path.suffix.lower(), path.read_bytes()

@@ -42,6 +42,7 @@ Ctrl-C stops everything. What you draw is kept in {folder}."""
 
 
 def run(settings: Settings, images: Path | None, port: int) -> None:
+    """Start Label Studio and the backend, plan a project of those images, and wait for Ctrl-C."""
     if images and not images.exists():
         raise SufficeError(f"{images} does not exist. Give a folder of images.")
     files = [Path(task.image) for task in folder_tasks(images)] if images else photographs()
@@ -60,7 +61,8 @@ def run(settings: Settings, images: Path | None, port: int) -> None:
         variables = os.environ | {"LABEL_STUDIO_URL": server.url, "LABEL_STUDIO_API_KEY": token}
         backend = processes.backend(variables, processes.free_port(settings.port), folder / "suffice.log")
         url = servers.enter_context(backend)
-        address, team = f"label-studio:{project}", str(len(studio.ANNOTATORS))
+        address = f"label-studio:{project}"
+        team = str(len(studio.ANNOTATORS))
         _suffice(variables, "connect", address, "--annotators", team, "--backend-url", url)
         _suffice(variables, "plan", address, "--budget", f"{SECONDS_AN_IMAGE * len(files)}s", "--apply")
 
@@ -71,7 +73,7 @@ def run(settings: Settings, images: Path | None, port: int) -> None:
 
 
 def _token(folder: Path) -> str:
-    """MaskOrigin once, since the server keeps its accounts between runs."""
+    """Return the demo's token. It is made once, since the server keeps its accounts between runs."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = folder / "token"
     if not path.exists():
@@ -80,6 +82,7 @@ def _token(folder: Path) -> str:
 
 
 def _suffice(variables: dict[str, str], *arguments: str) -> None:
+    """Show a command, and run it."""
     print(f"\n$ suffice {shlex.join(arguments)}", flush=True)
     if subprocess.run([sys.executable, "-m", "suffice", *arguments], env=variables, check=False).returncode:
         raise SufficeError(f"The demo stopped, because `suffice {arguments[0]}` failed.")

@@ -40,12 +40,14 @@ INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "LD_LIBRARY_PATH")
 
 @dataclass(frozen=True)
 class Studio:
+    """A running Label Studio."""
+
     url: str
     password: str  # of every account
     token: str  # the lead's
 
     def log_in(self, email: str) -> requests.Session:
-        """A browser's session for that account, which is made if it is new."""
+        """Return a browser's session for that account, which is made if it is new."""
         session = requests.Session()
         for form in ("login", "signup"):
             address = f"{self.url}/user/{form}/"
@@ -57,13 +59,14 @@ class Studio:
 
 
 def environment(name: str, *installs: Sequence[str]) -> Path:
-    """The `bin` of a cached virtual environment, built on first use by one `pip install` for each list."""
+    """Return the `bin` of a cached virtual environment, built on first use by one `pip install` for each list."""
     folder = platformdirs.user_cache_path("suffice") / f"{name}-python{sys.version_info.minor}"
     pip = [str(folder / "bin" / "python"), "-m", "pip", "install"]
     with FileLock(f"{folder}.lock"):
         if not (folder / "ready").exists():
             log.info("Installing %s into %s. This takes a few minutes, once.", name, folder)
-            for command in [[sys.executable, "-m", "venv", "--clear", str(folder)], *(pip + list(i) for i in installs)]:
+            create = [sys.executable, "-m", "venv", "--clear", str(folder)]
+            for command in [create, *([*pip, *packages] for packages in installs)]:
                 done = subprocess.run(command, capture_output=True, text=True, check=False)
                 if done.returncode:
                     raise SufficeError(f"{name} could not be installed: {done.stderr.strip()[-500:]}")
@@ -72,6 +75,7 @@ def environment(name: str, *installs: Sequence[str]) -> Path:
 
 
 def install() -> Path:
+    """Return the `bin` that has Label Studio, which is installed on first use."""
     return environment(f"label-studio-{RELEASE}", [f"label-studio=={RELEASE}"])
 
 

@@ -18,7 +18,7 @@ from suffice_label_studio.annotations.answers import submitted
 from suffice_label_studio.annotations.families import Family, families
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, media
-from suffice_label_studio.api.client import TASK_FIELDS, Client
+from suffice_label_studio.api.client import TASK_FIELDS, Client, selecting
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.files.task_files import USUAL_FIELDS
 from suffice_label_studio.labeling.config import LabelingConfig
@@ -29,8 +29,12 @@ SHAPES = (*prompts.BOXES, *prompts.OUTLINES)
 
 
 class ProjectArchive:
+    """A project's annotations, read from the server page by page."""
+
     def __init__(self, remote: RemoteProject) -> None:
-        self._remote, self.key, self._project = remote, remote.key, remote.read()
+        self.key = remote.key
+        self._remote = remote
+        self._project = remote.read()
         self._config = classes.read_config(remote.store, remote.key, self._project["label_config"])
 
     def survey(self) -> Survey:
@@ -40,35 +44,37 @@ class ProjectArchive:
         client = self._remote.client
         tasks = client.each_task(self._remote.id, TASK_FIELDS, PAGE_SIZE)
         for family in families(tasks, self._follow_ups, self._config.image_address):
-            yield on_server(family, self._config, client)
+            yield annotated_on_server(family, self._config, client)
 
     @cached_property
     def _follow_ups(self) -> list[Json]:
-        """They come late in the list, and are needed when their tasks go by."""
-        client, project = self._remote.client, self._remote.id
+        """Fetch the follow-ups ahead: they come late in the list, and are needed when their tasks go by."""
+        client = self._remote.client
+        project = self._remote.id
         numbers = [task["id"] for task in client.each_task(project, "id,meta") if Link.of(task)]
         pages = (numbers[start : start + PAGE_SIZE] for start in range(0, len(numbers), PAGE_SIZE))
-        selections = ({"selectedItems": {"all": False, "included": page}} for page in pages)
-        return [task for among in selections for task in client.each_task(project, TASK_FIELDS, among=among)]
+        return [task for page in pages for task in client.each_task(project, TASK_FIELDS, among=selecting(page))]
 
 
 class FileArchive:
+    """The annotations in a JSON export, read task by task, with or without the project's labeling config."""
+
     def __init__(self, path: Path, config: str | None, client: Client) -> None:
-        self._path, self._client = path, client
+        self._path = path
+        self._client = client
         self._config = None if config is None else LabelingConfig.parse(config)
         self.key = f"label-studio-file:{path.resolve()}"
 
     def survey(self) -> Survey:
-        """Reads the whole file once, so that a fault in it shows before any work is done."""
-        count, names, config = 0, set(self._config.classes if self._config else ()), self._config
+        """Count the tasks and list the classes. This reads the whole file, so a fault shows before any work is done."""
+        count = 0
+        names = set(self._config.classes if self._config else ())
         for count, task in enumerate(self._tasks(), start=1):
             try:
                 annotations = _with_prelabel(Family(task)).annotations
-                for results in (each.get("result") or [] for each in annotations):
-                    shapes = (each for each in results if each.get("type") in SHAPES)
-                    labeled = ((each["type"], prompts.labels(each, results)[:1]) for each in shapes)
-                    names.update(*(found for kind, found in labeled if _is_exported(kind, found, config)))
-                submissions.size(annotations)
+                for annotation in annotations:
+                    names.update(_exported_classes(annotation.get("result") or [], self._config))
+                submissions.image_size(annotations)
             except (AttributeError, KeyError, TypeError) as error:
                 raise SufficeError(f"{self._path}: task {count} has annotations that cannot be read.") from error
             if task.get("project"):  # so that its next export, under another name, is numbered alike
@@ -78,7 +84,8 @@ class FileArchive:
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
         image_of = self._config.image_address if self._config else _likely_address
         for family in map(_with_prelabel, families(self._tasks(), self._follow_ups, image_of)):
-            config, read = self._config or _likely_config(family), partial(self._read, family.task["id"])
+            config = self._config or _likely_config(family)
+            read = partial(self._read, family.task["id"])
             yield _annotated(family, config, image_of(family.task["data"]), read)
 
     @cached_property
@@ -88,7 +95,8 @@ class FileArchive:
     def _tasks(self) -> Iterator[Json]:
         number = 0
         with self._path.open("rb") as file:
-            file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+            if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+                file.seek(0)
             try:
                 for number, task in enumerate(ijson.items(file, "item", use_float=True), start=1):
                     if not (isinstance(task, dict) and isinstance(task.get("data"), dict)):
@@ -106,7 +114,8 @@ class FileArchive:
         return media.read_image(self._client, f"tasks/{task}", address)
 
 
-def on_server(family: Family, config: LabelingConfig, client: Client) -> AnnotatedTask | None:
+def annotated_on_server(family: Family, config: LabelingConfig, client: Client) -> AnnotatedTask | None:
+    """Return the answers to a task whose image the server can supply, or None if it has none."""
     read = partial(media.read_image, client, f"tasks/{family.task['id']}")
     return _annotated(_with_prelabel(family), config, config.image_address(family.task["data"]), read)
 
@@ -120,28 +129,34 @@ def _annotated(
     return AnnotatedTask(
         str(task["id"]),
         media.file_names(task["id"], address, task["data"].get(media.FILE)),
-        submissions.size(family.annotations),
+        submissions.image_size(family.annotations),
         partial(read, address),
         partial(submissions.submissions, family, config),
-        {str(each["id"]): bool(submitted(each)) for each, _ in family.follow_ups},
+        {str(follow_up["id"]): bool(submitted(follow_up)) for follow_up, _ in family.follow_ups},
         next(iter(config.mask_labels), None),
     )
 
 
 def _with_prelabel(family: Family) -> Family:
     """Let the pre-label of an unanswered task stand as its annotation, if no mask of it is doubtful."""
-    stored = {"predictions": [each for each in versions.predictions(family.task) if isinstance(each, dict)]}
+    stored = {"predictions": [entry for entry in versions.predictions(family.task) if isinstance(entry, dict)]}
     prelabel = versions.prelabel(stored)
     if family.annotations or not (prelabel and versions.came_settled(family.task)):
         return family
     return Family(family.task | {"annotations": [prelabel]})
 
 
-def _is_exported(kind: str, labels: tuple[str, ...], config: LabelingConfig | None) -> bool:
-    return config is None or kind not in prompts.BOXES or config.can_mask(labels)
+def _exported_classes(results: list[Json], config: LabelingConfig | None) -> Iterator[str]:
+    """Yield the class of each outline, and of each box that can get a mask."""
+    for result in results:
+        if result.get("type") in SHAPES:
+            labels = prompts.labels(result, results)[:1]
+            if config is None or result["type"] not in prompts.BOXES or config.can_mask(labels):
+                yield from labels
 
 
 def _likely_address(data: Json) -> str:
+    """Guess the image's address in a task's data, where no labeling config names the field."""
     texts = {name: value.strip() for name, value in data.items() if isinstance(value, str)}
     usual = [texts[name] for name in USUAL_FIELDS if name in texts]
     files = [text for text in texts.values() if Path(text).suffix.lower() in SUFFIXES]
@@ -149,9 +164,10 @@ def _likely_address(data: Json) -> str:
 
 
 def _likely_config(family: Family) -> LabelingConfig:
-    """As much as the results themselves tell: the image's tag, and points whose tag is called a contour."""
-    results = [result for each in family.annotations for result in each.get("result") or []]
-    image = next((r.get("to_name") for r in results if r.get("type") in (*SHAPES, *prompts.POINTS)), None)
-    rings = {r.get("from_name", "") for r in results if r.get("type") in prompts.POINTS}
+    """Return as much of a config as the results tell: the image's tag, and points whose tag is called a contour."""
+    results = [result for annotation in family.annotations for result in annotation.get("result") or []]
+    regions = [result for result in results if result.get("type") in (*SHAPES, *prompts.POINTS)]
+    image = regions[0].get("to_name") if regions else None
+    rings = {region.get("from_name", "") for region in regions if region["type"] in prompts.POINTS}
     controls = (Element("KeyPoint", name=name, smart="true") for name in sorted(rings) if "contour" in name.lower())
     return LabelingConfig(Element("Image", {"name": image} if image else {}), tuple(controls))

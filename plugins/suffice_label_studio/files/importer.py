@@ -1,6 +1,5 @@
 """The core's `Importer`: for a project, for a labeling config, or for a new config of its own."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +15,9 @@ from suffice.sources import urls
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import answers
-from suffice_label_studio.api import media
+from suffice_label_studio.api import media, preannotation
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.api.preannotation import Preannotator
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.files import task_files
 from suffice_label_studio.files.push import push
@@ -27,11 +26,12 @@ from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
 
+# What an annotation in a file may leave out.
 UNSIGNED = {"id": "in the file", "completed_by": "", "was_cancelled": False, "result": []}
 
 
 class LabelStudioImporter:
-    _maker: TaskMaker  # from `prepare` on
+    """Reads a team's tasks and writes them with pre-labels. The core's `Importer` says what each method does."""
 
     def __init__(
         self,
@@ -41,97 +41,137 @@ class LabelStudioImporter:
         config: str | None,
         remote: RemoteProject | None = None,
     ) -> None:
-        self._workspace, self._client, self._settings, self._remote = workspace, client, settings, remote
-        self._config, self._is_new = config, config is None
         self.key = f"label-studio:{client.url}"
+        self._workspace = workspace
+        self._client = client
+        self._settings = settings
+        self._remote = remote
+        self._given_config = config
+        # A new labeling config is made from these, where none is given.
+        self._image_field = "image"
+        self._classes: Sequence[str] = ()
+        self._records: list[Json] = []  # the team's own tasks, if the source is a file of them
 
     def items(self, path: Path) -> list[NewTask]:
-        fields = task_files.USUAL_FIELDS if self._config is None else [LabelingConfig.parse(self._config).field]
-        records = task_files.read(path, fields)
-        if self._config is None:
-            if any(each.get("annotations") or set(_versions(each)) - {versions.PRELABEL} for each in records):
+        if self._given_config is None:
+            self._records = task_files.read(path, task_files.USUAL_FIELDS)
+            if any(map(_has_teams_results, self._records)):
                 raise SufficeError(f"{path} holds results, so name their labeling config: --project or --config.")
-            field = next((each for each in fields if records and each in records[0]["data"]), fields[0])
-            self._config = _new_config(field, _classes(records) or [self._settings.label or "Object"])
-        source = self._source(self._config)
-        return [_item(source, record, f"{path}: task {number}", number) for number, record in enumerate(records, 1)]
+            self._image_field = _usual_field(self._records)
+            self._classes = _classes(self._records)
+        else:
+            self._records = task_files.read(path, [LabelingConfig.parse(self._given_config).image_field])
+        context = self._context()
+        numbered = enumerate(self._records, start=1)
+        return [_item(context, record, f"{path}: task {number}", number) for number, record in numbered]
 
     def prepare(self, items: Sequence[NewTask], classes: Sequence[str]) -> None:
+        if not self._records:
+            self._classes = classes
+        config = self._context().config
         label = self._settings.label
-        self._config = self._config or _new_config("image", classes or [label or "Object"])
-        source = self._source(self._config)
-        config, sketches = source.config, [sketch for item in items for sketch in item.sketches]
+        sketches = [sketch for item in items for sketch in item.sketches]
         if sketches and not config.mask_labels:
             raise SufficeError("The labeling config has no tag for masks. Add <BrushLabels> with a <Label> a class.")
         named = {name for sketch in sketches for name in sketch.labels or filter(None, [label])}
         if unknown := sorted(name for name in named if config.mask_label(name) is None):
             raise SufficeError(f"The labeling config's masks lack the classes {', '.join(map(repr, unknown))}.")
-        if any(item.file or not item.record for item in items) and config.image.get("value") != f"${config.field}":
+        if (
+            any(item.file or not item.record for item in items)
+            and config.image.get("value") != f"${config.image_field}"
+        ):
             raise SufficeError('To take new images, the labeling config needs a plain <Image value="$field"/>.')
-        self._maker = TaskMaker.of(source, items)
 
     def read_image(self, task: Task) -> bytes:
         if self._remote is None and media.is_in_storage(task.image):
             raise ImageError("is in cloud storage, which only a project can reach; name it with --project")
-        return media.read_image(self._client, f"projects/{self._remote and self._remote.id}", task.image)
+        number = self._remote.id if self._remote else None  # only an image in storage needs it
+        return media.read_image(self._client, f"projects/{number}", task.image)
 
     def write(self, prelabels: Iterable[Prelabel], output: Path, accept: bool) -> list[str]:
-        unheld: Counter[bool] = Counter()  # tasks planned for nobody or for several, by whether they are settled
+        maker = TaskMaker.of(self._context(), self._records)
+        settled = unheld = 0  # tasks that are planned for nobody or for several, which a file cannot express
 
         def task(prelabel: Prelabel) -> Json:
+            nonlocal settled, unheld
             planned = prelabel.assignment
-            unheld[planned.settled] += planned.annotators != 1 and not planned.task.answered
-            return self._maker.task(prelabel, accept)
+            if planned.annotators != 1 and not planned.task.answered:
+                if planned.settled:
+                    settled += 1
+                else:
+                    unheld += 1
+            return maker.task(prelabel, accept)
 
         paths = task_files.write(map(task, prelabels), output)
         lines = [f"Import {', then '.join(map(str, paths))}. The tasks are in rank order, which is then the queue's."]
-        if self._is_new and output.is_file():
-            write_whole(path := output.with_suffix(".config.xml"), f"{self._config}\n".encode())
+        if self._given_config is None and output.is_file():
+            path = output.with_suffix(".config.xml")
+            write_whole(path, f"{self._config_text()}\n".encode())
             lines.append(f"The project needs the labeling config in {path}. For another, see --project and --config.")
-        if unheld[True] and not accept:
-            lines.append(f"The {unheld[True]:,} settled come last. With --accept they would arrive finished.")
-        if unheld[False]:
+        if settled and not accept:
+            lines.append(f"The {settled:,} settled come last. With --accept they would arrive finished.")
+        if unheld:
             lines.append(
-                f"A file cannot withhold a task or give it several annotators, as the plan does for {unheld[False]:,}. "
+                f"A file cannot withhold a task or give it several annotators, as the plan does for {unheld:,}. "
                 "--push can, and so can `suffice plan --apply` afterwards."
             )
         return lines
 
     def push(self, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
         assert self._remote is not None  # only a project's importer is asked to push
-        return push(self._remote, self._maker, prelabels, accept, track)
+        return push(self._remote, TaskMaker.of(self._context(), self._records), prelabels, accept, track)
 
-    def _source(self, config: str) -> Preannotator:
-        workspace, settings = self._workspace, self._settings
-        parsed = LabelingConfig.parse(config)
-        return Preannotator(self._client, parsed, settings, workspace.models, None)
+    def _config_text(self) -> str:
+        """Return the labeling config that was given, or else a new one for the source's classes."""
+        if self._given_config is not None:
+            return self._given_config
+        return _new_config(self._image_field, self._classes or [self._settings.label or "Object"])
+
+    def _context(self) -> ProjectContext:
+        config = LabelingConfig.parse(self._config_text())
+        return ProjectContext(self.key, self._client, config, self._settings, self._workspace.models)
 
 
-def _item(source: Preannotator, record: Json, place: str, number: int) -> NewTask:
-    address = source.config.image_address(record["data"])
+def _item(context: ProjectContext, record: Json, place: str, number: int) -> NewTask:
+    """Return one task of a file as the core's. `place` says where it is, for errors."""
+    address = context.config.image_address(record["data"])
     if not address:
-        raise SufficeError(f"{place} has no image in {source.config.image.get('value')}. See --config for others.")
+        raise SufficeError(f"{place} has no image in {context.config.image.get('value')}. See --config for others.")
     try:
-        whole = record | {"id": number, "annotations": [UNSIGNED | each for each in record.get("annotations") or []]}
-        task = replace(source.as_task(whole), answers=answers(whole, {"skip_queue": None}, source.config))
-        sketches = source.sketches(whole)
+        whole = record | {
+            "id": number,
+            "annotations": [UNSIGNED | annotation for annotation in record.get("annotations") or []],
+        }
+        task = replace(
+            preannotation.as_task(context, whole), answers=answers(whole, {"skip_queue": None}, context.config)
+        )
+        sketches = preannotation.prompts_to_mask(context, whole)
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise SufficeError(f"{place} has a result that cannot be read ({error!r}).") from error
     name = urls.url_name(address, f"task {number}") if urls.is_url(address) else address
     return NewTask(replace(task, name=name), sketches=tuple(sketches), record=record)
 
 
-def _versions(record: Json) -> list[str | None]:
-    return [each.get("model_version") for each in versions.predictions(record)]
+def _has_teams_results(record: Json) -> bool:
+    names = {prediction.get("model_version") for prediction in versions.predictions(record)}
+    return bool(record.get("annotations") or names - {versions.PRELABEL})
+
+
+def _usual_field(records: Sequence[Json]) -> str:
+    """Return the first of the usual fields for an image that the first task has."""
+    data = records[0]["data"] if records else {}
+    return next((field for field in task_files.USUAL_FIELDS if field in data), "image")
 
 
 def _classes(records: Sequence[Json]) -> list[str]:
-    """Of the masks that an earlier run made."""
-    found = (result for record in records for each in versions.predictions(record) for result in each.get("result", []))
-    return list(dict.fromkeys(label for result in found for label in result.get("value", {}).get("brushlabels", [])))
+    """Return the classes of the masks that an earlier run made."""
+    predictions = (prediction for record in records for prediction in versions.predictions(record))
+    results = (result for prediction in predictions for result in prediction.get("result", []))
+    return list(dict.fromkeys(label for result in results for label in result.get("value", {}).get("brushlabels", [])))
 
 
 def _new_config(field: str, classes: Sequence[str]) -> str:
+    """Return a labeling config with a brush for those classes, and Suffice's tags."""
     root = Element("View")
     masks = SubElement(root, "BrushLabels", name="mask", toName="image", smart="false")
     masks.extend(Element("Label", value=name) for name in classes)

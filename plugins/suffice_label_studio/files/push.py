@@ -13,20 +13,23 @@ from suffice_label_studio.files.tasks import TaskMaker
 from suffice_label_studio.results import versions
 
 # A batch is stored whole or not at all. Small ones hold annotators up only briefly.
-BATCH_BYTES, BATCH_TASKS = 20_000_000, 250
+BATCH_BYTES = 20_000_000
+BATCH_TASKS = 250
 FIELDS = "id,data,overlap,is_labeled,total_annotations"
 
 
 def push(
     remote: RemoteProject, maker: TaskMaker, prelabels: Iterable[Prelabel], accept: bool, track: Track
 ) -> list[str]:
-    there = Counter(maker.identity(task["data"]) for task in remote.client.each_task(remote.id, FIELDS))
+    """Import the tasks that the project lacks, set their annotators, and say what was done."""
+    on_server = Counter(maker.identity(task["data"]) for task in remote.client.each_task(remote.id, FIELDS))
     wanted: Counter[bytes] = Counter()
 
     def missing() -> Iterator[Json]:
         for prelabel in prelabels:
-            wanted[identity := maker.identity(maker.data(prelabel))] += 1
-            if wanted[identity] > there[identity]:
+            identity = maker.identity(maker.data(prelabel))
+            wanted[identity] += 1
+            if wanted[identity] > on_server[identity]:
                 yield maker.task(prelabel, accept)
 
     added = 0
@@ -58,7 +61,7 @@ def _planned_overlaps(remote: RemoteProject, maker: TaskMaker, ours: set[bytes])
     """Return the overlaps to set, by task. An import ignores them, so each follows from the task's own column."""
     due = {}
     for task in remote.client.each_task(remote.id, FIELDS):
-        planned = task["data"].get(maker.names["annotators"])
+        planned = task["data"].get(maker.column_names["annotators"])
         differs = isinstance(planned, int) and planned != task["overlap"] and not task["total_annotations"]
         if differs and maker.identity(task["data"]) in ours:
             due[task["id"]] = planned

@@ -16,10 +16,11 @@ LARGEST_FILE = 200_000_000  # bytes; a stock server takes 250 MB
 
 
 def read(path: Path, fields: Sequence[str]) -> list[Json]:
-    """Each task with `data`. A table's header is found by one of the `fields` that may hold the image."""
+    """Return a file's tasks, each with `data`. A table's header is found by one of the `fields` for the image."""
     if path.suffix.lower() != ".json":
         return _from_table(path, fields)
-    content, tasks = read_json(path), []
+    content = read_json(path)
+    tasks = []
     for number, entry in enumerate(content if isinstance(content, list) else [content], start=1):
         task = entry if isinstance(entry, dict) and entry.get("data") else {"data": entry}
         if not isinstance(task["data"], dict):
@@ -27,12 +28,13 @@ def read(path: Path, fields: Sequence[str]) -> list[Json]:
         if not all(isinstance(task.get(name) or [], list) for name in ("predictions", "annotations")):
             raise SufficeError(f"{path}: task {number} has predictions or annotations that are not a list.")
         # An export lists predictions by their ids, which say nothing and cannot be imported.
-        tasks.append(task | {"predictions": [p for p in task.get("predictions") or [] if isinstance(p, dict)]})
+        predictions = [prediction for prediction in task.get("predictions") or [] if isinstance(prediction, dict)]
+        tasks.append(task | {"predictions": predictions})
     return tasks
 
 
 def write(tasks: Iterable[Json], path: Path) -> list[Path]:
-    """Into as many files as the server needs."""
+    """Write the tasks into as many files as the server's limit needs, and return their paths."""
     paths = []
     for number, texts in in_batches(tasks, LARGEST_FILE, 1_000_000):
         paths.append(path.with_stem(f"{path.stem}-{number + 1}") if number else path)
@@ -44,14 +46,16 @@ def write(tasks: Iterable[Json], path: Path) -> list[Path]:
 
 
 def in_batches(tasks: Iterable[Json], most_bytes: int, most_tasks: int) -> Iterator[tuple[int, Iterator[bytes]]]:
-    """Each task's JSON, in numbered batches that are never all in memory."""
+    """Return each task's JSON, in numbered batches that are never all in memory."""
     batch = size = count = 0
 
     def batch_of(text: bytes) -> int:
         nonlocal batch, size, count
         if count and (size + len(text) > most_bytes or count == most_tasks):
-            batch, size, count = batch + 1, 0, 0
-        size, count = size + len(text), count + 1
+            batch += 1
+            size = count = 0
+        size += len(text)
+        count += 1
         return batch
 
     return groupby((json.dumps(task, separators=(",", ":")).encode() for task in tasks), batch_of)
@@ -60,8 +64,8 @@ def in_batches(tasks: Iterable[Json], most_bytes: int, most_tasks: int) -> Itera
 def _from_table(path: Path, fields: Sequence[str]) -> list[Json]:
     for field in fields:
         with suppress(NoHeader):
-            sheet = read_table(path, [column_name(field)], optional=None)
-            titles = sheet.titles | {column_name(field): field}
-            columns = {titles[name]: sheet.texts(name, required=titles[name] == field) for name in sheet.columns}
+            table = read_table(path, [column_name(field)], optional=None)
+            titles = table.titles | {column_name(field): field}
+            columns = {titles[name]: table.texts(name, required=titles[name] == field) for name in table.columns}
             return [{"data": dict(zip(columns, row, strict=True))} for row in zip(*columns.values(), strict=True)]
     raise SufficeError(f"{path} has no header line with a column for the image: {', '.join(fields)}.")

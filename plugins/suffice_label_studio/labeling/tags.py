@@ -4,14 +4,15 @@ from collections.abc import Collection, Sequence
 from xml.etree.ElementTree import Element, canonicalize, tostring
 
 from suffice.errors import SufficeError
-from suffice_label_studio.labeling.config import PREFIX, LabelingConfig, is_ours, parse_xml
+from suffice_label_studio.labeling.config import HIDDEN_CLASS, PREFIX, LabelingConfig, hidden_tags, is_ours, parse_xml
 
-HIDDEN = {"style": "display:none", "className": f"{PREFIX}hidden"}
+HIDDEN = {"style": "display:none", "className": HIDDEN_CLASS}
 # Not `category`, which would list the class twice in a COCO export, nor `hotkey` and `selected`.
 LABEL_ATTRIBUTES = ("value", "alias", "background")
 UNUSED_KEY = "f19"  # a label without a key would be given the next free one, hidden or not
 
-REMINDER, REMINDER_VIEW = f"{PREFIX}reminder", f"{PREFIX}reminder_view"
+REMINDER = f"{PREFIX}reminder"
+REMINDER_VIEW = f"{PREFIX}reminder_view"
 # Submitted without the tick, a prompt is saved without its mask and class. The editor asks this required field of
 # exactly the regions that have no class, since no region comes from the tag that it names.
 REMINDER_ATTRIBUTES = {
@@ -35,24 +36,27 @@ def add(text: str) -> tuple[str, list[str]]:
             "The labeling config names no class for masks. Add a <BrushLabels> tag with a <Label> for each."
         )
     first, last = _missing_tags(config)
-    added = [_text(each) for each in first + last]
-    for each in reversed(first):
-        _insert(root, 0, each)
-    for each in last:
-        _insert(root, len(root), each)
-    _hide(root, [each for each in hidden if each.get("name") not in {tag.get("name") for tag in first + last}])
+    added = [_text(tag) for tag in first + last]
+    for tag in reversed(first):
+        _insert(root, 0, tag)
+    for tag in last:
+        _insert(root, len(root), tag)
+    added_names = {tag.get("name") for tag in first + last}
+    _hide(root, [tag for tag in hidden if tag.get("name") not in added_names])
     return with_present_classes(_text(root) if added else text), added
 
 
 def with_present_classes(text: str) -> str:
     """Return the config in which each of Suffice's rows of labels has the team's classes."""
     root = parse_xml(text)
-    config, is_changed = LabelingConfig.of(root), False
-    rows = (tag for tag in config.controls if is_ours(tag) and tag.tag.endswith("Labels") and tag not in _hidden(root))
+    config = LabelingConfig.of(root)
+    is_changed = False
+    rows = (tag for tag in config.controls if is_ours(tag) and tag.tag.endswith("Labels") and tag not in config.hidden)
     for row in rows:
         wanted = _labels(config)
         if wanted and list(map(_meaning, row.iter("Label"))) != list(map(_meaning, wanted)):
-            row[:], is_changed = wanted, True
+            row[:] = wanted
+            is_changed = True
     return _text(root) if is_changed else text
 
 
@@ -61,8 +65,10 @@ def remove(text: str, original: str, hide: Collection[str] = ()) -> str:
 
     If nothing else has changed since, the original is given back to the letter.
     """
-    root, names = parse_xml(text), added_since(text, original)
-    before, taken = _text(root), _take_hidden(root)
+    root = parse_xml(text)
+    names = added_since(text, original)
+    before = _text(root)
+    taken = _take_hidden(root)
     for parent, child in _children(root):
         if child.get("name") in names:
             _take_out(parent, child)
@@ -81,7 +87,7 @@ def ours(text: str) -> list[str]:
 def added_since(text: str, original: str) -> list[str]:
     """Return the names of Suffice's tags that `original` did not show. A config from `prelabel` has some already."""
     root = parse_xml(original)
-    shown = {tag.get("name") for tag in root.iter() if tag not in _hidden(root)}
+    shown = {tag.get("name") for tag in root.iter() if tag not in hidden_tags(root)}
     return [name for name in ours(text) if name not in shown]
 
 
@@ -94,7 +100,8 @@ def _missing_tags(config: LabelingConfig) -> tuple[list[Element], list[Element]]
 
     def tag(kind: str, part: str, **attributes: str) -> Element:
         made = Element(kind, {"name": PREFIX + part, "toName": config.image.attrib["name"], **attributes})
-        made.extend(_labels(config) if kind.endswith("Labels") else ())
+        if kind.endswith("Labels"):
+            made.extend(_labels(config))
         return made
 
     first, last = [], []
@@ -111,12 +118,14 @@ def _missing_tags(config: LabelingConfig) -> tuple[list[Element], list[Element]]
     if config.find("Polygon", "PolygonLabels") is None:
         last += [_caption("polygon", "Draw a polygon"), tag("PolygonLabels", "polygon", smart="false")]
     if config.find("TextArea", name=REMINDER) is None and not config.allows_classless_regions:
-        last.append(Element("View", name=REMINDER_VIEW, style=HIDDEN["style"]))
-        last[-1].append(tag("TextArea", "reminder", **REMINDER_ATTRIBUTES))
+        view = Element("View", name=REMINDER_VIEW, style=HIDDEN["style"])
+        view.append(tag("TextArea", "reminder", **REMINDER_ATTRIBUTES))
+        last.append(view)
     return first, last
 
 
 def _labels(config: LabelingConfig) -> list[Element]:
+    """Return new copies of the team's labels, for one of Suffice's rows."""
     kept = ({key: label.attrib[key] for key in LABEL_ATTRIBUTES if key in label.attrib} for label in config.label_tags)
     return [Element("Label", attributes) for attributes in kept]
 
@@ -126,7 +135,7 @@ def _meaning(label: Element) -> list[str | None]:
 
 
 def _caption(part: str, text: str) -> Element:
-    """An added row of labels looks just like the team's own, so it gets a heading."""
+    """Return a heading for an added row of labels, which otherwise looks just like the team's own."""
     return Element("Header", {"name": f"{PREFIX}{part}_caption", "value": text, "size": "5"})
 
 
@@ -137,19 +146,16 @@ def _hide(root: Element, tags: Sequence[Element]) -> None:
         for label in tag.iter("Label"):
             label.set("hotkey", UNUSED_KEY)
     if tags:
-        _insert(root, len(root), view := Element("View", HIDDEN))
+        view = Element("View", HIDDEN)
         view.extend(tags)
-
-
-def _hidden(root: Element) -> list[Element]:
-    return [tag for view in root.iter("View") if view.get("className") == HIDDEN["className"] for tag in view]
+        _insert(root, len(root), view)
 
 
 def _take_hidden(root: Element) -> list[Element]:
     """Take out the tags that an earlier `remove` hid, and return them."""
-    hidden = _hidden(root)
+    hidden = hidden_tags(root)
     for parent, child in _children(root):
-        if child.get("className") == HIDDEN["className"]:
+        if child.get("className") == HIDDEN_CLASS:
             _take_out(parent, child)
     return hidden
 
@@ -161,9 +167,11 @@ def _children(root: Element) -> list[tuple[Element, Element]]:
 def _insert(parent: Element, index: int, tag: Element) -> None:
     """Put a tag on a line of its own. `_take_out` undoes this, spacing too."""
     if index == 0:
-        tag.tail, parent.text = parent.text, "\n  "
+        tag.tail = parent.text
+        parent.text = "\n  "
     else:
-        tag.tail, parent[index - 1].tail = parent[index - 1].tail, "\n  "
+        tag.tail = parent[index - 1].tail
+        parent[index - 1].tail = "\n  "
     parent.insert(index, tag)
 
 
@@ -178,6 +186,7 @@ def _take_out(parent: Element, tag: Element) -> None:
 
 
 def _same(first: str, second: str) -> bool:
+    """Tell whether two configs differ in nothing but spacing and the order of attributes."""
     forms = {canonicalize(_text(parse_xml(text)), with_comments=True, strip_text=True) for text in (first, second)}
     return len(forms) == 1
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from suffice.errors import PromptError, SufficeError
+from suffice.errors import SufficeError
 from suffice.imaging.images import Image, decode_image
 from suffice_label_studio import Json
 from suffice_label_studio.annotations import timing
@@ -18,20 +18,23 @@ from suffice_label_studio.annotations.families import Family
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import drafts
 from suffice_label_studio.api.client import Refused
-from suffice_label_studio.api.preannotation import Preannotator
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.labeling.config import PREFIX
 from suffice_label_studio.results import formats, prompts
-from suffice_label_studio.results import masks as results
+from suffice_label_studio.results.masks import GUESSED, in_mask_tag
 from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 log = logging.getLogger(__name__)
 
 DAMAGE = (SufficeError, KeyError, TypeError, ValueError)  # what a malformed region raises; `answers` reports it
+POLYGON_TAG = f"{PREFIX}polygon"
 
 
 @dataclass(frozen=True)
 class MaskAppender:
-    source: Preannotator
+    """Writes the missing masks into the annotations that were made for Suffice."""
+
+    context: ProjectContext
     connected_at: str | None  # by the server's clock; None while the project is not connected
 
     def lacking(self, family: Family) -> str:
@@ -44,41 +47,57 @@ class MaskAppender:
 
     def append(self, family: Family) -> int:
         """Write the missing masks, and count the writes."""
-        image, writes = cache(lambda: decode_image(self.source.read(family.task))), 0
+        image = cache(lambda: decode_image(self.context.read_image(family.task)))
+        writes = 0
         for annotation, link in self._writable(family):
-            masks = {drawn: self._mask(drawn, image, family.task) for drawn in self._bare_prompts(annotation, link)}
-            masks = {drawn: mask for drawn, mask in masks.items() if mask}
+            masks = self.context.masks_for(family.task, self._bare_prompts(annotation, link), image)
+            for prompt, mask in masks.items():
+                if self._is_class_guessed(prompt):
+                    mask["meta"]["text"].append(GUESSED)
             if masks or self._polygons(annotation):
                 writes += self._write(annotation["id"], link, masks, image)
         return writes
 
     def _writable(self, family: Family) -> Iterator[tuple[Json, Link | None]]:
-        return ((each, link) for task, link in family.members for each in submitted(task) if self._may_write(each))
+        for task, link in family.members:
+            for annotation in submitted(task):
+                if self._may_write(annotation):
+                    yield annotation, link
 
     def _may_write(self, annotation: Json) -> bool:
         """Tell whether an annotation was made for Suffice, or the team has asked for masks in its earlier ones."""
         if self.connected_at is None or annotation["ground_truth"]:
             return False
         is_new = timing.seconds(annotation["created_at"]) > timing.seconds(self.connected_at)
-        return (is_new and not annotation.get("import_id")) or self.source.settings.mask_earlier_boxes
+        return (is_new and not annotation.get("import_id")) or self.context.settings.mask_earlier_boxes
+
+    def _is_class_guessed(self, prompt: PercentPrompt) -> bool:
+        return not (prompt.labels or self.context.settings.label) and len(self.context.config.mask_labels) > 1
 
     def _write(
         self, number: int, link: Link | None, masks: dict[PercentPrompt, Json], image: Callable[[], Image]
     ) -> bool:
-        """Add the masks to the annotation as it is by now. A write replaces all of it, and deletes its drafts."""
-        client, path = self.source.client, f"/api/annotations/{number}/"
+        """Add the masks to the annotation as it is by now, and tell whether anything was written.
+
+        A write replaces all of an annotation and deletes its drafts, so one that is being edited is left alone.
+        """
+        client = self.context.client
+        path = f"/api/annotations/{number}/"
         try:
             current = client.call("GET", path)
-            is_being_edited = any(each["annotation"] == number for each in drafts.of_task(client, current["task"]))
+            is_being_edited = any(draft["annotation"] == number for draft in drafts.of_task(client, current["task"]))
             if is_being_edited or not self._may_write(current):
                 return False
-            added = [masks[drawn] for drawn in self._bare_prompts(current, link) if drawn in masks]
-            painted = {each["id"]: mask for each in self._polygons(current) if (mask := self._painted(each, image))}
-            if not (ours := [*added, *painted.values()]):
+            added = [masks[prompt] for prompt in self._bare_prompts(current, link) if prompt in masks]
+            painted = {
+                polygon["id"]: mask for polygon in self._polygons(current) if (mask := self._as_mask(polygon, image))
+            }
+            ours = [*added, *painted.values()]
+            if not ours:
                 return False
-            whole = [*(_replaced(result, painted) for result in current["result"]), *added]
-            ours[-1]["meta"] |= timing.stamp_for(current, whole)
-            client.call("PATCH", path, {"result": whole})
+            results = [*(_replaced(result, painted) for result in current["result"]), *added]
+            ours[-1]["meta"] |= timing.stamp_for(current, results)
+            client.call("PATCH", path, {"result": results})
         except Refused as error:
             if error.status >= 500 or error.status == 401:
                 raise
@@ -86,63 +105,50 @@ class MaskAppender:
             return False
         return True
 
-    def _mask(self, drawn: PercentPrompt, image: Callable[[], Image], task: Json) -> Json:
-        """Return the mask for a prompt, or nothing if it encloses no pixel."""
-        config, settings = self.source.config, self.source.settings
-        try:
-            mask, _ = results.mask(
-                results.planned(drawn, config, settings, self.source.models.engine_key),
-                image(),
-                self.source.models.engine,
-                config,
-            )
-        except PromptError as error:
-            log.warning("%s: one %s gets no mask. %s", self.source.name(task), drawn.means, error)
-            return {}
-        if not (drawn.labels or settings.label) and len(config.mask_labels) > 1:
-            mask["meta"]["text"].append(results.GUESSED)
-        return mask
-
-    def _painted(self, polygon: Json, image: Callable[[], Image]) -> Json:
-        """Return the polygon as a result of the mask tag, or nothing if it is damaged or encloses no pixel."""
+    def _as_mask(self, polygon: Json, image: Callable[[], Image]) -> Json | None:
+        """Return the polygon as a result of the mask tag, or None if it is damaged or encloses no pixel."""
+        config = self.context.config
         height, width = polygon.get("original_height"), polygon.get("original_width")
         size = (round(height), round(width)) if height and width else image().shape[:2]
         try:
             mask = formats.decode(polygon, *size)
         except DAMAGE:
-            return {}
+            return None
         if not mask.any():
-            return {}
-        labels = map(self.source.config.present_name, polygon["value"]["polygonlabels"])
-        painted = polygon | results.in_mask_tag(mask, list(labels), self.source.config)
-        origin = {"polygon": polygon["value"]["points"], "fingerprint": formats.fingerprint(painted["value"], mask)}
-        return painted | {"meta": (polygon.get("meta") or {}) | origin}
+            return None
+        labels = [config.present_name(label) for label in polygon["value"]["polygonlabels"]]
+        painted = polygon | in_mask_tag(mask, labels, config)
+        kept = {"polygon": polygon["value"]["points"], "fingerprint": formats.fingerprint(painted["value"], mask)}
+        return painted | {"meta": (polygon.get("meta") or {}) | kept}
 
     def _bare_prompts(self, annotation: Json, link: Link | None) -> list[PercentPrompt]:
-        """Return those whose class a mask can have. What a follow-up opened with is not its own."""
-        config = self.source.config
+        """Return the bare prompts whose class a mask can have. What a follow-up opened with is not its own."""
+        config = self.context.config
         try:
-            found = prompts.bare_prompts(annotation["result"] or [], config, link.doubtful if link else ())
+            bare = prompts.bare_prompts(annotation["result"] or [], config, link.doubtful if link else ())
         except DAMAGE:
             return []
-        own = (drawn for drawn in found if not (link and drawn.id in link.given))
-        return [drawn for drawn in own if config.mask_labels and config.can_mask(drawn.labels)]
+        own = (prompt for prompt in bare if not (link and prompt.id in link.given))
+        return [prompt for prompt in own if config.mask_labels and config.can_mask(prompt.labels)]
 
     def _polygons(self, annotation: Json) -> list[Json]:
         """Return the polygons of Suffice's own row whose class a mask can have."""
-        config, name = self.source.config, f"{PREFIX}polygon"
-        if config.mask is None or config.mask.get("name") == name:
+        config = self.context.config
+        if config.mask is None or config.mask.get("name") == POLYGON_TAG:
             return []
-        ours = [each for each in annotation["result"] or [] if each.get("from_name") == name and "id" in each]
-        outlines = ((each, prompts.labels(each, ())) for each in prompts.outlines(ours, config))
-        return [each for each, labels in outlines if labels and config.can_mask(labels)]
+        results = annotation["result"] or []
+        ours = [result for result in results if result.get("from_name") == POLYGON_TAG and "id" in result]
+        labeled = ((polygon, prompts.labels(polygon, ())) for polygon in prompts.outlines(ours, config))
+        return [polygon for polygon, labels in labeled if labels and config.can_mask(labels)]
 
 
 def _replaced(result: Json, painted: dict[str, Json]) -> Json:
     """Return the result, or the mask that takes its place. A region's attributes each repeat its geometry."""
-    if (mask := painted.get(result.get("id", ""))) is None:
+    mask = painted.get(result.get("id", ""))
+    if mask is None:
         return result
-    if result["from_name"] == f"{PREFIX}polygon":
+    if result["from_name"] == POLYGON_TAG:
         return mask
+    attributes = {name: value for name, value in result["value"].items() if name not in ("points", "closed")}
     geometry = {name: value for name, value in mask["value"].items() if name != mask["type"]}
-    return result | {"value": {k: v for k, v in result["value"].items() if k not in ("points", "closed")} | geometry}
+    return result | {"value": attributes | geometry}

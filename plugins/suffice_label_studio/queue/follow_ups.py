@@ -7,40 +7,57 @@ from suffice_label_studio.annotations.families import Family
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.annotations.objects import Outline, SavedObject, saved_objects
 from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
-from suffice_label_studio.results import advice, formats, prompts
+from suffice_label_studio.results import formats, prompts
+from suffice_label_studio.results.advice import AdviceArea
 
 
 def new_task(family: Family, follow_up: FollowUp, config: LabelingConfig) -> Json:
     """Return the task to create. It is withheld until it has its prediction."""
-    answer, stand_in = _answer(family, follow_up, config), Link.of(family.task)
-    given = {each.key: each.state for each in answer.objects if isinstance(each, Outline)}
+    answer = _answer(family, follow_up, config)
+    given = {outline.key: outline.state for outline in _outlines(answer)}
+    stand_in = Link.of(family.task)  # a follow-up stands for a task that has been deleted
     number = stand_in.task if stand_in else family.task["id"]
     link = Link(number, follow_up.corrects, follow_up.doubts, dict(given), answer.author)
     return {"data": family.task["data"], "meta": link.as_meta(), "overlap": 0, "is_labeled": True}
 
 
-def opening(family: Family, follow_up: FollowUp, config: LabelingConfig) -> list[Json]:
+def opening(family: Family, follow_up: FollowUp, advice: AdviceArea) -> list[Json]:
     """Return what the follow-up opens with. Only the doubtful masks have a score, which the list of regions shows."""
-    outlines = [each for each in _answer(family, follow_up, config).objects if isinstance(each, Outline)]
-    shown = [formats.relabeled(result, config.present_name) for each in outlines for result in each.results]
-    doubts, results = {each.region: each for each in follow_up.doubts}, []
-    for result in shown + _other_results(family, follow_up, config):
-        results.append({name: value for name, value in result.items() if name not in ("score", "origin")})
-        if (doubt := doubts.get(result.get("id", ""))) and "meta" in result:
-            note = f"Doubtful. Redraw it with {advice.NAMES[doubt.tool]}"
-            results[-1] |= {"score": doubt.confidence, "meta": result["meta"] | {"text": [note]}}
-    return advice.on_follow_up(config, follow_up.doubts, results) + results
+    config = advice.config
+    outlines = _outlines(_answer(family, follow_up, config))
+    shown = [formats.relabeled(result, config.present_name) for outline in outlines for result in outline.results]
+    doubts = {doubt.region: doubt for doubt in follow_up.doubts}
+    results = []
+    for saved in shown + _other_results(family, follow_up, config):
+        result = {name: value for name, value in saved.items() if name not in ("score", "origin")}
+        doubt = doubts.get(result.get("id", ""))
+        if doubt and "meta" in result:
+            result["score"] = doubt.confidence
+            result["meta"] = result["meta"] | {"text": [advice.adviser.on_doubt(doubt)]}
+        results.append(result)
+    return advice.on_follow_up(follow_up.doubts, results) + results
 
 
 def _answer(family: Family, follow_up: FollowUp, config: LabelingConfig) -> SavedAnswer[SavedObject]:
     """Return the answer to correct as it stands now, or an empty one if it has just been deleted."""
-    answers = corrected_answers(family.answers(config), family.corrections(config))
-    return next((each for each in answers if each.id == follow_up.corrects), SavedAnswer(follow_up.corrects, "", 0, []))
+    for answer in corrected_answers(family.answers(config), family.corrections(config)):
+        if answer.id == follow_up.corrects:
+            return answer
+    return SavedAnswer(follow_up.corrects, "", 0, [])
+
+
+def _outlines(answer: SavedAnswer[SavedObject]) -> list[Outline]:
+    return [saved for saved in answer.objects if isinstance(saved, Outline)]
 
 
 def _other_results(family: Family, follow_up: FollowUp, config: LabelingConfig) -> list[Json]:
     """Return what the annotation holds besides its objects, their prompts and our advice, such as choices."""
-    results = next((each["result"] or [] for each in family.annotations if str(each["id"]) == follow_up.corrects), [])
-    spent = {each.key for each in saved_objects(results, config)} | set(filter(None, map(prompts.prompt_id, results)))
-    ours = [tag.get("name") for tag in (config.advice, config.contour, config.clicks) if tag is not None]
-    return [r for r in results if r.get("id") not in spent and r.get("from_name") not in (*ours, f"{PREFIX}box")]
+    by_id = {str(annotation["id"]): annotation["result"] for annotation in family.annotations}
+    results = by_id.get(follow_up.corrects) or []
+    object_ids = {saved.key for saved in saved_objects(results, config)}
+    object_ids |= set(filter(None, map(prompts.prompt_id, results)))
+    our_tags = [tag.get("name") for tag in (config.advice, config.contour, config.clicks) if tag is not None]
+    our_tags.append(f"{PREFIX}box")
+    return [
+        result for result in results if result.get("id") not in object_ids and result.get("from_name") not in our_tags
+    ]

@@ -11,7 +11,7 @@ NARROWEST_GAP = 1e-9
 
 
 def rescore(stored: Sequence[float | None]) -> list[float]:
-    """Rising scores strictly between 0 and 1, given each task's stored score in the wanted order.
+    """Return rising scores strictly between 0 and 1, given each task's stored score in the wanted order.
 
     >>> rescore([0.2, 0.9, 0.4, 0.6])
     [0.2, 0.3, 0.4, 0.6]
@@ -25,7 +25,7 @@ def rescore(stored: Sequence[float | None]) -> list[float]:
 
 
 def _longest_rise(stored: Sequence[float | None]) -> list[tuple[int, float]]:
-    """The longest strictly rising subsequence, as (position, score), by patience sorting."""
+    """Return the longest strictly rising subsequence, as (position, score), found by patience sorting."""
     ends: list[tuple[float, int]] = []  # for each length, the lowest score that ends a rise, and its place
     previous = {}
     for position, score in enumerate(stored):
@@ -36,6 +36,7 @@ def _longest_rise(stored: Sequence[float | None]) -> list[tuple[int, float]]:
     rise = []
     end = ends[-1] if ends else None
     while end:
-        rise.append((end[1], end[0]))
-        end = previous[end[1]]
+        score, position = end
+        rise.append((position, score))
+        end = previous[position]
     return rise[::-1]

@@ -19,13 +19,14 @@ from suffice_label_studio.results import rle
 PNG = "data:image/png;base64,"
 
 
-def encode(mask: Mask, kind: str) -> Json:
-    """`kind` is the result's type."""
-    if kind == "brushlabels":
+def encode(mask: Mask, result_type: str) -> Json:
+    """Return a mask as the `value` of a result of that type: run lengths, a PNG or a polygon."""
+    if result_type == "brushlabels":
         return {"format": "rle", "rle": rle.encode(mask)}
-    if kind == "bitmasklabels":
-        picture, png = PIL.Image.fromarray(mask.view(np.uint8)), io.BytesIO()
+    if result_type == "bitmasklabels":
+        picture = PIL.Image.fromarray(mask.view(np.uint8))
         picture.putpalette([0] * 6)  # the editor reads only the opacity
+        png = io.BytesIO()
         picture.save(png, "PNG", bits=1, transparency=0, compress_level=3)
         return {"imageDataURL": PNG + base64.b64encode(png.getvalue()).decode()}
     height, width = mask.shape
@@ -33,7 +34,7 @@ def encode(mask: Mask, kind: str) -> Json:
 
 
 def decode(result: Json, height: int, width: int) -> Mask:
-    """A polygon at that size. A painted mask has the size at which it was painted."""
+    """Return a result's mask. A polygon is filled at that size, and a painted mask has the size that it had."""
     value = result["value"]
     if value.get("points"):
         return fill(Contour([np.multiply(value["points"], (width / 100, height / 100))]), height, width)
@@ -43,7 +44,7 @@ def decode(result: Json, height: int, width: int) -> Mask:
 
 
 def fingerprint(value: Json, mask: Mask) -> int:
-    """Changes with any edit. The editor encodes a painted mask anew on saving, so its pixels count."""
+    """Return a checksum that changes with any edit. The editor encodes a painted mask anew, so its pixels count."""
     return fingerprint_of_points(value["points"]) if value.get("points") else zlib.crc32(np.packbits(mask).tobytes())
 
 
@@ -53,26 +54,29 @@ def fingerprint_of_points(points: Sequence[Sequence[float]]) -> int:
 
 def relabeled(result: Json, rename: Callable[[str], str]) -> Json:
     """Return the result with each of its classes renamed."""
-    kind = result["type"]
-    if not (kind.endswith("labels") and result["value"].get(kind)):
+    result_type = result["type"]
+    if not (result_type.endswith("labels") and result["value"].get(result_type)):
         return result
-    return result | {"value": result["value"] | {kind: list(map(rename, result["value"][kind]))}}
+    return result | {"value": result["value"] | {result_type: list(map(rename, result["value"][result_type]))}}
 
 
 def geometry(result: Json) -> str:
+    """Return a text that is equal for results that have the same outline."""
     return str([result["value"].get(key) for key in ("points", "rle", "imageDataURL")])
 
 
-def extent(result: Json) -> Box | None:
-    """An outline's bounding box in percent, if it has one."""
-    value, height, width = result["value"], result.get("original_height", 0), result.get("original_width", 0)
+def extent_in_percent(result: Json) -> Box | None:
+    """Return an outline's bounding box, if it has one."""
+    value = result["value"]
+    height, width = result.get("original_height", 0), result.get("original_width", 0)
     if value.get("points"):
         return Box(*np.min(value["points"], axis=0).tolist(), *np.max(value["points"], axis=0).tolist())
     is_painted = value.get("imageDataURL", "").startswith(PNG) or ("rle" in value and height and width)
-    return mask_extent(decode(result, height, width)) if is_painted else None
+    return mask_extent_in_percent(decode(result, height, width)) if is_painted else None
 
 
-def mask_extent(mask: Mask) -> Box | None:
+def mask_extent_in_percent(mask: Mask) -> Box | None:
+    """Return a mask's bounding box, or None if it is empty."""
     return bounding_box(mask).scaled(100 / mask.shape[1], 100 / mask.shape[0]) if mask.any() else None
 
 

@@ -1,12 +1,6 @@
-"""Which mask a click means.
+"""The record, in a mask's `meta`, of the prompt from which Suffice made it."""
 
-The editor sends clicks without the box or the mask. So every mask carries its prompt in its `meta`, and
-is found again in the caller's draft or the task's pre-annotations. A draft lags by some seconds and
-never holds a mask that is not accepted yet, so the newest masks are also remembered here. Requests name
-no user, so a remembered mask counts as the caller's only if their request or draft shows that it is.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from suffice.errors import SufficeError
@@ -16,39 +10,45 @@ from suffice_label_studio import Json
 from suffice_label_studio.results.percent_prompts import PercentClick, PercentPrompt
 
 
-@stored("region", "drawn", "extent", "accepted")
+@stored("region", prompt="drawn", extent_in_percent="extent", is_accepted="accepted")
 @dataclass(frozen=True)
 class MaskOrigin:
-    """A mask that Suffice made."""
+    """Where a mask comes from, which is all that is needed to make it again."""
 
-    region: str  # its id
-    drawn: PercentPrompt
-    extent: Box | None = None
-    accepted: bool = False  # if so, its class is the one that the annotator chose
+    region: str  # the mask's id
+    prompt: PercentPrompt
+    extent_in_percent: Box | None = None  # the mask's bounding box, once it has been made
+    is_accepted: bool = False  # if so, its class is the one that the annotator chose
 
     def as_meta(self) -> Json:
-        return {"made": SCHEMA.dump(self, exclude={"accepted"}, exclude_defaults=True)}
+        return {"made": SCHEMA.dump(self, exclude={"is_accepted"}, exclude_defaults=True)}
 
-    def distance(self, mark: PercentClick) -> float:
-        boxes = [self.drawn.bounds, *([self.extent] if self.extent else [])]
-        return min(max(box.x0 - mark.x, mark.x - box.x1, box.y0 - mark.y, mark.y - box.y1, 0) for box in boxes)
+    @property
+    def bounds_in_percent(self) -> Box:
+        """Return the mask's bounding box, or the prompt's while there is no mask."""
+        return self.extent_in_percent or self.prompt.bounds_in_percent
 
     @property
     def area(self) -> float:
-        return box_area(self.extent or self.drawn.bounds)
+        return box_area(self.bounds_in_percent)
+
+    def distance(self, click: PercentClick) -> float:
+        """Return how far, in percent, the click is outside the bounding box of the mask or of its prompt."""
+        boxes = self.prompt.bounds_in_percent, self.bounds_in_percent
+        return min(max(box.x0 - click.x, click.x - box.x1, box.y0 - click.y, click.y - box.y1, 0) for box in boxes)
 
 
 SCHEMA = Schema(MaskOrigin, "A mask's prompt")
 
 
-def origins_in(holders: Sequence[Json], accepted: bool) -> list[MaskOrigin]:
-    """Our masks among the results of those predictions, drafts or annotations."""
-    found = []
-    for result in (result for holder in holders for result in holder.get("result") or []):
+def origins_in(results: Iterable[Json], is_accepted: bool) -> list[MaskOrigin]:
+    """Return the origin of each mask that Suffice made, with the id and the class that the mask has now."""
+    origins = []
+    for result in results:
         try:
-            made = SCHEMA.load(result["meta"]["made"])
-            drawn = replace(made.drawn, labels=tuple(result["value"][result["type"]]))
-            found.append(MaskOrigin(result["id"], drawn, made.extent, accepted))
+            origin = SCHEMA.load(result["meta"]["made"])
+            prompt = replace(origin.prompt, labels=tuple(result["value"][result["type"]]))
+            origins.append(MaskOrigin(result["id"], prompt, origin.extent_in_percent, is_accepted))
         except (KeyError, TypeError, SufficeError):
             continue  # not one of ours
-    return found
+    return origins

@@ -1,4 +1,8 @@
-"""What an annotator drew for one object, in Label Studio's coordinates: percent of the image."""
+"""What an annotator drew for one object, in Label Studio's coordinates: percent of the image.
+
+Stored pre-labels are keyed by a hash of a prompt's `repr`, and region ids by a hash of its stored form. So both keep
+the names and the order of the first release.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +13,7 @@ import numpy as np
 from suffice.imaging.shapes import Box, Click, Contour, Point, Prompt
 from suffice.schemas import stored
 
-Means = Literal["clicks", "box", "contour"]
+PromptKind = Literal["clicks", "box", "contour"]
 
 
 @stored("id", "x", "y", "positive")
@@ -26,32 +30,36 @@ class PercentClick:
         return f"Mark(id={self.id!r}, x={self.x!r}, y={self.y!r}, positive={self.positive!r})"
 
 
-@stored("id", "means", "points", "labels", "rotation", "marks")
+@stored("id", "points", "labels", "rotation", kind="means", clicks="marks")
 @dataclass(frozen=True)
 class PercentPrompt:
-    id: str
-    means: Means
+    """A box or a ring with the clicks that refine it, or clicks alone. It is the core's `Sketch`."""
+
+    id: str  # of the box, of the ring's first point, or of the first click
+    kind: PromptKind
     points: tuple[Point, ...]  # a box's two corners, or a ring; none for clicks alone
     labels: tuple[str, ...]
     rotation: float = 0  # of a box, in degrees clockwise about its first corner
-    marks: tuple[PercentClick, ...] = ()
+    clicks: tuple[PercentClick, ...] = ()
 
     def __repr__(self) -> str:
         return (
-            f"Drawn(id={self.id!r}, means={self.means!r}, points={self.points!r}, labels={self.labels!r}, "
-            f"rotation={self.rotation!r}, marks={self.marks!r})"
+            f"Drawn(id={self.id!r}, means={self.kind!r}, points={self.points!r}, labels={self.labels!r}, "
+            f"rotation={self.rotation!r}, marks={self.clicks!r})"
         )
 
     @property
-    def bounds(self) -> Box:
-        places = [*self.points, *((mark.x, mark.y) for mark in self.marks if mark.positive)]
+    def bounds_in_percent(self) -> Box:
+        """Return the bounding box of the points and the positive clicks."""
+        places = [*self.points, *((click.x, click.y) for click in self.clicks if click.positive)]
         return Box(*np.min(places, axis=0).tolist(), *np.max(places, axis=0).tolist())
 
     def prompt(self, height: int, width: int) -> Prompt | None:
-        if self.means == "clicks":
+        """Return the box or ring in pixels, or None for clicks alone. A rotated box becomes a ring."""
+        if self.kind == "clicks":
             return None
         points = np.array(self.points) * (width / 100, height / 100)
-        if self.means == "contour":
+        if self.kind == "contour":
             return Contour([points.tolist()])
         (x0, y0), (x1, y1) = points.tolist()
         if not self.rotation:
@@ -60,5 +68,5 @@ class PercentPrompt:
         corners = (0, 0), (x1 - x0, 0), (x1 - x0, y1 - y0), (0, y1 - y0)
         return Contour([[(x0 + x * cos - y * sin, y0 + x * sin + y * cos) for x, y in corners]])
 
-    def clicks(self, height: int, width: int) -> list[Click]:
-        return [Click(mark.x / 100 * width, mark.y / 100 * height, mark.positive) for mark in self.marks]
+    def clicks_in_pixels(self, height: int, width: int) -> list[Click]:
+        return [Click(click.x / 100 * width, click.y / 100 * height, click.positive) for click in self.clicks]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from suffice.domain.bare_prompts import Footprint, bare_positions
 from suffice.imaging.shapes import Point
-from suffice.tools import Tool
+from suffice.tools import BOX, CONTOUR, POLYGON, Tool
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats
@@ -16,28 +16,31 @@ BOXES = ("rectangle", "rectanglelabels")
 POINTS = ("keypoint", "keypointlabels")
 POLYGONS = ("polygon", "polygonlabels")
 OUTLINES = (*POLYGONS, "brush", "brushlabels", "bitmask", "bitmasklabels")
-# A click closes a ring when it is this near the first: in percent of the image, and of the ring's reach.
-NEAR_IN_IMAGE, NEAR_IN_RING = 3.5, 0.2
-PRICED_AS: dict[str, Tool] = {"clicks": "box", "box": "box", "contour": "contour"}
+# A click closes a ring when it is this near the first: in percent of the image, and as a share of the ring's reach.
+NEAR_IN_IMAGE = 3.5
+NEAR_IN_RING = 0.2
+PRICED_AS: dict[str, Tool] = {"clicks": BOX.name, "box": BOX.name, "contour": CONTOUR.name}  # by a prompt's kind
 
 
 def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[PercentPrompt]:
-    """The boxes and rings that an annotator is asking masks for. Nothing while a ring is still open."""
+    """Return the boxes and rings that an annotator is asking masks for, or none while a ring is still open."""
     if _is_drawing_a_ring(results, config):
         return []
-    drawn = [_box(result, results) for result in _of_type(results, BOXES)]
-    drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS)]
-    return drawn + [_ring(ring, results) for ring in _rings(_ring_points(results, config))[0]]
+    rings, _ = _rings(_ring_points(results, config))
+    return [
+        *(_box(result, results) for result in _of_type(results, BOXES)),
+        *(_polygon(result, results) for result in _of_type(results, POLYGONS)),
+        *(_ring(ring, results) for ring in rings),
+    ]
 
 
 def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[PercentClick, ...], tuple[str, ...]]:
-    """The clicks in order, and their class if they have one."""
-    ring = _ring_points(results, config)
-    points = [point for point in _of_type(results, POINTS) if point not in ring]
+    """Return an annotator's clicks in order, and their class if they have one."""
+    ring_points = _ring_points(results, config)
+    points = [point for point in _of_type(results, POINTS) if point not in ring_points]
     if not points or _is_drawing_a_ring(results, config):
         return (), ()
-    marks = tuple(PercentClick(p.get("id", ""), *_place(p), p.get("is_positive") is not False) for p in points)
-    return marks, labels(points[0], results)
+    return tuple(map(_click, points)), labels(points[0], results)
 
 
 def bare_prompts(
@@ -47,58 +50,89 @@ def bare_prompts(
 
     A prompt on top of one of the `doubtful` masks is there to replace it, and so is bare.
     """
-    results = [result for result in results if result.get("to_name") == config.image.get("name")]
-    drawn = [_box(result, results) for result in _of_type(results, BOXES)]
-    drawn += [_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)]
-    rings, unclosed = _rings(_ring_points(results, config))
-    drawn += [_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3]
+    results = on_image(results, config)
+    saved = _saved_prompts(results, config)
     # A poor mask hardly overlaps its prompt, and answers it all the same.
-    answered = (set(map(prompt_id, results)) & {prompt.id for prompt in drawn}) - {""}
-    drawn = [
-        replace(each, labels=tuple(map(config.present_name, each.labels))) for each in drawn if each.id not in answered
-    ]
-    candidates = [each for each in outlines(results, config) if each.get("id") not in doubtful] if drawn else []
-    footprints = [
-        Footprint(bounds, set(map(config.present_name, labels(outline, results))))
-        for outline in candidates
-        if prompt_id(outline) not in answered and (bounds := formats.extent(outline))
-    ]
-    bare = bare_positions([Footprint(prompt.bounds, prompt.labels) for prompt in drawn], footprints)
-    return [drawn[position] for position in bare]
+    linked = (set(map(prompt_id, results)) & {prompt.id for prompt in saved}) - {""}
+    unlinked = [prompt for prompt in saved if prompt.id not in linked]
+    if not unlinked:  # which spares decoding the masks
+        return []
+
+    footprints = []
+    for outline in outlines(results, config):
+        is_free = outline.get("id") not in doubtful and prompt_id(outline) not in linked
+        if is_free and (bounds := formats.extent_in_percent(outline)):
+            footprints.append(Footprint(bounds, set(map(config.present_name, labels(outline, results)))))
+    bare = bare_positions([Footprint(prompt.bounds_in_percent, prompt.labels) for prompt in unlinked], footprints)
+    return [unlinked[position] for position in bare]
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
-    """Each one's tool and confidence."""
-    bare = [(PRICED_AS[each.means], None) for each in bare_prompts(results, config)]
+    """Return the tool of each object in saved results, and its confidence if an engine made its mask."""
+    bare = [(PRICED_AS[prompt.kind], None) for prompt in bare_prompts(results, config)]
     regions = {result.get("id", id(result)): result for result in outlines(results, config)}.values()
     return [*bare, *((tool(result), confidence(result)) for result in regions)]
 
 
-def tool(result: Json) -> Tool:
-    """An outline that Suffice did not make took as long as a polygon."""
-    return PRICED_AS.get(str(_meta(result).get("tool")), "polygon")
+def on_image(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
+    """Return the results that belong to the image that Suffice works on."""
+    return [result for result in results if result.get("to_name") == config.image.get("name")]
 
 
-def prompt_id(result: Json) -> str | None:
-    """Of the box, or of the ring's first point, from which Suffice made the mask."""
-    found: str | None = _meta(result).get("made", {}).get("drawn", {}).get("id")
-    return found
+def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
+    """Return the masks and exact polygons, except a polygon that was given up before its third point."""
+    exact = (result for result in _of_type(results, OUTLINES) if not _is_rough(result, config))
+    return [result for result in exact if result["type"] not in POLYGONS or len(result["value"].get("points", [])) > 2]
+
+
+def tool(outline: Json) -> Tool:
+    """Return the tool that an outline is booked under. One that Suffice did not make took as long as a polygon."""
+    return PRICED_AS.get(str(_meta(outline).get("tool")), POLYGON.name)
+
+
+def stored_prompt(mask: Json) -> Json:
+    """Return the prompt in a mask's origin as it is stored, or an empty one if Suffice did not make the mask."""
+    prompt: Json = _meta(mask).get("made", {}).get("drawn", {})
+    return prompt
+
+
+def prompt_id(mask: Json) -> str | None:
+    """Return the id of the box, or of the ring's first point, from which Suffice made the mask."""
+    return stored_prompt(mask).get("id")
 
 
 def notes(result: Json) -> list[str]:
+    """Return the lines that the editor shows beside a region."""
     return _meta(result).get("text") or []
 
 
 def confidence(result: Json) -> float | None:
-    """Of a mask that Suffice made."""
+    """Return the confidence of a mask that Suffice made, or None for any other result."""
     stored = _meta(result).get("confidence")
-    return float(stored) if "made" in _meta(result) and isinstance(stored, int | float) and 0 <= stored <= 1 else None
+    if "made" in _meta(result) and isinstance(stored, int | float) and 0 <= stored <= 1:
+        return float(stored)
+    return None
 
 
-def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
-    """Without a polygon that was given up before its third point."""
-    found = (result for result in _of_type(results, OUTLINES) if not _is_rough(result, config))
-    return [result for result in found if result["type"] not in POLYGONS or len(result["value"].get("points", [])) > 2]
+def labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
+    """Return a region's own labels, or those that a separate `Labels` tag put under the same id."""
+    of_same_id = [result for result in results if "id" in result and result["id"] == region.get("id")]
+    for result in [region, *of_same_id]:
+        result_type = result.get("type", "")
+        if result_type.endswith("labels") and (names := result["value"].get(result_type)):
+            return tuple(names)
+    return ()
+
+
+def _saved_prompts(results: Sequence[Json], config: LabelingConfig) -> list[PercentPrompt]:
+    """Return the boxes, rough polygons and rings, closed or not, with the present names of their classes."""
+    rings, unclosed = _rings(_ring_points(results, config))
+    saved = [
+        *(_box(result, results) for result in _of_type(results, BOXES)),
+        *(_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)),
+        *(_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3),
+    ]
+    return [replace(prompt, labels=tuple(map(config.present_name, prompt.labels))) for prompt in saved]
 
 
 def _of_type(results: Sequence[Json], types: Sequence[str]) -> list[Json]:
@@ -110,25 +144,15 @@ def _meta(result: Json) -> Json:
 
 
 def _is_rough(result: Json, config: LabelingConfig) -> bool:
-    marked = bool(_meta(result).get("rough")) or config.is_rough(result.get("from_name", ""))
-    return result["type"] in POLYGONS and marked
-
-
-def labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
-    """A region's own labels, or those that a separate `Labels` tag put under the same id."""
-    for result in [region, *(r for r in results if "id" in r and r["id"] == region.get("id"))]:
-        kind = result.get("type", "")
-        if kind.endswith("labels") and (found := result["value"].get(kind)):
-            return tuple(found)
-    return ()
+    is_marked = bool(_meta(result).get("rough")) or config.is_rough(result.get("from_name", ""))
+    return result["type"] in POLYGONS and is_marked
 
 
 def _box(result: Json, results: Sequence[Json]) -> PercentPrompt:
     x, y, width, height = (float(result["value"][key]) for key in ("x", "y", "width", "height"))
     rotation = float(result["value"].get("rotation") or 0) % 360
-    return PercentPrompt(
-        result.get("id", ""), "box", ((x, y), (x + width, y + height)), labels(result, results), rotation
-    )
+    corners = (x, y), (x + width, y + height)
+    return PercentPrompt(result.get("id", ""), "box", corners, labels(result, results), rotation)
 
 
 def _polygon(result: Json, results: Sequence[Json]) -> PercentPrompt:
@@ -138,6 +162,10 @@ def _polygon(result: Json, results: Sequence[Json]) -> PercentPrompt:
 
 def _ring(points: Sequence[Json], results: Sequence[Json]) -> PercentPrompt:
     return PercentPrompt(points[0].get("id", ""), "contour", tuple(map(_place, points)), labels(points[0], results))
+
+
+def _click(point: Json) -> PercentClick:
+    return PercentClick(point.get("id", ""), *_place(point), positive=point.get("is_positive") is not False)
 
 
 def _place(point: Json) -> Point:
@@ -155,14 +183,15 @@ def _is_drawing_a_ring(results: Sequence[Json], config: LabelingConfig) -> bool:
 
 
 def _rings(points: Sequence[Json]) -> tuple[list[list[Json]], list[Json]]:
-    """Clicks in order, split into closed rings and the clicks that are left over."""
+    """Split points, in their order, into closed rings and the points that are left over."""
     rings: list[list[Json]] = []
     current: list[Json] = []
     for point in points:
         if rings and not current and _closes(rings[-1], point):  # one more click towards the start
             rings[-1].append(point)
         elif _closes(current, point):
-            rings, current = [*rings, [*current, point]], []
+            rings.append([*current, point])
+            current = []
         else:
             current.append(point)
     return rings, current
@@ -171,5 +200,7 @@ def _rings(points: Sequence[Json]) -> tuple[list[list[Json]], list[Json]]:
 def _closes(ring: Sequence[Json], point: Json) -> bool:
     if len(ring) < 3:
         return False
-    gap = math.dist(start := _place(ring[0]), _place(point))
-    return gap <= NEAR_IN_IMAGE and any(gap <= NEAR_IN_RING * math.dist(start, _place(each)) for each in ring)
+    start = _place(ring[0])
+    gap = math.dist(start, _place(point))
+    reach = max(math.dist(start, _place(other)) for other in ring)
+    return gap <= NEAR_IN_IMAGE and gap <= NEAR_IN_RING * reach

@@ -19,12 +19,12 @@ LONGEST_RUN = 1 << WIDTHS[-1]
 
 
 def encode(mask: np.ndarray) -> list[int]:
-    """The code of an H x W array in which anything but zero is the object."""
+    """Return the code of an H x W array in which anything but zero is the object."""
     flat = mask.astype(bool, copy=False).ravel()
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
     lengths = np.diff(starts, append=flat.size) * CHANNELS
     # A run that is too long for one field becomes several.
-    counts = -(-lengths // LONGEST_RUN)
+    counts = np.ceil(lengths / LONGEST_RUN).astype(np.int64)
     stored = np.full(counts.sum(), LONGEST_RUN - 1)
     stored[counts.cumsum() - 1] = (lengths - 1) % LONGEST_RUN
     index = np.searchsorted(1 << np.array(WIDTHS), stored, side="right")
@@ -39,7 +39,7 @@ def encode(mask: np.ndarray) -> list[int]:
 
 
 def decode(code: Sequence[int], height: int, width: int) -> Mask:
-    """The pixels that are more opaque than not; the editor softens the edges of a stroke."""
+    """Return the mask of the pixels that are more opaque than not, since the editor softens a stroke's edges."""
     try:
         require_pixels(height, width)
         values = _values(code, height * width * CHANNELS)
@@ -49,6 +49,7 @@ def decode(code: Sequence[int], height: int, width: int) -> Mask:
 
 
 def _values(code: Sequence[int], expected: int) -> np.ndarray:
+    """Unpack the code into that many bytes."""
     bits = "".join(f"{byte:08b}" for byte in bytes(code))
     position = 0
 
@@ -63,7 +64,8 @@ def _values(code: Sequence[int], expected: int) -> np.ndarray:
         raise ValueError("the code is for another size")
     value_bits = read(5) + 1
     widths = [read(4) + 1 for _ in range(4)]
-    values, filled = np.zeros(expected, np.uint8), 0
+    values = np.zeros(expected, np.uint8)
+    filled = 0
     while filled < expected:
         repeats = read(1)
         length = read(widths[read(2)]) + 1

@@ -10,12 +10,13 @@ from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
-from suffice_label_studio.setup.registration import backend_url, backends, is_registered, login, register
+from suffice_label_studio.setup.registration import backend_url, backends, is_registered, login, our_backends, register
 
 SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively": False}
 
 
 def preview(remote: RemoteProject, settings: Settings) -> Preview:
+    """Say what `connect` would change, without changing anything."""
     project = remote.read()
     config, added = tags.add(project["label_config"])
     require_label(classes.read_config(remote.store, remote.key, config), settings)
@@ -26,28 +27,28 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
         changes.append("Give Suffice's rows of labels the project's present classes")
     if not is_registered(remote, ours, settings):
         changes.append(f"Register the backend at {backend_url(settings)}, with a password and a webhook secret")
-    changes += [f"Stop sending prompts to the backend {b['title']!r}" for b in theirs if b["is_interactive"]]
-    changes += [f"Set {name} to {value!r}" for name, value in _settings(project, theirs).items()]
-    asked_before = ours and not any(backend["is_interactive"] for backend in theirs)
+    interactive = [backend for backend in theirs if backend["is_interactive"]]
+    changes += [f"Stop sending prompts to the backend {backend['title']!r}" for backend in interactive]
+    changes += [f"Set {name} to {value!r}" for name, value in _setting_changes(project, theirs).items()]
+    asked_before = bool(ours) and not interactive
     return Preview(changes, None if asked_before else _conflict(project, theirs))
 
 
 def connect(remote: RemoteProject, settings: Settings) -> None:
+    """Add whichever of the backend, the tags and the settings the project lacks, and save what they replace."""
     project = remote.read()
     config, _ = tags.add(project["label_config"])
     classes.remember(remote, project["label_config"])
     ours, theirs = backends(remote)
-    wanted = _settings(project, theirs) | {"label_config": config}
+    wanted = _setting_changes(project, theirs) | {"label_config": config}
     with remote.restore_point() as point:
         if not point.settings:  # what an earlier `prelabel --push` set is a part of what is found now
             point.overlaps.clear()
         point.connected_at = point.connected_at or connected_at(ours)
     if not is_registered(remote, ours, settings):  # first, since it is the step most likely to be refused
         register(remote, project, settings, ours)
-        wanted = {
-            "model_version": project["model_version"] or ""
-        } | wanted  # registering selects the backend if none is
-        registered = connected_at(backends(remote)[0])
+        wanted = {"model_version": project["model_version"] or ""} | wanted  # registering selects it if none is
+        registered = connected_at(our_backends(remote))
         with remote.restore_point() as point:
             point.connected_at = point.connected_at or registered
     for backend in theirs:
@@ -67,13 +68,14 @@ def connected_at(ours: list[Json]) -> str | None:
 
 
 def require_label(config: LabelingConfig, settings: Settings) -> None:
+    """Refuse a `label` setting that is not a class of the project's masks."""
     labels = config.mask_labels
     if settings.label is not None and config.present_name(settings.label) not in labels:
         raise SufficeError(f"The project has no label {settings.label!r}. Choose from: {', '.join(labels)}.")
 
 
 def set_interactive(remote: RemoteProject, backend: Json, interactive: bool, new_login: Json | None = None) -> None:
-    """The server checks the backend's health on every edit, from the fields that the edit carries."""
+    """Switch a backend's prompts on or off. The server checks its health on every edit, from the edit's fields."""
     fields = {name: backend[name] for name in ("url", "project")} | {"is_interactive": interactive}
     if backend.get("auth_method") == "BASIC_AUTH":  # an empty password means the stored one
         fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": backend["basic_auth_user"], "basic_auth_pass": ""}
@@ -86,14 +88,17 @@ def set_interactive(remote: RemoteProject, backend: Json, interactive: bool, new
         ) from error
 
 
-def _settings(project: Json, theirs: list[Json]) -> Json:
-    """Until a plan is applied, the server asks for advice task by task. It only asks its first backend."""
-    live = not theirs and not versions.is_ours(project["model_version"])
-    wanted: Json = SHOWING | ({"model_version": versions.TITLE} if live else {})
+def _setting_changes(project: Json, theirs: list[Json]) -> Json:
+    """Return the project's settings that must change for advice and masks to show."""
+    wanted: Json = dict(SHOWING)
+    # Until a plan is applied, the server asks for advice task by task. It only asks its first backend.
+    if not theirs and not versions.is_ours(project["model_version"]):
+        wanted["model_version"] = versions.TITLE
     return {name: value for name, value in wanted.items() if project[name] != value}
 
 
 def _conflict(project: Json, theirs: list[Json]) -> str | None:
+    """Say which model of the team's Suffice would displace, or return None if there is none."""
     carried = "Its stored pre-annotations are carried into Suffice's predictions, and `disconnect` undoes all this."
     if theirs:
         return (

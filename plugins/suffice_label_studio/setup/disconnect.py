@@ -15,18 +15,20 @@ from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
 from suffice_label_studio.setup.connect import set_interactive
 from suffice_label_studio.setup.leftovers import leftovers
-from suffice_label_studio.setup.registration import backends
+from suffice_label_studio.setup.registration import our_backends
 
 
 def disconnect(remote: RemoteProject, track: Track) -> list[str]:
-    point, project = RestorePoint.load(remote.store, remote.key), remote.read()
+    """Undo what Suffice changed, and return sentences on what was done and what stays."""
+    point = RestorePoint.load(remote.store, remote.key)
+    project = remote.read()
     if point == RestorePoint() and versions.queue_number(project["model_version"]):
         raise SufficeError(
             f"This project's earlier settings are not in {remote.store.path}. Set SUFFICE_HOME to the folder "
             "that was in use when the plan was applied."
         )
     original = point.settings.get("label_config") or project["label_config"]
-    if point == RestorePoint() and backends(remote)[0]:  # connected from another store, which added the tags
+    if point == RestorePoint() and our_backends(remote):  # connected from another store, which added the tags
         original = "<View/>"
     config = classes.read_config(remote.store, remote.key, project["label_config"])
     done = [
@@ -40,11 +42,13 @@ def disconnect(remote: RemoteProject, track: Track) -> list[str]:
         *_restore_backends(remote, point),
     ]
     remote.store.forget(remote.key, "restore", "queue")
-    return done + leftovers(remote) if done else []
+    if not done:
+        return []
+    return done + leftovers(remote)
 
 
 def _remove_backend(remote: RemoteProject, point: RestorePoint) -> list[str]:
-    ours = [backend for backend in remote.backends() if backend["title"] == versions.TITLE]
+    ours = our_backends(remote)
     for hook in remote.webhooks():
         if hook["url"] in point.webhooks:
             remote.client.call("DELETE", f"/api/webhooks/{hook['id']}/")
@@ -54,7 +58,12 @@ def _remove_backend(remote: RemoteProject, point: RestorePoint) -> list[str]:
 
 
 def _restore_backends(remote: RemoteProject, point: RestorePoint) -> list[str]:
-    silenced = [b for b in remote.backends() if b["id"] in point.silenced_backends and not b["is_interactive"]]
+    """Send prompts to the team's own backends again."""
+    silenced = [
+        backend
+        for backend in remote.backends()
+        if backend["id"] in point.silenced_backends and not backend["is_interactive"]
+    ]
     for backend in silenced:
         set_interactive(remote, backend, True)
     return [f"The backend {backend['title']!r} gets prompts again." for backend in silenced]
@@ -90,7 +99,7 @@ def _show_prelabels(remote: RemoteProject, point: RestorePoint) -> list[str]:
 
 
 def _remove_follow_ups(remote: RemoteProject) -> list[str]:
-    """Delete those in which nobody has an annotation or a draft."""
+    """Delete the follow-ups in which nobody has an annotation or a draft."""
     unanswered = [task["id"] for task in remote.tasks() if Link.of(task) and not task["annotations"]]
     untouched = [number for number in unanswered if not drafts.of_task(remote.client, number)]
     for number in untouched:
@@ -101,10 +110,13 @@ def _remove_follow_ups(remote: RemoteProject) -> list[str]:
 def _restore_overlaps(remote: RemoteProject, point: RestorePoint, config: LabelingConfig, track: Track) -> list[str]:
     if not point.overlaps:
         return []
-    project, tasks, wanted = remote.read(), remote.tasks(), dict[int, Json]()
+    project = remote.read()
+    tasks = remote.tasks()
+    wanted: dict[int, Json] = {}
     for family in families_of(tasks, config):
         task = family.task
-        overlap, answered = point.overlap(task, project), answers.finishers(task, project) or family.is_corrected
+        overlap = point.overlap(task, project)
+        answered = answers.finishers(task, project) or int(family.is_corrected)
         wanted[task["id"]] = {"overlap": overlap, "is_labeled": answered >= overlap or task["id"] in point.closed}
     for task in filter(Link.of, tasks):  # without its prediction, one that was only skipped would open empty
         is_begun = not answers.submitted(task) and bool(drafts.of_task(remote.client, task["id"]))
@@ -116,10 +128,9 @@ def _restore_overlaps(remote: RemoteProject, point: RestorePoint, config: Labeli
 
 
 def _remove_predictions(remote: RemoteProject) -> list[str]:
-    stored = {each["model_version"] for task in remote.tasks() for each in versions.predictions(task)}
-    ours = sorted(filter(versions.is_ours, stored))
+    ours = sorted(filter(versions.is_ours, versions.stored_in(remote.tasks())))
     for version in ours:
-        remote.client.call("DELETE", f"{remote.path}/model-versions", {"model_version": version})
+        remote.delete_predictions(version)
     return ["Deleted Suffice's predictions."] if ours else []
 
 
@@ -129,7 +140,8 @@ def _remove_tags(remote: RemoteProject, original: str) -> list[str]:
     Each is tried by saving, since the server's dry run also objects to faults of the team's own, such as a lost label.
     """
     before = remote.read()["label_config"]
-    names, held = tags.added_since(before, original), list[str]()
+    names = tags.added_since(before, original)
+    held: list[str] = []
     if not _save_config(remote, tags.remove(before, original)):
         held = list(names)
         for name in names:

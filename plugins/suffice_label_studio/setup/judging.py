@@ -28,7 +28,7 @@ CONFIG = f"""<View>
 
 
 def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> int:
-    """Each task holds a small copy of its image, so the project needs no storage."""
+    """Make the project, and return its number. Each task holds a small copy of its image, so it needs no storage."""
     tasks = [{"data": {"image": thumbnail(image, SIDE), "image_id": name}} for name, image in images]
     if not tasks:
         raise SufficeError("No image could be read, so there is nothing to judge.")
@@ -40,6 +40,7 @@ def start(client: Client, title: str, images: Iterable[tuple[str, Image]]) -> in
 
 
 def judgments(remote: RemoteProject) -> list[Judgment]:
+    """Return each judge's last vote on each image."""
     if QUESTION not in remote.read()["label_config"]:
         raise SufficeError(f"{remote.title!r} is not a judging project. `suffice judge start` makes one.")
     votes = {
@@ -52,5 +53,5 @@ def judgments(remote: RemoteProject) -> list[Judgment]:
 
 
 def _choices(annotation: Json) -> list[str]:
-    answers = (each for each in annotation["result"] or [] if each.get("from_name") == QUESTION)
-    return [choice for each in answers for choice in each["value"].get("choices", [])]
+    answers = (result for result in annotation["result"] or [] if result.get("from_name") == QUESTION)
+    return [choice for result in answers for choice in result["value"].get("choices", [])]

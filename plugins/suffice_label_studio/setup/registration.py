@@ -1,5 +1,8 @@
 """The backend's entry in a project, with its password, and its webhook with its secret."""
 
+import requests
+from requests.auth import HTTPBasicAuth
+
 from suffice.errors import SufficeError
 from suffice.net import password
 from suffice.settings import Settings
@@ -8,78 +11,97 @@ from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.results import versions
 
-CONNECTED, SETUP_FAILED = "CO", "ER"  # a backend's states. The server checks it whenever it is listed
+# A backend's states. The server checks it whenever it is listed.
+CONNECTED = "CO"
+SETUP_FAILED = "ER"
 
 
 def backend_url(settings: Settings) -> str:
+    """Return the address at which Label Studio is to find the backend."""
     return (settings.backend_url or f"http://{settings.host}:{settings.port}").rstrip("/")
 
 
 def backends(remote: RemoteProject) -> tuple[list[Json], list[Json]]:
-    """Ours, and the team's own."""
-    found = remote.backends()
-    return [b for b in found if b["title"] == versions.TITLE], [b for b in found if b["title"] != versions.TITLE]
+    """Return the project's backends that are Suffice's, and those that are the team's own."""
+    listed = remote.backends()
+    ours = [backend for backend in listed if backend["title"] == versions.TITLE]
+    theirs = [backend for backend in listed if backend["title"] != versions.TITLE]
+    return ours, theirs
+
+
+def our_backends(remote: RemoteProject) -> list[Json]:
+    ours, _ = backends(remote)
+    return ours
 
 
 def login(settings: Settings) -> Json:
+    """Return the fields that give a backend's entry this machine's password, which is made if there is none."""
     secret = password.ensure(settings.home)
     return {"auth_method": "BASIC_AUTH", "basic_auth_user": password.USER, "basic_auth_pass": secret}
 
 
 def is_registered(remote: RemoteProject, ours: list[Json], settings: Settings) -> bool:
+    """Tell whether one of `ours` is at the right address, gets prompts, and has the right password."""
     url = backend_url(settings)
-    here = (each for each in ours if each["url"].rstrip("/") == url and each["is_interactive"])
-    return any(each["state"] != SETUP_FAILED and has_password(remote, each, settings) for each in here)
+    here = (backend for backend in ours if backend["url"].rstrip("/") == url and backend["is_interactive"])
+    return any(backend["state"] != SETUP_FAILED and has_password(remote, backend, settings) for backend in here)
 
 
 def has_password(remote: RemoteProject, backend: Json, settings: Settings) -> bool:
-    """The server never shows the password that it has. The webhook's secret follows from it, and is written last."""
+    """Tell whether a backend's entry has this machine's password.
+
+    The server never shows the password that it has. The webhook's secret follows from it, and is written last.
+    """
     known = password.read(settings.home)
-    sent = [each["headers"].get(password.WEBHOOK_HEADER) for each in hooks(remote, backend["url"])]
+    sent = [hook["headers"].get(password.WEBHOOK_HEADER) for hook in webhooks_to(remote, backend["url"])]
     return known is not None and backend["auth_method"] == "BASIC_AUTH" and password.webhook_secret(known) in sent
 
 
-def hooks(remote: RemoteProject, url: str) -> list[Json]:
-    return [each for each in remote.webhooks() if each["url"] == f"{url.rstrip('/')}/webhook"]
+def webhooks_to(remote: RemoteProject, url: str) -> list[Json]:
+    """Return the project's webhooks that call the backend at that address."""
+    return [hook for hook in remote.webhooks() if hook["url"] == f"{url.rstrip('/')}/webhook"]
 
 
 def register(remote: RemoteProject, project: Json, settings: Settings, ours: list[Json]) -> None:
-    """In place of `ours`. The server adds the webhook by itself."""
+    """Add the backend to the project in place of `ours`. The server adds the webhook by itself."""
     url = backend_url(settings)
-    hook = f"{url}/webhook"
-    is_new = not hooks(remote, url)
+    hook_url = f"{url}/webhook"
+    is_new = not webhooks_to(remote, url)
     with remote.restore_point() as point:
         point.note_settings(project, ["model_version"])
         if is_new:
-            point.webhooks.append(hook)
+            point.webhooks.append(hook_url)
     known = {backend["id"] for backend in ours}
     fields = {"project": remote.id, "title": versions.TITLE, "url": url, "is_interactive": True}
     try:
         remote.client.call("POST", "/api/ml/", fields | login(settings))
     except Refused as error:
-        for backend in backends(remote)[0]:  # a refused webhook leaves a dead backend behind
+        for backend in our_backends(remote):  # a refused webhook leaves a dead backend behind
             if backend["id"] not in known:
                 remote.client.call("DELETE", f"/api/ml/{backend['id']}")
-        raise _explain(error, url) from error
+        raise _explain(error, settings) from error
     for backend in ours:
         remote.client.call("DELETE", f"/api/ml/{backend['id']}")
     secret = {password.WEBHOOK_HEADER: password.webhook_secret(password.ensure(settings.home))}
-    for each in remote.webhooks():
-        path = f"/api/webhooks/{each['id']}/"
-        if each["url"] == hook:  # an edit without the actions would clear them
-            remote.client.call("PATCH", path, {"headers": each["headers"] | secret, "actions": each["actions"]})
-        elif each["url"] in point.webhooks:  # at an earlier address
+    for hook in remote.webhooks():
+        path = f"/api/webhooks/{hook['id']}/"
+        if hook["url"] == hook_url:  # an edit without the actions would clear them
+            remote.client.call("PATCH", path, {"headers": hook["headers"] | secret, "actions": hook["actions"]})
+        elif hook["url"] in point.webhooks:  # at an earlier address
             remote.client.call("DELETE", path)
 
 
 def unreachable(url: str) -> SufficeError:
+    """Return the error for a backend that Label Studio cannot reach."""
     return SufficeError(
         f"Label Studio cannot reach Suffice at {url}. Start `suffice serve`, and if the server knows it by "
         "another address, give that to `suffice connect` with --backend-url."
     )
 
 
-def _explain(error: Refused, url: str) -> SufficeError:
+def _explain(error: Refused, settings: Settings) -> SufficeError:
+    """Return an error that says what to do about the server's refusal of the backend."""
+    url = backend_url(settings)
     if error.status == 403:
         return SufficeError(
             f"Label Studio refuses {url}, a local or private address. Give Suffice a public one with "
@@ -87,11 +109,24 @@ def _explain(error: Refused, url: str) -> SufficeError:
             "model backends) and SSRF_PROTECTION_ENABLED=false (switches it off for webhooks and imports by "
             "URL, for the whole server, so its users can make it call internal hosts)."
         )
-    if "health check failed" in str(error):
-        return unreachable(url)
-    if "401 Client Error" in str(error):
+    if error.status != 400:
+        return error
+    # The server has this one status for a backend that is down and for one that turns it away.
+    if _refuses_our_password(settings):
         return SufficeError(
             f"The backend at {url} has another password. Give this command the {password.VARIABLE} and "
             "SUFFICE_HOME that `suffice serve` has."
         )
-    return error
+    return SufficeError(f"{unreachable(url)} {error}")
+
+
+def _refuses_our_password(settings: Settings) -> bool:
+    """Log in to the backend as Label Studio has just tried to, and tell whether it says no."""
+    account = HTTPBasicAuth(password.USER, password.ensure(settings.home))
+    with requests.Session() as session:
+        session.trust_env = False  # so that the password passes through no proxy
+        try:
+            reply = session.get(f"{backend_url(settings)}/versions", auth=account, timeout=5, allow_redirects=False)
+        except (requests.RequestException, ValueError):
+            return False
+    return reply.status_code == 401

@@ -188,8 +188,8 @@ def test_each_format_holds_the_same_mask_with_its_hole(editor, tag, least):
     brush, other = with_a_hole(BRUSH_CONFIG), with_a_hole(tags.add(TEAM_CONFIG.replace("PolygonLabels", tag))[0])
     assert (other["type"], other["from_name"], class_of(other)) == (tag.lower(), "outline", "Plant")
     assert iou(mask_of(other), mask_of(brush)) >= least and not covers(other, HEART)
-    assert list(vars(formats.extent(other)).values()) == pytest.approx(
-        list(vars(formats.extent(brush)).values()), abs=1
+    assert list(vars(formats.extent_in_percent(other)).values()) == pytest.approx(
+        list(vars(formats.extent_in_percent(brush)).values()), abs=1
     )
 
 

@@ -14,6 +14,7 @@ from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue import follow_ups
 from suffice_label_studio.results import masks, prompts
+from suffice_label_studio.results.advice import AdviceArea
 from tests.label_studio.helpers import TEAM_CONFIG, advice_in, points, region
 
 CONFIG = LabelingConfig.parse(tags.add(TEAM_CONFIG)[0])
@@ -30,8 +31,10 @@ def outline(left, name, label="Plant"):
 
 def mask_from(prompt, name, confidence, width):
     (drawn,), mask = prompts.bare_prompts(prompt, CONFIG), np.zeros((100, 100), bool)
-    mask[10:30, int(drawn.bounds.x0) :][:, :width] = True
-    made, _ = masks.of(masks.planned(drawn, CONFIG, Settings(), "grabcut"), Segmentation(mask, confidence), CONFIG)
+    mask[10:30, int(drawn.bounds_in_percent.x0) :][:, :width] = True
+    made, _ = masks.as_result(
+        masks.origin_for(drawn, CONFIG, Settings(), "grabcut"), Segmentation(mask, confidence), CONFIG
+    )
     return made | {"id": name}
 
 
@@ -65,7 +68,7 @@ def final(*tasks):
 
 
 def test_it_opens_with_every_mask_and_choice_and_marks_the_doubtful_mask():
-    shown = follow_ups.opening(Family(task_and_follow_up([])[0]), FOLLOW_UP, CONFIG)
+    shown = follow_ups.opening(Family(task_and_follow_up([])[0]), FOLLOW_UP, AdviceArea(CONFIG, Settings()))
     assert [(each["id"], each.get("score")) for each in shown[1:]] == [("good", None), ("poor", 0.3), ("weather", None)]
     assert "the Plant at the top right (scored 0.30 in the list of regions) with a polygon" in advice_in(shown)
 

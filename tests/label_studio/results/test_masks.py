@@ -23,9 +23,9 @@ def test_a_prompt_has_the_text_that_stored_pre_labels_are_keyed_by():
 
 
 def test_a_mask_has_the_region_id_that_it_had():
-    regions = [masks.planned(prompt, CONFIG, Settings(), "grabcut").region for prompt in (BOX, RING)]
+    regions = [masks.origin_for(prompt, CONFIG, Settings(), "grabcut").region for prompt in (BOX, RING)]
     assert regions == ["suffice_1d0ea0472766", "suffice_4ceafd8f407d"]
 
 
 def test_another_version_of_the_engine_gives_another_region():
-    assert masks.planned(BOX, CONFIG, Settings(), "grabcut@2").region != "suffice_1d0ea0472766"
+    assert masks.origin_for(BOX, CONFIG, Settings(), "grabcut@2").region != "suffice_1d0ea0472766"
