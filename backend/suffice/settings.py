@@ -19,7 +19,7 @@ UNSPOKEN = "backend_url", "image_hosts"  # a wrong value may hold a login
 
 
 class Settings(BaseModel):
-    """docs/settings.md is made from these docstrings and headings."""
+    """Every setting, with its default. docs/settings.md is made from these docstrings and headings."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -47,7 +47,7 @@ class Settings(BaseModel):
     strategy: Strategy = "joint"
     """`joint` chooses tools and annotators together. `tools` and `redundancy` are the two papers' methods."""
     balance: float = Field(0.5, ge=0, le=1)
-    """For `joint`: 0 counts only the masks' IoU, and 1 weighs it fully by the share of interpretations drawn."""
+    """For `joint`: what an image's interpretations are worth beside a mask's IoU. At 0 they buy no further opinion."""
     extra_annotators: int = Field(4, ge=0, le=9)
     """Further people on an ambiguous task, as far as the team allows: at most so many, or for `redundancy` exactly."""
     ambiguity_threshold: float = Field(0.5, ge=0, le=1)
@@ -67,7 +67,7 @@ class Settings(BaseModel):
     budget: str | None = None
     """The project's total, as time (`90m`, `10h`) or money (`120usd`)."""
     audit_share: float = Field(0.03, ge=0, le=0.5)
-    """The share of the budget that buys random second opinions, in a team of two or more."""
+    """For `joint`: the share of the budget that buys random second opinions, in a team of two or more."""
     when_spent: Literal["withhold", "warn"] = "withhold"
     """For tasks that the budget does not cover: `withhold` them, or serve them all the same and `warn`."""
     poll_seconds: float = Field(10, ge=0.1, le=86400)
@@ -139,7 +139,7 @@ class Settings(BaseModel):
         return parse_hosts(self.image_hosts)
 
     def updated(self, values: dict[str, Any], origin: str = "the command line") -> Self:
-        """A copy that takes every one of `values` which is not None."""
+        """Return a copy that takes every one of `values` which is not None."""
         try:
             return self.model_validate(self.model_dump() | given(values))
         except ValidationError as error:

@@ -118,8 +118,11 @@ class CvatProject:
     def apply(self, assignments: Sequence[Assignment], settings: Settings, track: Track, again: bool = False) -> int:
         return PlanWriter(self._api, self._reader, assignments, settings).apply(again, track)
 
-    def require_ours(self) -> None:
+    def require_connected(self) -> None:
         self._api.labels().require_complete(self._api.id)
+
+    def require_ours(self) -> None:
+        self.require_connected()
         last_on_server = max(map(waves.wave_number, self._api.list_all("tasks")), default=0)
         if last_on_server > WaveRecords.load(self._api).last_wave:
             raise SufficeError(

@@ -116,6 +116,9 @@ class LabelStudioProject:
         context = self._context(self._read_connected(), settings)
         return QueueWriter(self._remote, context, assignments, track).apply()
 
+    def require_connected(self) -> None:
+        self._connected()
+
     def require_ours(self) -> None:
         version = self._read_connected()["model_version"]
         if versions.queue_number(version) and not self._remote.wrote(version):

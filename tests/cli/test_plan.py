@@ -38,7 +38,7 @@ def test_the_plan_and_its_summary(run):
         "Tools          2 by box, 1 by polygon",
         "Annotators     up to 3 on 1 task where people may disagree, otherwise 1",
         "Quality        mean IoU 0.956; 95% of the new masks good enough (forecasts)",
-        "Optimality     proven best for these forecasts",
+        "Optimality     proven within 0.2767% of the best",
         "",
         "Assumed: 7 s a box, 20 s a contour, 54 s a polygon; masks as good as forecast, and exact polygons.",
         "Where the file has no iou_box or iou_contour, IoU is estimated from the chance, taken to be that of grabcut "

@@ -27,11 +27,10 @@ from suffice.imaging.shapes import Box, fill
 from suffice.runtime import plugins
 from suffice.runtime.progress import silent
 from suffice.scheduler import backoff
-from suffice.scheduler import once as planning
+from suffice.scheduler.request import PlanRequest
 from suffice.scheduler.round import Scheduler
 from suffice.segment import Segmentation
 from suffice.settings import Settings
-from suffice.sources.source import Source
 from suffice.workspace import Workspace
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo.studio import ANNOTATORS
@@ -189,10 +188,10 @@ class History:
 
     def apply_a_plan(self):
         with self.watched():
-            source = Source.open(self.workspace, self.project.address, {})
-            planning.apply(
-                planning.plan(source, planning.Request(Budget(self.budget)), silent), source, source.project, silent
-            )
+            project = self.workspace.project(self.project.address)
+            request = PlanRequest(Budget(self.budget), self.workspace.settings_for(project.key))
+            scheduler = Scheduler(self.workspace, project, silent)
+            scheduler.apply(scheduler.decide(request, will_apply=True))
             assert self.promises.open_seconds() <= self.promises.left(self.budget) + 0.01
             self.counts["plans"] += 1
 
@@ -224,7 +223,7 @@ class History:
         try:
             yield
         except SufficeError:
-            assert self.server.is_down or self.server.images_are_down or not self.tasks
+            assert self.server.is_down or self.server.images_are_down or all(task["meta"] for task in self.tasks)
             self.counts["refusals"] += 1
         finally:
             self.most_open = None

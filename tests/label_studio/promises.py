@@ -7,10 +7,8 @@ import copy
 import json
 from collections import Counter
 
-from suffice.domain.prices import Prices
 from suffice.planning import pace
 from suffice.store.follow_up_log import FollowUpLog
-from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 from suffice_label_studio.labeling.config import LabelingConfig
 
@@ -109,8 +107,7 @@ class Promises:
 
     def measure_prices(self):
         settings, tasks = self.workspace.settings_for(self.opened.key), self.opened.tasks()
-        assumed = Prices.assumed(settings, [answer for task in tasks for answer in task.answers])
-        self.costs = pace.of_team(tasks, assumed, per_object=settings.kind == "instances")
+        self.costs = pace.team_prices(tasks, settings)
 
     def left(self, budget):
         present = {each["id"]: each["lead_time"] for each in self.server.rows("annotations")}
@@ -126,7 +123,7 @@ class Promises:
             {each["completed_by"] for each in self.server.rows("annotations", task=task["id"])},
         )
         places = min(self.server.places_left(task), max(0, self.team - len(visitors)))
-        seconds = dict(zip(TOOLS.names, costs.by_column, strict=True))
+        seconds = costs.tool_seconds
         if link := task["meta"].get(LINK):
             return places * (costs.overhead + sum(seconds[doubt["tool"]] for doubt in link["doubts"]))
         advice = (result["meta"] for each in self.server.shown(task) for result in each["result"][:1])

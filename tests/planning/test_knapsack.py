@@ -9,7 +9,8 @@ from scipy.optimize import linprog
 from scipy.sparse import eye, kron
 
 from suffice.planning import knapsack
-from suffice.planning.knapsack import cheapest, solve
+from suffice.planning.knapsack import cheapest, fill, solve
+from suffice.planning.upgrades import OptionTable
 
 option = st.tuples(st.integers(0, 100), st.integers(0, 60))
 small = st.lists(st.tuples(option, option, option), min_size=1, max_size=6)
@@ -50,7 +51,7 @@ def test_small_problems_match_brute_force(rows, spare, rule_out):
     budget = np.where(np.isfinite(values), costs, np.inf).min(axis=1).sum() + spare
     best = max(value for value, cost in every_choice(values, costs) if cost <= budget)
 
-    found = solve(values, costs, budget)
+    found = solve(OptionTable(values, costs), budget)
     assert total(costs, found.choice) <= budget
     assert total(values, found.choice) == found.reached == best <= found.bound + 1e-9
 
@@ -62,7 +63,7 @@ def test_the_reverse_matches_brute_force(rows, share):
     wanted = round(share * values.max(axis=1).sum())
     least = min(cost for value, cost in every_choice(values, costs) if value >= wanted)
 
-    found = cheapest(values, costs, wanted)
+    found = cheapest(OptionTable(values, costs), wanted)
     assert total(values, found.choice) >= wanted
     assert found.bound <= total(costs, found.choice) == least
 
@@ -72,12 +73,12 @@ def test_the_reverse_matches_brute_force(rows, share):
 def test_the_value_is_pulps_and_the_bound_holds_without_its_help(count, seed, seconds, own_prices):
     values, costs = images(count, seed, own_prices)
     budget = round(count * seconds, 2)
-    best, found = equation_2(values, costs, budget), solve(values, costs, budget)
+    best, found = equation_2(values, costs, budget), solve(OptionTable(values, costs), budget)
     assert (found.reached, found.gap) == (pytest.approx(best), 0)
     for limit in "QUICK", "CLOSE_CALLS":
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(knapsack, limit, 2)
-            found = solve(values, costs, budget, tolerance=1)
+            found = solve(OptionTable(values, costs), budget, tolerance=1)
         assert total(costs, found.choice) <= budget
         assert found.reached - 1e-6 <= best <= found.bound + 1e-6
 
@@ -88,7 +89,21 @@ def test_large_problems_keep_a_small_gap_under_the_lp_bound(distinct):
     budget = 3000 * 16.3
     relaxed = linprog(-values.ravel(), [costs.ravel()], [budget], kron(eye(3000), np.ones((1, 3))), np.ones(3000))
 
-    found = solve(values, costs, budget)
+    found = solve(OptionTable(values, costs), budget)
     assert total(costs, found.choice) <= budget
     assert -relaxed.fun - 1 < total(values, found.choice) <= found.bound <= -relaxed.fun + 1e-6
     assert found.gap <= 1e-4
+
+
+@given(small, small, st.integers(0, 150))
+def test_tables_of_different_widths_are_filled_within_the_budget_and_the_bound(wide, narrow, spare):
+    first = OptionTable(*np.array(wide[:3], float).transpose(2, 0, 1))
+    second = OptionTable(*np.array(narrow[:3], float)[:, :2].transpose(2, 0, 1))
+    values = np.vstack([first.values, np.pad(second.values, ((0, 0), (0, 1)), constant_values=-np.inf)])
+    costs = np.vstack([first.costs, np.pad(second.costs, ((0, 0), (0, 1)), constant_values=999)])
+    budget = costs.min(axis=1).sum() + spare
+    best = max(value for value, cost in every_choice(values, costs) if cost <= budget)
+
+    found = fill([first, second], budget)
+    assert total(costs, found.choice) <= budget
+    assert total(values, found.choice) == found.reached <= best <= found.bound + 1e-9

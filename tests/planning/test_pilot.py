@@ -9,7 +9,7 @@ from suffice.planning.plan import Target
 from suffice.planning.quote import ranges
 from suffice.reports.plan import summary
 from suffice.tools import TOOLS
-from tests.support.plans import EASY, HARD, MEDIUM, plan
+from tests.support.plans import EASY, HARD, MEDIUM, assignments, plan
 
 FORECASTS = [EASY, MEDIUM, HARD] * 400
 TRUE_SECONDS = {"box": 4, "contour": 30, "polygon": 80}
@@ -40,15 +40,15 @@ def test_the_sample_is_spread_out_and_a_larger_one_extends_it():
 
 def test_the_pilot_is_served_and_funded_first():
     made = plan(FORECASTS, 21, sample=[5, 2])
-    assert [each.task.id for each in made.assignments if each.is_open] == ["5", "2", "0"]
+    assert [each.task.id for each in assignments(made) if each.is_open] == ["5", "2", "0"]
     assert ranges(made) is None and "Assumed: 7 s a box" in summary(made)
 
 
 def test_the_pilot_measures_objects_seconds_and_confidence():
     made = after_pilot(10**6)
-    assert made.costs.objects == pytest.approx(TRUE_OBJECTS, rel=0.1)
-    assert made.costs.per_answer(np.array([3]))[0] == pytest.approx([24, 102, 252], rel=0.12)
-    assert made.measured.shift[0] == pytest.approx([-SHORTFALL, -SHORTFALL, 0], abs=0.01)
+    assert made.estimates.prices.objects == pytest.approx(TRUE_OBJECTS, rel=0.1)
+    assert made.estimates.prices.per_answer(np.array([3]))[0] == pytest.approx([24, 102, 252], rel=0.12)
+    assert made.replicas.shift[0] == pytest.approx([-SHORTFALL, -SHORTFALL, 0], abs=0.01)
     assert made.demand.iou[0, 0] == pytest.approx(EASY.iou("box") - SHORTFALL, abs=0.01)
     assert made.demand.chance[0, 0] < EASY.chance("box")
     assert "Measured on 200 of the pilot's 200 tasks" in summary(made) and "Assumed" not in summary(made)
@@ -67,19 +67,19 @@ def test_the_range_holds_the_true_cost_about_nine_times_in_ten():
 
 @pytest.mark.slow
 def test_a_targets_range_narrows_as_the_pilot_goes_on():
-    assert after_pilot(Target(0.93), done=19).measured is None
+    assert after_pilot(Target(0.93), done=19).replicas is None
     early, late = (ranges(after_pilot(Target(0.93), done=done)).seconds for done in (20, 200))
     assert np.ptp(late) < np.ptp(early) / 2
 
 
-def test_a_break_is_cut_short_and_unused_tools_follow_the_teams_pace():
+def test_a_break_is_paid_for_but_sets_no_price_and_unused_tools_follow_the_teams_pace():
     answers = {row: [Answer("a", ("box",), 14)] for row in range(39)} | {39: [Answer("a", ("box",), 50_000)]}
     made = plan([EASY] * 100, 10**5, answers, sample=range(40))
-    assert made.costs.by_column == pytest.approx(np.array([7, 20, 54]) * 2.2)
+    assert made.estimates.prices.by_column == pytest.approx(np.array([7, 20, 54]) * 2)
     assert made.spent == 39 * 14 + 5 * 14 + 600
     assert "no contour or polygon" in summary(made) and "on 1 task, are taken to include a break" in summary(made)
 
 
 def test_answers_without_times_leave_the_prices():
     made = plan([EASY] * 9, 999, {row: [Answer("a", ("box",), None)] for row in range(3)}, sample=range(3))
-    assert made.costs.by_column.tolist() == [7, 20, 54]
+    assert made.estimates.prices.by_column.tolist() == [7, 20, 54]

@@ -15,10 +15,11 @@ from suffice.evaluate.simulation import Simulation
 from suffice.imaging.patches import Patch
 from suffice.planning.disagreement import surprise
 from suffice.planning.estimates import Estimates
-from suffice.planning.planner import History, decide
+from suffice.planning.pacing import due_now
+from suffice.planning.planner import History, make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.store.applied_plan import Work
+from suffice.store.applied_plan import AppliedPlan, Work
 from tests.support.plans import AMBIGUOUS, EASY, HARD, MEDIUM, SCALE, forecast_of
 
 PRICES = {"box": 7, "contour": 20, "polygon": 54}
@@ -37,6 +38,7 @@ class Project:
         self.forecasts, self.settings = forecasts, Settings(**{"audit_share": 0} | settings)
         self.tasks, self.findings = [Task(str(row), str(row), "") for row in range(len(forecasts))], {}
         self.submissions, self.history = [[] for _ in forecasts], History()
+        self.budget = None
 
     def answer(self, row, *regions, by=None, seconds=None, surprise=None, truth=False, **more):
         task, tools = self.tasks[row], tuple(each.tool for each in regions)
@@ -55,11 +57,14 @@ class Project:
         return Estimates.of(batch, self.findings, self.settings, SCALE)
 
     def round(self, budget):
-        estimates = self.estimates
-        self.decision = decide(estimates, self.history, Budget(budget), sum(estimates.charges.values()))
-        ledger = replace(self.history.ledger, queue=self.decision.queue, budget=Budget(budget))
-        self.history = replace(self.history, ledger=ledger, audits=self.decision.audits)
-        return self.decision.queue
+        plan = make_plan(self.estimates, Budget(budget), self.history)
+        queue = due_now(plan, AppliedPlan(self.history.queue, budget=self.budget))
+        self.history, self.budget = replace(self.history, queue=queue, audits=plan.audit.chosen), plan.budget
+        return queue
+
+    @property
+    def demand(self):
+        return make_plan(self.estimates, None).demand
 
 
 def sent_back(queue):
@@ -94,7 +99,7 @@ def test_work_done_and_queued_never_exceeds_the_budget(forecasts, each, team, se
             else:
                 project.answer(row, square(30 * int(chance.integers(2)), confidence, tool=work.tool))
     assert sum(project.estimates.charges.values()) <= budget + 1e-6
-    assert all(task.answered for task in project.tasks) or budget < 7.8 * len(forecasts) + 54 * team
+    assert all(task.answered for task in project.tasks) or budget < 7 * len(forecasts)
 
 
 def test_looking_after_the_box_beats_any_plan_that_cannot_tell_the_images_apart():
@@ -173,10 +178,10 @@ def test_redundancy_grows_on_disagreement_and_stops_on_agreement():
 def test_two_who_agree_are_evidence_and_no_proof():
     project = Project([replace(AMBIGUOUS, ambiguity=0.95)], annotators=9, extra_annotators=8)
     project.answer(0, square(0))
-    chances = [project.estimates.dispute[0]]
+    chances = [project.demand.dispute[0]]
     while opinions(project.round(3600)):
         project.answer(0, square(len(chances) % 2))
-        chances.append(project.estimates.dispute[0])
+        chances.append(project.demand.dispute[0])
     assert 3 <= project.tasks[0].answered < 9 and chances[-1] < 0.5 < chances[1] < chances[0]
 
 
@@ -202,12 +207,12 @@ def test_a_correction_waits_for_the_opinions_and_then_bars_more():
 
 def test_the_forecasts_follow_the_projects_own_answers():
     project = Project([replace(AMBIGUOUS, ambiguity=0.7)] * 41, annotators=2)
-    before = project.estimates
+    before = project.demand
     for row in range(40):
         project.answer(row, square(0, 0.6))
         project.answer(row, square(0, 0.6))
-    after = project.estimates
-    assert before.demand.iou[40, 0] == pytest.approx(0.95) and after.demand.iou[40, 0] == pytest.approx(0.64, abs=0.01)
+    after = project.demand
+    assert before.iou[40, 0] == pytest.approx(0.95) and after.iou[40, 0] == pytest.approx(0.64, abs=0.01)
     assert before.dispute[40] > 0.6 and after.dispute[40] < 0.15
 
 

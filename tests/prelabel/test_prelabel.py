@@ -118,7 +118,7 @@ def test_a_folder_with_a_budget_has_the_plan_that_plan_makes(run, photos, monkey
     Path("photos/sub").mkdir(parents=True)
     for photo, name in ("flower", "sub/Blüte #1.JPG"), ("coins", "coins.png"), ("rocket", "rocket.jpg"):
         shutil.copy(photos[photo], f"photos/{name}")
-    flags = "--budget", "70s", "--annotators", "3"
+    flags = "--budget", "90s", "--annotators", "3"
     run("plan", "photos", "-o", "plan.csv", *flags)
     monkeypatch.setattr(task_files, "LARGEST_FILE", 1100)
     outcome = prelabel(run, "photos", *flags, "--url-prefix", "/data/local-files/?d=photos")

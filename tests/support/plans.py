@@ -1,13 +1,18 @@
 """Plans from a few forecasts, without any file."""
 
+from dataclasses import replace
+
+from suffice.consensus.findings import BestMask, Findings
 from suffice.domain.budget import Budget
 from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Task
 from suffice.forecast.manifest import SHIPPED, ModelFiles, ToolModelKey
-from suffice.planning.plan import make_plan
+from suffice.planning.estimates import Estimates
+from suffice.planning.planner import History, make_plan
+from suffice.scheduler.request import PlanRequest
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.sources.overrides import COLUMNS
+from suffice.store.applied_plan import AppliedPlan
 
 
 def forecast_of(ambiguity, p_box, p_contour, iou_box=None, iou_contour=None):
@@ -20,18 +25,30 @@ EASY, MEDIUM = forecast_of(0.1, 0.95, 0.96, 0.95, 0.96), forecast_of(0.1, 0.2, 0
 HARD, AMBIGUOUS = forecast_of(0.1, 0.05, 0.1, 0.4, 0.5), forecast_of(0.9, 0.95, 0.96, 0.95, 0.96)
 
 
-def plan(forecasts, goal, answers=None, in_hand=None, sample=(), stated=None, proposed=None, **settings):
+def plan(forecasts, goal, answers=None, queue=(), sample=(), stated=None, proposed=None, **settings):
     """`goal` may be seconds. `answers`, `proposed` and `stated`, the overrides, are by row."""
-    tasks = [
-        Task(str(row), str(row), "", tuple((answers or {}).get(row, ())), proposed=(proposed or {}).get(row))
-        for row in range(len(forecasts))
-    ]
+    tasks = []
+    for row in range(len(forecasts)):
+        given = (replace(answer, id=f"{row}/{n}") for n, answer in enumerate((answers or {}).get(row, ())))
+        tasks.append(Task(str(row), str(row), "", tuple(given), proposed=(proposed or {}).get(row)))
     batch = Batch.of(tasks, {task: forecast for task, forecast in zip(tasks, forecasts, strict=True) if forecast})
-    for row, cells in (stated or {}).items():
-        batch.overrides.cells[row, list(map(COLUMNS.index, cells))] = list(cells.values())
-    goal = Budget(goal) if isinstance(goal, int | float) else goal
-    return make_plan(batch, goal, Settings(**settings), SCALE, in_hand, sample)
+    batch = replace(batch, overrides=batch.overrides.with_cells(stated or {}))
+    request = PlanRequest(Budget(goal) if isinstance(goal, int | float) else goal, Settings(**settings))
+    batch = request.shape(batch, AppliedPlan(pilot=list(map(str, sample))))
+    findings = {task.id: findings_of(task) for task in tasks if task.answered}
+    return make_plan(Estimates.of(batch, findings, request.settings, SCALE), request.goal, History(queue))
+
+
+def findings_of(task):
+    """Return the masks of the task's last answer, as if nobody had disagreed."""
+    last = [answer for answer in task.answers if not answer.skipped][-1]
+    masks = zip(last.tools, last.confidences or [None] * len(last.tools), strict=True)
+    return Findings(tuple(BestMask(last.id, str(n), None, *mask) for n, mask in enumerate(masks)), (last.annotator,))
+
+
+def assignments(made):
+    return made.assignments(made.queue)
 
 
 def choices(made):
-    return [(each.tool, each.annotators) for each in sorted(made.assignments, key=lambda each: int(each.task.id))]
+    return [(given.tool, given.annotators) for given in sorted(assignments(made), key=lambda given: int(given.task.id))]

@@ -1,16 +1,23 @@
 import json
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from suffice.cli import console, options
-from suffice.domain.budget import parse_budget
+from suffice.connection.lock import exclusively
 from suffice.errors import SufficeError
-from suffice.planning.plan import Goal, Target
+from suffice.planning.estimates import Estimates
+from suffice.planning.plan import Goal, Plan, Target
+from suffice.planning.planner import check_goal, make_plan
 from suffice.reports import plan as reports
-from suffice.scheduler import once as scheduling
+from suffice.reports import remarks
+from suffice.scheduler.request import PlanRequest
+from suffice.scheduler.round import Scheduler, project_budget
 from suffice.sources.source import Source
+from suffice.store.applied_plan import AppliedPlan
 from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 
@@ -28,10 +35,13 @@ def plan(
     strategy: options.Strategy = None,
     balance: options.Balance = None,
     pilot: Annotated[int | None, Option(min=0, help="Put so many random tasks first, and quote by them.")] = None,
-    tool: Annotated[str | None, Option(help="Pin every task to box, contour or polygon.")] = None,
+    tool: Annotated[str | None, Option(help=f"Pin every task to {options.either(TOOLS.names)}.")] = None,
     overrides: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="A CSV of single images' objects, prices and pins.")
     ] = None,
+    forget_pins: Annotated[
+        bool, Option("--forget-pins", help="Drop the --tool and --overrides that the project remembers.")
+    ] = False,
     annotators: options.Annotators = None,
     extra_annotators: options.ExtraAnnotators = None,
     hourly_rate: options.HourlyRate = None,
@@ -46,42 +56,65 @@ def plan(
     dask: options.Dask = None,
     as_json: options.Json = False,
 ) -> None:
-    """Choose each task's tool, annotators and rank within a budget, or find the budget for a quality."""
-    opened = Source.open(Workspace(), source, options.settings_among(locals()))
+    """Show what one round would buy within a budget, or find the budget for a quality."""
+    flags = options.settings_among(locals())
+    opened = Source.open(Workspace(), source, flags)
     project = opened.project
     if apply and not project:
         raise SufficeError(f"--apply needs a project, such as label-studio:3, and {source} is not one.")
     options.keep_all_apart({"-o": output, "--report": report}, Path(source), overrides)
-    pinned = next((each for each in TOOLS.names if each == tool), None)
-    if tool != pinned:
-        raise SufficeError(f"There is no tool called {tool!r}. Choose from: {', '.join(TOOLS.names)}.")
-    goal = _goal(budget, target_iou, strategy, opened.settings.hourly_rate)
+    pinned = None if tool is None else TOOLS[tool].name
+    request = PlanRequest(
+        _goal(opened, budget, target_iou, strategy), opened.settings, pilot, overrides, pinned, forget_pins
+    )
+    check_goal(request.goal, request.settings)
 
-    made = scheduling.plan(opened, scheduling.Request(goal, pilot, overrides, pinned), console.track)
-    if output:
-        console.write_result(reports.table(made), output)
-    if report:
-        from suffice.reports.page import page
+    def present(made: Plan, notes: Sequence[str] = ()) -> None:
+        if output:
+            console.write_result(reports.table(made), output)
+        if report:
+            from suffice.reports.page import page
 
-        title = project.title if project else Path(source).resolve().name
-        console.write_result(page(made, title, lambda row: opened.image(made.batch, row, images)), report)
-    creates = project.preview(made.assignments, opened.settings) if project else []
-    if not as_json:
-        print("\n".join([reports.summary(made), *[""] * bool(creates), *creates]), flush=True)
-    applied = scheduling.apply(made, opened, project, console.track) if project and apply else None
+            title = project.title if project else Path(source).resolve().name
+            console.write_result(page(made, title, lambda row: opened.image(made.batch, row, images)), report)
+        if not as_json:
+            print("\n\n".join(filter(None, [reports.summary(made), "\n".join(notes)])), flush=True)
+
+    creates, writes = [], None
+    if project:
+        scheduler = Scheduler(opened.workspace, project, console.track)
+        with exclusively(opened.workspace.store, project) if apply else nullcontext():
+            decided = scheduler.decide(request, will_apply=apply)
+            made = decided.plan
+            creates = project.preview(made.assignments(made.queue), opened.settings)
+            present(made, [*remarks.on_project(made, opened.workspace.settings_for(project.key)), *creates])
+            if apply:
+                writes = scheduler.apply(decided).writes
+    else:
+        made = _plan_images(opened, request)
+        present(made)
 
     if as_json:
-        print(json.dumps(reports.figures(made) | {"creates": creates, "writes": applied}))
-    elif project and applied is None:
+        print(json.dumps(reports.figures(made) | {"creates": creates, "writes": writes}))
+    elif project and writes is None:
         print(f"\nNothing was changed. Add --apply to put this plan into {project.title!r}.")
     elif project:
-        outcome = f"{applied} writes, read back and confirmed" if applied else "it was already in place"
+        outcome = f"{writes} writes, read back and confirmed" if writes else "it was already in place"
         print(f"\nApplied to {project.title!r}: {outcome}.")
 
 
-def _goal(budget: str | None, target: float | None, strategy: str | None, hourly_rate: float | None) -> Goal:
-    if budget is not None and target is None:
-        return parse_budget(budget, hourly_rate)
+def _plan_images(source: Source, request: PlanRequest) -> Plan:
+    """Plan a source that is no project, and so has no answers and no earlier plan."""
+    batch = request.shape(source.read(console.track), AppliedPlan())
+    scale = source.workspace.models(source.settings).forecaster.scale(source.settings)
+    return make_plan(Estimates.of(batch, {}, source.settings, scale), request.goal)
+
+
+def _goal(source: Source, budget: str | None, target: float | None, strategy: str | None) -> Goal:
+    if target is None:
+        applied = AppliedPlan.load(source.workspace.store, source.project.key) if source.project else AppliedPlan()
+        if found := project_budget(source.settings, applied):
+            return found
     if target is None or budget is not None:
         raise SufficeError("Give either --budget, such as 10h, or --target-iou, such as 0.9.")
     if not 0 < target <= 1:

@@ -30,7 +30,7 @@ def prelabel(
         str | None, Option(help="Where the server finds local images. [default: each task holds a copy]")
     ] = None,
     accept: Annotated[bool, Option("--accept", help="Import tasks without a doubtful mask as finished.")] = False,
-    low_confidence: Annotated[float | None, Option(help="Below this a mask is doubtful. [default: 0.8]")] = None,
+    low_confidence: Annotated[float | None, options.setting("low_confidence", "Below this a mask is doubtful.")] = None,
     label: options.Label = None,
     budget: options.Budget = None,
     strategy: options.Strategy = None,
@@ -63,7 +63,7 @@ def prelabel(
     goal = None if budget is None else parse_budget(budget, settings.hourly_rate)
     items = listing.read(Path(source), importer, images, url_prefix)
 
-    job = PrelabelJob(workspace, settings, importer, console.track)
+    job = PrelabelJob(workspace, settings, importer, console.track, target)
     examined, plan = job.plan(items, goal)
     done = importer.write(job.prelabels(examined, plan, "Writing"), output, accept) if output else []
     done += importer.push(job.prelabels(examined, plan, "Importing"), accept, console.track) if push else []

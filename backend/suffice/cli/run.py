@@ -19,11 +19,14 @@ def run(
     balance: options.Balance = None,
     extra_annotators: options.ExtraAnnotators = None,
     audit_share: Annotated[
-        float | None, Option(help="The share of the budget for random second opinions. [default: 0.03]")
+        float | None, options.setting("audit_share", "For joint: the share of the budget for random second opinions.")
     ] = None,
     when_spent: Annotated[
-        str | None, Option(help="withhold the tasks that the budget does not cover, or only warn. [default: withhold]")
+        str | None, options.setting("when_spent", "withhold the tasks that the budget does not cover, or only warn.")
     ] = None,
+    box_seconds: options.BoxSeconds = None,
+    contour_seconds: options.ContourSeconds = None,
+    polygon_seconds: options.PolygonSeconds = None,
     as_json: options.Json = False,
 ) -> None:
     """Check each answer and plan the rest again, until stopped. The flags are stored as the project's settings."""

@@ -23,14 +23,14 @@ def status(
 
     workspace = Workspace()
     if project:
-        statuses = [Scheduler(workspace, workspace.project(project), console.track_if_slow).look()]
+        statuses = [Scheduler(workspace, workspace.project(project), console.track_if_slow).status()]
     elif not (statuses := Status.stored(workspace.store)):
         raise SufficeError(f"No scheduler has run with {workspace.store.path}. Name a project, or start `suffice run`.")
     if report:
         console.write_result(reports.status_page(statuses, refreshes=False), report)
     if as_json:
-        print(json.dumps(statuses[0].figures() if project else [each.figures() for each in statuses]))
+        print(json.dumps(statuses[0].figures() if project else [found.figures() for found in statuses]))
         return
-    for each in statuses:
-        print(reports.summary(each))
-        console.print_tables(reports.tables(each), as_json=False)
+    for found in statuses:
+        print(reports.summary(found))
+        console.print_tables(reports.tables(found), as_json=False)

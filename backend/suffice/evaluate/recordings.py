@@ -12,6 +12,7 @@ from suffice.errors import ImageError, PromptError
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads, one_core_a_thread
 from suffice.settings import Settings
+from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recording:
+    """One image's forecast, and what each tool really gives there."""
+
     dataset: str
     forecast: Forecast
     ious: tuple[float, ...]  # of each tool's mask with the true one
@@ -26,7 +29,7 @@ class Recording:
 
 
 def record(examples: Sequence[Example], workspace: Workspace, settings: Settings, track: Track) -> list[Recording]:
-    """Of each image's first object. An image that cannot be used is left out, with a warning."""
+    """Try each tool on each image's first object. An image that cannot be used is left out, with a warning."""
     recipe = f"replay 2/{version('suffice')}/{workspace.models(settings).version}/{settings.quality}"
 
     def one(example: Example) -> Recording | None:
@@ -46,16 +49,17 @@ def _recording(example: Example, workspace: Workspace, settings: Settings, recip
         return None
     truth = marks.truths[0]
     prompts = example.prompts(truth)
-    digest = hashlib.sha256(b"".join(each.tobytes() for each in (image, truth.mask, truth.scored)))
+    digest = hashlib.sha256(b"".join(array.tobytes() for array in (image, truth.mask, truth.scored)))
     digest.update(repr(prompts).encode())
+    models = workspace.models(settings)
     if not (stored := workspace.store.masks(digest.hexdigest(), recipe)):
-        made = [workspace.models(settings).engine.segment(image, prompt) for prompt in prompts]
+        made = {shape: models.engine.segment(image, prompt) for shape, prompt in prompts._asdict().items()}
         stored = {
-            "forecast": asdict(workspace.models(settings).forecaster.of_image(image, settings)),
-            "ious": [truth.iou(each.mask) for each in made],
-            "confidences": [round(each.confidence, 3) for each in made],
+            "forecast": asdict(models.forecaster.of_image(image, settings)),
+            "ious": {shape: truth.iou(found.mask) for shape, found in made.items()},
+            "confidences": {shape: round(found.confidence, 3) for shape, found in made.items()},
         }
         workspace.store.save_masks(digest.hexdigest(), recipe, stored)
-    return Recording(
-        example.dataset, Forecast(**stored["forecast"]), (*stored["ious"], 1), (*stored["confidences"], None)
-    )
+    ious = tuple(1 if spec.is_exact else stored["ious"][spec.shape] for spec in TOOLS)
+    confidences = tuple(None if spec.is_exact else stored["confidences"][spec.shape] for spec in TOOLS)
+    return Recording(example.dataset, Forecast(**stored["forecast"]), ious, confidences)

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MEASURES = {"Region diversity": region_distance, "Boundary diversity": boundary_distance}
 EFFORTS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.65, 0.8, 1])  # of all redundant answers
+ONLY_OPINIONS = {"strategy": "joint", "balance": 1, "ambiguity_threshold": 0}  # every answer is an exact polygon
 GRID = np.linspace(0, 1, 201)
 
 
@@ -47,7 +48,7 @@ def compare(
 ) -> list[Panel]:
     """The people of each image come in so many random `orders`, and each curve is the mean over those."""
     people = 1 + settings.extra_annotators
-    settings = settings.updated({"kind": "foreground", "strategy": "redundancy", "annotators": people})
+    settings = settings.updated({"kind": "foreground", "annotators": people} | ONLY_OPINIONS)
     with one_core_a_thread():
         reading = in_threads(lambda each: _read(each, people, orders, workspace, settings), examples)
         read = [(e.dataset, r) for r, e in zip(track(reading, "Reading answers", len(examples)), examples, strict=True)]

@@ -1,19 +1,22 @@
-"""What choosing tools by a forecast would have bought, on images whose true results are known."""
+"""What choosing tools by a forecast would have bought, on images whose true results are known.
+
+These are Jain & Grauman's experiments, so they have that paper's tools: a box, a contour and an exact polygon.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.domain.forecasts import Forecast
+from suffice.domain.forecasts import LIKELY
 from suffice.planning.knapsack import solve
-from suffice.tools import TOOLS
+from suffice.planning.upgrades import OptionTable
 
 BUDGETS = 0.1, 0.25, 0.5, 0.75  # of the way from all boxes to all polygons
 
 
 @dataclass(frozen=True)
 class Replay:
-    """Shares of the masks that are good enough."""
+    """The shares of the masks that are good enough at one budget."""
 
     seconds: float  # an image
     planned: float
@@ -21,10 +24,10 @@ class Replay:
 
 
 def replay(chances: np.ndarray, sufficed: np.ndarray, seconds: np.ndarray) -> list[Replay]:
-    """`chances` and `sufficed` are N x 2, for a box and a contour. `seconds` are the three tools' prices."""
+    """Replay each budget. `chances` and `sufficed` are for a box and a contour, and `seconds` for a polygon too."""
     sufficed, count = _with_polygon(sufficed), len(chances)
     rates, found = sufficed.mean(axis=0), []
-    for budget in seconds[0] + np.array(BUDGETS) * (seconds[2] - seconds[0]):
+    for budget in seconds.min() + np.array(BUDGETS) * np.ptp(seconds):
         planned, mixed = (
             _tools(worth, seconds, budget) for worth in (_with_polygon(chances), np.tile(rates, (count, 1)))
         )
@@ -35,8 +38,8 @@ def replay(chances: np.ndarray, sufficed: np.ndarray, seconds: np.ndarray) -> li
 
 
 def cascade(chances: np.ndarray, ious: np.ndarray, seconds: np.ndarray) -> tuple[float, float]:
-    """The mean seconds and IoU, where each image gets the quickest tool that is likely to suffice."""
-    tools = [TOOLS.index(Forecast(0, {"box": box, "contour": contour}).tool) for box, contour in chances]
+    """Return the mean seconds and IoU, where each image gets the quickest tool that is likely to suffice."""
+    tools = (_with_polygon(chances) >= LIKELY).argmax(axis=1)
     return float(seconds[tools].mean()), float(_with_polygon(ious)[np.arange(len(tools)), tools].mean())
 
 
@@ -45,4 +48,4 @@ def _with_polygon(results: np.ndarray) -> np.ndarray:
 
 
 def _tools(worth: np.ndarray, seconds: np.ndarray, budget: float) -> np.ndarray:
-    return solve(worth, np.tile(seconds, (len(worth), 1)), budget * len(worth)).choice
+    return solve(OptionTable(worth, np.tile(seconds, (len(worth), 1))), budget * len(worth)).choice

@@ -9,12 +9,13 @@ from suffice.domain.budget import Budget
 from suffice.domain.forecasts import ChanceScale, Forecast
 from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
+from suffice.planning import pacing
 from suffice.planning.estimates import Estimates
-from suffice.planning.planner import History, decide
+from suffice.planning.planner import History, make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.store.applied_plan import Work
-from suffice.tools import TOOLS, Tool
+from suffice.store.applied_plan import AppliedPlan, Work
+from suffice.tools import Tool
 
 ROUNDS = 25  # in the time that one answer to each task takes
 
@@ -24,6 +25,8 @@ Perform = Callable[[int, Work], tuple[float | None, Findings]]
 
 @dataclass(frozen=True)
 class Simulation:
+    """Runs the scheduler's rounds on tasks with those forecasts. `perform` does the annotators' part."""
+
     forecasts: Sequence[Forecast]
     perform: Perform
     settings: Settings
@@ -31,25 +34,23 @@ class Simulation:
     tool: Tool | None = None  # the only one that may be used
 
     def run(self, budget: float) -> list[Task]:
-        """The tasks, once nothing more is asked for. Every answer takes its tool's price."""
+        """Return the tasks once nothing more is asked for. Every answer takes its tool's price."""
         tasks = [Task(str(row), str(row), "") for row in range(len(self.forecasts))]
-        batch, history = Batch.of(tasks, dict(zip(tasks, self.forecasts, strict=True))), History()
-        findings: dict[str, Findings] = {}
-        if self.tool:
-            batch.overrides.tool[:] = TOOLS.index(self.tool)
+        batch = Batch.of(tasks, dict(zip(tasks, self.forecasts, strict=True)))
+        batch = replace(batch, overrides=replace(batch.overrides, pinned_tool=self.tool))
+        history, findings = History(), dict[str, Findings]()
         while True:
             estimates = Estimates.of(replace(batch, tasks=tuple(tasks)), findings, self.settings, self.scale)
-            decision = decide(estimates, history, Budget(budget), sum(estimates.charges.values()))
-            if not decision.queue:
+            plan = make_plan(estimates, Budget(budget), history)
+            if not (queue := pacing.due_now(plan, AppliedPlan(history.queue, budget=plan.budget))):
                 return tasks
-            ledger = replace(history.ledger, queue=decision.queue, budget=Budget(budget))
-            history = History(ledger, decision.audits)
-            for work in decision.queue[: math.ceil(len(tasks) / ROUNDS)]:
+            history = History(queue, audits=plan.audit.chosen)
+            for work in queue[: math.ceil(len(tasks) / ROUNDS)]:
                 confidence, findings[work.task] = self.perform(row := int(work.task), work)
                 tasks[row] = self._answered(tasks[row], work, confidence)
 
     def _answered(self, task: Task, work: Work, confidence: float | None) -> Task:
-        seconds = Prices.assumed(self.settings).by_column[TOOLS.index(work.tool)]
+        seconds = Prices.assumed(self.settings).tool_seconds[work.tool]
         answer = Answer(str(task.answered), (work.tool,), seconds, False, (confidence,), f"{task.id}/{len(task.work)}")
         if not work.follow_up:
             return replace(task, answers=(*task.answers, answer))

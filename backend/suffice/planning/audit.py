@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.planning import pilot
+from suffice.planning import in_hand, pilot
+from suffice.planning.demand import Demand
 from suffice.planning.estimates import Estimates
 from suffice.store.applied_plan import Work
 from suffice.tools import TOOLS
@@ -13,35 +14,59 @@ from suffice.tools import TOOLS
 
 @dataclass(frozen=True)
 class Audit:
-    chosen: dict[str, float]  # every task so far, with the seconds that it was expected to take
-    queue: list[Work]  # those that still wait
-    reserve: float  # for the tasks that are yet to be chosen
+    """The tasks that have been chosen for a random second opinion, and what is kept for more."""
 
-    @classmethod
-    def of(
-        cls, estimates: Estimates, room: np.ndarray, earlier: Mapping[str, float], share: float, progress: float
-    ) -> "Audit":
-        """Spends `share` seconds in all, in step with `progress`. `room` says which tasks may have a further answer."""
-        demand, tool = estimates.demand, estimates.demand.likely
-        prices, chosen = estimates.seconds[demand.rows, tool], dict(earlier)
-        is_new = np.array([task.id not in chosen for task in estimates.tasks]) & room
-        ready, later = (np.flatnonzero(is_new & (demand.answered == count)) for count in (1, 0))
-        left, due = (part * share - sum(chosen.values()) for part in (1, progress))
-        waiting = _at_random(estimates, ready)
-        while waiting and prices[waiting[0]] <= due:
-            row = waiting.pop(0)
-            chosen[estimates.tasks[row].id] = float(prices[row])
-            left, due = left - prices[row], due - prices[row]
+    chosen: Mapping[str, float]  # every task so far, with the seconds that it was expected to take
+    queue: Sequence[Work] = ()  # those that still wait
+    reserve: float = 0  # seconds, for the tasks that are yet to be chosen
 
-        rest = prices[[*waiting, *later]] if progress < 1 else np.zeros(0)
-        rows = [estimates.rows[task] for task in chosen if task in estimates.rows]
-        queue = [
-            Work(estimates.tasks[r].id, TOOLS.names[tool[r]], 2) for r in rows if room[r] and demand.answered[r] == 1
-        ]
-        return cls(chosen, queue, float(rest[rest.cumsum() <= left].sum()))
+
+def audit(
+    estimates: Estimates,
+    demand: Demand,
+    earlier: Mapping[str, float],
+    queue: Sequence[Work],
+    share: float,
+    spare: float,
+) -> Audit:
+    """Choose tasks for `share` seconds in all, in step with the work, and take no more than is `spare` now."""
+    prices, chosen = demand.seconds[demand.rows, demand.likely], dict(earlier)
+    has_room = (demand.most > demand.fewest) & ((demand.answered == 0) | (demand.fewest == 0))
+    is_new = has_room.copy()
+    is_new[[estimates.rows[task] for task in chosen if task in estimates.rows]] = False
+
+    progress = _progress(estimates, demand, queue)
+    waiting = _at_random(estimates, np.flatnonzero(is_new & (demand.answered == 1)))
+    due = progress * share - sum(chosen.values())
+    while waiting and prices[waiting[0]] <= due:
+        row = waiting.pop(0)
+        chosen[estimates.tasks[row].id] = float(prices[row])
+        due -= prices[row]
+
+    rows = [estimates.rows[task] for task in chosen if task in estimates.rows]
+    asked = [
+        Work(estimates.tasks[row].id, TOOLS.names[demand.likely[row]], annotators=2)
+        for row in rows
+        if has_room[row] and demand.answered[row] == 1
+    ]
+    asked = in_hand.affordable(asked, estimates, spare)
+    if progress == 1:
+        return Audit(chosen, asked)
+    to_come = np.append(prices[waiting], prices[is_new & (demand.answered == 0)])
+    left = min(share - sum(chosen.values()), spare - sum(map(estimates.price, asked)))
+    return Audit(chosen, asked, reserve=float(to_come[to_come.cumsum() <= left].sum()))
+
+
+def _progress(estimates: Estimates, demand: Demand, queue: Sequence[Work]) -> float:
+    """Return the share of the first answers that are in, of those that the last queue asked for."""
+    is_waiting = (demand.answered == 0) & (demand.fewest > 0)
+    if queue:
+        is_waiting = is_waiting[[estimates.rows[work.task] for work in queue if work.task in estimates.rows]]
+    done = np.count_nonzero(demand.answered)
+    return float(done / (done + is_waiting.sum())) if done else 0
 
 
 def _at_random(estimates: Estimates, rows: np.ndarray) -> list[int]:
-    """In an order that their names decide, so that a repeated round chooses the same."""
-    names: Sequence[str] = [f"audit {estimates.tasks[row].name}" for row in rows]
-    return [int(rows[at]) for at in pilot.sample(names, len(names))]
+    """Shuffle the rows in an order that their names decide, so that a repeated round chooses the same."""
+    names = [f"audit {estimates.tasks[row].name}" for row in rows]
+    return [int(rows[place]) for place in pilot.sample(names, len(names))]

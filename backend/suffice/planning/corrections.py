@@ -1,14 +1,15 @@
-"""Which masks could go back for a stronger tool, and what that would gain."""
+"""Which masks could go back for another tool, and the follow-ups that send them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from suffice.consensus.findings import BestMask
-from suffice.domain.tasks import Doubt, FollowUp, Task
+from suffice.domain.tasks import Doubt, FollowUp
 from suffice.planning import quality
+from suffice.planning.demand import NO_TOOL, ExistingMasks
 from suffice.planning.estimates import Estimates
 from suffice.store.follow_up_log import Origin
 from suffice.tools import TOOLS
@@ -17,61 +18,102 @@ MOST_FOLLOW_UPS = 3  # that are answered, for one task
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """A row for each mask."""
+class DoubtfulMasks:
+    """The masks that would gain by being drawn again. Each array has a row for each mask."""
 
+    estimates: Estimates
     rows: np.ndarray  # its task's
     masks: list[BestMask]
-    gains: np.ndarray  # M x 3: from drawing it again with each tool
+    gains: np.ndarray  # by tool
 
     @classmethod
-    def of(cls, estimates: Estimates, declined: Collection[Origin]) -> "Candidates":
-        tasks = range(0 if estimates.settings.strategy == "redundancy" else len(estimates.tasks))
-        found = [(row, each) for row in tasks for each in _unchecked(estimates, row, declined)]
-        rows, masks = np.array([row for row, _ in found], int), [each for _, each in found]
-        confidences, tools = np.array([m.confidence for m in masks], float), [TOOLS.index(m.tool) for m in masks]
-        gains = quality.redrawing(confidences, np.array(tools), estimates.demand.iou[rows], estimates.settings.quality)
-        return cls(rows, masks, gains).among(gains.max(axis=1, initial=0) > 0)
+    def of(cls, estimates: Estimates, declined: Collection[Origin]) -> "DoubtfulMasks":
+        found = [(row, mask) for row in range(len(estimates.tasks)) for mask in _unchecked(estimates, row, declined)]
+        rows, masks = np.array([row for row, _ in found], int), [mask for _, mask in found]
+        confidences = np.array([mask.confidence for mask in masks], float)
+        drawn_with = np.array([TOOLS.index(mask.tool) for mask in masks], int)
+        gains = quality.redrawing(confidences, drawn_with, estimates.iou[rows], _sure(estimates))
+        pinned = estimates.batch.overrides.tool[rows, None]
+        is_allowed = np.isfinite(_seconds(estimates)) & (np.isnan(pinned) | (pinned == np.arange(len(TOOLS))))
+        gains = np.where(is_allowed, gains, 0)
+        return cls(estimates, rows, masks, gains).among(gains.sum(axis=1) > 0)
 
-    def among(self, wanted: np.ndarray) -> "Candidates":
-        return Candidates(self.rows[wanted], [self.masks[at] for at in np.flatnonzero(wanted)], self.gains[wanted])
-
-    def follow_ups(self, tools: np.ndarray) -> dict[int, FollowUp]:
-        """By task row, for the masks given a tool above 0. A task has one at a time: the answer that gains most."""
-        doubts: dict[tuple[int, str], list[Doubt]] = defaultdict(list)
-        for at in sorted(np.flatnonzero(tools), key=lambda at: -self.gains[at, tools[at]]):
-            mask = self.masks[at]
-            doubt = Doubt(mask.region, mask.label, mask.confidence or 0, mask.tool, TOOLS.names[tools[at]])
-            doubts[int(self.rows[at]), mask.answer].append(doubt)
-        chosen: dict[int, FollowUp] = {}
-        for (row, answer), found in doubts.items():
-            chosen.setdefault(row, FollowUp(answer, tuple(found)))
-        return chosen
+    def among(self, is_wanted: np.ndarray) -> "DoubtfulMasks":
+        masks = [mask for mask, wanted in zip(self.masks, is_wanted, strict=True) if wanted]
+        return DoubtfulMasks(self.estimates, self.rows[is_wanted], masks, self.gains[is_wanted])
 
     def holds(self, follow_up: FollowUp) -> bool:
-        """Whether its masks are still doubtful. Someone may have edited or deleted one, or made it ground truth."""
-        return masks_of([follow_up]) <= {(each.answer, each.region) for each in self.masks}
+        """Tell whether all of a follow-up's masks are still doubtful. Someone may have edited or deleted one."""
+        return _origins([follow_up]) <= {(mask.answer, mask.region) for mask in self.masks}
+
+    def without(self, follow_ups: Sequence[FollowUp]) -> tuple["DoubtfulMasks", float]:
+        """Return the masks that those follow-ups leave, and the summed IoU that the follow-ups will gain."""
+        sent = {
+            (follow_up.corrects, doubt.region): doubt.tool for follow_up in follow_ups for doubt in follow_up.doubts
+        }
+        tools = [sent.get((mask.answer, mask.region)) for mask in self.masks]
+        gain = sum(gains[TOOLS.index(tool)] for gains, tool in zip(self.gains, tools, strict=True) if tool)
+        return self.among(np.array([tool is None for tool in tools], bool)), float(gain)
+
+    def existing(self, promised: float = 0) -> ExistingMasks:
+        """Sum up all of the batch's masks for a strategy. `promised` is the gain of the corrections in hand."""
+        ious = self.estimates.mask_ious(with_bare_prompts=True)
+        return ExistingMasks(
+            len(ious), sum(ious) + promised, self.gains, _seconds(self.estimates), _sure(self.estimates)
+        )
+
+    def follow_ups(self, tools: np.ndarray) -> dict[int, FollowUp]:
+        """Return by task row the follow-ups that redraw each mask with its tool, the one that gains most first.
+
+        A task has one follow-up at a time, which corrects one of its answers.
+        """
+        doubts: dict[tuple[int, str], list[Doubt]] = defaultdict(list)
+        for place in sorted(np.flatnonzero(tools != NO_TOOL), key=lambda place: -self.gains[place, tools[place]]):
+            mask = self.masks[place]
+            doubt = Doubt(mask.region, mask.label, mask.confidence or 0, mask.tool, TOOLS.names[tools[place]])
+            doubts[int(self.rows[place]), mask.answer].append(doubt)
+        chosen: dict[int, FollowUp] = {}
+        for (row, answer), found in doubts.items():
+            chosen.setdefault(row, self._reusing(row, FollowUp(answer, tuple(found))))
+        return chosen
+
+    def _reusing(self, row: int, wanted: FollowUp) -> FollowUp:
+        """Prefer a follow-up that the server has already, if it asks for a part of the same work at no higher price."""
+        price = self.estimates.prices.redrawing
+        for old in reversed(self.estimates.tasks[row].follow_ups):
+            if old.doubts and _origins([old]) <= _origins([wanted]) and price(old.doubts) <= price(wanted.doubts):
+                return FollowUp(old.corrects, old.doubts)
+        return wanted
 
 
-def masks_of(follow_ups: Iterable[FollowUp]) -> set[Origin]:
-    return {(each.corrects, doubt.region) for each in follow_ups for doubt in each.doubts}
+def _origins(follow_ups: Iterable[FollowUp]) -> set[Origin]:
+    return {(follow_up.corrects, doubt.region) for follow_up in follow_ups for doubt in follow_up.doubts}
 
 
-def has_been_shown(task: Task) -> bool:
-    """Tell whether a follow-up shows the task's answer to others, whose opinions would no longer be their own."""
-    return task.is_corrected or any(each.corrects == answer.id for each in task.follow_ups for answer in task.answers)
+def _sure(estimates: Estimates) -> float:
+    return max(quality.SURE, estimates.settings.quality)
+
+
+def _seconds(estimates: Estimates) -> np.ndarray:
+    may_correct = [spec.may_correct and spec.name in estimates.batch.tools for spec in TOOLS]
+    return np.where(may_correct, estimates.prices.overhead + estimates.prices.by_column, np.inf)
 
 
 def _unchecked(estimates: Estimates, row: int, declined: Collection[Origin]) -> list[BestMask]:
-    """An engine's masks that nobody has edited, or been asked to check: in a follow-up, or as a pre-label."""
-    task, found = estimates.tasks[row], estimates.findings[row]
-    closed = [each for each in task.follow_ups if each.is_done or estimates.free(each.answers) <= 0]
-    if not (found and estimates.is_readable[row]) or found.has_truth or len(closed) >= MOST_FOLLOW_UPS:
+    """Return a task's masks from an engine that nobody has edited, or checked in a follow-up or as a pre-label."""
+    task = estimates.tasks[row]
+    found = estimates.findings.get(task.id)
+    if not found or found.has_truth or np.isnan(estimates.batch.forecasts.ambiguity[row]):
         return []
-    checked = {*masks_of(closed), *declined}
-    masks = {(each.answer, each.region): each for each in found.objects if each.region}  # one a class, if disputed
+    closed = [sent for sent in task.follow_ups if sent.is_done or estimates.free(sent.answers) <= 0]
+    if len(closed) >= MOST_FOLLOW_UPS:
+        return []
+    checked = _origins(closed)
+    masks = {(mask.answer, mask.region): mask for mask in found.objects if mask.region}  # one a class, if disputed
     return [
-        each
-        for key, each in masks.items()
-        if each.confidence is not None and each.region not in task.proposed_regions and key not in checked
+        mask
+        for origin, mask in masks.items()
+        if mask.confidence is not None
+        and mask.region not in task.proposed_regions
+        and not (origin in checked or origin in declined)
     ]

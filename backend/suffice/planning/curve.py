@@ -4,38 +4,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.planning.allocate import options, redundancy_ladder
-from suffice.planning.demand import Demand, coverage
-from suffice.planning.strategies import Objective
-from suffice.planning.upgrades import UpgradeSteps
+from suffice.planning.demand import Demand
+from suffice.planning.options import SAMPLE
+from suffice.planning.strategies import Strategy
 
 POINTS = 70
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Each point is a whole plan, the best for the seconds that it spends."""
+class BudgetCurve:
+    """Whole plans, each the best for the seconds that it spends and sets aside."""
 
     seconds: np.ndarray
     iou: np.ndarray
     coverage: np.ndarray
 
 
-def curve(demand: Demand, objective: Objective) -> Curve:
-    """One ladder is climbed once, and read at every budget."""
-    is_rule = objective.strategy == "redundancy"
-    ladder = redundancy_ladder(demand) if is_rule else UpgradeSteps.of(*options(demand, objective))
-    start = demand.outcome(ladder.start % 3, demand.fewest + ladder.start // 3)
-    steps = ladder.reach(np.linspace(0, ladder.cost.sum() * (1 + 1e-9), POINTS))
-
-    def so_far(changes: np.ndarray) -> np.ndarray:
-        return np.take(np.append(0, changes.cumsum()), steps)
-
-    row, drawn, people = ladder.row, demand.new_objects * (demand.fewest > 0), demand.answered + demand.fewest
-    better = drawn[row] * (demand.iou[row, ladder.after % 3] - demand.iou[row, ladder.before % 3])
-    after, before = (coverage(demand.ambiguity[row], people[row] + k // 3) for k in (ladder.after, ladder.before))
-    return Curve(
-        start.seconds + so_far(ladder.cost),
-        (start.iou or 0) + so_far(better) / (drawn.sum() + len(demand.kept) or 1),
-        (start.coverage or 0) + so_far(after - before) / (np.count_nonzero(people) or 1),
-    )
+def curve(demand: Demand, strategy: Strategy) -> BudgetCurve:
+    """Read the strategy's purchases at many budgets. For a very large batch, a random sample stands for it."""
+    sample = demand.sample(len(demand) // SAMPLE + 1)
+    steps, allocation_of = strategy.purchases(sample)
+    points = []
+    for budget in np.linspace(steps.start_cost, steps.full_cost * (1 + 1e-9), POINTS):
+        allocation = allocation_of(steps.choice_after(steps.affordable(budget)))
+        outcome = sample.outcome(allocation)
+        seconds = (outcome.seconds + sample.correction_seconds(allocation)) * len(demand) / len(sample)
+        points.append((seconds, outcome.iou or 0, outcome.coverage or 0))
+    return BudgetCurve(*np.array(points).T)

@@ -1,7 +1,7 @@
 """The chance that people differ on a task, from its forecast, its own answers, and those of the whole project."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 
 import numpy as np
@@ -12,7 +12,7 @@ from suffice.domain.odds import log_odds, logistic
 from suffice.imaging.images import Mask
 from suffice.imaging.masks import scale_mask
 from suffice.imaging.shapes import bounding_box, fill, iou, main_pieces
-from suffice.planning.demand import READINGS, coverage
+from suffice.planning.demand import INTERPRETATIONS, coverage
 from suffice.settings import Kind
 
 # Weights in log odds, from the tune half of MSRA-B under forecasts that had not seen it.
@@ -26,76 +26,81 @@ LEVELS = 0.2, 0.35, 0.5, 0.65, 0.8  # of the highest saliency, each of which giv
 
 
 def surprise(mask: Mask, saliency: np.ndarray) -> float:
-    """One less the IoU with the nearest plausible object. Bounding boxes are compared, so the tool plays no part."""
+    """Return one less the IoU with the nearest plausible object. It compares bounding boxes, so no tool matters."""
     if not mask.any():
         return 1
     plausible = (np.any(main_pieces(saliency >= level * saliency.max()), axis=0) for level in LEVELS)
-    drawn, *expected = (
-        fill(bounding_box(each), *each.shape) for each in (scale_mask(mask, *saliency.shape), *plausible)
-    )
-    return round(1 - max(iou(drawn, each) for each in expected), 4)
+    drawn = fill(bounding_box(scale_mask(mask, *saliency.shape)), *saliency.shape)
+    return round(1 - max(iou(drawn, fill(bounding_box(region), *saliency.shape)) for region in plausible), 4)
 
 
-def chances(forecast: np.ndarray, findings: Sequence[Findings | None], kind: Kind) -> np.ndarray:
-    return _of_main_objects(forecast, findings) if kind == "foreground" else _of_instances(findings)
+def chances(forecast: np.ndarray, findings: Mapping[int, Findings], kind: Kind) -> np.ndarray:
+    """Return each task's chance that people differ. `findings` are by row, for the tasks that have answers."""
+    if kind == "foreground":
+        return _of_main_objects(forecast, findings)
+    return _of_instances(len(forecast), findings)
 
 
-def worth(chance: np.ndarray, people: np.ndarray, counts: np.ndarray, kind: Kind) -> np.ndarray:
-    """N x C, in objects found: what each count of further opinions adds to those of `people`."""
+def worth(chance: np.ndarray, people: np.ndarray, opinions: np.ndarray, kind: Kind) -> np.ndarray:
+    """Return what so many further opinions add to those of `people` on each task, counted in objects found."""
     if kind == "instances":  # one settles a dispute, with an even chance of leaving another
-        return np.asarray(chance[:, None] * 2 * (1 - 0.5**counts))
-    return np.asarray(coverage(chance[:, None], people[:, None] + counts) - coverage(chance, people)[:, None])
+        return np.asarray(chance * 2 * (1 - 0.5**opinions))
+    return np.asarray(coverage(chance, people + opinions) - coverage(chance, people))
 
 
-def _of_main_objects(forecast: np.ndarray, findings: Sequence[Findings | None]) -> np.ndarray:
+def _of_main_objects(forecast: np.ndarray, findings: Mapping[int, Findings]) -> np.ndarray:
+    """Add up, in log odds, the forecast, how surprising the first answer is, and how far the answers lie apart."""
     odds, evidence = np.log((forecast + 1e-3) / (1 + 1e-3 - forecast)), np.zeros(len(forecast))
-    known = {row: each for row, each in enumerate(findings) if each}
-    surprises = {row: log_odds(each.surprise) for row, each in known.items() if each.surprise is not None}
+    surprises = {row: log_odds(found.surprise) for row, found in findings.items() if found.surprise is not None}
     evidence[list(surprises)] = SURPRISE * (np.array(list(surprises.values())) - _usual(list(surprises.values())))
 
-    pairs = {row: each for row, each in known.items() if each.agreement}
-    differ = np.array([each.agreement[0] < SAME_OBJECT for each in pairs.values()], bool)
-    shift, slope = _calibration(odds[list(pairs)], evidence[list(pairs)], differ)
-    usual = _usual([log_odds(1 - each.agreement[0]) for each in pairs.values() if each.agreement[0] >= SAME_OBJECT])
-    for row, each in pairs.items():
-        people, distance = len(each.annotators), max(log_odds(1 - fmean(each.agreement)) - usual, -1.5) - AGREEING
-        observed = DISTANCE * (people - 1) ** 0.7 * distance + SEEN * (min(each.agreement) < SAME_OBJECT)
-        evidence[row] = evidence[row] / people + observed
+    compared = {row: found for row, found in findings.items() if found.agreement}
+    first_two = np.array([found.agreement[0] for found in compared.values()])
+    shift, slope = _calibration(odds[list(compared)], evidence[list(compared)], differ=first_two < SAME_OBJECT)
+    usual = _usual([log_odds(1 - agreement) for agreement in first_two if agreement >= SAME_OBJECT])
+    for row, found in compared.items():
+        people = len(found.annotators)
+        distance = max(log_odds(1 - fmean(found.agreement)) - usual, -1.5) - AGREEING
+        evidence[row] = evidence[row] / people + DISTANCE * (people - 1) ** 0.7 * distance
+        if min(found.agreement) < SAME_OBJECT:
+            evidence[row] += SEEN
     return logistic(shift + slope * odds + evidence)
 
 
 def _usual(odds: Sequence[float]) -> float:
+    """Return the project's median of those log odds, which starts from what is usual elsewhere."""
     return float(np.clip(median([*odds, *[log_odds(USUAL)] * HEAD_START]), log_odds(0.04), None))
 
 
 def _calibration(odds: np.ndarray, evidence: np.ndarray, differ: np.ndarray) -> tuple[float, float]:
-    """The forecast's shift and slope in this project: their posterior means, given whose first two answers differ."""
+    """Return the posterior means of the forecast's shift and slope, given where the first two answers differ."""
     shifts, slopes = np.meshgrid(np.linspace(-4, 4, 33), FORECAST + np.linspace(-0.6, 0.6, 7))
-    chance = (1 - 1 / READINGS) * logistic(shifts[..., None] + slopes[..., None] * odds + evidence).clip(1e-6)
-    fit = (
-        np.log(np.where(differ, chance, 1 - chance)).sum(axis=-1) - shifts**2 / 2 - ((slopes - FORECAST) / 0.2) ** 2 / 2
-    )
-    weights = np.exp(fit - fit.max())
-    return float(np.average(shifts, weights=weights)), float(np.average(slopes, weights=weights))
+    chance = (1 - 1 / INTERPRETATIONS) * logistic(shifts[..., None] + slopes[..., None] * odds + evidence).clip(1e-6)
+    log_prior = -(shifts**2) / 2 - ((slopes - FORECAST) / 0.2) ** 2 / 2
+    log_posterior = np.log(np.where(differ, chance, 1 - chance)).sum(axis=-1) + log_prior
+    weights = np.exp(log_posterior - log_posterior.max())
+    # Rounded, so that without any evidence a forecast that lies on a threshold stays on it.
+    return round(np.average(shifts, weights=weights), 9), round(np.average(slopes, weights=weights), 9)
 
 
-def _of_instances(findings: Sequence[Findings | None]) -> np.ndarray:
-    """A lone answer is as doubtful as the checked ones by the same person, or with one of its classes."""
+def _of_instances(count: int, findings: Mapping[int, Findings]) -> np.ndarray:
+    """Take a lone answer to be as doubtful as the checked ones by the same person, or with one of its classes."""
 
-    def traits(each: Findings) -> list[tuple[str, str]]:
-        return [("by", each.annotators[0]), *(("with", label) for label in each.first_classes)]
+    def traits(found: Findings) -> list[tuple[str, str]]:
+        return [("by", found.annotators[0]), *(("with", label) for label in found.first_classes)]
 
-    checked = [each for each in findings if each and each.agreement]
+    checked = [found for found in findings.values() if found.agreement]
     seen: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for each in checked:
-        for trait in traits(each):
-            seen[trait].append(each.first_two_differ)
-    overall = fmean([*(each.first_two_differ for each in checked), *[RARELY] * HEAD_START])
+    for found in checked:
+        for trait in traits(found):
+            seen[trait].append(found.first_two_differ)
+    overall = fmean([*(found.first_two_differ for found in checked), *[RARELY] * HEAD_START])
     rates = {trait: fmean([*differ, *[overall] * HEAD_START]) for trait, differ in seen.items()}
 
-    def chance(each: Findings | None) -> float:
-        if not (each and each.annotators):
-            return overall
-        return each.is_undecided if each.agreement else max(rates.get(trait, overall) for trait in traits(each))
-
-    return np.array([chance(each) for each in findings], float)
+    chance = np.full(count, overall)
+    for row, found in findings.items():
+        if found.agreement:
+            chance[row] = found.is_undecided
+        elif found.annotators:
+            chance[row] = max(rates.get(trait, overall) for trait in traits(found))
+    return chance

@@ -1,8 +1,9 @@
-"""All that a round knows and expects, before it decides anything."""
+"""All that a round knows and expects before it decides anything: prices, each tool's quality, and who will differ."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -10,9 +11,7 @@ from suffice.consensus.findings import Findings
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
-from suffice.planning import disagreement, pace, quality
-from suffice.planning.demand import Demand
-from suffice.planning.expectations import demand_of, expectations, without_needless_tools
+from suffice.planning import pace, pilot, quality
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import Work
@@ -21,63 +20,121 @@ from suffice.tools import TOOLS
 
 @dataclass(frozen=True)
 class Estimates:
-    """Each sequence and array has a row for each task."""
+    """A batch, with what its answers so far say about the work to come. Arrays have a row for each image."""
 
+    batch: Batch
     settings: Settings
-    tasks: Sequence[Task]
-    findings: Sequence[Findings | None]
-    is_readable: np.ndarray
-    charges: Mapping[str, float]  # seconds, by the id of an answer
-    costs: Prices
-    demand: Demand  # under those costs and the recalibrated forecasts
-    dispute: np.ndarray  # the chance that people differ
+    scale: ChanceScale
+    findings: Mapping[str, Findings]  # by task id, for the tasks that have answers
+    prices: Prices
+    charges: Mapping[str, float]  # the seconds that each answer has taken from the budget, by its id
 
     @classmethod
-    def of(cls, batch: Batch, found: Mapping[str, Findings], settings: Settings, scale: ChanceScale) -> "Estimates":
-        tasks, is_readable = batch.tasks, ~np.isnan(batch.forecasts.ambiguity)
-        findings, work = [found.get(task.id) for task in tasks], [each for task in tasks for each in task.work]
-        assumed = Prices.assumed(settings, [answer for task in tasks for answer in task.answers])
-        costs = pace.of_team(tasks, assumed, per_object=settings.kind == "instances")
+    def of(cls, batch: Batch, findings: Mapping[str, Findings], settings: Settings, scale: ChanceScale) -> "Estimates":
+        if sampled := pilot.first_answers(batch):
+            prices = pace.team_prices(batch.tasks, settings, convincing=1)
+            if settings.kind == "instances":  # only a random sample is sure to hold as many objects as the rest
+                prices = replace(prices, objects=fmean(len(answer.tools) for answer in sampled.values()))
+        else:
+            prices = pace.team_prices(batch.tasks, settings)
+        return cls(batch, settings, scale, findings, prices, pace.charges_by_answer(batch.tasks, settings))
 
-        chance, forecast = expectations(batch, scale)
-        iou = quality.recalibrated(tasks, forecast, is_readable)
-        chance = (chance + scale.chance(iou) - scale.chance(forecast)).clip(0, 1)
-        demand = without_needless_tools(demand_of(batch, chance, iou, costs, settings))
-        if settings.strategy == "redundancy":
-            demand = replace(demand, usable=demand.likely[:, None] == np.arange(3))
-        charges = dict(zip((each.id for each in work), pace.charges(work, assumed).tolist(), strict=True))
-        dispute = disagreement.chances(demand.ambiguity, findings, settings.kind)
-        return cls(settings, tasks, findings, is_readable, charges, costs, demand, dispute)
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return self.batch.tasks
 
     @cached_property
     def rows(self) -> dict[str, int]:
+        """Return each task's row, by its id."""
         return {task.id: row for row, task in enumerate(self.tasks)}
 
     @cached_property
     def team(self) -> int:
-        """As many as the setting says, or as have been seen."""
-        return max(self.settings.annotators, len({each.annotator for task in self.tasks for each in task.work}))
+        """Return as many people as the setting says, or as have been seen."""
+        return max(self.settings.annotators, len({answer.annotator for task in self.tasks for answer in task.work}))
 
     def free(self, answers: Sequence[Answer]) -> int:
-        """How many of the team could still be served a task that has those answers and skips."""
-        return self.team - len({each.annotator for each in answers if not each.is_postponed})
+        """Count the people who could still be served a task that has those answers and skips."""
+        return self.team - len({answer.annotator for answer in answers if not answer.is_postponed})
+
+    @cached_property
+    def forecast_iou(self) -> np.ndarray:
+        """Return each tool's IoU as forecast. Where it is not known, it follows from the tool's chance."""
+        forecasts = self.batch.forecasts
+        iou, is_unknown = forecasts.iou.copy(), np.isnan(forecasts.iou)
+        iou[is_unknown] = self.scale.iou(np.nan_to_num(forecasts.chance[is_unknown]))
+        return iou
+
+    @cached_property
+    def iou(self) -> np.ndarray:
+        """Return each tool's expected IoU, as the project's own masks have corrected the forecast."""
+        head_start = quality.HEAD_START_AFTER_PILOT if pilot.first_answers(self.batch) else quality.HEAD_START
+        return quality.recalibrated(self.tasks, self.forecast_iou, self.batch.forecasts.is_readable, head_start)
+
+    @cached_property
+    def chance(self) -> np.ndarray:
+        """Return each tool's chance of sufficing, which moves with its expected IoU."""
+        chance, has_moved = np.nan_to_num(self.batch.forecasts.chance), self.iou != self.forecast_iou
+        chance[has_moved] += self.scale.chance(self.iou[has_moved]) - self.scale.chance(self.forecast_iou[has_moved])
+        return np.asarray(chance.clip(0, 1))
+
+    @cached_property
+    def objects(self) -> np.ndarray:
+        """Return the objects that one more answer will draw. An earlier answer has shown how many there are."""
+        stated = self.batch.overrides.objects
+        objects = np.where(np.isnan(stated), self.prices.objects, stated)
+        for row, task in enumerate(self.tasks):
+            if task.id in self.findings and self.settings.kind == "instances":
+                objects[row] = len(self.findings[task.id].objects)
+            elif task.proposed is not None and not task.answered:
+                objects[row] = len(self.doubtful_prelabels(task))
+        return objects
 
     @cached_property
     def seconds(self) -> np.ndarray:
-        """N x 3: one more answer. An earlier one has shown how many objects there are."""
-        seconds = self.demand.seconds.copy()
-        for row, found in enumerate(self.findings):
-            if found and self.settings.kind == "instances":
-                seconds[row] = self.costs.per_answer(np.array([len(found.objects)]))[0]
-        return seconds
+        """Return the price of one more answer with each tool."""
+        stated = self.batch.overrides.seconds
+        return np.where(np.isnan(stated), self.prices.per_answer(self.objects), stated)
+
+    def doubtful_prelabels(self, task: Task) -> list[float]:
+        """Return the confidences of the pre-labeled masks that a first answer is to draw again."""
+        return [confidence for confidence in task.proposed or () if confidence < self.settings.low_confidence]
+
+    def mask_ious(self, with_bare_prompts: bool) -> list[float]:
+        """Return the IoU to expect of each mask so far: its confidence, or 1 where a hand made it.
+
+        A prompt that still lacks its mask is left out, or else counts at its forecast.
+        """
+        ious: list[float] = []
+        for row, task in enumerate(self.tasks):
+            if not task.answered:
+                ious += task.proposed or ()
+            for mask in self.findings[task.id].objects if task.id in self.findings else ():
+                if mask.confidence != 0:
+                    ious.append(1 if mask.confidence is None else mask.confidence)
+                elif with_bare_prompts:
+                    ious.append(self.iou[row, TOOLS.index(mask.tool)])
+        return ious
+
+    @property
+    def untimed(self) -> float:
+        """Return the seconds that are charged at the tools' prices, since the server kept no time for them."""
+        return sum(self.charges[answer.id] for task in self.tasks for answer in task.work if answer.seconds is None)
+
+    def spent_on(self, task: Task) -> float:
+        return sum(self.charges[answer.id] for answer in task.work)
 
     def price(self, work: Work) -> float:
-        """Of what it still waits for. Nothing, if its task is gone or nobody is left to do it."""
+        """Return the price of what the work still waits for, which is 0 if its task is gone or nobody can do it."""
         if (row := self.rows.get(work.task)) is None:
             return 0
         task = self.tasks[row]
         if work.follow_up:
-            visits = [answer for each in task.follow_ups if each == work.follow_up for answer in each.answers]
-            return min(work.outstanding(task), self.free(visits)) * self.costs.redrawing(work.follow_up.doubts)
-        answers = min(work.outstanding(task), self.free(task.answers))
-        return answers * float(self.seconds[row, TOOLS.index(work.tool)])
+            visits = [answer for sent in task.follow_ups if sent == work.follow_up for answer in sent.answers]
+            return min(work.outstanding(task), self.free(visits)) * self.prices.redrawing(work.follow_up.doubts)
+        return self.answers_due(work) * float(self.seconds[row, TOOLS.index(work.tool)])
+
+    def answers_due(self, work: Work) -> int:
+        """Count the answers that the work still waits for, and that someone is left to give."""
+        task = self.tasks[self.rows[work.task]]
+        return min(work.outstanding(task), self.free(task.answers))

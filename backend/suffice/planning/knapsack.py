@@ -1,15 +1,16 @@
-"""The multiple-choice knapsack under every plan: one option for each row, most value within a budget.
+"""The multiple-choice knapsack under every plan: one option for each row, and the most value within a budget.
 
-The ladder gives a good choice, and a bound that no choice can beat. At the price where the ladder stops,
-most rows have a clear best option, and PuLP decides the close calls exactly.
+Taking the upgrade steps in order gives a good choice, and a bound that no choice can beat. At the price where the
+steps stop, most rows have a clear best option, and PuLP decides the close calls exactly.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.planning.upgrades import SLACK, UpgradeSteps
+from suffice.planning.upgrades import SLACK, OptionTable, UpgradeSteps
 
 QUICK = 1000  # up to this many rows, PuLP closes any gap
 TOLERANCE = 1e-4  # the gap that a larger problem may keep
@@ -19,72 +20,101 @@ MOST_NODES = 2000  # bounds its search by work and not by time, so that a plan i
 
 @dataclass(frozen=True)
 class Solution:
+    """A choice, and how far from the best it can be."""
+
     choice: np.ndarray  # a column for each row
-    reached: float  # the value, or for `cheapest` the cost
+    reached: float  # the value, or for a wanted value the cost
     bound: float  # which no other choice passes
     price: float  # the value of one more unit of cost
 
     @property
     def gap(self) -> float:
-        """The most by which a better choice could beat this one, as a share of the larger."""
+        """Return the most by which a better choice could beat this one, as a share of the larger."""
         short = abs(self.bound - self.reached)
         return short / max(self.bound, self.reached) if short > SLACK else 0
 
 
-def solve(values: np.ndarray, costs: np.ndarray, budget: float, tolerance: float = TOLERANCE) -> Solution:
-    """`values` and `costs` are N x K. A value of minus infinity rules an option out.
+def fill(tables: Sequence[OptionTable], budget: float) -> Solution:
+    """Return a good choice within the budget, with its bound. It needs no PuLP, so it is always quick.
 
-    The budget must cover each row's cheapest option.
+    The budget must cover each row's cheapest option. The rows of the tables are numbered through.
     """
-    ladder = UpgradeSteps.of(values, costs)
-    spare = budget - _total(costs, ladder.start)
-    steps = int(ladder.reach(spare))
-    relaxed = ladder.options_after(steps)
-    bound = _total(values, relaxed)
-    if steps == len(ladder.cost):
-        return Solution(relaxed, bound, bound, price=0)
+    return _fill(tables, UpgradeSteps.best_first(*tables), budget)
 
-    price = float(ladder.gains(values, steps) / ladder.cost[steps])  # the relaxation buys a part of this step
-    bound += price * (budget - _total(costs, relaxed))
-    choice = ladder.climb(spare)
-    found = Solution(choice, _total(values, choice), bound, price)
-    if found.gap > (tolerance if len(values) > QUICK else 0):
-        return _close(found, relaxed, values, costs, budget)
+
+def fill_to(tables: Sequence[OptionTable], wanted: float) -> Solution:
+    """Return a cheap choice whose total value is `wanted`, or else the highest there is, with its bound."""
+    steps = UpgradeSteps.best_first(*tables)
+    gains = steps.gains(*(table.values for table in tables))
+    totals = _value(tables, steps.start) + np.append(0, gains.cumsum())
+    taken = min(int(np.searchsorted(totals, wanted - SLACK)), len(steps))
+    cost = steps.start_cost + float(steps.cost[:taken].sum())
+    if taken == 0:
+        return Solution(steps.choice_after(0), cost, cost, price=np.inf)
+    price = float(gains[taken - 1] / steps.cost[taken - 1])
+    return Solution(steps.choice_after(taken), cost, cost - max(0, totals[taken] - wanted) / price, price)
+
+
+def solve(table: OptionTable, budget: float, tolerance: float = TOLERANCE) -> Solution:
+    """Return the best choice within the budget, or for a large table one that is within `tolerance` of it."""
+    steps = UpgradeSteps.best_first(table)
+    found = _fill([table], steps, budget)
+    if found.gap > (tolerance if len(table) > QUICK else 0):
+        return _close(found, steps.choice_after(steps.affordable(budget)), table.values, table.costs, budget)
     return found
 
 
-def cheapest(values: np.ndarray, costs: np.ndarray, wanted: float) -> Solution:
-    """The reverse: the least cost for a total value of `wanted`, which must be within reach."""
-    ladder = UpgradeSteps.of(values, costs)
-    totals = _total(values, ladder.start) + np.append(0, ladder.gains(values).cumsum())
-    steps = min(int(np.searchsorted(totals, wanted - SLACK)), len(ladder.cost))
-    choice = ladder.options_after(steps)
-    cost = _total(costs, choice)
-    if steps == 0:
-        return Solution(choice, cost, cost, price=np.inf)
-
-    price = float(ladder.gains(values, steps - 1) / ladder.cost[steps - 1])
-    low = bound = cost - max(0, totals[steps] - wanted) / price
+def cheapest(table: OptionTable, wanted: float) -> Solution:
+    """Return the cheapest choice whose total value is `wanted`, or else the highest there is."""
+    first = fill_to([table], wanted)
+    choice, cost, bound = first.choice, first.reached, first.bound
+    low = bound
     while cost - low > max(0.5, TOLERANCE * cost / 2):  # the last step may have bought more than was needed
         middle = (low + cost) / 2
-        found = solve(values, costs, middle)
-        if found.reached < wanted <= found.bound and len(values) > QUICK:
-            found = solve(values, costs, middle, tolerance=0)
+        found = solve(table, middle)
+        if found.reached < wanted <= found.bound and len(table) > QUICK:
+            found = solve(table, middle, tolerance=0)
         if found.reached >= wanted - SLACK:
-            choice, cost = found.choice, _total(costs, found.choice)
+            choice, cost = found.choice, _total(table.costs, found.choice)
         else:
-            low, bound = middle, middle if found.bound < wanted else bound
-    if np.array_equal(costs, costs.round()):  # no total lies between two whole numbers
+            low = middle
+            bound = middle if found.bound < wanted else bound
+    if np.array_equal(table.costs, table.costs.round()):  # no total lies between two whole numbers
         bound = np.ceil(bound - 1e-6)
-    return Solution(choice, cost, float(bound), price)
+    return Solution(choice, cost, float(bound), first.price)
 
 
-def _total(table: np.ndarray, choice: np.ndarray) -> float:
-    return float(table[np.arange(len(table)), choice].sum())
+def by_table(tables: Sequence[OptionTable], choice: np.ndarray) -> list[np.ndarray]:
+    """Split a choice for all the tables' rows into one for each table."""
+    return np.split(choice, np.cumsum([len(table) for table in tables])[:-1])
+
+
+def _fill(tables: Sequence[OptionTable], steps: UpgradeSteps, budget: float) -> Solution:
+    taken = steps.affordable(budget)
+    choice, bound = steps.greedy_fill(budget), _value(tables, steps.choice_after(taken))
+    if taken == len(steps):
+        return Solution(choice, bound, bound, price=0)
+    # The relaxation also buys a part of the first step that does not fit.
+    price = float(
+        steps.gains(*(table.values for table in tables), among=slice(taken, taken + 1))[0] / steps.cost[taken]
+    )
+    bound += price * (budget - steps.start_cost - float(steps.cost[:taken].sum()))
+    return Solution(choice, _value(tables, choice), bound, price)
+
+
+def _value(tables: Sequence[OptionTable], choice: np.ndarray) -> float:
+    return sum(_total(table.values, part) for table, part in zip(tables, by_table(tables, choice), strict=True))
+
+
+def _total(figures: np.ndarray, choice: np.ndarray) -> float:
+    return float(figures[np.arange(len(figures)), choice].sum())
 
 
 def _close(found: Solution, relaxed: np.ndarray, values: np.ndarray, costs: np.ndarray, budget: float) -> Solution:
-    """An option lowers the bound by the profit that it gives up, so a better choice has only small losses."""
+    """Improve a choice by deciding its close calls exactly.
+
+    An option lowers the bound by the profit that it gives up, so a better choice has only small losses.
+    """
     profits = values - found.price * costs
     losses = profits.max(axis=1, keepdims=True) - profits
     hopeful = losses <= found.bound - found.reached + SLACK
@@ -105,7 +135,7 @@ def _close(found: Solution, relaxed: np.ndarray, values: np.ndarray, costs: np.n
 
 
 def _branch_and_bound(values: np.ndarray, costs: np.ndarray, budget: float) -> tuple[np.ndarray | None, bool]:
-    """The best choice that CBC finds, if any, and whether it is proven best.
+    """Return the best choice that CBC finds, if any, and whether it is proven best.
 
     Only the number of rows that pay each cost is held to be whole. What remains is an assignment problem,
     whose solutions come out whole by themselves, and the search no longer tries equal costs in every order.

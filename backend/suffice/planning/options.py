@@ -1,154 +1,138 @@
-"""First answers, further opinions and corrections as options of one knapsack, valued in IoU.
+"""The joint strategy's options: first answers, further opinions and corrections in one knapsack, valued in IoU.
 
-An option for work still to come includes what will be spent on looking again, which sets that much aside.
+An option for a first answer includes what will be spent on correcting it later, which sets that much aside.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from suffice.domain.tasks import FollowUp
-from suffice.planning import disagreement, quality
-from suffice.planning.corrections import Candidates, masks_of
-from suffice.planning.estimates import Estimates
-from suffice.planning.upgrades import UpgradeSteps
-from suffice.store.applied_plan import Work
-from suffice.tools import TOOLS, Tool
+from suffice.planning import knapsack
+from suffice.planning.demand import NO_TOOL, Allocation, Demand
+from suffice.planning.knapsack import Solution
+from suffice.planning.quality import NEVER, THRESHOLDS, Prospects
+from suffice.planning.upgrades import OptionTable
+from suffice.tools import TOOLS
+
+SURE = 0.99  # a tool with this chance of sufficing is not worth replacing
+SAMPLE = 20_000  # tasks. A larger batch first learns from so many which thresholds matter
+
+# Given tasks and a count of further opinions for each, it returns what those are worth.
+OpinionWorth = Callable[[Demand, np.ndarray], np.ndarray]
+# Given the tables of that share of the tasks, it chooses among them for as large a share of the goal.
+Solve = Callable[[Sequence[OptionTable], float], Solution]
 
 
 @dataclass(frozen=True)
-class Offers:
-    """M x K. A value of minus infinity rules an option out."""
+class JointOptions:
+    """Three tables: the tasks that can have no further opinion, those that can, and the doubtful masks.
 
-    rows: np.ndarray  # of the tasks
-    values: np.ndarray
-    costs: np.ndarray
+    A task's columns are ways of answering it, each at every one of the `thresholds` for sending masks back. The first
+    ways are the tools, with the fewest answers. The others add one opinion after another, with the likely tool.
+    """
 
-    def of(self, table: np.ndarray, choice: np.ndarray) -> np.ndarray:
-        return np.asarray(table[np.arange(len(choice)), choice])
-
-
-@dataclass(frozen=True)
-class Bought:
-    """By task row, the best return first."""
-
-    tools: dict[int, Tool]  # for first answers
-    opinions: dict[int, int]  # how many more are foreseen
-    follow_ups: dict[int, FollowUp]
-    seconds: float
-    gain: float  # in summed IoU
-    objects: float
-    could_use_more: bool
-
-
-@dataclass(frozen=True)
-class Market:
-    estimates: Estimates
-    firsts: Offers
-    opinions: Offers
-    candidates: Candidates
-    is_held: np.ndarray  # of the first answers
-    promised: float  # the gain of the corrections in hand
+    demand: Demand
+    opinion_worth: OpinionWorth
+    prospects: Prospects
+    thresholds: Sequence[int] = range(len(THRESHOLDS))
 
     @classmethod
-    def of(
-        cls, estimates: Estimates, held: Sequence[Work], fresh: np.ndarray, room: np.ndarray, candidates: Candidates
-    ) -> "Market":
-        """`held` is paid for already, and the rows `fresh` get a first answer in any case."""
-        started = {estimates.rows[w.task]: w.tool for w in held if not estimates.tasks[estimates.rows[w.task]].answered}
-        rows = np.array([*started, *fresh], int)
-        follow_ups = [each.follow_up for each in held if each.follow_up]
-        sent = {(each.corrects, doubt.region): doubt.tool for each in follow_ups for doubt in each.doubts}
-        tools = np.array([TOOLS.index(sent.get((each.answer, each.region), "box")) for each in candidates.masks], int)
-        promised = float(candidates.gains[np.arange(len(tools)), tools].sum())
-        offers = _firsts(estimates, rows, list(started.values())), _opinions(estimates, room, held)
-        return cls(estimates, *offers, candidates.among(tools == 0), np.arange(len(rows)) < len(started), promised)
+    def of(cls, demand: Demand, opinion_worth: OpinionWorth) -> "JointOptions":
+        return cls(demand, opinion_worth, Prospects.of(demand.iou, demand.masks))
 
-    def buy(self, budget: float) -> Bought:
-        """Each first answer gets its quickest tool, whatever the `budget`."""
-        firsts, opinions, corrections = blocks = (
-            self.firsts,
-            self.opinions,
-            _corrections(self.estimates, self.candidates),
-        )
-        (first, opinion, correction), could_use_more = _climb(blocks, budget)
-        value, cost, tools = (
-            firsts.of(firsts.values, first),
-            firsts.of(firsts.costs, first),
-            first // len(quality.PRICES),
-        )
-        ranked = [at for at in np.argsort(-value / cost.clip(1e-9), kind="stable") if not self.is_held[at]]
-        keenest = np.argsort(-opinions.values[:, 1] / opinions.costs[:, 1], kind="stable")
-        demand = self.estimates.demand
-        return Bought(
-            tools={int(firsts.rows[at]): TOOLS.names[tools[at]] for at in ranked},
-            opinions={int(opinions.rows[at]): int(opinion[at]) for at in keenest if opinion[at]},
-            follow_ups=self._reusing(self.candidates.follow_ups(correction)),
-            seconds=float(cost.sum() + opinions.of(opinions.costs, opinion).sum())
-            + float(corrections.of(corrections.costs, correction).sum()),
-            gain=float(value.sum() + corrections.of(corrections.values, correction).sum() + self.promised),
-            objects=float(demand.objects[firsts.rows] @ (demand.replaced[firsts.rows] == 0)),
-            could_use_more=could_use_more,
+    @cached_property
+    def tables(self) -> list[OptionTable]:
+        return [*map(self._answers, self._task_rows), self._corrections()]
+
+    def at(self, thresholds: Collection[int]) -> "JointOptions":
+        return replace(self, thresholds=sorted(thresholds))
+
+    def allocation(self, choice: np.ndarray) -> Allocation:
+        """Turn a column for each row of the tables into what that buys."""
+        demand = self.demand
+        *answers, corrections = knapsack.by_table(self.tables, choice)
+        column = np.zeros(len(demand), int)
+        column[np.concatenate(self._task_rows)] = np.concatenate(answers)
+        way, place = np.divmod(column, len(self.thresholds))
+        tool = np.where(way < len(TOOLS), way, demand.likely)
+        chosen = self.prospects.group, tool, np.take(self.thresholds, place)
+        return Allocation(
+            tool,
+            added=demand.fewest + (way + 1 - len(TOOLS)).clip(0),
+            redrawn_with=np.where(corrections < len(TOOLS), corrections, NO_TOOL),
+            later_gain=float(self._correctable @ (self.prospects.mended[chosen] * (1 - demand.iou[demand.rows, tool]))),
+            later_seconds=float(self._correctable @ self.prospects.seconds[chosen]),
         )
 
-    def _reusing(self, chosen: dict[int, FollowUp]) -> dict[int, FollowUp]:
-        """One that the server has already serves, if it asks for a part of the same work at no higher price."""
-        for row, new in chosen.items():
-            for old in self.estimates.tasks[row].follow_ups:
-                is_part = old.doubts and masks_of([old]) <= masks_of([new])
-                if is_part and self.estimates.costs.redrawing(old.doubts) <= self.estimates.costs.redrawing(new.doubts):
-                    chosen[row] = FollowUp(old.corrects, old.doubts)
-        return chosen
+    @cached_property
+    def _task_rows(self) -> list[np.ndarray]:
+        has_room = self.demand.most > self.demand.fewest
+        return [np.flatnonzero(~has_room), np.flatnonzero(has_room)]
+
+    @cached_property
+    def _correctable(self) -> np.ndarray:
+        """Count each task's new objects that may go back. A pinned tool is never replaced by another."""
+        return np.where(self.demand.has_pinned_tool, 0, self.demand.new_objects)
+
+    def _answers(self, rows: np.ndarray) -> OptionTable:
+        tasks, objects, group = self.demand.among(rows), self._correctable[rows, None], self.prospects.group[rows]
+        # These are by task, tool and threshold.
+        gain = (objects * (1 - tasks.iou))[..., None] * self.prospects.mended[..., self.thresholds][group]
+        later = objects[..., None] * self.prospects.seconds[..., self.thresholds][group]
+        values, costs = tasks.improvements[..., None] + gain, (tasks.fewest[:, None] * tasks.seconds)[..., None] + later
+
+        likely, room = (tasks.rows, tasks.likely), tasks.most - tasks.fewest
+        all_values, all_costs = [np.where(_is_detour(tasks, later), -np.inf, values)], [costs]
+        for opinions in range(1, room.max(initial=0) + 1):
+            worth = np.where(opinions <= room, self.opinion_worth(tasks, np.full(len(tasks), opinions)), -np.inf)
+            all_values.append((values[likely] + worth[:, None])[:, None])
+            all_costs.append((costs[likely] + opinions * tasks.seconds[likely][:, None])[:, None])
+        shape = len(tasks), (len(TOOLS) + room.max(initial=0)) * len(self.thresholds)
+        return OptionTable(np.hstack(all_values).reshape(shape), np.hstack(all_costs).reshape(shape))
+
+    def _corrections(self) -> OptionTable:
+        """Return a column for each tool, and a last one for leaving the mask as it is."""
+        masks = self.demand.masks
+        values = np.where(masks.gains > 0, masks.gains, -np.inf)
+        costs = np.where(masks.gains > 0, masks.seconds, 0)
+        return OptionTable(np.pad(values, ((0, 0), (0, 1))), np.pad(costs, ((0, 0), (0, 1))))
 
 
-def _firsts(estimates: Estimates, rows: np.ndarray, held: Sequence[Tool]) -> Offers:
-    """A column for each tool and each of `quality.PRICES`. The first rows are in hand, with those tools."""
-    demand, settings = estimates.demand, estimates.settings
-    gain, later = quality.prospects(demand.iou[rows], estimates.costs, settings.quality)
-    usable, seconds = demand.usable[rows], demand.seconds[rows]
-    for at, tool in enumerate(held):
-        usable[at], seconds[at] = [each == tool for each in TOOLS.names], 0
-    objects = demand.objects[rows, None, None]
-    again = settings.strategy != "redundancy"
-    values = objects * ((demand.iou[rows] - demand.replaced[rows, None])[..., None] + again * gain)
-    values[~usable] = -np.inf
-    costs, width = seconds[..., None] + again * objects * later, 3 * len(quality.PRICES)
-    return Offers(rows, values.reshape(-1, width), costs.reshape(-1, width))
+def choose(demand: Demand, opinion_worth: OpinionWorth, solve: Solve, budget: float | None = None) -> Allocation:
+    """Solve the joint knapsack. Nothing is set aside for later corrections if it could not pay for even one."""
+    options = JointOptions.of(demand, opinion_worth)
+    found = _solved(options, solve)
+    answers = float(demand.cost(found.tool, found.added).sum())
+    left = demand.correction_seconds(found) if budget is None else budget - answers
+    if found.later_seconds and left < demand.masks.seconds.min():
+        plain = options.at([NEVER])
+        return replace(_allocation(plain, solve(plain.tables, 1)), could_use_more=True)
+    return found
 
 
-def _opinions(estimates: Estimates, room: np.ndarray, asked: Sequence[Work]) -> Offers:
-    """Column k is for k more people."""
-    demand, settings, people = estimates.demand, estimates.settings, estimates.demand.answered.clip(1)
-    for work in asked:
-        people[estimates.rows[work.task]] = work.annotators
-    room = (room - (people - demand.answered.clip(1))) * (settings.strategy != "tools")
-    threshold = 0 if settings.strategy == "redundancy" else settings.ambiguity_threshold
-    rows, counts = (
-        np.flatnonzero((room > 0) & (estimates.dispute >= threshold)),
-        np.arange(settings.extra_annotators + 2),
-    )
-    worth = disagreement.worth(estimates.dispute[rows], people[rows], counts, settings.kind)
-    balance = 1 if settings.strategy == "redundancy" else settings.balance
-    values = np.where(counts <= room[rows, None], balance * worth, -np.inf)
-    return Offers(rows, values, counts * estimates.seconds[rows, demand.likely[rows], None])
+def _solved(options: JointOptions, solve: Solve) -> Allocation:
+    """Solve a large batch with only the two thresholds around its price, which gives the same bound as all would."""
+    if len(options.demand) <= SAMPLE:
+        return _allocation(options, solve(options.tables, 1))
+    stride = len(options.demand) // SAMPLE + 1
+    sample = JointOptions.of(options.demand.sample(stride), options.opinion_worth)
+    thresholds = sample.prospects.around(solve(sample.tables, 1 / stride).price)
+    while True:
+        narrowed = options.at(thresholds)
+        found = solve(narrowed.tables, 1)
+        if options.prospects.around(found.price) <= thresholds:
+            return _allocation(narrowed, found)
+        thresholds |= options.prospects.around(found.price)
 
 
-def _corrections(estimates: Estimates, candidates: Candidates) -> Offers:
-    """A column for each tool, of which the box's stands for leaving the mask as it is."""
-    costs = np.array([0, *(estimates.costs.overhead + each for each in estimates.costs.by_column[1:])])
-    return Offers(candidates.rows, candidates.gains, np.tile(costs, (len(candidates.rows), 1)))
+def _allocation(options: JointOptions, found: Solution) -> Allocation:
+    return replace(options.allocation(found.choice), gap=found.gap, price=found.price, could_use_more=found.price > 0)
 
 
-def _climb(blocks: Sequence[Offers], budget: float) -> tuple[list[np.ndarray], bool]:
-    """Each block's choices, and whether a larger budget would change any."""
-    width, ends = max(each.values.shape[1] for each in blocks), np.cumsum([len(each.rows) for each in blocks])
-    if not ends[-1]:
-        return [np.zeros(0, int) for _ in blocks], False
-    values, costs = np.full((ends[-1], width), -np.inf), np.zeros((ends[-1], width))
-    for each, end in zip(blocks, ends, strict=True):
-        place = np.s_[end - len(each.rows) : end, : each.values.shape[1]]
-        values[place], costs[place] = each.values, each.costs
-    ladder = UpgradeSteps.of(values, costs)
-    spare = max(0, budget - costs[np.arange(len(costs)), ladder.start].sum())
-    return np.split(ladder.climb(spare), ends[:-1]), bool(ladder.cost.sum() > spare)
+def _is_detour(tasks: Demand, later: np.ndarray) -> np.ndarray:
+    """Tell where a quicker tool and its `later` corrections would take longer than the dearest tool, which is sure."""
+    dearest = tasks.rows, np.where(tasks.usable, tasks.seconds, 0).argmax(axis=1)
+    direct = np.where(tasks.chance[dearest] >= SURE, tasks.seconds[dearest], np.inf)[:, None, None]
+    return np.asarray((tasks.seconds[..., None] < direct) & (tasks.seconds[..., None] + later >= direct))

@@ -7,6 +7,7 @@ import numpy as np
 
 from suffice.domain.prices import CONVINCING_ANSWERS, Prices
 from suffice.domain.tasks import Answer, Task
+from suffice.settings import Settings
 from suffice.tools import TOOLS
 
 LONGEST = 5  # times the usual pace; a slower answer is taken to include a break
@@ -14,54 +15,69 @@ BREAK = 600  # seconds beyond that, which are still paid for. The rest is an edi
 MOST_STEPS = 300
 
 
-def uses(answers: Sequence[Answer], per_object: bool) -> np.ndarray:
-    """N x 3. Without `per_object`, an answer is one use, shared among its tools."""
-    counts = np.array([[answer.tools.count(tool) for tool in TOOLS.names] for answer in answers], float).reshape(-1, 3)
-    return counts if per_object else counts / counts.sum(axis=1, keepdims=True).clip(1)
+def assumed_prices(tasks: Sequence[Task], settings: Settings) -> Prices:
+    """Return the prices in the settings, with the objects an image that the tasks' answers show."""
+    return Prices.assumed(settings, [answer for task in tasks for answer in task.answers])
+
+
+def team_prices(tasks: Sequence[Task], settings: Settings, convincing: int = CONVINCING_ANSWERS) -> Prices:
+    """Learn the prices from a project's answers, except those that merely checked pre-labels."""
+    answers = [answer for task in tasks if task.proposed is None for answer in task.work]
+    return learn(answers, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
+
+
+def charges_by_answer(tasks: Sequence[Task], settings: Settings) -> dict[str, float]:
+    """Return the seconds that each answer to the tasks takes from the budget, by its id."""
+    work = [answer for task in tasks for answer in task.work]
+    seconds = charges(work, assumed_prices(tasks, settings)).tolist()
+    return {answer.id: charge for answer, charge in zip(work, seconds, strict=True)}
 
 
 def charges(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
-    """What each takes from the budget."""
+    """Return the seconds that each answer takes from the budget."""
     recorded = np.array([assumed.spent(answer) for answer in answers], float)
     return recorded.clip(0, LONGEST * _usual(answers, assumed) + BREAK)
 
 
-def of_team(tasks: Sequence[Task], assumed: Prices, per_object: bool) -> Prices:
-    """Learn the prices from a project's answers, except those that merely checked pre-labels."""
-    return learn([answer for task in tasks if task.proposed is None for answer in task.work], assumed, per_object)
+def uses(answers: Sequence[Answer], per_object: bool) -> np.ndarray:
+    """Count each answer's uses of each tool. Without `per_object`, an answer is one use, shared among its tools."""
+    counts = np.array([[answer.tools.count(tool) for tool in TOOLS.names] for answer in answers], float)
+    counts = counts.reshape(len(answers), len(TOOLS))
+    return counts if per_object else counts / counts.sum(axis=1, keepdims=True).clip(1)
 
 
-def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool) -> Prices:
-    """From the answers that include no break. The first few replace the assumed prices gradually."""
-    timed = [each for each in answers if each.seconds and not each.skipped]
-    steady = [a for a, usual in zip(timed, _usual(timed, assumed), strict=True) if assumed.spent(a) <= LONGEST * usual]
-    found, _ = fit(steady, uses(steady, per_object), assumed, np.ones((1, len(steady))), np.ones((1, 3)))
-    trust = min(1, len(steady) / CONVINCING_ANSWERS)
-    overhead, box, contour, polygon = trust * found[0] + (1 - trust) * np.array([assumed.overhead, *assumed.by_column])
-    return replace(
-        assumed,
-        tool_seconds={"box": float(box), "contour": float(contour), "polygon": float(polygon)},
-        overhead=float(overhead),
-    )
+def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool, convincing: int = CONVINCING_ANSWERS) -> Prices:
+    """Fit the prices to the answers that include no break. They replace the assumed ones over the first few."""
+    timed = [answer for answer in answers if answer.seconds and not answer.skipped]
+    limits = LONGEST * _usual(timed, assumed)
+    steady = [answer for answer, limit in zip(timed, limits, strict=True) if assumed.spent(answer) <= limit]
+    if not steady:
+        return assumed
+    (found,), _ = fit(steady, uses(steady, per_object), assumed, np.ones((1, len(steady))), np.ones((1, len(TOOLS))))
+    trust = min(1, len(steady) / convincing)
+    overhead, *seconds = (trust * found + (1 - trust) * np.append(assumed.overhead, assumed.by_column)).tolist()
+    return replace(assumed, tool_seconds=dict(zip(TOOLS.names, seconds, strict=True)), overhead=overhead)
 
 
 def fit(
     answers: Sequence[Answer], uses: np.ndarray, assumed: Prices, weights: np.ndarray, doubt: np.ndarray
 ) -> tuple[np.ndarray, int]:
-    """Each answer's time is shared among its tools by their prices, and the prices follow, until they settle.
+    """Return the overhead and the tools' seconds for each row of `weights`, and count the answers with a break.
 
-    One imagined use of each tool, at the team's overall pace, prices those that nobody used.
+    Each answer's time is shared among its tools by their prices, and the prices follow, until they settle. One
+    imagined use of each tool, at the team's overall pace times its `doubt`, prices those that nobody used.
     """
-    uses, prices = np.column_stack([np.ones(len(uses)), uses]), np.array([assumed.overhead, *assumed.by_column])
+    uses, prices = np.column_stack([np.ones(len(uses)), uses]), np.append(assumed.overhead, assumed.by_column)
+    doubt = np.column_stack([np.ones(len(doubt)), doubt])
     expected, recorded = uses @ prices, np.array([answer.seconds or 0 for answer in answers])
     timed = (expected > 0) & (recorded > 0)
     if not timed.any():
-        return prices * np.column_stack([np.ones(len(doubt)), doubt]), 0
+        return prices * doubt, 0
     uses, weights, expected, recorded = uses[timed], weights[:, timed], expected[timed], recorded[timed]
     taken = np.minimum(recorded, LONGEST * _usual(answers, assumed)[timed])
 
     found = np.outer(weights @ taken / (weights @ expected), prices)
-    imagined = found * np.column_stack([np.ones(len(doubt)), doubt])
+    imagined = found * doubt
     for _ in range(MOST_STEPS):
         earlier = found
         found = (found * ((weights * taken / (found @ uses.T)) @ uses) + imagined) / (weights @ uses + 1)
@@ -71,13 +87,17 @@ def fit(
 
 
 def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
-    """Each answer's seconds at the median pace of those whose strongest tool is the same.
+    """Return each answer's seconds at the median pace of the answers whose slowest tool is the same.
 
     Two imagined answers stand beside the real ones, so that a break cannot set the pace by coming first.
     """
-    counts, recorded = uses(answers, per_object=True), np.array([each.seconds or 0 for each in answers], float)
-    expected = np.maximum(assumed.overhead + counts @ assumed.by_column, min(assumed.by_column))
-    strongest = np.where(recorded > 0, ((counts > 0) * (1, 2, 3)).max(axis=1, initial=0), 0)
-    overall = np.median([1, 1, *(recorded / expected)[strongest > 0]])
-    paces = [np.median([overall, overall, *(recorded / expected)[strongest == each]]) for each in (1, 2, 3)]
-    return np.asarray(expected * np.take([overall, *paces], strongest))
+    counts, recorded = uses(answers, per_object=True), np.array([answer.seconds or 0 for answer in answers], float)
+    expected = np.maximum(assumed.overhead + counts @ assumed.by_column, assumed.by_column.min())
+    is_timed = (recorded > 0) & counts.any(axis=1)
+    slowest = np.where(counts > 0, np.arange(len(TOOLS)), -1).max(axis=1)
+    overall = np.median([1, 1, *(recorded / expected)[is_timed]])
+    paces = np.full(len(answers), overall)
+    for tool in range(len(TOOLS)):
+        alike = is_timed & (slowest == tool)
+        paces[alike] = np.median([overall, overall, *(recorded / expected)[alike]])
+    return np.asarray(expected * paces)

@@ -1,31 +1,32 @@
-"""From a batch and a goal to a plan."""
+"""What a round has decided, as figures and as the queue that a server is given."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from suffice.domain.budget import Budget
-from suffice.domain.forecasts import ChanceScale
-from suffice.domain.prices import Prices
-from suffice.domain.tasks import Assignment, FollowUp, InHand
-from suffice.errors import SufficeError
-from suffice.planning import allocate, pace, pilot
-from suffice.planning.allocate import Allocation
-from suffice.planning.demand import Demand, Outcome
-from suffice.planning.expectations import demand_of, expectations, with_answers, with_head, without_needless_tools
-from suffice.planning.pilot import Measured
-from suffice.planning.strategies import Objective
+from suffice.domain.tasks import Assignment, FollowUp
+from suffice.planning import pace, pilot
+from suffice.planning.audit import Audit
+from suffice.planning.demand import Allocation, Demand, Outcome
+from suffice.planning.estimates import Estimates
+from suffice.planning.in_hand import HeldWork
+from suffice.planning.pilot import Replicas
+from suffice.planning.strategies import Strategy
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
+from suffice.store.applied_plan import Work
 from suffice.tools import TOOLS
 
 
 @dataclass(frozen=True)
 class Target:
-    iou: float  # the mean to expect, for the least budget
+    """A mean IoU to expect, for which a plan finds the budget."""
+
+    iou: float
 
 
 Goal = Budget | Target | None  # None gives each task the quickest tool that is likely to suffice
@@ -33,145 +34,130 @@ Goal = Budget | Target | None  # None gives each task the quickest tool that is 
 
 @dataclass(frozen=True)
 class Plan:
-    batch: Batch
-    settings: Settings
+    """The decision of one round. `plan` prints it, `status` sums it up, and `run` and `plan --apply` write it."""
+
+    estimates: Estimates
     goal: Goal
+    strategy: Strategy
     demand: Demand
     allocation: Allocation
-    costs: Prices
-    charges: np.ndarray  # the seconds spent on each task
-    deleted: float  # the seconds spent on answers that are gone
-    follow_ups: Mapping[int, FollowUp]  # by row: those that someone has begun, and that therefore stay open
-    pilot: Sequence[int]  # rows
-    measured: Measured | None  # by the pilot
-    in_hand: int  # tasks that keep their assignment because someone may hold them
-    at_risk: float  # seconds of such work that the budget cannot cover
+    order: np.ndarray  # every row, first served first
+    follow_ups: Mapping[int, FollowUp]  # by row: those to serve now
+    held: HeldWork
+    audit: Audit
+    spent: float
+    foreseen: float  # seconds set aside for corrections and random second opinions that cannot be asked for yet
+    is_short: bool  # whether the budget fails to cover every task's fewest answers
 
     @property
-    def spent(self) -> float:
-        return float(self.charges.sum()) + self.deleted
+    def batch(self) -> Batch:
+        return self.estimates.batch
+
+    @property
+    def settings(self) -> Settings:
+        return self.estimates.settings
 
     @cached_property
     def outcome(self) -> Outcome:
-        answers = self.demand.outcome(self.allocation.tool, self.allocation.added)
-        return replace(answers, seconds=answers.seconds + _price(self.follow_ups, self.costs))
+        return self.demand.outcome(self.allocation)
 
     @property
-    def objective(self) -> Objective:
-        if isinstance(self.goal, Budget):
-            return Objective(self.settings.strategy, self.settings.balance)
-        return Objective("joint", balance=0)
+    def deleted(self) -> float:
+        """Return the seconds that went into answers which are gone."""
+        return self.spent - sum(self.estimates.charges.values())
+
+    @cached_property
+    def planned(self) -> float:
+        """Return the price of the answers and follow-ups that the plan asks for."""
+        redrawing = self.estimates.prices.redrawing
+        return self.outcome.seconds + sum(redrawing(follow_up.doubts) for follow_up in self.follow_ups.values())
+
+    @property
+    def total(self) -> float:
+        """Return the seconds that are spent, planned and set aside."""
+        return self.spent + self.planned + self.foreseen
 
     @property
     def budget(self) -> Budget:
-        """The one given, or else the one that the plan needs."""
+        """Return the budget that was given, or else the one that the plan needs."""
         if isinstance(self.goal, Budget):
             return self.goal
-        return Budget(math.ceil(self.spent + self.outcome.seconds - 1e-6), self.settings.hourly_rate)
+        return Budget(math.ceil(self.total - 1e-6), self.settings.hourly_rate)
 
     @property
     def minimum(self) -> float:
-        """The least budget that withholds nothing."""
-        return self.spent + _price(self.follow_ups, self.costs) + allocate.minimum(self.demand)
+        """Return the least budget that withholds nothing."""
+        follow_ups = (work for work in self.held.kept if work.follow_up)
+        return self.spent + sum(map(self.estimates.price, follow_ups)) + self.demand.minimum
 
-    @property
+    @cached_property
     def annotators(self) -> np.ndarray:
+        """Return each task's people in all, with those who have answered."""
         return np.asarray(self.demand.answered + self.allocation.added)
 
-    @property
+    @cached_property
     def seconds(self) -> np.ndarray:
-        """Spent and planned."""
-        return np.asarray(self.charges + self.demand.cost(self.allocation.tool, self.allocation.added))
+        """Return each task's seconds, spent and planned."""
+        seconds = self.demand.cost(self.allocation.tool, self.allocation.added)
+        seconds[: len(self.batch.tasks)] += [self.estimates.spent_on(task) for task in self.batch.tasks]
+        for row, follow_up in self.follow_ups.items():
+            seconds[row] += self.estimates.prices.redrawing(follow_up.doubts)
+        return seconds
 
-    @property
+    @cached_property
     def settled(self) -> np.ndarray:
-        """Which tasks are pre-labeled and need nobody."""
+        """Tell which tasks are pre-labeled and need nobody."""
         return np.asarray((self.demand.most == 0) & (self.demand.objects == 0) & (self.annotators == 0))
 
     @cached_property
-    def assignments(self) -> list[Assignment]:
-        """In rank order, for a batch that has tasks."""
-        tools, annotators, seconds, settled = self.allocation.tool, self.annotators, self.seconds, self.settled
-        return [
-            Assignment(
-                task := self.batch.tasks[row],
-                self.batch.by_task.get(task),
+    def replicas(self) -> Replicas | None:
+        """Return what the pilot has measured, once it has enough answers."""
+        if not (answers := pilot.first_answers(self.batch)):
+            return None
+        forecast, assumed = (
+            self.estimates.forecast_iou[list(answers)],
+            pace.assumed_prices(self.batch.tasks, self.settings),
+        )
+        return pilot.measure(list(answers.values()), forecast, assumed, per_object=self.settings.kind == "instances")
+
+    @cached_property
+    def queue(self) -> list[Work]:
+        """Return all the work that the plan asks for, first served first. The batch must have tasks."""
+        queue = []
+        for row in self.order.tolist():
+            task, annotators = self.batch.tasks[row].id, int(self.annotators[row])
+            if follow_up := self.follow_ups.get(row):
+                queue.append(Work(task, follow_up.doubts[0].tool, annotators, follow_up))
+            elif self.allocation.added[row]:
+                queue.append(Work(task, TOOLS.names[self.allocation.tool[row]], annotators))
+        return queue
+
+    def set_aside(self, queue: Sequence[Work]) -> float:
+        """Return the seconds that the plan will need beyond what that queue holds."""
+        return max(0, self.planned + self.foreseen - sum(map(self.estimates.price, queue)))
+
+    def assignments(self, queue: Sequence[Work]) -> list[Assignment]:
+        """Return what a server is told: that queue, and then every other task, closed."""
+        estimates, tasks = self.estimates, self.batch.tasks
+        queued = {work.task for work in queue}
+        closed = (
+            Work(tasks[row].id, TOOLS.names[self.demand.likely[row]], tasks[row].answered)
+            for row in self.order.tolist()
+            if tasks[row].id not in queued
+        )
+        assignments = []
+        for rank, work in enumerate([*queue, *closed], start=1):
+            row = estimates.rows[work.task]
+            assignment = Assignment(
+                tasks[row],
+                self.batch.by_task.get(tasks[row]),
                 rank,
-                TOOLS.names[tools[row]],
-                int(annotators[row]),
-                float(seconds[row]),
-                bool(settled[row]),
-                self.follow_ups.get(int(row)),
+                work.tool,
+                work.annotators,
+                seconds=estimates.spent_on(tasks[row]) + estimates.price(work),
+                settled=bool(self.settled[row]),
+                follow_up=work.follow_up,
+                may_grow=work.may_grow,
             )
-            for rank, row in enumerate(self.allocation.order, start=1)
-        ]
-
-
-def check(goal: Goal, settings: Settings) -> None:
-    """Refuses settings that contradict each other, before any image is read."""
-    if not (isinstance(goal, Budget) and settings.strategy == "redundancy"):
-        return
-    if settings.kind == "instances":
-        raise SufficeError("The redundancy strategy goes by the main object, so not for instances. Use joint.")
-    if settings.annotators == 1:
-        raise SufficeError("The redundancy strategy needs at least two people. Give the team's size with --annotators.")
-
-
-def make_plan(
-    batch: Batch,
-    goal: Goal,
-    settings: Settings,
-    scale: ChanceScale,
-    in_hand: Mapping[int, InHand] | None = None,
-    sample: Sequence[int] = (),
-    begun: Mapping[int, InHand] | None = None,
-    deleted: float = 0,
-) -> Plan:
-    """Plan the work that is left. `in_hand`, the pilot's `sample` and `begun` name rows of the batch.
-
-    Work in hand is kept if the budget covers it, and work that is `begun` in any case. `deleted` is in seconds.
-    """
-    assumed = Prices.assumed(settings, [answer for task in batch.tasks for answer in task.answers])
-    work = [(row, answer) for row, task in enumerate(batch.tasks) for answer in task.work]
-    charges = np.zeros(len(batch))
-    np.add.at(charges, [row for row, _ in work], pace.charges([answer for _, answer in work], assumed))
-    chance, iou = expectations(batch, scale)
-    if measured := _measure(batch, sample, iou, assumed, settings):
-        costs, (chance, iou) = measured.costs(), expectations(batch, scale, measured.shift[0])
-    else:
-        costs = pace.of_team(batch.tasks, assumed, per_object=settings.kind == "instances")
-
-    free = demand_of(batch, chance, iou, costs, settings)
-    if isinstance(goal, Budget) and settings.strategy == "joint":
-        free = without_needless_tools(free)
-    follow_ups = {row: each.follow_up for row, each in (begun or {}).items() if each.follow_up}
-    kept = {row: each for row, each in (begun or {}).items() if not each.follow_up}
-    free = with_answers(free, kept)
-    held = kept | {row: each for row, each in (in_hand or {}).items() if free.most[row] and row not in kept}
-    demand, at_risk = with_head(free, held, sample), 0.0
-    if isinstance(goal, Budget):
-        left = max(0.0, goal.seconds - charges.sum() - deleted - _price(follow_ups, costs))
-        promised = demand.cost(demand.quickest, demand.fewest)
-        if promised[list(held)].sum() > left:
-            at_risk = float(promised[[row for row in held if row not in kept]].sum())
-            demand, held, left = with_head(free, kept, sample), kept, max(left, float(promised[list(kept)].sum()))
-        allocation = allocate.allocate(demand, Objective(settings.strategy, settings.balance), left)
-    else:
-        allocation = allocate.attain(demand, goal.iou) if goal else allocate.advise(demand)
-    past = charges, deleted, follow_ups
-    return Plan(batch, settings, goal, demand, allocation, costs, *past, sample, measured, len(held), at_risk)
-
-
-def _price(follow_ups: Mapping[int, FollowUp], costs: Prices) -> float:
-    return sum(costs.redrawing(each.doubts) for each in follow_ups.values())
-
-
-def _measure(
-    batch: Batch, sample: Sequence[int], iou: np.ndarray, costs: Prices, settings: Settings
-) -> Measured | None:
-    """From each pilot task's first answer. The pilot is served in a random order, so a part of it is a sample too."""
-    visited = {row: batch.tasks[row].answers for row in sample if batch.tasks and batch.tasks[row].answers}
-    first = {row: done[0] for row, each in visited.items() if (done := [a for a in each if not a.skipped])}
-    if len(first) < 2 or (len(first) < pilot.ENOUGH and len(visited) < len(sample)):
-        return None
-    return pilot.measure(list(first.values()), iou[list(first)], costs, per_object=settings.kind == "instances")
+            assignments.append(assignment)
+        return assignments

@@ -1,153 +1,181 @@
-"""What to buy next with what is left. No I/O, so a replay runs the very same decisions."""
+"""The one planner, which decides what to buy with what is left. It does no I/O, so a replay decides the same.
 
+Here are three images, at 7 s a box, 20 s a contour and 54 s a polygon. A box will do for the first. The second needs a
+contour, and for the third only a polygon is any good:
+
+>>> from suffice.domain.forecasts import ChanceScale, Forecast
+>>> from suffice.domain.tasks import Task
+>>> from suffice.settings import Settings
+>>> from suffice.sources.batch import Batch
+>>> forecasts = {
+...     Task("1", "ball", ""): Forecast(0.1, {"box": 0.95, "contour": 0.96}, {"box": 0.95, "contour": 0.96}),
+...     Task("2", "cat", ""): Forecast(0.1, {"box": 0.2, "contour": 0.9}, {"box": 0.6, "contour": 0.92}),
+...     Task("3", "bicycle", ""): Forecast(0.1, {"box": 0.05, "contour": 0.1}, {"box": 0.4, "contour": 0.5}),
+... }
+>>> scale = ChanceScale(chances=np.array([0, 1]), ious=np.array([0.4, 1]))
+>>> estimates = Estimates.of(Batch.of(list(forecasts), forecasts), {}, Settings(), scale)
+>>> def show(seconds):
+...     plan = make_plan(estimates, Budget(seconds))
+...     print([(work.task, work.tool) for work in plan.queue], round(plan.outcome.iou, 2))
+
+Every task gets a first answer before any gets a better tool. With too little for three boxes, the worst is left out:
+
+>>> show(14)
+[('1', 'box'), ('2', 'box')] 0.77
+>>> show(21)
+[('1', 'box'), ('2', 'box'), ('3', 'box')] 0.65
+
+The cat's contour adds 0.32 IoU for 13 s, and the bicycle's polygon 0.6 for 47 s, so the contour is bought first:
+
+>>> show(34)
+[('1', 'box'), ('3', 'box'), ('2', 'contour')] 0.76
+>>> show(81)
+[('1', 'box'), ('2', 'contour'), ('3', 'polygon')] 0.96
+"""
+
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from suffice.domain.budget import Budget
-from suffice.planning.audit import Audit
-from suffice.planning.corrections import Candidates, has_been_shown
+from suffice.domain.tasks import FollowUp
+from suffice.errors import SufficeError
+from suffice.planning import in_hand
+from suffice.planning.audit import Audit, audit
+from suffice.planning.corrections import DoubtfulMasks
+from suffice.planning.demand import Allocation, Demand
 from suffice.planning.estimates import Estimates
-from suffice.planning.options import Bought, Market
-from suffice.planning.pacing import just_ahead
+from suffice.planning.needs import demand_of
+from suffice.planning.plan import Goal, Plan, Target
+from suffice.planning.strategies import Joint, Strategy, strategy_of
 from suffice.planning.upgrades import SLACK, UpgradeSteps
-from suffice.store.applied_plan import AppliedPlan, Work
+from suffice.settings import Settings
+from suffice.store.applied_plan import Work
 from suffice.store.follow_up_log import Origin
-from suffice.tools import TOOLS
+
+LAST = np.iinfo(np.int32).max  # the place of the tasks that only their value a second puts in order
 
 
 @dataclass(frozen=True)
 class History:
-    """What earlier rounds did, as far as the project cannot tell."""
+    """What earlier rounds did, as far as the project itself cannot tell."""
 
-    ledger: AppliedPlan = field(default_factory=AppliedPlan)
-    audits: Mapping[str, float] = field(default_factory=dict)
-    declined: Collection[Origin] = frozenset()  # their follow-ups were deleted
-
-
-@dataclass(frozen=True)
-class Decision:
-    queue: list[Work]  # first served first
-    audits: dict[str, float]
-    foreseen: float  # seconds set aside for opinions and corrections that are not asked for yet
-    bought: Bought
-    withholds: bool  # some task gets no first answer from the budget
+    queue: Sequence[Work] = ()  # as last written
+    paid: Mapping[str, float] = field(default_factory=dict)  # seconds by the id of an answer, deleted ones too
+    audits: Mapping[str, float] = field(default_factory=dict)  # as `Audit.chosen`
+    declined: Collection[Origin] = frozenset()  # the masks whose follow-ups someone has deleted
 
 
-def decide(estimates: Estimates, history: History, budget: Budget, spent: float) -> Decision:
-    """Funds, in this order: work in hand, the audit, a quickest first answer for each task, and what pays best."""
-    settings, demand, ledger = estimates.settings, estimates.demand, history.ledger
-    candidates, room = Candidates.of(estimates, history.declined), _room(estimates)
-    is_fresh = (demand.answered == 0) & (demand.fewest > 0) & [estimates.free(t.answers) > 0 for t in estimates.tasks]
-    left = max(0, budget.seconds - spent)
+def check_goal(goal: Goal, settings: Settings) -> None:
+    """Refuse settings that contradict the goal, before any image is read."""
+    if isinstance(goal, Budget):
+        strategy_of(settings).check()
 
-    begun = list(filter(estimates.price, ledger.begun(estimates.tasks)))  # which stays, even if the budget has shrunk
-    kept = {work.task for work in begun}
-    after_begun = left - sum(map(estimates.price, begun))
-    held = begun + _fitting(
-        [w for w in _in_hand(estimates, ledger, candidates) if w.task not in kept], estimates, after_begun
+
+def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) -> Plan:
+    """Fund, in this order: the work in hand, each task's fewest answers, the audit, and what pays best."""
+    history, settings = history or History(), estimates.settings
+    strategy = strategy_of(settings)
+    spent = sum({**history.paid, **estimates.charges}.values())
+    left = max(0, goal.seconds - spent) if isinstance(goal, Budget) else math.inf
+
+    doubtful = DoubtfulMasks.of(estimates, history.declined)
+    demand = demand_of(estimates, doubtful.existing())
+    held = in_hand.held_work(estimates, demand, doubtful, history.queue, left)
+    sent = {estimates.rows[work.task]: work.follow_up for work in held.kept if work.follow_up}
+    if sent:
+        doubtful, promised = doubtful.without(list(sent.values()))
+        demand = replace(demand, masks=doubtful.existing(promised))
+        left -= sum(estimates.price(work) for work in held.kept if work.follow_up)
+    demand = in_hand.with_fixed_work(demand, estimates, held.kept)
+
+    checks, is_short = Audit(history.audits), left + SLACK < demand.minimum
+    if isinstance(goal, Budget) and strategy.looks_again and not is_short:
+        share, spare = settings.audit_share * goal.seconds, left - demand.minimum
+        checks = audit(estimates, demand, history.audits, history.queue, share, spare)
+        demand = in_hand.with_fixed_work(demand, estimates, checks.queue)
+    fixed = [estimates.rows[work.task] for work in (*held.kept, *checks.queue)]
+
+    if is_short:
+        allocation = _ration(estimates, demand, strategy, left)
+    elif isinstance(goal, Budget):
+        allocation = strategy.allocate(demand, left - checks.reserve)
+    elif isinstance(goal, Target):
+        allocation = _attain(demand, strategy, goal)
+    else:
+        allocation = demand.answers_only(demand.likely, demand.fewest)
+    allocation = replace(allocation, tool=np.where(allocation.added > 0, allocation.tool, demand.likely))
+
+    # A follow-up shows someone's answer, so it waits until the task's opinions are in.
+    wanted = doubtful.follow_ups(allocation.redrawn_with)
+    new = {row: follow_up for row, follow_up in wanted.items() if not allocation.added[row] and row not in sent}
+    asked = sum(estimates.prices.redrawing(follow_up.doubts) for follow_up in new.values())
+    foreseen = checks.reserve + max(0, demand.correction_seconds(allocation) - asked)
+    ranking = strategy if isinstance(goal, Budget) else Joint(settings.updated({"balance": 0}))
+    order = _order(demand, allocation, ranking, fixed, new, estimates.batch.pilot)
+    return Plan(
+        estimates, goal, strategy, demand, allocation, order, sent | new, held, checks, spent, foreseen, is_short
     )
-    may_audit = (room > 0) & ~(_among(estimates, held) & (demand.answered > 0))
-    share, progress = settings.audit_share * budget.seconds, _progress(estimates, ledger.queue, is_fresh)
-    audit = Audit.of(estimates, may_audit, history.audits, share, progress)
-    fixed = held + _fitting(audit.queue, estimates, left - sum(map(estimates.price, held)))
-    spare = max(0, left - sum(map(estimates.price, fixed)))
-    reserve = min(spare, audit.reserve)
-
-    pilot = ledger.pilot_rows(estimates.tasks)
-    funded, unfunded = _ration(estimates, is_fresh & ~_among(estimates, fixed), pilot, spare - reserve)
-    expecting = (demand.answered > 0) | _among(estimates, fixed) | np.isin(demand.rows, funded)
-    market = Market.of(estimates, fixed, funded, room * expecting, candidates)
-    bought = market.buy(0 if len(unfunded) else spare - reserve)
-    asked = _asked(estimates, bought, _among(estimates, fixed), pilot)
-
-    warns = settings.when_spent == "warn"
-    opens = warns or not len(unfunded) or budget != ledger.budget
-    queue = just_ahead([*fixed, *asked], ledger.queue, estimates, left, opens)
-    for row in unfunded[~_among(estimates, queue)[unfunded]] if warns else ():
-        queue.append(Work(estimates.tasks[row].id, TOOLS.names[demand.quickest[row]], 1))
-    foreseen = max(0, reserve + bought.seconds - sum(map(estimates.price, asked)))
-    return Decision(queue, audit.chosen, foreseen, bought, bool(len(unfunded)))
 
 
-def _asked(estimates: Estimates, bought: Bought, is_busy: np.ndarray, pilot: Sequence[int]) -> list[Work]:
-    """One opinion at a time, since each may settle the matter, and a correction only once they are in.
+def _ration(estimates: Estimates, demand: Demand, strategy: Strategy, budget: float) -> Allocation:
+    """Buy the quickest answers for as many tasks as fit: those with a draft, the pilot, the pinned, and the best."""
+    tool = demand.quickest
+    if estimates.settings.when_spent == "warn":
+        return replace(demand.answers_only(tool, demand.fewest), could_use_more=True)
+    drafted = [row for row, task in enumerate(estimates.tasks) if task.begun]
+    place = _places(len(demand), [*drafted, *estimates.batch.pilot])
+    order = np.lexsort((-_returns(demand, strategy, tool, demand.fewest), ~demand.pinned, place))
+    missing, certain = demand.fewest - demand.held, float(demand.cost(tool, demand.held).sum())
+    steps = UpgradeSteps.in_order(
+        order[missing[order] > 0], demand.held, demand.fewest, certain, demand.cost(tool, missing)
+    )
+    return replace(demand.answers_only(tool, steps.greedy_fill(budget)), could_use_more=True)
 
-    Both come before the first answers, so that the estimates keep up.
+
+def _attain(demand: Demand, strategy: Strategy, target: Target) -> Allocation:
+    """Buy a mean IoU for the fewest seconds. Second opinions add no IoU, so none are bought."""
+    found = strategy.attain(demand, target.iou * demand.mask_count(demand.fewest) - demand.masks.iou)
+    reached = demand.outcome(found).iou
+    if reached is not None and reached < target.iou - 1e-7:
+        raise SufficeError(
+            f"No plan reaches an IoU of {target.iou:g}. The pinned tools and the masks that exist allow "
+            f"{math.floor(reached * 1000 + 1e-6) / 1000} at most."
+        )
+    return found
+
+
+def _order(
+    demand: Demand,
+    allocation: Allocation,
+    strategy: Strategy,
+    fixed: Sequence[int],
+    follow_ups: Mapping[int, FollowUp],
+    pilot: Sequence[int],
+) -> np.ndarray:
+    """Order the rows: the fixed work, opinions, follow-ups, the pilot, and then the most value a second.
+
+    Opinions and follow-ups come early so that the estimates keep up. With the rest in that order, stopping at any
+    point leaves the most value.
     """
-    tasks, likely, further = estimates.tasks, estimates.demand.likely, {}
-    for row in (row for row in bought.opinions if tasks[row].answered):
-        further[row] = Work(tasks[row].id, TOOLS.names[likely[row]], tasks[row].answered + 1)
-    for row, follow_up in bought.follow_ups.items():
-        further.setdefault(row, Work(tasks[row].id, follow_up.doubts[0].tool, tasks[row].answered, follow_up))
-    places = {row: place for place, row in enumerate(pilot)}
-    return [work for row, work in further.items() if not is_busy[row]] + [
-        Work(tasks[row].id, bought.tools[row], 1, may_grow=row in bought.opinions)
-        for row in sorted(bought.tools, key=lambda row: places.get(row, len(places)))
-    ]
+    returns = _returns(demand, strategy, allocation.tool, allocation.added)
+    (opinions,) = np.nonzero((demand.answered > 0) & (allocation.added > 0))
+    opinions = opinions[np.argsort(-returns[opinions], kind="stable")]
+    is_served = allocation.added > 0
+    is_served[[*fixed, *follow_ups]] = True
+    return np.lexsort((-returns, _places(len(demand), [*fixed, *opinions, *follow_ups, *pilot]), ~is_served))
 
 
-def _among(estimates: Estimates, queue: Sequence[Work]) -> np.ndarray:
-    return np.isin(estimates.demand.rows, [estimates.rows[each.task] for each in queue])
+def _places(count: int, head: Sequence[int]) -> np.ndarray:
+    """Return each row's first place in `head`, or else LAST."""
+    rows, places = list(dict.fromkeys(head)), np.full(count, LAST)
+    places[rows] = np.arange(len(rows))
+    return places
 
 
-def _room(estimates: Estimates) -> np.ndarray:
-    """How many further opinions each task may have, beyond a first."""
-    panel = min(estimates.settings.annotators, 1 + estimates.settings.extra_annotators)
-    room = np.zeros(len(estimates.tasks), int)
-    for row, (task, found) in enumerate(zip(estimates.tasks, estimates.findings, strict=True)):
-        if task.proposed is None and not has_been_shown(task) and not (found and found.has_truth):
-            room[row] = min(panel - task.answered, estimates.free(task.answers)) - (task.answered == 0)
-    return np.asarray(room.clip(0) * estimates.is_readable)
-
-
-def _in_hand(estimates: Estimates, ledger: AppliedPlan, candidates: Candidates) -> list[Work]:
-    """Unless the server can tell, each annotator is taken to hold one answer from the head of the queue.
-
-    Someone who has been to a task passes over it, so such a task may be waiting while they hold a later one.
-    """
-
-    def is_due(work: Work) -> bool:
-        return bool(estimates.price(work)) and (not work.follow_up or candidates.holds(work.follow_up))
-
-    if (reported := ledger.reported(estimates.tasks)) is not None:
-        return list(filter(is_due, reported))
-    held, people, passed = [], estimates.team, 0
-    for work in filter(is_due, ledger.queue):
-        if people <= 0:
-            break
-        task = estimates.tasks[estimates.rows[work.task]]
-        answers = min(people, work.outstanding(task))
-        held.append(work if work.follow_up else replace(work, annotators=task.answered + answers))
-        passed += (is_passed := bool(task.answers) and not work.follow_up)
-        people -= 0 if is_passed and passed <= estimates.team else answers
-    return held
-
-
-def _fitting(queue: Sequence[Work], estimates: Estimates, left: float) -> list[Work]:
-    totals = np.cumsum([estimates.price(each) for each in queue])
-    return [each for each, total in zip(queue, totals, strict=True) if total <= left + SLACK]
-
-
-def _progress(estimates: Estimates, queue: Sequence[Work], is_fresh: np.ndarray) -> float:
-    """The share of the first answers that are in, of those that were asked for."""
-    asked = [estimates.rows[each.task] for each in queue if each.task in estimates.rows]
-    done, waiting = np.count_nonzero(estimates.demand.answered), is_fresh[asked].sum() if queue else is_fresh.sum()
-    return float(done / (done + waiting)) if done else 0
-
-
-def _ration(
-    estimates: Estimates, wanted: np.ndarray, pilot: Sequence[int], budget: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that get a quickest answer, and those that do not.
-
-    Tasks with a draft come first, then the pilot, and then the most IoU a second.
-    """
-    demand, rows = estimates.demand, np.flatnonzero(wanted)
-    iou, seconds = (each[demand.rows, demand.quickest] for each in (demand.iou, demand.seconds))
-    returns = demand.objects * (iou - demand.replaced) / seconds
-    is_untouched = np.array([task.begun == 0 for task in estimates.tasks])[rows]
-    rows = rows[np.lexsort((-returns[rows], ~np.isin(rows, pilot), is_untouched))]
-    is_funded = UpgradeSteps.through(rows, 0 * demand.rows, np.ones_like(demand.rows), seconds).climb(budget)[rows] > 0
-    return rows[is_funded], rows[~is_funded]
+def _returns(demand: Demand, strategy: Strategy, tool: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """Return each task's value a second."""
+    values, costs = strategy.value(demand, tool, added), demand.cost(tool, added)
+    return np.asarray(np.divide(values, costs, out=np.zeros(len(costs)), where=costs > 0))

@@ -4,61 +4,95 @@ A mask's shortfall is one less its IoU.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 import numpy as np
 
 from suffice.domain.odds import logistic
-from suffice.domain.prices import Prices
 from suffice.domain.tasks import Task
+from suffice.planning.demand import ExistingMasks
 from suffice.tools import TOOLS
 
 HEAD_START = 10  # the forecasts count as so many answers that bore them out
+HEAD_START_AFTER_PILOT = 1  # a pilot is a random sample, so its answers are trusted sooner
 SPREAD = 0.5  # of a shortfall's log odds, around its forecast
-CARRY_OVER = 0.4  # a box that falls x times shorter than forecast means a contour that falls x ** this shorter
-SECOND_TRY = 1.15  # times that, where a box has been tried
+CARRY_OVER = 0.4  # where one tool falls x times shorter than forecast, another falls x ** this times shorter
+SECOND_TRY = 1.15  # times that, where the first tool has been tried on the same object
 SURE = 0.9  # a mask of this confidence is never sent back, unless the setting `quality` is higher
-PRICES = np.inf, 1.2, 0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0  # IoU that a polygon's time might have to buy
+# How choosy a plan may be about corrections: each is the IoU that the dearest correction's time would have to gain.
+THRESHOLDS = np.array([1e9, 1.2, 0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0])
+NEVER = 0  # the place of the threshold that no correction meets
+GRID = 200  # steps of forecast IoU, within each of which images share their prospects
 
 _LUCK = np.array([NormalDist().inv_cdf((step + 0.5) / 12) for step in range(12)])
 
 
-def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray) -> np.ndarray:
-    """N x 3 forecast IoUs, with each tool's shortfalls scaled to those of its masks in this project."""
-    found, forecast = np.zeros((2, 3))
-    for task, expected, readable in zip(tasks, 1 - iou, is_readable, strict=True):
-        for answer in task.answers if readable and task.proposed is None else ():
-            for tool in range(2):
-                pairs = zip(answer.tools, answer.confidences, strict=False)
-                if shortfalls := [1 - sure for used, sure in pairs if used == TOOLS.names[tool] and sure is not None]:
-                    found[tool] += fmean(shortfalls)
-                    forecast[tool] += expected[tool]
-    prior = HEAD_START * (1 - iou[is_readable]).mean(axis=0) + 1e-6
-    box = (found[0] + prior[0]) / (forecast[0] + prior[0])
-    contour = (found[1] + prior[1] * box**CARRY_OVER) / (forecast[1] + prior[1])
-    return np.asarray((1 - (1 - iou) * (box, contour, 0)).clip(0, 1))
+def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray, head_start: float) -> np.ndarray:
+    """Return the forecast IoUs, with each tool's shortfalls scaled to those of its masks in this project."""
+    found, forecast = np.zeros((2, len(TOOLS)))
+    for row, task in enumerate(tasks):
+        if not is_readable[row] or task.proposed is not None:
+            continue
+        for answer in task.answers:
+            for tool in set(answer.tools):
+                masks = zip(answer.tools, answer.confidences, strict=False)
+                if shortfalls := [1 - sure for used, sure in masks if used == tool and sure is not None]:
+                    found[TOOLS.index(tool)] += fmean(shortfalls)
+                    forecast[TOOLS.index(tool)] += 1 - iou[row, TOOLS.index(tool)]
+    if not forecast.any():
+        return iou
+    prior = head_start * (1 - iou[is_readable]).mean(axis=0) + 1e-6
+    # Most answers use the quickest tool, so what it shows is the first guess for the others.
+    quickest = TOOLS.index(TOOLS.quickest.name)
+    guess = np.full(len(TOOLS), ((found + prior) / (forecast + prior))[quickest] ** CARRY_OVER)
+    guess[quickest] = 1
+    return np.asarray((1 - (1 - iou) * (found + prior * guess) / (forecast + prior)).clip(0, 1))
 
 
-def redrawing(confidence: np.ndarray, tool: np.ndarray, forecast: np.ndarray, quality: float) -> np.ndarray:
-    """The IoU gained by drawing masks again with each tool, along a last axis. `forecast` has that axis too."""
-    shortfall, expected = 1 - confidence, (1 - forecast).clip(1e-3)
-    by_contour = SECOND_TRY * expected[..., 1] * (shortfall / expected[..., 0]) ** CARRY_OVER
-    gains = np.stack(np.broadcast_arrays(0, (shortfall - by_contour) * (tool == 0), shortfall * (tool < 2)), axis=-1)
-    return np.asarray(gains.clip(0) * (confidence < max(SURE, quality))[..., None])
+def redrawing(confidence: np.ndarray, drawn_with: np.ndarray, forecast: np.ndarray, sure: float) -> np.ndarray:
+    """Return the IoU that masks gain by being drawn again, with a last axis for the new tool.
 
-
-def prospects(iou: np.ndarray, costs: Prices, quality: float) -> tuple[np.ndarray, np.ndarray]:
-    """For an object that is yet to be drawn: the gain and the seconds to expect of sending it back.
-
-    Both are N x 3 x J: for each first tool, and for each of the PRICES at which that might be worth doing.
+    `forecast` has that axis too, and `drawn_with` holds tools' columns. The same tool again gains nothing.
     """
-    shortfalls = logistic(np.log((1.001 - iou) / (iou + 0.001))[..., None] + SPREAD * _LUCK)
-    confidence = 1 - shortfalls * ((1 - iou) / shortfalls.mean(axis=-1))[..., None]
-    gains = redrawing(confidence, np.arange(3)[:, None], iou[:, None, None], quality)
-    seconds = np.array([0, *costs.by_column[1:]]) + costs.overhead * np.array([0, 1, 1])
-    gained, taken = [], []
-    for price in np.array(PRICES).clip(max=1e9) / seconds[2]:
-        choice = (gains - price * seconds).argmax(axis=-1)
-        gained.append(np.take_along_axis(gains, choice[..., None], axis=-1).mean(axis=(-2, -1)))
-        taken.append(seconds[choice].mean(axis=-1))
-    return np.stack(gained, axis=-1), np.stack(taken, axis=-1)
+    is_same = drawn_with[..., None] == np.arange(len(TOOLS))
+    shortfall, expected = (1 - confidence[..., None]).clip(0), (1 - forecast).clip(1e-3)
+    missed_by = shortfall / (expected * is_same).sum(axis=-1, keepdims=True)
+    remaining = np.where([spec.is_exact for spec in TOOLS], 0, SECOND_TRY * expected * missed_by**CARRY_OVER)
+    return np.where(is_same | (confidence[..., None] >= sure), 0, (shortfall - remaining).clip(0))
+
+
+@dataclass(frozen=True)
+class Prospects:
+    """What sending back the worst masks will gain and cost, on average, for an object that is yet to be drawn."""
+
+    group: np.ndarray  # for each task: its row in the two tables, which tasks with like forecasts share
+    mended: np.ndarray  # by group, first tool and threshold: the share of the shortfall that corrections make good
+    seconds: np.ndarray  # likewise
+    prices: np.ndarray  # for each threshold, the IoU that a second has to gain
+
+    @classmethod
+    def of(cls, iou: np.ndarray, masks: ExistingMasks) -> "Prospects":
+        """Spread each confidence around its forecast, and choose the best correction for each at each threshold."""
+        cells = np.rint(iou * GRID).astype(int)
+        _, members, group = np.unique(cells @ (GRID + 1) ** np.arange(len(TOOLS)), True, True)
+        typical = cells[members] / GRID
+        shortfalls = logistic(np.log((1.001 - typical) / (typical + 0.001))[..., None] + SPREAD * _LUCK)
+        confidence = 1 - shortfalls * ((1 - typical) / shortfalls.mean(axis=-1))[..., None]
+        gains = redrawing(confidence, np.arange(len(TOOLS))[:, None], typical[:, None, None], masks.sure)
+
+        may_correct = np.isfinite(masks.seconds)
+        gains = np.concatenate([np.zeros_like(gains[..., :1]), gains[..., may_correct]], axis=-1)
+        seconds = np.append(0, masks.seconds[may_correct])  # the first choice leaves the mask as it is
+        prices, gained, taken = THRESHOLDS / max(seconds.max(), 1), [], []
+        for price in prices:
+            choice = (gains - price * seconds).argmax(axis=-1)
+            gained.append(np.take_along_axis(gains, choice[..., None], axis=-1).mean(axis=(-2, -1)))
+            taken.append(seconds[choice].mean(axis=-1))
+        mended = (np.stack(gained, axis=-1) / (1 - typical).clip(1e-9)[..., None]).clip(max=1)
+        return cls(group, mended, np.stack(taken, axis=-1), prices)
+
+    def around(self, price: float) -> set[int]:
+        """Return the two thresholds between which the price lies. At that price, one of them is the best."""
+        below = int(np.clip(np.count_nonzero(self.prices > price), 1, len(self.prices) - 1))
+        return {below - 1, below}

@@ -8,7 +8,7 @@ import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 
 from suffice.domain.budget import Budget
@@ -16,15 +16,21 @@ from suffice.domain.forecasts import Forecast
 from suffice.domain.prelabels import NewTask, Prelabel
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
+from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import for_browser, read_file
 from suffice.imaging.shapes import Box
-from suffice.planning.plan import Plan, check, make_plan
+from suffice.planning import pace
+from suffice.planning.estimates import Estimates
+from suffice.planning.plan import Plan
+from suffice.planning.planner import History, check_goal, make_plan
 from suffice.prelabel.masks import SCHEMA, PackedMasks, make_masks
 from suffice.runtime.progress import Track
-from suffice.servers.protocol import Importer
+from suffice.servers.protocol import Importer, Project
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
+from suffice.store.applied_plan import AppliedPlan
 from suffice.store.images import ImageLookup
+from suffice.store.spending import Spending
 from suffice.workers.forecasting import on_workers
 from suffice.workers.pool import Workers, start_workers
 from suffice.workspace import Workspace
@@ -36,6 +42,8 @@ RELEASE = version("suffice")
 
 @dataclass(frozen=True)
 class ExaminedItem:
+    """A new task whose masks and forecast are in the store."""
+
     item: NewTask
     task: Task  # with the confidence of each mask
     forecast: Forecast
@@ -44,26 +52,33 @@ class ExaminedItem:
 
 @dataclass(frozen=True)
 class PrelabelJob:
+    """Makes the masks, the forecasts and the plan for one source of new tasks."""
+
     workspace: Workspace
     settings: Settings
     importer: Importer
     track: Track
+    project: Project | None = None  # that the tasks are for
 
     def plan(self, items: Sequence[NewTask], budget: Budget | None) -> tuple[list[ExaminedItem], Plan]:
-        """Items whose image cannot be read are reported and left out."""
-        check(budget, self.settings)
-        scale = self.workspace.models(self.settings).forecaster.scale(self.settings)
+        """Examine the items and plan them. Those whose image cannot be read are reported and left out."""
+        check_goal(budget, self.settings)
+        scale = self._models.forecaster.scale(self.settings)
         with start_workers(self.workspace, self.settings, len(items)) as pool:
             outcomes = self.track(pool.map(partial(self._attempt, pool), items), "Pre-labeling", len(items))
             found = list(filter(None, outcomes))
         if not found:
             raise SufficeError("No image could be read. If a file names them, give their folder with --images.")
-        batch = Batch.of([each.task for each in found], {each.task: each.forecast for each in found})
-        return found, make_plan(batch, budget, self.settings, scale)
+        batch = Batch.of([done.task for done in found], {done.task: done.forecast for done in found})
+        estimates, history = Estimates.of(batch, {}, self.settings, scale), History()
+        if self.project:
+            estimates, history = self._within(self.project, estimates)
+        return found, make_plan(estimates, budget, history)
 
     def prelabels(self, examined: Sequence[ExaminedItem], plan: Plan, description: str) -> Iterator[Prelabel]:
-        ranked = zip(plan.allocation.order, plan.assignments, strict=True)
-        for row, assignment in self.track(ranked, description, len(examined)):
+        """Yield the tasks in the order of the plan, each with its masks and its assignment."""
+        for assignment in self.track(plan.assignments(plan.queue), description, len(examined)):
+            row = plan.estimates.rows[assignment.task.id]
             item, digest = examined[row].item, examined[row].digest
             stored = self._stored(item, digest) if digest else None
             image = for_browser(read_file(item.file)) if item.file and not item.task.image else item.task.image
@@ -71,6 +86,18 @@ class PrelabelJob:
             yield Prelabel(
                 item, image, stored.cutouts(item.sketches) if stored else [], assignment, bool(plan.goal), place
             )
+
+    @cached_property
+    def _models(self) -> ModelSet:
+        return self.workspace.models(self.settings)
+
+    def _within(self, project: Project, estimates: Estimates) -> tuple[Estimates, History]:
+        """Take on the project's measured prices, its pinned tool, and what it has spent."""
+        store, tasks, batch = self.workspace.store, project.tasks(), estimates.batch
+        overrides = replace(batch.overrides, pinned_tool=AppliedPlan.load(store, project.key).pinned_tool)
+        batch = replace(batch, overrides=overrides, tools=project.tools())
+        paid = Spending.load(store, project.key).paid | pace.charges_by_answer(tasks, self.settings)
+        return replace(estimates, batch=batch, prices=pace.team_prices(tasks, self.settings)), History(paid=paid)
 
     def _attempt(self, pool: Workers, item: NewTask) -> ExaminedItem | None:
         try:
@@ -93,7 +120,7 @@ class PrelabelJob:
         return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
 
     def _with_masks(self, item: NewTask, masks: PackedMasks) -> Task:
-        """The tools are forecast from the boxes of the doubtful masks, since only those are drawn again."""
+        """Return the task with its masks' confidences, and with the boxes of those that will be drawn again."""
         confidences, doubtful = [], []
         for sketch, confidence in zip(item.sketches, masks.confidences, strict=True):
             if confidence is None:
@@ -111,4 +138,4 @@ class PrelabelJob:
         return SCHEMA.load(found) if found else None
 
     def _recipe(self, item: NewTask) -> str:
-        return hashlib.sha256(repr((RELEASE, self.settings.engine, item.sketches)).encode()).hexdigest()
+        return hashlib.sha256(repr((RELEASE, self._models.engine_key, item.sketches)).encode()).hexdigest()

@@ -1,7 +1,7 @@
 """A plan as one HTML page that needs no other file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -15,15 +15,17 @@ from suffice.reports import budget_chart
 from suffice.reports.plan import figures, headlines
 from suffice.reports.remarks import remarks
 from suffice.reports.rendering import render
-from suffice.tools import TOOLS
+from suffice.tools import BOX, POLYGON, TOOLS, ToolSpec
 
 THUMBNAILS = 6  # in each gallery
 THUMBNAIL_SIDE = 320
-USUAL_WAYS = {"All boxes": ("box", 1), "All polygons": ("polygon", 1), "Three annotators, all polygons": ("polygon", 3)}
+USUAL_WAYS = {"All boxes": (BOX, 1), "All polygons": (POLYGON, 1), "Three annotators, all polygons": (POLYGON, 3)}
 
 
 @dataclass(frozen=True)
 class Card:
+    """One image in a gallery."""
+
     name: str
     score: float
     tool: str
@@ -32,10 +34,12 @@ class Card:
 
 
 def page(plan: Plan, title: str, read_image: Callable[[int], bytes]) -> str:
-    """`read_image` takes a row of the plan's batch."""
+    """Return the page as HTML. `read_image` takes a row of the plan's batch."""
     found, forecasts = figures(plan), plan.batch.forecasts
-    ways = {"This plan": plan.outcome} | {name: _uniform(plan, *way) for name, way in USUAL_WAYS.items()}
-    chart = budget_chart.draw(curve(plan.demand, plan.objective), ways, plan) if plan.demand.fewest.any() else None
+    ways = {"This plan": replace(plan.outcome, seconds=plan.planned + plan.foreseen)} | {
+        name: _uniform(plan, *way) for name, way in USUAL_WAYS.items()
+    }
+    chart = budget_chart.draw(curve(plan.demand, plan.strategy), ways, plan) if plan.demand.fewest.any() else None
     return render(
         "plan.html",
         title=title,
@@ -45,23 +49,25 @@ def page(plan: Plan, title: str, read_image: Callable[[int], bytes]) -> str:
         headlines=headlines(plan, found),
         remarks=remarks(plan, found),
         ways=ways,
-        chart=chart and data_url(chart, "image/svg+xml"),
+        chart=data_url(chart, "image/svg+xml") if chart else None,
+        shades={name: round(84 - 60 * place / (len(TOOLS) - 1)) for place, name in enumerate(TOOLS.names)},
         tool_seconds=dict(zip(TOOLS.names, _seconds_by_tool(plan), strict=True)),
         ambiguous=_gallery(plan, forecasts.ambiguity, read_image),
-        hard=_gallery(plan, 1 - forecasts.chance[:, 0], read_image),
+        hard=_gallery(plan, 1 - forecasts.chance[:, TOOLS.index(BOX.name)], read_image),
     )
 
 
-def _uniform(plan: Plan, tool: str, people: int) -> Outcome:
-    """The same for every task that the plan could serve, whatever its pins."""
+def _uniform(plan: Plan, tool: ToolSpec, people: int) -> Outcome:
+    """Return the outcome of one tool and so many people on every task that the plan could serve, whatever its pins."""
     demand = plan.demand
-    served = ((demand.most > 0) | (demand.answered > 0)) & ~np.isnan(plan.batch.forecasts.ambiguity)
-    return demand.outcome(np.full(len(served), TOOLS.index(tool)), served * (people - demand.answered).clip(0))
+    is_served = ((demand.most > 0) | (demand.answered > 0)) & plan.batch.forecasts.is_readable
+    added = np.where(is_served, people - demand.answered, 0).clip(0)
+    return demand.outcome(demand.answers_only(np.full(len(demand), TOOLS.index(tool.name)), added))
 
 
 def _seconds_by_tool(plan: Plan) -> list[float]:
     tool, added = plan.allocation.tool, plan.allocation.added
-    return [float(each) for each in np.bincount(tool, plan.demand.cost(tool, added), minlength=3)]
+    return list(map(float, np.bincount(tool, plan.demand.cost(tool, added), minlength=len(TOOLS))))
 
 
 def _gallery(plan: Plan, scores: np.ndarray, read_image: Callable[[int], bytes]) -> list[Card]:

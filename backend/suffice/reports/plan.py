@@ -16,40 +16,46 @@ STATES = "queued", "finished", "settled", "withheld", "excluded", "unreadable"
 
 
 def table(plan: Plan) -> str:
-    order, names = plan.allocation.order, plan.batch.forecasts.names
+    """Return the plan as a CSV, with a row for each task in the order of the queue."""
+    order, names, tool = plan.order, plan.batch.forecasts.names, plan.allocation.tool.copy()
+    for row, follow_up in plan.follow_ups.items():
+        tool[row] = TOOLS.index(follow_up.doubts[0].tool)
     amounts, amount_of = np.unique(plan.seconds[order], return_inverse=True)
     return format_table(
         {
             "image": map(names.__getitem__, order.tolist()),
             "rank": np.arange(1, len(order) + 1),
-            "tool": np.array(TOOLS.names, object)[plan.allocation.tool[order]],
+            "tool": np.array(TOOLS.names, object)[tool[order]],
             "annotators": plan.annotators[order],
-            "seconds": np.array([f"{each:.10g}" for each in amounts.tolist()], object)[amount_of],
+            "seconds": np.array([f"{amount:.10g}" for amount in amounts.tolist()], object)[amount_of],
         }
     )
 
 
 def figures(plan: Plan) -> dict[str, Any]:
+    """Return what `--json` prints."""
     demand, outcome, settings, quoted = plan.demand, plan.outcome, plan.settings, ranges(plan)
-    queued, unreadable = plan.allocation.added > 0, np.isnan(plan.batch.forecasts.ambiguity)
-    state = np.select([queued, demand.answered > 0, plan.settled, demand.fewest > 0, ~unreadable], range(5), 5)
-    ambiguous = (demand.ambiguity >= settings.ambiguity_threshold) & (settings.kind == "foreground")
+    is_queued = plan.allocation.added > 0
+    is_ambiguous = (demand.ambiguity >= settings.ambiguity_threshold) & (settings.kind == "foreground")
+    by_tool = np.bincount(plan.allocation.tool[is_queued], minlength=len(TOOLS)).tolist()
     expected = {"sufficient": outcome.sufficient, "iou": outcome.iou, "coverage": outcome.coverage}
     return {
         "tasks": len(plan.batch),
-        **dict(zip(STATES, np.bincount(state, minlength=len(STATES)).tolist(), strict=True)),
-        "tools": dict(zip(TOOLS.names, np.bincount(plan.allocation.tool[queued], minlength=3).tolist(), strict=True)),
-        "ambiguous": int((queued & ambiguous).sum()),
-        "several_annotators": int((queued & (plan.annotators > 1)).sum()),
+        **_count_states(plan),
+        "tools": dict(zip(TOOLS.names, by_tool, strict=True)),
+        "follow_ups": len(plan.follow_ups),
+        "ambiguous": int((is_queued & is_ambiguous).sum()),
+        "several_annotators": int((is_queued & (plan.annotators > 1)).sum()),
         **{f"expected_{name}": None if value is None else round(value, 4) for name, value in expected.items()},
         "budget_seconds": plan.budget.seconds,
         "spent_seconds": round(plan.spent, 3),
-        "planned_seconds": round(outcome.seconds, 3),
+        "planned_seconds": round(plan.planned, 3),
+        "foreseen_seconds": round(plan.foreseen, 3),
         "minimum_seconds": round(plan.minimum, 3),
         "gap": plan.allocation.gap,
-        "pilot": len(plan.pilot),
-        "seconds_range": quoted and [round(each) for each in quoted.seconds],
-        "iou_range": quoted and [round(each, 4) for each in quoted.iou],
+        "pilot": len(plan.batch.pilot),
+        "seconds_range": [round(end) for end in quoted.seconds] if quoted else None,
+        "iou_range": [round(end, 4) for end in quoted.iou] if quoted else None,
         "assumptions": assumptions(plan),
     }
 
@@ -64,23 +70,50 @@ def in_lines(rows: dict[str, str], sentences: list[str]) -> str:
 
 
 def headlines(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
-    amount, spent = plan.budget.describe, found["spent_seconds"]
-    left = plan.budget.seconds - spent - plan.outcome.seconds
-    rows: dict[str, Any] = {"Budget": amount(plan.budget.seconds)} if plan.goal else {}
-    if isinstance(plan.goal, Target):
-        rows["Budget"] += f", the least for an expected IoU of {plan.goal.iou:g}"
-    rows |= {
-        "Already spent": spent and amount(spent),
-        "Planned": amount(plan.outcome.seconds),
-        "Left over" if left > -0.5 else "Overspent": isinstance(plan.goal, Budget) and amount(abs(left)),
-        "Range": found["seconds_range"] and f"{' to '.join(map(amount, found['seconds_range']))} in all ({LEVEL:.0%})",
-        "Tasks": f"{found['tasks']:,}: " + ", ".join(f"{found[state]:,} {state}" for state in STATES if found[state]),
-        "Tools": ", ".join(f"{count:,} by {tool}" for tool, count in found["tools"].items() if count),
-        "Annotators": found["queued"] and _annotators(plan, found),
-        "Quality": found["expected_iou"] is not None and _quality(found),
-        "Optimality": found["queued"] and found["gap"] is not None and _optimality(found["gap"]),
+    """Return the plan's main figures in words, by their titles. `found` are its `figures`."""
+    rows = _amounts(plan, found)
+    rows["Tasks"] = f"{found['tasks']:,}: " + ", ".join(f"{found[state]:,} {state}" for state in STATES if found[state])
+    if found["queued"]:
+        rows["Tools"] = ", ".join(f"{count:,} by {tool}" for tool, count in found["tools"].items() if count)
+        rows["Annotators"] = _annotators(plan, found)
+    if found["follow_ups"]:
+        rows["Corrections"] = f"doubtful masks go back on {tasks(found['follow_ups'])}"
+    if found["expected_iou"] is not None:
+        rows["Quality"] = _quality(plan, found)
+    if found["queued"] and found["gap"] is not None:
+        rows["Optimality"] = _optimality(found["gap"])
+    return rows
+
+
+def _count_states(plan: Plan) -> dict[str, int]:
+    demand = plan.demand
+    conditions = {  # a task is in the first state that fits
+        "queued": plan.allocation.added > 0,
+        "finished": demand.answered > 0,
+        "settled": plan.settled,
+        "withheld": demand.fewest > 0,
+        "excluded": plan.batch.forecasts.is_readable,
     }
-    return {name: text for name, text in rows.items() if text}
+    state = np.select(list(conditions.values()), list(map(STATES.index, conditions)), STATES.index("unreadable"))
+    return dict(zip(STATES, np.bincount(state, minlength=len(STATES)).tolist(), strict=True))
+
+
+def _amounts(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
+    amount, left, rows = plan.budget.describe, plan.budget.seconds - plan.total, {}
+    if plan.goal:
+        rows["Budget"] = amount(plan.budget.seconds)
+    if isinstance(plan.goal, Target):
+        rows["Budget"] += f", for an expected IoU of {plan.goal.iou:g}"
+    if plan.spent:
+        rows["Already spent"] = amount(plan.spent)
+    rows["Planned"] = amount(plan.planned)
+    if plan.foreseen >= 0.5:
+        rows["Set aside"] = f"{amount(plan.foreseen)}, for second looks"
+    if isinstance(plan.goal, Budget):
+        rows["Left over" if left > -0.5 else "Overspent"] = amount(abs(left))
+    if found["seconds_range"]:
+        rows["Range"] = f"{' to '.join(map(amount, found['seconds_range']))} in all ({LEVEL:.0%})"
+    return rows
 
 
 def _annotators(plan: Plan, found: dict[str, Any]) -> str:
@@ -91,19 +124,21 @@ def _annotators(plan: Plan, found: dict[str, Any]) -> str:
         return "1 a task"
     if plan.settings.annotators == 1:
         reason = "the team size is 1; see --annotators"
-    elif plan.objective.strategy == "tools" or not plan.objective.balance * plan.settings.extra_annotators:
-        reason = "this plan goes for quality alone"
-    else:
+    elif isinstance(plan.goal, Budget) and plan.strategy.buys_opinions:
         reason = "the budget buys no more"
+    else:
+        reason = "this plan goes for quality alone"
     return f"1 a task, even on {tasks(found['ambiguous'])} where people may disagree ({reason})"
 
 
-def _quality(found: dict[str, Any]) -> str:
+def _quality(plan: Plan, found: dict[str, Any]) -> str:
     text = f"mean IoU {found['expected_iou']:.3f}"
     if found["iou_range"]:
         text += " ({:.3f} to {:.3f})".format(*found["iou_range"])
     if found["expected_sufficient"] is not None:
         text += f"; {found['expected_sufficient']:.0%} of the new masks good enough"
+        if plan.allocation.later_seconds:
+            text += " at the first try"
     return f"{text} (forecasts)"
 
 

@@ -8,9 +8,9 @@ from suffice.reports.remarks import remarks, tasks
 
 
 def figures(plan: Plan, listed: int) -> dict[str, Any]:
-    """`listed` counts the source's images, those that could not be read too."""
-    confidences = [each for task in plan.batch.tasks for each in task.proposed or ()]
-    doubtful = sum(each < plan.settings.low_confidence for each in confidences)
+    """Return what `--json` prints. `listed` counts the source's images, those that could not be read too."""
+    confidences = [confidence for task in plan.batch.tasks for confidence in task.proposed or ()]
+    doubtful = sum(len(plan.estimates.doubtful_prelabels(task)) for task in plan.batch.tasks)
     made = {"tasks": listed, "unreadable": listed - len(plan.batch), "masks": len(confidences), "doubtful": doubtful}
     return planning.figures(plan) | made
 

@@ -21,7 +21,7 @@ def headlines(status: Status) -> dict[str, str]:
     amount, quality = status.budget.describe, {"so far": status.iou, "once the funded work is done": status.final_iou}
     notes = {"{} of it on work that was deleted": status.deleted, "{} of idle time is not counted": status.idle}
     spent = [amount(status.spent), *(text.format(amount(seconds)) for text, seconds in notes.items() if seconds >= 1)]
-    foreseen = f"; {amount(status.foreseen)} of it set aside for second looks" * (status.foreseen >= 1)
+    foreseen = f"; {amount(status.foreseen)} of it set aside for second looks" if status.foreseen >= 1 else ""
     lines = {
         "Read at": time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(status.at)),
         "Budget": amount(status.budget.seconds),
@@ -53,13 +53,13 @@ def tables(status: Status) -> list[ResultTable]:
         ),
         ResultTable("disagreements", [{"task": d.task, "about": "; ".join(d.disputes), "link": d.link} for d in split]),
     ]
-    return [each for each in found if each.rows]
+    return [table for table in found if table.rows]
 
 
 def reasons(doubts: Sequence[Doubt]) -> str:
     return "; ".join(
-        f"{each.label or 'A mask'} from a {each.drawn_with} had confidence {each.confidence:.2f}: a {each.tool}"
-        for each in doubts
+        f"{doubt.label or 'A mask'} from a {doubt.drawn_with} had confidence {doubt.confidence:.2f}: a {doubt.tool}"
+        for doubt in doubts
     )
 
 

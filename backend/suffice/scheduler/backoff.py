@@ -7,7 +7,7 @@ FIRST_WAIT, LONGEST_WAIT = 20, 600  # seconds
 
 
 class Backoff:
-    """One failure is tried again in the next round. After that, the wait doubles with each."""
+    """Keeps count of failures. The first is tried again in the next round, and then the wait doubles with each."""
 
     def __init__(self) -> None:
         self._failures: dict[Hashable, tuple[int, float]] = {}  # how many, and when the last one was

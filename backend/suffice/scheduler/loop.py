@@ -7,9 +7,10 @@ from suffice.connection import connecting
 from suffice.connection.lock import exclusively
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track, silent
-from suffice.scheduler.round import Scheduler, budget_of
+from suffice.scheduler.round import Scheduler, required_budget
 from suffice.servers.protocol import Project
 from suffice.settings import given
+from suffice.store.applied_plan import AppliedPlan
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -18,9 +19,9 @@ LONGEST_WAIT = 60  # seconds between attempts, while rounds fail
 
 
 def start(workspace: Workspace, project: Project, flags: dict[str, Any], track: Track) -> Scheduler:
-    """For the holder of the project's lock. The flags become the project's settings, once they are known to be good."""
+    """Return a scheduler for the holder of the project's lock, and store the flags once they are known to be good."""
     settings = connecting.settings_for(workspace, project, flags)
-    budget_of(settings)
+    required_budget(settings, AppliedPlan.load(workspace.store, project.key))
     project.follow_classes()
     project.require_ours()
     connecting.store_settings(workspace, project, settings, set(given(flags)))
@@ -43,7 +44,7 @@ def run_when_possible(workspace: Workspace, address: str) -> None:
 
 
 def keep_running(scheduler: Scheduler, workspace: Workspace) -> None:
-    """A failure and a change of state are each said once. The queue is within the budget meanwhile."""
+    """Make rounds until the workspace stops. A failure and a change of state are each logged once."""
     project, said, failures = scheduler.project, "", 0
     news, pause = workspace.wake_event(project.key), workspace.settings_for(project.key).poll_seconds
     while not workspace.is_stopping:

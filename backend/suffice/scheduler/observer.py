@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -23,8 +23,8 @@ from suffice.schemas import Schema, stored
 from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.store.follow_up_log import FollowUpLog
-from suffice.tools import Tool
+from suffice.store.follow_up_log import FollowUpLog, Origin
+from suffice.tools import BOX, Tool
 from suffice.workers.forecasting import forecast_readable
 from suffice.workspace import Workspace
 
@@ -37,7 +37,7 @@ THUMBNAIL_SIDE = 320
 @stored("picture", "size", "outlines")
 @dataclass(frozen=True)
 class DisagreementPicture:
-    """A disagreement, for the status page."""
+    """An image with each person's outlines, for the status page."""
 
     picture: str | None  # a data: URL
     size: tuple[int, int]  # height and width
@@ -47,6 +47,8 @@ class DisagreementPicture:
 @stored("basis", "findings", "scene")
 @dataclass(frozen=True)
 class Examined:
+    """What one task's answers show, as it is kept between rounds."""
+
     basis: str  # what it was made from
     findings: Findings | None
     scene: DisagreementPicture | None = None
@@ -55,16 +57,29 @@ class Examined:
 SCHEMA = Schema(Examined, "What a task's answers show")
 
 
+@dataclass(frozen=True)
+class Observation:
+    """All that a round has read from its project."""
+
+    batch: Batch
+    findings: Mapping[str, Findings]  # by task id
+    pictures: Mapping[str, DisagreementPicture]  # likewise
+    unreadable: Collection[str]  # the ids of the tasks whose image or answers could not be read
+    declined: Collection[Origin]  # the masks whose follow-ups someone has deleted
+
+
 class Observer:
+    """Reads one project round after round, and keeps what has not changed."""
+
     def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
         self._workspace, self._project, self._track = workspace, project, track
         self._forecasts: dict[object, Forecast] = {}
         self._backoff = Backoff()
         self._without_image: set[tuple[str, str]] = set()  # each a task's id, and the masks that it could not get
-        self.examined: dict[str, Examined] = {}
+        self._examined: dict[str, Examined] = {}
         for task, text in workspace.store.findings(project.key).items():
             try:
-                self.examined[task] = SCHEMA.load(json.loads(text))
+                self._examined[task] = SCHEMA.load(json.loads(text))
             except (DamagedRecord, ValueError):  # they are only a cache
                 continue
 
@@ -78,13 +93,33 @@ class Observer:
         self._without_image |= {(task.id, task.lacking) for task in done.unreadable}
         return done.writes
 
-    def batch(self, tasks: Sequence[Task], settings: Settings) -> Batch:
-        keys = [(task.image, task.boxes_in_shares, settings.engine, settings.quality) for task in tasks]
+    def observe(self, tasks: Sequence[Task], settings: Settings) -> Observation:
+        """Forecast the tasks that are new, and examine the answers that have changed."""
+        batch, follow_ups = self._batch(tasks, settings), FollowUpLog.load(self._workspace.store, self._project.key)
+        self._examine_changed(tasks, settings, follow_ups)
+        current = {task.id: self._examined[task.id] for task in tasks if self._is_examined(task, settings)}
+        return Observation(
+            batch,
+            findings={task: examined.findings for task, examined in current.items() if examined.findings},
+            pictures={task: examined.scene for task, examined in current.items() if examined.scene},
+            unreadable={
+                task.id
+                for task in tasks
+                if task not in batch.by_task
+                or (task.id, task.lacking) in self._without_image
+                or (task.answered and task.id not in current)
+            },
+            declined=follow_ups.declined(tasks),
+        )
+
+    def _batch(self, tasks: Sequence[Task], settings: Settings) -> Batch:
+        models = self._workspace.models(settings).version
+        keys = [(task.image, task.boxes_in_shares, models, settings.quality) for task in tasks]
         new = {task: key for task, key in zip(tasks, keys, strict=True) if key not in self._forecasts}
         if due := [task for task, key in new.items() if self._backoff.is_due(key)]:
             project = self._project
             made = forecast_readable(self._workspace, due, project.read_image, settings, project.key, self._track)
-            self._forecasts |= {new[task]: each for task, each in made.items()}
+            self._forecasts |= {new[task]: forecast for task, forecast in made.items()}
             for key in {new[task] for task in due if task not in made}:
                 self._backoff.note_failure(key)
         known = {task: self._forecasts[key] for task, key in zip(tasks, keys, strict=True) if key in self._forecasts}
@@ -92,68 +127,56 @@ class Observer:
             raise SufficeError(
                 "No image of the project can be read, so its queue stays as it is. See `suffice doctor`."
             )
-        return Batch.of(tasks, known)
+        return replace(Batch.of(tasks, known), tools=self._project.tools())
 
-    def unreadable(self, batch: Batch, settings: Settings) -> set[str]:
-        """Return the ids of the tasks whose image or answers could not be read, so that their state is unknown."""
-        return {
-            task.id
-            for task in batch.tasks
-            if task not in batch.by_task
-            or (task.id, task.lacking) in self._without_image
-            or (task.answered and not self._is_examined(task, settings))
-        }
-
-    def findings(self, tasks: Sequence[Task], settings: Settings, keep: bool) -> dict[str, Findings]:
-        """Return what each task's answers show, by its id. Without `keep`, nothing is stored."""
-        changed = self._changed(tasks, settings)
-        history = FollowUpLog.load(self._workspace.store, self._project.key) if changed else FollowUpLog()
-        for task in self._track(changed, "Checking answers", len(changed)) if changed else ():
+    def _examine_changed(self, tasks: Sequence[Task], settings: Settings, history: FollowUpLog) -> None:
+        changed = [task for task in tasks if task.answered and not self._is_examined(task, settings)]
+        if not (due := [task for task in changed if self._backoff.is_due((task.id, task.revision))]):
+            return
+        for task in self._track(due, "Checking answers", len(due)):
             try:
-                found = self.examined[task.id] = self._examine(task, settings, history)
+                found = self._examined[task.id] = self._examine(task, settings, history)
             except ImageError as error:
                 log.warning("%s is not checked: it %s.", task.name, error)
                 self._backoff.note_failure((task.id, task.revision))
-                continue
-            if keep:
+            else:
                 self._workspace.store.save_findings(self._project.key, task.id, json.dumps(SCHEMA.dump(found)))
-        current = ((task, self.examined.get(task.id)) for task in tasks)
-        return {t.id: e.findings for t, e in current if e and e.findings and e.basis == _basis(t, settings)}
-
-    def _changed(self, tasks: Sequence[Task], settings: Settings) -> list[Task]:
-        changed = (task for task in tasks if task.answered and not self._is_examined(task, settings))
-        return [task for task in changed if self._backoff.is_due((task.id, task.revision))]
 
     def _is_examined(self, task: Task, settings: Settings) -> bool:
-        return task.id in self.examined and self.examined[task.id].basis == _basis(task, settings)
+        return task.id in self._examined and self._examined[task.id].basis == _basis(task, settings)
 
     def _examine(self, task: Task, settings: Settings, history: FollowUpLog) -> Examined:
         if not (annotated := self._project.annotated(task)):
             return Examined(_basis(task, settings), None)
         image = cache(lambda: decode_image(annotated.read_image()))
         size = annotated.size or image().shape[:2]
-        submissions = [_filled(each, *size) for each in annotated.read_submissions(*size)]
+        submissions = [_filled(submission, *size) for submission in annotated.read_submissions(*size)]
         if warnings := history.warnings(annotated, submissions):
             log.warning("%s: %s", task.name, " ".join(warnings))
-        people = [each for each in submissions if each.is_human]
+        people = [submission for submission in submissions if submission.is_human]
         unexpected = None
         if people and _weighs_surprise(settings):
-            regions = [each.patch for each in people[0].regions]
+            regions = [region.patch for region in people[0].regions]
             saliency = self._workspace.models(settings).forecaster.saliency(image())
             unexpected = surprise(Patch.union(regions).whole(*size), saliency) if regions else 1
         found = examine(submissions, settings.kind, unexpected)
-        return Examined(_basis(task, settings), found, _scene(people, size, image) if found.disputes else None)
+        return Examined(_basis(task, settings), found, _picture(people, size, image) if found.disputes else None)
 
 
 def without_late_prompts(tasks: Sequence[Task], earlier: Sequence[Task]) -> list[Task]:
-    """A bare prompt that came while others got their masks waits for the next round, so it is not judged bare."""
+    """Put off to the next round a bare prompt that came while others got their masks, so it is not judged bare."""
 
     def drawn(task: Task | None) -> list[tuple[str, list[Tool]]] | None:
-        return sorted((each.id, sorted(each.tools)) for each in task.work) if task else None
+        return sorted((answer.id, sorted(answer.tools)) for answer in task.work) if task else None
 
     before = {task.id: task for task in earlier}
-    kept = (before.get(t.id) if t.lacking and drawn(t) != drawn(before.get(t.id)) else t for t in tasks)
-    return list(filter(None, kept))
+    kept = []
+    for task in tasks:
+        if not task.lacking or drawn(task) == drawn(before.get(task.id)):
+            kept.append(task)
+        elif task.id in before:
+            kept.append(before[task.id])
+    return kept
 
 
 def _basis(task: Task, settings: Settings) -> str:
@@ -165,7 +188,7 @@ def _weighs_surprise(settings: Settings) -> bool:
 
 
 def _filled(submission: Submission, height: int, width: int) -> Submission:
-    """A prompt that is still bare counts as all that it encloses."""
+    """Return the submission with each prompt that is still bare as all that it encloses."""
     regions = list(submission.regions)
     for sketch in submission.sketches:
         try:
@@ -173,11 +196,11 @@ def _filled(submission: Submission, height: int, width: int) -> Submission:
         except PromptError:
             continue
         if prompt and (patch := Patch.of(fill(prompt, height, width))).area:
-            regions.append(Region(patch, next(iter(sketch.labels), None), "box", confidence=0))
+            regions.append(Region(patch, next(iter(sketch.labels), None), BOX.name, confidence=0))
     return replace(submission, regions=regions, sketches=())
 
 
-def _scene(people: Sequence[Submission], size: tuple[int, int], image: Callable[[], Image]) -> DisagreementPicture:
+def _picture(people: Sequence[Submission], size: tuple[int, int], image: Callable[[], Image]) -> DisagreementPicture:
     def ring(patch: Patch) -> Ring:
         return tuple((round(x + patch.left, 1), round(y + patch.top, 1)) for x, y in outline(patch.mask))
 
@@ -186,5 +209,5 @@ def _scene(people: Sequence[Submission], size: tuple[int, int], image: Callable[
     except ImageError:
         picture = None
     return DisagreementPicture(
-        picture, size, [[(region.label, ring(region.patch)) for region in each.regions] for each in people]
+        picture, size, [[(region.label, ring(region.patch)) for region in person.regions] for person in people]
     )

@@ -1,26 +1,29 @@
-"""One project's rounds. Each starts from the server's record, so any of them may be cut short and repeated."""
+"""One project's rounds: read it, plan what is left, and write the plan.
+
+Each round starts from the server's record, so any of them may be cut short and repeated.
+"""
 
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from suffice.domain.budget import Budget, parse_budget
-from suffice.domain.tasks import Assignment, Task
+from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
+from suffice.planning import pacing
 from suffice.planning.estimates import Estimates
-from suffice.planning.plan import check
-from suffice.planning.planner import Decision, History, decide
+from suffice.planning.plan import Plan
+from suffice.planning.planner import History, check_goal, make_plan
 from suffice.runtime.progress import Track
-from suffice.scheduler.observer import Observer, without_late_prompts
+from suffice.scheduler.observer import Observation, Observer, without_late_prompts
 from suffice.scheduler.reasons import log_decision
+from suffice.scheduler.request import PlanRequest, remembering
 from suffice.scheduler.status import Status
 from suffice.servers.protocol import Project
 from suffice.settings import Settings
-from suffice.sources.batch import Batch
-from suffice.store.applied_plan import AppliedPlan, Work
-from suffice.store.follow_up_log import FollowUpLog, Origin
+from suffice.store.applied_plan import AppliedPlan
+from suffice.store.follow_up_log import FollowUpLog
 from suffice.store.spending import Spending
 from suffice.workspace import Workspace
 
@@ -28,112 +31,157 @@ log = logging.getLogger(__name__)
 
 RECHECK = 300  # seconds, after which the server's queue is compared with ours although nothing is new
 QUIET = 1800  # seconds without an answer, after which nobody is taken to be working
-OF_THE_BACKEND = "host", "port", "backend_url", "image_hosts", "request_megabytes"
+NOT_FOR_PLANS = {
+    "host",
+    "port",
+    "backend_url",
+    "image_hosts",
+    "request_megabytes",
+    "poll_seconds",
+    "workers",
+    "dask",
+    "home",
+}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RoundResult:
     status: Status
     writes: int
 
 
-def budget_of(settings: Settings) -> Budget:
-    """Refuses settings that no round could follow."""
-    if settings.budget is None:
+@dataclass(frozen=True)
+class Round:
+    """A round that is decided and not yet written."""
+
+    plan: Plan
+    seen: Observation
+    applied: AppliedPlan  # by the round before
+    writes: int  # that completing the project's answers and classes took
+
+
+@dataclass(frozen=True)
+class _LastRound:
+    basis: str
+    ended_at: float
+    status: Status
+
+
+def project_budget(settings: Settings, applied: AppliedPlan) -> Budget | None:
+    """Return the budget in the settings, or else that of the last plan."""
+    return applied.budget if settings.budget is None else parse_budget(settings.budget, settings.hourly_rate)
+
+
+def required_budget(settings: Settings, applied: AppliedPlan) -> Budget:
+    """Return the project's budget, and refuse settings that no round could follow."""
+    if not (budget := project_budget(settings, applied)):
         raise SufficeError("The project has no budget yet. Give one with --budget, such as 10h.")
-    check(budget := parse_budget(settings.budget, settings.hourly_rate), settings)
+    check_goal(budget, settings)
     return budget
 
 
 class Scheduler:
-    """Whoever calls `round` holds the project's lock."""
+    """The only writer of a project's queue. Whoever calls a method that writes holds the project's lock."""
 
     def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
-        self._workspace, self._store, self.project, self._track = workspace, workspace.store, project, track
+        self.project, self._workspace, self._store, self._track = project, workspace, workspace.store, track
         self._observer = Observer(workspace, project, track)
-        self._last: tuple[str, float, Status] | None = None  # the basis, time and status of the last whole round
+        self._last: _LastRound | None = None
 
-    def round(self) -> Outcome:
-        project, settings = self.project, self._workspace.settings_for(self.project.key)
-        budget, last, self._last = budget_of(settings), self._last, None
-        writes = project.follow_classes()
-        project.require_ours()
-        tasks = self._tasks()
-        if appended := self._observer.append_masks(tasks, settings):
-            log.info("Answers that got the masks which they lacked: %d.", appended)
-            tasks, writes = without_late_prompts(self._tasks(), tasks), writes + appended
-        batch = self._observer.batch(tasks, settings)
-        findings = self._observer.findings(tasks, settings, keep=True)
-        unreadable = self._observer.unreadable(batch, settings)
-        memory, ledger = Spending.load(self._store, project.key), AppliedPlan.load(self._store, project.key)
-        follow_ups = FollowUpLog.load(self._store, project.key)
-        declined = follow_ups.declined(tasks)
-        basis = _basis(batch, unreadable, declined, settings, self._workspace.models(settings).version)
-        if last and last[0] == basis and time.monotonic() - last[1] < RECHECK:
+    def round(self) -> RoundResult:
+        """Make one of many rounds, under the project's own settings. With nothing new, it plans nothing."""
+        settings, applied = self._workspace.settings_for(self.project.key), self._applied()
+        request = PlanRequest(required_budget(settings, applied), settings)
+        last, self._last = self._last, None
+        writes = self.project.follow_classes()
+        self.project.require_ours()
+        tasks, appended = self._completed_tasks(settings)
+        seen = self._observer.observe(tasks, settings)
+        basis = self._basis(seen, settings)
+        if last and last.basis == basis and time.monotonic() - last.ended_at < RECHECK:
             self._last = last
-            return Outcome(last[2].confirmed(self._store, project.key), writes)
+            return RoundResult(last.status.confirmed(self._store, self.project.key), writes + appended)
 
-        estimates = Estimates.of(batch, findings, settings, self._workspace.models(settings).forecaster.scale(settings))
-        decision = _decide(estimates, ledger, memory, declined, budget)
-        if ledger.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
-            log_decision(project.title, decision, ledger.queue, estimates, budget, sum(memory.paid.values()))
-            ledger, memory.audits = replace(ledger, queue=decision.queue, budget=budget, basis=basis), decision.audits
-            memory.save(self._store, project.key)
-            ledger.save(self._store, project.key)
-        writes += project.apply(_assignments(ledger.queue, batch, estimates), settings, self._track, again=True)
-        if time.time() - memory.worked_at > QUIET:
+        decided = Round(self._plan(request, seen, applied), seen, applied, writes + appended)
+        if applied.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
+            queue = pacing.due_now(decided.plan, applied)
+            log_decision(self.project.title, decided.plan, queue, applied.queue)
+            applied = replace(applied, queue=queue, budget=decided.plan.budget, basis=basis)
+        result = self._write(decided, applied, again=True)
+        self._last = _LastRound(basis, time.monotonic(), result.status)
+        return result
+
+    def decide(self, request: PlanRequest, will_apply: bool = False) -> Round:
+        """Decide one round. Only if it `will_apply` are the project's classes and masks completed first."""
+        if will_apply:
+            self.project.require_connected()
+            writes = self.project.follow_classes()
+            tasks, appended = self._completed_tasks(request.settings)
+        else:
+            writes, tasks, appended = 0, self._tasks(), 0
+        seen, applied = self._observer.observe(tasks, request.settings), self._applied()
+        return Round(self._plan(request, seen, applied), seen, applied, writes + appended)
+
+    def apply(self, decided: Round) -> RoundResult:
+        """Write a round whole, with every opinion that it foresees, since no other round may follow."""
+        plan = decided.plan
+        applied = replace(remembering(decided.applied, plan.batch), queue=plan.queue, budget=plan.budget, basis="")
+        return self._write(decided, applied, again=False)
+
+    def status(self) -> Status:
+        """Return where the project stands now, under the plan last written. It changes nothing in the project."""
+        applied = self._applied()
+        if applied.budget is None:
+            raise SufficeError(f"{self.project.title!r} follows no plan yet. Start with `suffice run`.")
+        decided = self.decide(PlanRequest(applied.budget, self._workspace.settings_for(self.project.key)))
+        return Status.of(self.project, decided.plan, applied.queue, decided.seen, decided.plan.batch.tasks)
+
+    def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
+        settings, spending = request.settings, Spending.load(self._store, self.project.key)
+        scale = self._workspace.models(settings).forecaster.scale(settings)
+        estimates = Estimates.of(request.shape(seen.batch, applied), seen.findings, settings, scale)
+        return make_plan(estimates, request.goal, History(applied.queue, spending.paid, spending.audits, seen.declined))
+
+    def _write(self, decided: Round, applied: AppliedPlan, again: bool) -> RoundResult:
+        """Store what is about to be asked, and then ask it, so that an interrupted write is finished later."""
+        project, store, plan = self.project, self._store, decided.plan
+        spending = Spending.load(store, project.key)
+        spending.pay(plan.estimates.charges)
+        if applied != decided.applied:
+            spending.audits = dict(plan.audit.chosen)
+        spending.save(store, project.key)
+        applied.save(store, project.key)
+
+        writes = decided.writes + project.apply(plan.assignments(applied.queue), plan.settings, self._track, again)
+        if again and time.time() - spending.worked_at > QUIET:
             writes += project.tidy()
-
         written = project.tasks()  # in which new follow-ups have their ids
-        follow_ups.updated(written).save(self._store, project.key)
-        memory.save(self._store, project.key)
-        status = Status.of(project, written, estimates, decision, ledger, memory, self._observer.examined, unreadable)
-        self._last = basis, time.monotonic(), status
-        return Outcome(status.confirmed(self._store, project.key), writes)
+        FollowUpLog.load(store, project.key).updated(written).save(store, project.key)
+        status = Status.of(project, plan, applied.queue, decided.seen, written)
+        return RoundResult(status.confirmed(store, project.key), writes)
 
-    def look(self) -> Status:
-        """The project as it is now, under the queue last applied. It writes nothing."""
-        project, settings = self.project, self._workspace.settings_for(self.project.key)
-        memory, ledger = Spending.load(self._store, project.key), AppliedPlan.load(self._store, project.key)
-        if ledger.budget is None:
-            raise SufficeError(f"{project.title!r} follows no plan yet. Start with `suffice run`.")
+    def _completed_tasks(self, settings: Settings) -> tuple[list[Task], int]:
+        """Give answers the masks that they lack. Return the tasks as they are then, and the number of writes."""
         tasks = self._tasks()
-        batch, findings = self._observer.batch(tasks, settings), self._observer.findings(tasks, settings, keep=False)
-        estimates = Estimates.of(batch, findings, settings, self._workspace.models(settings).forecaster.scale(settings))
-        declined = FollowUpLog.load(self._store, project.key).declined(tasks)
-        decision = _decide(estimates, ledger, memory, declined, ledger.budget)
-        examined, unreadable = self._observer.examined, self._observer.unreadable(batch, settings)
-        return Status.of(project, tasks, estimates, decision, ledger, memory, examined, unreadable)
+        if not (appended := self._observer.append_masks(tasks, settings)):
+            return tasks, 0
+        log.info("Answers that got the masks which they lacked: %d.", appended)
+        return without_late_prompts(self._tasks(), tasks), appended
 
     def _tasks(self) -> list[Task]:
         if not (tasks := self.project.tasks()):
             raise SufficeError(f"The project {self.project.title!r} has no tasks. Import some first.")
         return tasks
 
+    def _applied(self) -> AppliedPlan:
+        return AppliedPlan.load(self._store, self.project.key)
 
-def _decide(
-    estimates: Estimates, ledger: AppliedPlan, memory: Spending, declined: set[Origin], budget: Budget
-) -> Decision:
-    memory.pay(estimates.charges)
-    history = History(ledger, memory.audits, declined)
-    return decide(estimates, history, budget, sum(memory.paid.values()))
-
-
-def _basis(batch: Batch, unreadable: set[str], declined: set[Origin], settings: Settings, models: str) -> str:
-    """Our own writes do not change it, so that a round is no reason for another."""
-    tasks = [(t.id, t.revision, t.proposed, t.begun, t.begun_follow_ups, batch.by_task.get(t)) for t in batch.tasks]
-    terms = settings.model_dump(exclude={*OF_THE_BACKEND, "poll_seconds", "workers", "dask", "home"})
-    return hashlib.sha256(repr((tasks, sorted(unreadable), sorted(declined), terms, models)).encode()).hexdigest()
-
-
-def _assignments(queue: Sequence[Work], batch: Batch, estimates: Estimates) -> list[Assignment]:
-    """The queue, and then every other task, closed."""
-    there = {each.task for each in queue}
-    closed = (Work(task.id, "box", task.answered) for task in batch.tasks if task.id not in there)
-    found = []
-    for rank, work in enumerate([*queue, *closed], start=1):
-        task = batch.tasks[estimates.rows[work.task]]
-        forecast, seconds = batch.by_task.get(task), sum(estimates.charges[each.id] for each in task.work)
-        planned = Assignment(task, forecast, rank, work.tool, work.annotators, seconds + estimates.price(work))
-        found.append(replace(planned, follow_up=work.follow_up, may_grow=work.may_grow))
-    return found
+    def _basis(self, seen: Observation, settings: Settings) -> str:
+        """Return a digest of all that a round goes by. Its own writes do not change it, so they cause no other."""
+        tasks = [
+            (task.id, task.revision, task.proposed, task.begun, task.begun_follow_ups, seen.batch.by_task.get(task))
+            for task in seen.batch.tasks
+        ]
+        terms = settings.model_dump(exclude=NOT_FOR_PLANS), self._workspace.models(settings).version
+        found = tasks, sorted(seen.unreadable), sorted(seen.declined), sorted(seen.batch.tools)
+        return hashlib.sha256(repr((found, terms)).encode()).hexdigest()

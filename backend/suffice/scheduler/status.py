@@ -1,7 +1,6 @@
 """Where a project stands, as plain figures: for `suffice status`, and through the store for the backend's page."""
 
 import time
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -9,16 +8,14 @@ from typing import Literal
 
 from suffice.domain.budget import Budget
 from suffice.domain.tasks import Task
-from suffice.planning.estimates import Estimates
-from suffice.planning.planner import Decision
+from suffice.planning.plan import Plan
 from suffice.planning.upgrades import SLACK
 from suffice.scheduler import tables
-from suffice.scheduler.observer import Examined
+from suffice.scheduler.observer import Observation
 from suffice.schemas import Schema, stored
 from suffice.servers.protocol import Project
 from suffice.store import Store
-from suffice.store.applied_plan import AppliedPlan
-from suffice.store.spending import Spending
+from suffice.store.applied_plan import Work
 
 State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "done"]
 
@@ -48,7 +45,7 @@ State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "do
 )
 @dataclass(frozen=True)
 class Status:
-    """Amounts are in seconds."""
+    """A project's spending, quality and tables at one moment. Amounts are in seconds."""
 
     title: str
     at: float  # seconds since 1970
@@ -74,71 +71,52 @@ class Status:
 
     @classmethod
     def of(
-        cls,
-        project: Project,
-        written: Sequence[Task],
-        estimates: Estimates,
-        decision: Decision,
-        ledger: AppliedPlan,
-        memory: Spending,
-        examined: Mapping[str, Examined],
-        unreadable: Collection[str],
+        cls, project: Project, plan: Plan, queue: Sequence[Work], seen: Observation, written: Sequence[Task]
     ) -> "Status":
-        """`written` are the tasks once the queue has been applied."""
-        budget, names = ledger.budget or Budget(0), project.people()
-        spent, committed = sum(memory.paid.values()), sum(map(estimates.price, ledger.queue))
-        left, counts = budget.seconds - spent - committed, _counts(estimates, ledger, unreadable)
-        work = [each for task in estimates.tasks for each in task.work]
-        recorded = sum(each.seconds for each in work if each.seconds)
-        timed = sum(estimates.charges[each.id] for each in work if each.seconds)
-        ious = _ious(estimates)
-        state: State = "unfunded" if left < -SLACK else "withholding" if counts["withheld"] else "working"
-        if not committed:
-            if decision.queue:  # the next round will ask for it
-                state = "working"
-            elif decision.withholds or decision.bought.could_use_more or left < -SLACK:
-                state = "spent"
-            else:
-                state = "unreadable" if unreadable else "done"
+        """Sum up a plan and the queue that the server has. `written` are the tasks with that queue's follow-ups."""
+        estimates, names = plan.estimates, project.people()
+        committed = sum(map(estimates.price, queue))
+        left, counts = plan.budget.seconds - plan.spent - committed, _counts(plan, queue, seen.unreadable)
+        work = [answer for task in estimates.tasks for answer in task.work]
+        idle = sum(answer.seconds - estimates.charges[answer.id] for answer in work if answer.seconds)
+        ious, final_iou = estimates.mask_ious(with_bare_prompts=False), plan.outcome.iou
         return cls(
             title=project.title,
             at=time.time(),
-            budget=budget,
-            state=state,
-            spent=round(spent, 3),
+            budget=plan.budget,
+            state=_state(plan, committed, left, counts),
+            spent=round(plan.spent, 3),
             committed=round(committed, 3),
             left=round(left, 3),
-            foreseen=round(max(0, min(left, decision.foreseen)), 3),
-            deleted=round(spent - sum(estimates.charges.values()), 3),
-            idle=round(max(0, recorded - timed), 3),
-            untimed=round(sum(estimates.charges[each.id] for each in work if each.seconds is None), 3),
+            foreseen=round(max(0, min(left, plan.set_aside(queue))), 3),
+            deleted=round(plan.deleted, 3),
+            idle=round(max(0, idle), 3),
+            untimed=round(estimates.untimed, 3),
             tasks=counts,
             iou=round(fmean(ious), 4) if ious else None,
-            final_iou=round((sum(ious) + decision.bought.gain) / total, 4)
-            if (total := len(ious) + decision.bought.objects)
-            else None,
-            overhead=round(estimates.costs.overhead, 1),
-            objects=round(estimates.costs.objects, 2),
+            final_iou=None if final_iou is None else round(final_iou, 4),
+            overhead=round(estimates.prices.overhead, 1),
+            objects=round(estimates.prices.objects, 2),
             tools=tables.tools(estimates),
             annotators=tables.annotators(estimates, names),
             classes=tables.classes(estimates),
-            escalations=tables.escalations(written, ledger, project),
-            disagreements=tables.disagreements(estimates, examined, names, project),
+            escalations=tables.escalations(written, queue, project),
+            disagreements=tables.disagreements(seen, names, project),
         )
 
     @classmethod
     def stored(cls, store: Store) -> list["Status"]:
-        """Each project's, as its scheduler last left it."""
+        """Return each project's status, as its scheduler last left it."""
         return store.records("status", SCHEMA)
 
     def confirmed(self, store: Store, project: str) -> "Status":
-        """Stored, as holding now."""
+        """Store the status as holding now, and return it."""
         current = replace(self, at=time.time())
         store.save_document(project, "status", SCHEMA.dump(current))
         return current
 
     def figures(self) -> dict[str, object]:
-        """For scripts: without the pictures."""
+        """Return the status for scripts, without the pictures."""
         found = SCHEMA.dump(self, exclude={"disagreements": {"__all__": {"scene"}}})
         return {**found, "budget": self.budget.seconds}
 
@@ -148,17 +126,20 @@ class Status:
 
     @property
     def verdict(self) -> str:
-        withheld = self.tasks["withheld"]
-        waiting = f"{withheld:,} task{' stays' if withheld == 1 else 's stay'} withheld until it is raised."
-        over = self.budget.describe(self.spent - self.budget.seconds)
-        used = "The budget is spent" + f", and overrun by {over}" * (self.spent > self.budget.seconds + 0.5)
-        beyond = (
-            f"The queue holds {self.budget.describe(min(-self.left, self.committed))} of work that it does not cover."
-        )
+        """Return the state in a sentence or two."""
+        withheld, overrun = self.tasks["withheld"], self.spent - self.budget.seconds
+        waiting = f"{withheld:,} {'task stays' if withheld == 1 else 'tasks stay'} withheld until it is raised."
+        used = "The budget is spent"
+        if overrun > 0.5:
+            used += f", and overrun by {self.budget.describe(overrun)}"
+        uncovered = self.budget.describe(min(-self.left, self.committed))
         return {
             "working": "Work goes on, within the budget.",
             "withholding": f"The budget does not cover every task. {waiting}",
-            "unfunded": f"{used if self.spent >= self.budget.seconds else 'The budget is too small'}. {beyond}",
+            "unfunded": (
+                f"{used if overrun >= 0 else 'The budget is too small'}. "
+                f"The queue holds {uncovered} of work that it does not cover."
+            ),
             "spent": f"{used}. {waiting if withheld else 'No task is withheld.'}",
             "unreadable": (
                 f"Tasks whose image or answers cannot be read: {self.tasks['unreadable']:,}. They wait, and the log "
@@ -171,29 +152,30 @@ class Status:
 SCHEMA = Schema(Status, "A project's status")
 
 
-def _counts(estimates: Estimates, ledger: AppliedPlan, unreadable: Collection[str]) -> dict[str, int]:
-    queued = {each.task: each for each in ledger.queue if estimates.price(each)}
-    counts = Counter(dict.fromkeys(("finished", "queued", "in_review", "withheld", "skipped", "unreadable"), 0))
+def _state(plan: Plan, committed: float, left: float, counts: Mapping[str, int]) -> State:
+    if committed:
+        if left < -SLACK:
+            return "unfunded"
+        return "withholding" if counts["withheld"] else "working"
+    if plan.queue:  # the next round will ask for it
+        return "working"
+    if plan.allocation.could_use_more or left < -SLACK:
+        return "spent"
+    return "unreadable" if counts["unreadable"] else "done"
+
+
+def _counts(plan: Plan, queue: Sequence[Work], unreadable: Collection[str]) -> dict[str, int]:
+    """Count the tasks by what they wait for."""
+    estimates = plan.estimates
+    queued = {work.task for work in queue if estimates.price(work)}
+    counts = dict.fromkeys(("finished", "queued", "in_review", "withheld", "skipped", "unreadable"), 0)
     for row, task in enumerate(estimates.tasks):
         if task.id in queued:
             counts["in_review" if task.answered else "queued"] += 1
         elif task.id in unreadable:
             counts["unreadable"] += 1
-        elif task.answered or not estimates.demand.fewest[row]:
-            counts["finished"] += 1
+        elif not task.answered and estimates.free(task.answers) <= 0:
+            counts["skipped"] += 1
         else:
-            counts["withheld" if estimates.free(task.answers) > 0 else "skipped"] += 1
-    return dict(counts)
-
-
-def _ious(estimates: Estimates) -> list[float]:
-    """Of each mask so far: its confidence, or 1 where a hand made it. A bare prompt has none."""
-    found: list[float] = []
-    for task, each in zip(estimates.tasks, estimates.findings, strict=True):
-        if each:
-            found += [
-                1 if best.confidence is None else best.confidence for best in each.objects if best.confidence != 0
-            ]
-        elif not task.answered:
-            found += task.proposed or ()
-    return found
+            counts["withheld" if not task.answered and plan.demand.fewest[row] else "finished"] += 1
+    return counts

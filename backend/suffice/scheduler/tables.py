@@ -1,18 +1,18 @@
 """The tables of a status."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Literal
 
-from suffice.domain.tasks import Answer, Doubt, Task
+from suffice.domain.tasks import Answer, Doubt, FollowUp, Task
 from suffice.planning.estimates import Estimates
-from suffice.scheduler.observer import DisagreementPicture, Examined
+from suffice.scheduler.observer import DisagreementPicture, Observation
 from suffice.schemas import stored
 from suffice.servers.protocol import Project
-from suffice.store.applied_plan import AppliedPlan
-from suffice.tools import TOOLS, Tool
+from suffice.store.applied_plan import Work
+from suffice.tools import Tool
 
 MOST_ESCALATIONS, MOST_DISAGREEMENTS = 200, 12
 
@@ -29,7 +29,7 @@ class ToolRow:
 @stored("name", "objects", "seconds", "compared", "agreement")
 @dataclass(frozen=True)
 class GroupRow:
-    """An annotator or a class."""
+    """The figures of one annotator or one class."""
 
     name: str
     objects: int
@@ -41,6 +41,8 @@ class GroupRow:
 @stored("task", "link", "doubts", "state")
 @dataclass(frozen=True)
 class Escalation:
+    """A follow-up, with its reasons."""
+
     task: str
     link: str  # to the follow-up
     doubts: tuple[Doubt, ...]
@@ -59,74 +61,71 @@ class Disagreement:
 
 
 def tools(estimates: Estimates) -> list[ToolRow]:
-    drawn = [
-        pair for t in estimates.tasks for each in t.work for pair in zip(each.tools, each.confidences, strict=True)
-    ]
-    uses = Counter(tool for tool, _ in drawn)
+    drawn: dict[Tool, list[float | None]] = defaultdict(list)  # the confidences of each tool's masks
+    for answer in (answer for task in estimates.tasks for answer in task.work):
+        for tool, confidence in zip(answer.tools, answer.confidences, strict=True):
+            drawn[tool].append(confidence)
     return [
-        ToolRow(tool, uses[tool], round(seconds, 1), _mean([c for used, c in drawn if used == tool and c is not None]))
-        for tool, seconds in zip(TOOLS.names, estimates.costs.by_column, strict=True)
+        ToolRow(tool, len(drawn[tool]), round(seconds, 1), _mean([sure for sure in drawn[tool] if sure is not None]))
+        for tool, seconds in estimates.prices.tool_seconds.items()
     ]
 
 
 def annotators(estimates: Estimates, names: Mapping[str, str]) -> list[GroupRow]:
     groups: dict[str, _Group] = defaultdict(_Group)
-    for task, found in zip(estimates.tasks, estimates.findings, strict=True):
-        for answer in task.work:
-            groups[answer.annotator].add(len(answer.tools), answer.seconds, len(answer.tools))
-        for place, person in enumerate(found.annotators if found else ()):
-            if found and (agreement := found.agreement_of(place)) is not None:
+    for answer in (answer for task in estimates.tasks for answer in task.work):
+        groups[answer.annotator].add(len(answer.tools), answer.seconds, len(answer.tools))
+    for found in estimates.findings.values():
+        for place, person in enumerate(found.annotators):
+            if (agreement := found.agreement_of(place)) is not None:
                 groups[person].agreements.append(agreement)
-    return sorted((each.row(names.get(key, key)) for key, each in groups.items()), key=lambda row: row.name)
+    return sorted((group.row(names.get(key, key)) for key, group in groups.items()), key=lambda row: row.name)
 
 
 def classes(estimates: Estimates) -> list[GroupRow]:
-    """No server times single objects, so an answer's time is shared evenly among them."""
+    """Return a row for each class. No server times single objects, so an answer's time is shared evenly."""
     groups: dict[str | None, _Group] = defaultdict(_Group)
-    for task, found in zip(estimates.tasks, estimates.findings, strict=True):
-        answers = {each.id: each for each in task.answers}
-        for best in found.objects if found else ():
-            answer = answers.get(best.answer, Answer("", (), None))
-            groups[best.label].add(1, answer.seconds, len(answer.tools))
-        for label, agreement in found.class_agreement if found else ():
+    for task, found in estimates.findings.items():
+        answers = {answer.id: answer for answer in estimates.tasks[estimates.rows[task]].answers}
+        for mask in found.objects:
+            answer = answers.get(mask.answer, Answer("", (), None))
+            groups[mask.label].add(1, answer.seconds, len(answer.tools))
+        for label, agreement in found.class_agreement:
             groups[label].agreements.append(agreement)
-    return sorted((each.row(label or "no class") for label, each in groups.items()), key=lambda row: row.name)
+    return sorted((group.row(label or "no class") for label, group in groups.items()), key=lambda row: row.name)
 
 
-def escalations(tasks: Sequence[Task], ledger: AppliedPlan, project: Project) -> list[Escalation]:
-    served = {each.follow_up for each in ledger.queue}
-    found = [(task, each) for task in tasks for each in task.follow_ups]
+def escalations(tasks: Sequence[Task], queue: Sequence[Work], project: Project) -> list[Escalation]:
+    """Return the latest follow-ups, the newest first."""
+    served = {work.follow_up for work in queue}
+
+    def escalation(task: Task, follow_up: FollowUp) -> Escalation:
+        known = task.name, project.link(follow_up.id), follow_up.doubts
+        if follow_up.is_done:
+            return Escalation(*known, "done")
+        return Escalation(*known, "waiting" if follow_up in served else "withdrawn")
+
+    found = [(task, follow_up) for task in tasks for follow_up in task.follow_ups]
     found.sort(key=lambda pair: (len(pair[1].id), pair[1].id), reverse=True)
-    return [
-        Escalation(
-            task.name,
-            project.link(each.id),
-            each.doubts,
-            "done" if each.is_done else "waiting" if each in served else "withdrawn",
-        )
-        for task, each in found[:MOST_ESCALATIONS]
-    ]
+    return [escalation(task, follow_up) for task, follow_up in found[:MOST_ESCALATIONS]]
 
 
-def disagreements(
-    estimates: Estimates, examined: Mapping[str, Examined], names: Mapping[str, str], project: Project
-) -> list[Disagreement]:
-    found = [
-        Disagreement(
-            task.name,
-            project.link(task.id),
-            round(fmean(each.agreement), 3),
-            each.disputes,
-            [names.get(person, person) for person in each.annotators],
-            scene,
+def disagreements(seen: Observation, names: Mapping[str, str], project: Project) -> list[Disagreement]:
+    """Return the widest disagreements, the widest first."""
+    rows = []
+    for task in (task for task in seen.batch.tasks if task.id in seen.pictures):
+        found = seen.findings[task.id]
+        people = [names.get(person, person) for person in found.annotators]
+        agreement = round(fmean(found.agreement), 3)
+        rows.append(
+            Disagreement(task.name, project.link(task.id), agreement, found.disputes, people, seen.pictures[task.id])
         )
-        for task, each in zip(estimates.tasks, estimates.findings, strict=True)
-        if each and (scene := examined[task.id].scene)
-    ]
-    return sorted(found, key=lambda each: each.agreement)[:MOST_DISAGREEMENTS]
+    return sorted(rows, key=lambda row: row.agreement)[:MOST_DISAGREEMENTS]
 
 
 class _Group:
+    """Collects the figures of one `GroupRow`."""
+
     def __init__(self) -> None:
         self.objects = 0
         self.seconds: list[float] = []
@@ -134,7 +133,8 @@ class _Group:
 
     def add(self, objects: int, seconds: float | None, shared_among: int) -> None:
         self.objects += objects
-        self.seconds += [seconds / shared_among] if seconds and shared_among else []
+        if seconds and shared_among:
+            self.seconds.append(seconds / shared_among)
 
     def row(self, name: str) -> GroupRow:
         pace = round(median(self.seconds), 1) if self.seconds else None

@@ -93,6 +93,9 @@ class Project(Protocol):
         If it will be called `again` as answers arrive, work that is not needed yet may wait.
         """
 
+    def require_connected(self) -> None:
+        """Refuse a project that is not connected."""
+
     def require_ours(self) -> None:
         """Refuse a project that is not connected, or whose queue was written from another store."""
 

@@ -1,21 +1,26 @@
 """The images to plan for, with what is known of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Task
 from suffice.sources.forecasts import Forecasts
 from suffice.sources.overrides import Overrides
+from suffice.tools import TOOLS, Tool
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Images with their forecasts and overrides, a row for each."""
+
     forecasts: Forecasts
     overrides: Overrides
     # A forecasts CSV has neither of these: a million rows are planned by their columns alone.
     tasks: Sequence[Task] = ()
     by_task: Mapping[Task, Forecast] = field(default_factory=dict)
+    pilot: Sequence[int] = ()  # the rows of a random sample, which is served first and in this order
+    tools: Collection[Tool] = field(default_factory=lambda: TOOLS.names)  # those that its project offers
 
     @classmethod
     def of(cls, tasks: Sequence[Task], by_task: Mapping[Task, Forecast]) -> "Batch":

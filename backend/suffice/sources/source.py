@@ -25,6 +25,8 @@ ON_THE_WEB = "urls"  # stands for a project in the store, so that no URL is fetc
 
 @dataclass(frozen=True)
 class Source:
+    """What a command was pointed at, with the settings that hold for it."""
+
     workspace: Workspace
     address: str
     project: Project | None
@@ -49,7 +51,7 @@ class Source:
         return self._suffix not in (None, *folder.SUFFIXES) and not self._is_list
 
     def read(self, track: Track) -> Batch:
-        """Every task, with a forecast for each whose image can be read."""
+        """Return every task, with a forecast for each whose image can be read."""
         path, key = Path(self.address), None
         if self.is_table:
             return Batch(*read_forecasts(path))
@@ -66,7 +68,7 @@ class Source:
         return Batch.of(tasks, forecasts)
 
     def image(self, batch: Batch, row: int, images: Path | None) -> bytes:
-        """A table names its images within `images`, or else within its own folder."""
+        """Return a row's image. A table names its images within `images`, or else within its own folder."""
         if batch.tasks:
             return self._read_image(batch.tasks[row])
         root = images or Path(self.address).parent
@@ -81,7 +83,7 @@ class Source:
 
     @property
     def _suffix(self) -> str | None:
-        """None unless it is a file."""
+        """Return the file's suffix, or None for a folder or a project."""
         return None if self.project or Path(self.address).is_dir() else Path(self.address).suffix.lower()
 
     @cached_property

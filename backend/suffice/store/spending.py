@@ -1,4 +1,4 @@
-"""What a scheduler must remember, because the project cannot tell it."""
+"""What has been paid for in a project. The server cannot tell that once work has been deleted."""
 
 import time
 from collections.abc import Mapping
@@ -11,6 +11,8 @@ from suffice.store import Store
 @stored("paid", "audits", "worked_at")
 @dataclass
 class Spending:
+    """The answers that rounds have seen, and the random second opinions that they have chosen."""
+
     paid: dict[str, float] = field(default_factory=dict)  # seconds, by the id of an answer; deleted ones too
     audits: dict[str, float] = field(default_factory=dict)  # by task, the seconds expected
     worked_at: float = field(default_factory=time.time)  # when an answer last arrived or changed
@@ -23,6 +25,7 @@ class Spending:
         store.save_document(project, "schedule", SCHEMA.dump(self))
 
     def pay(self, charges: Mapping[str, float]) -> None:
+        """Note what each of those answers has taken, in place of what it had taken before an edit."""
         if any(self.paid.get(answer) != seconds for answer, seconds in charges.items()):
             self.paid, self.worked_at = self.paid | dict(charges), time.time()
 
