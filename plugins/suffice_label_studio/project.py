@@ -117,7 +117,7 @@ class LabelStudioProject:
         return QueueWriter(self._remote, context, assignments, track).apply()
 
     def require_connected(self) -> None:
-        self._connected()
+        self._read_connected()
 
     def require_ours(self) -> None:
         version = self._read_connected()["model_version"]

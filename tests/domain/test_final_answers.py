@@ -63,6 +63,8 @@ def outcome(answers, *corrections):
         pytest.param([POOR], {POOR}, 0, id="the other was none"),
         pytest.param([], set(), 0, id="everything deleted"),
         pytest.param([dog := replace(GOOD, label="Dog"), POOR], {dog, POOR}, 0, id="another class"),
+        pytest.param([GOOD, table := replace(POOR, label="Table"), NEW], {GOOD, NEW}, 1, id="reclassed and drawn over"),
+        pytest.param([GOOD, table, INSIDE], {GOOD, table, INSIDE}, 0, id="a cat on what proved to be a table"),
     ],
 )
 def test_a_correction_holds(corrected, expected, warnings, knows_states):
@@ -110,6 +112,11 @@ def test_a_correction_stands_in_for_a_deleted_answer_until_its_author_answers_ag
     (final,) = final_answers([], [correction(GOOD, POOR, NEW)])
     assert (final.id, final.author, set(final.objects)) == ("1", "ann", {GOOD, NEW})
     assert outcome([answer(OWN, at=3, name="2")], correction(GOOD, NEW)) == ({OWN}, 1)
+
+
+@pytest.mark.parametrize("at", [0, 2])
+def test_a_mask_that_was_reclassed_and_drawn_over_is_not_doubled_once_its_answer_is_deleted(at):
+    assert outcome([], correction(GOOD, DOG, NEW, at=at)) == ({GOOD, NEW}, 1)
 
 
 def test_a_second_follow_up_builds_on_the_first():

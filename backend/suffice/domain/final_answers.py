@@ -95,6 +95,13 @@ class Correction(Generic[Object]):
         doubt = next((doubt for doubt in self.doubts if doubt.region == key), None)
         return doubt is not None and (found.is_hand_made or found.state.label != doubt.label)
 
+    def has_only_new_class(self, key: str, found: Object) -> bool:
+        """Tell whether the object is a doubtful mask that has kept its outline and has been given another class."""
+        if key not in self.doubtful or key not in self.given or not self.has_changed(key, found):
+            return False
+        state = self.given[key]
+        return not found.is_hand_made if state is None else found.state.outline == state.outline
+
 
 def final_answers(
     answers: Sequence[SavedAnswer[Object]], corrections: Sequence[Correction[Object]] = ()
@@ -185,6 +192,9 @@ class _Merge(Generic[Object]):
         # Without times, an edit of the original is taken for the later: an earlier one withdraws the follow-up.
         self._original_is_later = answer.saved_at >= work.saved_at
         self._unseen = set() if correction.was_shown else correction.given.keys() - correction.doubtful
+        self._reclassed = {
+            key: saved for key, saved in self._corrected.items() if correction.has_only_new_class(key, saved)
+        }
         self._original_name = f"answer {answer.id}"
         self._corrected_name = f"its correction {work.id}"
         self.kept: dict[str, Object] = {}
@@ -202,16 +212,21 @@ class _Merge(Generic[Object]):
         for key, new in self._corrected.items():
             if self.kept.get(key) is not new or not self._correction.has_changed(key, new):
                 continue
-            rivals = {other: old for other, old in self._original.items() if self._may_replace(key, other)}
+            rivals = {
+                other: self._reclassed.get(other, old)
+                for other, old in self._original.items()
+                if self._may_replace(key, other)
+            }
             old = drawn_over(new, rivals.values(), self._has_new_class)
             other = next((other for other, rival in rivals.items() if rival is old), None)
             if old is None or other not in self.kept:
                 continue
-            if not self._correction.has_changed(other, old):
+            if other in self._reclassed and self.kept[other].state == old.state:
+                self._warn_of_drawing_over(self.kept.pop(other), self._corrected_name)
+            elif not self._correction.has_changed(other, old):
                 del self.kept[other]
                 if old.is_hand_made or _overlap(new, old) < SAME_EXTENT:
-                    warning = f"{_name(old)} in {self._original_name} is not used, since it was drawn over."
-                    self.warnings.append(warning)
+                    self._warn_of_drawing_over(old, self._original_name)
             elif self._original_is_later:
                 self._warn_of_conflict(self.kept.pop(key), loser_is_original=False)
             else:
@@ -240,12 +255,17 @@ class _Merge(Generic[Object]):
             return other not in self._corrected
         is_vacant = other not in self._corrected
         is_untouched = not self._correction.has_changed(other, self._corrected.get(other))
-        is_left = other in self._correction.doubtful and is_untouched
+        is_left = (other in self._correction.doubtful and is_untouched) or other in self._reclassed
         return key not in self._correction.given and (is_vacant or is_left)
 
     def _has_new_class(self, old: Object) -> bool:
-        """Tell whether a doubtful mask has been given another class since it was sent back."""
+        """Tell whether the original gave a doubtful mask another class, which the correction's author did not see."""
+        if old.key in self._reclassed:
+            return False
         return any(doubt.region == old.key and doubt.label != old.state.label for doubt in self._correction.doubts)
+
+    def _warn_of_drawing_over(self, loser: Object, source: str) -> None:
+        self.warnings.append(f"{_name(loser)} in {source} is not used, since it was drawn over.")
 
     def _warn_of_conflict(self, loser: Object, loser_is_original: bool) -> None:
         if loser_is_original:

@@ -182,7 +182,8 @@ class QueueWriter:
         if stored and assignment.forecast and not assignment.is_open:  # nobody will see it, so it is not worth a write
             return list(stored[0]["result"])
         if assignment.task.id not in self._regions:
-            several_annotators = assignment.annotators > 1 or assignment.may_grow
+            # Deleting an answer reopens its task, so masks that were made from an answer are never stored there.
+            several_annotators = assignment.annotators > 1 or assignment.may_grow or bool(answers.submitted(task))
             self._regions[assignment.task.id] = preannotation.opening_results(self._context, task, several_annotators)
         return self._context.advice.on_assignment(assignment) + self._regions[assignment.task.id]
 
