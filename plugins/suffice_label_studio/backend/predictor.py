@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 
 from suffice.domain.forecasts import Forecast
@@ -81,7 +82,9 @@ class Predictor:
 
     def look_ahead(self, project: str, config: str, current: int | None) -> None:
         """In the background, prepare the images of the tasks from `current` on, or from the head of the queue."""
-        if self._client.url:
+        if not self._client.url:
+            return
+        with suppress(SufficeError):  # `predict` reports what is wrong with a config or an engine
             self._images.look_ahead(self._context(project, config), current)
 
     def forecast_later(self, project: str, config: str, tasks: Sequence[Json]) -> None:
@@ -138,7 +141,12 @@ def _prediction(context: ProjectContext, task: Json) -> Json:
 
 def _reply(context: ProjectContext, results: list[Json]) -> Json:
     """Wrap the answer to a prompt. An empty `result` would erase the points drawn so far, so none is sent."""
-    return {"model_version": context.model_version, "result": results} if results else {}
+    if not results:
+        return {}
+    try:
+        return {"model_version": context.model_version, "result": results}
+    except SufficeError:  # the project's engine is missing, which is what the results say
+        return {"result": results}
 
 
 def _score(forecast: Forecast, tool: Tool, settings: Settings) -> float:

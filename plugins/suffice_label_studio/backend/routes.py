@@ -1,13 +1,11 @@
 """Label Studio's ML backend protocol. Only /predict waits for a model."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
 from flask import Blueprint, request
 from pydantic import BaseModel, ConfigDict, Field
 
-from suffice.errors import SufficeError
 from suffice.runtime.priority import Backlog
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
@@ -86,8 +84,7 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
         """Report the project's model version, and prepare the images at the head of its queue."""
         body = request.get_json(silent=True)
         if isinstance(body, dict) and isinstance(body.get("schema"), str):  # someone has opened the project
-            with suppress(SufficeError):  # /predict reports what is wrong with a config
-                predictor.look_ahead(_named_project(), body["schema"], current=None)
+            predictor.look_ahead(_named_project(), body["schema"], current=None)
         return {"model_version": predictor.model_version(_named_project())}
 
     @blueprint.get("/versions")

@@ -7,6 +7,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+from suffice.errors import SufficeError
 from suffice.forecast.model_set import ModelSet
 from suffice.settings import Settings
 from suffice_label_studio import Json
@@ -19,10 +20,17 @@ _MODELS = re.compile(r"suffice-[0-9a-f]{12}")
 
 
 def for_models(models: ModelSet, settings: Settings) -> str:
-    """Return the version that the backend reports. With an engine's first version, it is that of the forecasts."""
-    if models.engine_key == settings.engine:
-        return f"suffice-{models.forecaster.version}"
-    return f"suffice-{hashlib.sha256(models.version.encode()).hexdigest()[:12]}"
+    """Return the version that the backend reports for a project's models.
+
+    An engine as it was first released has its name for a key, and then the version is that of the forecasts alone.
+    """
+    try:
+        if models.engine_key == settings.engine:
+            return f"suffice-{models.forecaster.version}"
+        version = models.version
+    except SufficeError:  # the forecast models cannot be read, and masks are made all the same
+        version = models.engine_key
+    return f"suffice-{hashlib.sha256(version.encode()).hexdigest()[:12]}"
 
 
 def next_queue(versions: Iterable[str | None]) -> str:

@@ -56,6 +56,13 @@ def test_a_saved_prompt_is_bare_unless_an_outline_stands_in_its_place():
     assert bare_prompts([BOX, polygon()], CONFIG) == []
 
 
+def test_one_outline_leaves_the_other_of_two_overlapping_boxes_bare():
+    behind = region("rectangle", "suffice_box", FLOWER_BOX | {"x": FLOWER_BOX["x"] + 8}, id="behind")
+    made_from_box = polygon(meta={"made": {"drawn": {"id": BOX["id"]}}})
+    for outline in polygon(), made_from_box:
+        assert [prompt.id for prompt in bare_prompts([behind, BOX, outline], CONFIG)] == ["behind"]
+
+
 @pytest.mark.parametrize(
     ("results", "tools"),
     [
