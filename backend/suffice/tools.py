@@ -22,7 +22,7 @@ class ToolSpec:
     wording: str
     """How advice names it, as in "Use a rough contour"."""
     seconds: float
-    """An annotator's time for one object, unless the setting NAME_seconds or the team's own pace says otherwise."""
+    """An annotator's time for one object, unless the team's own pace or a setting such as `box_seconds` differs."""
     shape: Shape
     """What the annotator leaves in the editor. A tool that has no forecast of its own takes that of its shape."""
     may_start: bool

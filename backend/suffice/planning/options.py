@@ -104,8 +104,8 @@ def choose(demand: Demand, opinion_worth: OpinionWorth, solve: Solve, budget: fl
     """Solve the joint knapsack. Nothing is set aside for later corrections if it could not pay for even one."""
     options = JointOptions.of(demand, opinion_worth)
     found = _solved(options, solve)
-    answers = float(demand.cost(found.tool, found.added).sum())
-    left = demand.correction_seconds(found) if budget is None else budget - answers
+    total = float(demand.cost(found.tool, found.added).sum()) + demand.correction_seconds(found)
+    left = found.later_seconds + (0 if budget is None else budget - total)
     if found.later_seconds and left < demand.masks.seconds.min():
         plain = options.at([NEVER])
         return replace(_allocation(plain, solve(plain.tables, 1)), could_use_more=True)
