@@ -1,4 +1,4 @@
-"""Writes the pages that are made from the code. A test holds them current.
+"""Write the pages that are made from the code. A test holds them current.
 
 Usage: python docs/generate.py
 """
@@ -39,8 +39,11 @@ and a non-zero exit. A flag that is named after a [setting](settings.md) takes t
 
 
 def settings():
+    """Return the lines of the settings page, from the comments and docstrings in the class `Settings`."""
     source = inspect.getsource(Settings)
-    lines, (model,), page = source.splitlines(), ast.parse(source).body, [SETTINGS]
+    lines = source.splitlines()
+    (model,) = ast.parse(source).body
+    page = [SETTINGS]
     for field, docstring in pairwise(model.body):
         if not isinstance(field, ast.AnnAssign):
             continue
@@ -53,33 +56,39 @@ def settings():
 
 
 def commands(command, name):
+    """Yield the lines that describe a command, or each command of a group."""
     if hasattr(command, "commands"):
-        for each, child in command.commands.items():
-            yield from commands(child, f"{name} {each}")
+        for child_name, child in command.commands.items():
+            yield from commands(child, f"{name} {child_name}")
         return
-    arguments = [label(each) for each in command.params if each.param_type_name == "argument"]
+    arguments = [label(parameter) for parameter in command.params if parameter.param_type_name == "argument"]
     yield from ["", f"## `{' '.join([name, *arguments])}`", "", command.help]
     if command.params:
         yield from ["", "| Argument | Meaning |", "|---|---|"]
-        yield from (f"| `{label(each)}` | {meaning(each)} |" for each in command.params)
+        yield from (f"| `{label(parameter)}` | {meaning(parameter)} |" for parameter in command.params)
 
 
 def label(parameter):
+    """Return how a parameter is typed."""
     if parameter.param_type_name == "argument":
         return parameter.metavar or parameter.name.upper()
     return " ".join(filter(None, [", ".join(parameter.opts), parameter.metavar]))
 
 
 def meaning(parameter):
+    """Return a parameter's help, with its choices and its default."""
     parts = [re.sub(r"\[default: (.*)\]", r"Default: \1.", parameter.help)]
     if isinstance(parameter.default, Enum):
         parts.append(f"One of {', '.join(type(parameter.default))}.")
     if parameter.default not in (None, False):
         parts.append(f"Default: {parameter.default}.")
-    return " ".join(parts + ["Required."] * (parameter.required and parameter.param_type_name == "option"))
+    if parameter.required and parameter.param_type_name == "option":
+        parts.append("Required.")
+    return " ".join(parts)
 
 
 def pages():
+    """Return the text of each generated page, by its path."""
     found = {"settings.md": settings(), "commands.md": [COMMANDS, *commands(typer.main.get_command(app), "suffice")]}
     return {Path(__file__).with_name(name): "\n".join([NOTICE, "", *lines, ""]) for name, lines in found.items()}
 

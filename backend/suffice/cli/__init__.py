@@ -58,11 +58,12 @@ def _print_version(wanted: bool) -> None:
 def _start(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """The best image masks that an annotation budget can buy."""
+    """Get the best image masks that an annotation budget can buy."""
     console.prepare()
 
 
 def main() -> None:
+    """Run the command, and print any error that a user can mend as one line."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it leaves no partial file, as with Ctrl-C
     try:
         app(prog_name="suffice")

@@ -8,4 +8,7 @@ def disconnect(project: options.ProjectArgument) -> None:
     workspace = Workspace()
     target = workspace.project(project)
     done = connecting.disconnect(workspace, target, console.track)
-    print("\n".join([*done, f"Disconnected {target.title!r}."]) if done else f"Nothing to undo in {target.title!r}.")
+    if done:
+        print(*done, f"Disconnected {target.title!r}.", sep="\n")
+    else:
+        print(f"Nothing to undo in {target.title!r}.")

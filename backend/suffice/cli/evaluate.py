@@ -17,12 +17,12 @@ from suffice.workspace import Workspace
 app = Typer(no_args_is_help=True, help="Score Suffice on labelled images.")
 
 
-class Prompts(StrEnum):
+class PromptStyle(StrEnum):
     usual = "usual"
     paper = "paper"
 
 
-Folds = Annotated[int, Option(min=2, help="Of the cross-validation within each set.")]
+Folds = Annotated[int, Option(min=2, help="How many folds the cross-validation within each set has.")]
 
 
 @app.command()
@@ -37,20 +37,28 @@ def masks(
     from suffice.datasets import read_examples, sample
     from suffice.evaluate.masks import attempt, summarize
 
-    examples = sample([each for each in read_examples(data) if each.has_mask and each.is_on(split)], limit)
-    loaded = load_engine(engine or load_settings().engine)
+    examples = sample([example for example in read_examples(data) if example.has_mask and example.is_on(split)], limit)
+    loaded_engine = load_engine(engine or load_settings().engine)
     tracked = console.track(examples, "Making masks", len(examples))
-    scores = summarize(trial for example in tracked for trial in attempt(loaded, example))
+    scores = summarize(trial for example in tracked for trial in attempt(loaded_engine, example))
     if not scores:
         raise SufficeError("No image can be scored. Each needs an object in a mask of the same name, under masks/.")
     if as_json:
-        print(json.dumps([asdict(each) for each in scores]))
+        print(json.dumps([asdict(score) for score in scores]))
         return
     console.print_table(
         ["Prompt", "Set", "Images", "IoU", "Confidence: error", "AUC", "Median ms"],
         [
-            [s.tool, s.dataset, s.images, s.iou, s.confidence_error, s.confidence_auc, round(s.seconds * 1000)]
-            for s in scores
+            [
+                score.tool,
+                score.dataset,
+                score.images,
+                score.iou,
+                score.confidence_error,
+                score.confidence_auc,
+                round(score.seconds * 1000),
+            ]
+            for score in scores
         ],
     )
 
@@ -73,15 +81,15 @@ def predictions(
     from suffice.export.reading import ArchiveReader
 
     if Path(data).is_dir():
-        examples = [each for each in read_examples([data]) if each.is_on(split)]
-        readings = interpretations.of_examples(console.track(examples, "Scoring", len(examples)))
+        examples = [example for example in read_examples([data]) if example.is_on(split)]
+        truths = interpretations.truths_of_examples(console.track(examples, "Scoring", len(examples)))
     else:
-        archive, settings = open_archive(workspace := Workspace(), data, config, {})
-        tasks = console.track(
-            ArchiveReader(workspace, settings, images).read(archive), "Scoring", archive.survey().tasks
-        )
-        readings = interpretations.of_tasks(data, filter(None, tasks))
-    console.print_tables([ResultTable("scores", interpretations.score(readings, folder))], as_json)
+        workspace = Workspace()
+        archive, settings = open_archive(workspace, data, config, {})
+        reader = ArchiveReader(workspace, settings, images)
+        tasks = console.track(reader.read(archive), "Scoring", archive.survey().tasks)
+        truths = interpretations.truths_of_tasks(data, filter(None, tasks))
+    console.print_tables([ResultTable("scores", interpretations.score(truths, folder))], as_json)
 
 
 @app.command()
@@ -90,7 +98,9 @@ def tools(
     output: Plots = PLOTS,
     engine: options.Engines = None,
     quality: options.Quality = None,
-    prompts: Annotated[Prompts, Option(help="paper: tight boxes, and masks dilated by 20 pixels.")] = Prompts.usual,
+    prompts: Annotated[
+        PromptStyle, Option(help="paper: tight boxes, and masks dilated by 20 pixels.")
+    ] = PromptStyle.usual,
     split: Side = Split.test,
     folds: Folds = 3,
     limit: options.Limit = options.MOST_IMAGES,
@@ -103,13 +113,15 @@ def tools(
     from suffice.reports import evaluation
 
     settings = load_settings().updated({"quality": quality})
-    examples = [each for each in read_labelled(data, None, limit) if each.has_mask]
-    if prompts == Prompts.paper:
-        examples = [replace(each, stored_prompts=None, margin=MARGIN) for each in examples]
+    examples = [example for example in read_labelled(data, None, limit) if example.has_mask]
+    if prompts == PromptStyle.paper:
+        examples = [replace(example, stored_prompts=None, margin=MARGIN) for example in examples]
     output.mkdir(parents=True, exist_ok=True)
-    outcomes = compare(examples, engine or [settings.engine], split, folds, settings, console.track)
-    console.print_tables([table for each in outcomes for table in evaluation.tool_tables(each, settings)], as_json)
-    evaluation.write_plots([comparison for each in outcomes for comparison in each.comparisons], output)
+    compared = compare(examples, engine or [settings.engine], split, folds, settings, console.track)
+    console.print_tables(
+        [table for results in compared for table in evaluation.tool_tables(results, settings)], as_json
+    )
+    evaluation.write_plots([comparison for results in compared for comparison in results.comparisons], output)
 
 
 @app.command()

@@ -20,7 +20,7 @@ def export(
         str, Argument(metavar="PROJECT", help="label-studio:ID, cvat:ID, or a Label Studio JSON export.")
     ],
     output: Annotated[Path, Option("--output", "-o", help="A folder, or for coco also a .json file.")],
-    form: Annotated[Format, Option("--format", help="Of the data set.")] = Format.coco,
+    data_format: Annotated[Format, Option("--format", help="The format of the data set.")] = Format.coco,
     all_interpretations: Annotated[
         bool, Option("--all-interpretations", help="Keep every other reading too, with its support.")
     ] = False,
@@ -37,14 +37,18 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Fuse each task's answers, and write them as a data set."""
-    flags, workspace = options.settings_among(locals()), Workspace()
+    flags = options.settings_among(locals())
     from suffice.export import job
     from suffice.export.reading import ArchiveReader
     from suffice.reports import export as reports
 
+    workspace = Workspace()
     options.keep_all_apart({"-o": output, "--report": report}, Path(project), classes, config)
     archive, settings = job.open_archive(workspace, project, config, flags)
     reader = ArchiveReader(workspace, settings, images, with_images)
-    request = job.ExportRequest(form.value, output, all_interpretations, classes, report)
-    found = *job.export(archive, reader, request, console.track), reader
-    print(json.dumps(reports.figures(*found)) if as_json else reports.summary(*found, request))
+    request = job.ExportRequest(data_format.value, output, all_interpretations, classes, report)
+    totals, class_numbers = job.export(archive, reader, request, console.track)
+    if as_json:
+        print(json.dumps(reports.figures(totals, class_numbers, reader)))
+    else:
+        print(reports.summary(totals, class_numbers, reader, request))

@@ -27,10 +27,12 @@ def start(
     """Make a judging project with these images."""
     from suffice.datasets import read_examples, require_unique, sample
 
-    target, examples = Workspace().server(server), sample(read_examples([data]), limit)
+    target = Workspace().server(server)
+    examples = sample(read_examples([data]), limit)
     require_unique(examples)
     images = _images(console.track(examples, "Reading images", len(examples)))
-    project = f"{server}:{target.start_judging(f'Judging {examples[0].dataset}', images)}"
+    identifier = target.start_judging(f"Judging {examples[0].dataset}", images)
+    project = f"{server}:{identifier}"
     print(f"Made {project}. When five people have labeled it, run: suffice judge read {project} -o judgments.csv")
 
 
@@ -54,6 +56,7 @@ def read(
 
 
 def _images(examples: "Iterable[Example]") -> Iterator[tuple[str, Image]]:
+    """Yield each example's id and image. One that cannot be read is logged and left out."""
     for example in examples:
         try:
             yield example.id, example.read_image()

@@ -1,4 +1,4 @@
-"""`evaluate budget` and `evaluate redundancy`."""
+"""The commands `evaluate budget` and `evaluate redundancy`, which replay the scheduler on labelled images."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from suffice.errors import SufficeError
 from suffice.runtime.files import write_whole
 from suffice.workspace import Workspace
 
-IOUS = 0.9, 0.95
+IOUS = 0.9, 0.95  # the mean IoUs whose prices are printed
 
 
 def budget(
@@ -21,7 +21,7 @@ def budget(
     limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
-    """Replay the scheduler on images with true masks: the mean IoU that each budget buys, beside other methods."""
+    """Replay the scheduler on true masks, and compare the mean IoU that each budget buys with other methods."""
     from suffice.datasets import read_examples, sample
     from suffice.evaluate.budget import compare
     from suffice.evaluate.recordings import record
@@ -29,10 +29,11 @@ def budget(
 
     workspace = Workspace()
     settings = workspace.settings.updated({"engine": engine})
-    examples = sample([each for each in read_examples(data) if each.has_mask and each.is_on(split)], limit)
+    examples = sample([example for example in read_examples(data) if example.has_mask and example.is_on(split)], limit)
     output.mkdir(parents=True, exist_ok=True)
     scale = workspace.models(settings).forecaster.scale(settings)
-    if not (recordings := record(examples, workspace, settings, console.track)):
+    recordings = record(examples, workspace, settings, console.track)
+    if not recordings:
         raise SufficeError("No image can be replayed. Each needs an object in a mask of the same name, under masks/.")
     panels = compare(recordings, settings, scale, console.track)
     console.print_tables([replays.spending(f"seconds an image for IoU {iou}", panels, iou) for iou in IOUS], as_json)
@@ -49,17 +50,19 @@ def redundancy(
     limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
-    """Replay the scheduler on several people's answers: the diversity that each effort captures, beside others."""
+    """Replay the scheduler on several people's answers, and compare the diversity captured with other methods."""
     from suffice.datasets import read_examples, sample
     from suffice.evaluate.redundancy import MEASURES, compare
     from suffice.reports import replays
 
     workspace = Workspace()
     settings = workspace.settings.updated({"extra_annotators": extra_annotators})
-    examples = sample([each for each in read_examples(data) if each.has_drawings and each.is_on(split)], limit)
+    examples = sample(
+        [example for example in read_examples(data) if example.has_drawings and example.is_on(split)], limit
+    )
     output.mkdir(parents=True, exist_ok=True)
     panels = compare(examples, orders, workspace, settings, console.track)
-    by_measure = {name: [each for each in panels if each.measure == name] for name in MEASURES}
+    by_measure = {name: [panel for panel in panels if panel.measure == name] for name in MEASURES}
     tables = (
         replays.spending(f"effort for half of the {name.lower()}", found, 0.5) for name, found in by_measure.items()
     )

@@ -23,5 +23,6 @@ def serve(
     from suffice.web.serve import serve
 
     console.show_times()
-    serve(Workspace(load_settings().updated({"host": host, "port": port})), run or [], guarded=not no_auth)
+    settings = load_settings().updated({"host": host, "port": port})
+    serve(Workspace(settings), run or [], guarded=not no_auth)
     os._exit(0)  # Python would wait for the background's threads, or abort in one that is inside PyTorch

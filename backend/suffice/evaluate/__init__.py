@@ -1,1 +1,1 @@
-"""Data sets, and scores on them."""
+"""Scoring Suffice's masks, forecasts and plans on labelled images, beside the papers' methods."""

@@ -9,24 +9,28 @@ SCHEDULER, PERFECT, PAPER = "Suffice's scheduler", "Perfect knowledge", "The pap
 
 @dataclass(frozen=True)
 class SpendingCurve:
+    """The result that one method reaches at each level of spending."""
+
     spent: np.ndarray
     reached: np.ndarray
     is_line: bool = True  # whether what lies between its points can be had too
 
     def spent_for(self, wanted: float) -> float | None:
-        """The least; None if it is out of reach."""
+        """Return the least spending that reaches `wanted`, or None if that is out of reach."""
         order = np.argsort(self.spent, kind="stable")
         spent, reached = self.spent[order], self.reached[order]
         if not (reached >= wanted).any():
             return None
-        at = int((reached >= wanted).argmax())
-        between = np.s_[max(0, at - self.is_line) : at + 1]
+        first = int((reached >= wanted).argmax())
+        if first == 0 or not self.is_line:
+            return float(spent[first])
+        between = slice(first - 1, first + 1)
         return float(np.interp(wanted, reached[between], spent[between]))
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Several methods on one set."""
+    """The curves of several methods on one data set, which make one panel of a plot."""
 
     dataset: str
     images: int

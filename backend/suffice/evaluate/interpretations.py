@@ -1,4 +1,4 @@
-"""A model's masks against a single truth, and against the closest valid interpretation (Gurari et al. 3.3)."""
+"""Scoring a model's masks against a single truth, and against the closest valid interpretation (Gurari et al. 3.3)."""
 
 import logging
 from collections import defaultdict
@@ -24,47 +24,64 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Readings:
+class ImageTruths:
+    """The masks that count as right for one image."""
+
     dataset: str
     id: str  # which the model's mask is named after
     truths: list[Truth]  # the single truth first, then every other valid interpretation
 
 
-def of_examples(examples: Iterable[Example]) -> Iterator[Readings]:
-    """The single truth is the set's own mask, or else the interpretation that most people drew."""
+def truths_of_examples(examples: Iterable[Example]) -> Iterator[ImageTruths]:
+    """Yield the truths of a data set's images.
+
+    The single truth is the set's own mask, or else the interpretation that most people drew.
+    """
     for example in examples:
         try:
             image, marks = example.load()
         except ImageError as error:
             log.warning("%s is left out. %s", example.name, error)
             continue
-        own = [Truth(np.any([each.mask for each in marks.truths], axis=0), first.scored) for first in marks.truths[:1]]
-        answers = [[Region(Patch.of(each.mask))] for each in marks.drawings if each.mask.any()]
-        yield Readings(example.dataset, example.id, own + _valid(answers, None, *image.shape[:2]))
+        truths = []
+        if marks.truths:
+            all_objects = np.any([truth.mask for truth in marks.truths], axis=0)
+            truths.append(Truth(all_objects, marks.truths[0].scored))
+        answers = [[Region(Patch.of(drawing.mask))] for drawing in marks.drawings if drawing.mask.any()]
+        truths += _valid_interpretations(answers, None, *image.shape[:2])
+        yield ImageTruths(example.dataset, example.id, truths)
 
 
-def of_tasks(dataset: str, tasks: Iterable[DecidedTask]) -> Iterator[Readings]:
-    """Named as an export names them."""
+def truths_of_tasks(dataset: str, tasks: Iterable[DecidedTask]) -> Iterator[ImageTruths]:
+    """Yield the truths of a project's tasks, each named as an export names it."""
     names = FileNames()
     for decided in tasks:
         name = names.claim(decided.task.files[0], decided.task.id).with_suffix("")
-        people = [each for each in decided.submissions if each.is_human]
-        answers = [each.regions for each in people]
-        yield Readings(dataset, str(name), _valid(answers, ground_truth(people), *decided.size))
+        people = [submission for submission in decided.submissions if submission.is_human]
+        answers = [submission.regions for submission in people]
+        yield ImageTruths(dataset, str(name), _valid_interpretations(answers, ground_truth(people), *decided.size))
 
 
-def score(readings: Iterable[Readings], folder: Path) -> list[dict[str, object]]:
-    """For each set: all of its images, and then those with several interpretations."""
-    files, ious, lacking = images_by_id(folder), defaultdict(list), 0
-    for each in (each for each in readings if each.truths):
-        if each.id not in files:
+def score(images: Iterable[ImageTruths], folder: Path) -> list[dict[str, object]]:
+    """Score the masks in the folder, and return the rows of a table.
+
+    Each set has a row for all of its images, and then one for those with several interpretations.
+    """
+    files = images_by_id(folder)
+    ious = defaultdict(list)
+    lacking = 0
+    for image in images:
+        if not image.truths:
+            continue
+        if image.id not in files:
             lacking += 1
             continue
-        mask = _read_mask(files[each.id], each.truths[0].mask.shape)
-        found = [truth.iou(mask) for truth in each.truths]
-        is_ambiguous = any(each.truths[0].iou(other.mask) < SAME_OBJECT for other in each.truths[1:])
-        for images in ("all", "ambiguous")[: 1 + is_ambiguous]:
-            ious[each.dataset, images].append((found[0], max(found)))
+        single, *others = image.truths
+        mask = _read_mask(files[image.id], single.mask.shape)
+        pair = single.iou(mask), max(truth.iou(mask) for truth in image.truths)
+        ious[image.dataset, "all"].append(pair)
+        if any(single.iou(other.mask) < SAME_OBJECT for other in others):
+            ious[image.dataset, "ambiguous"].append(pair)
     if not ious:
         raise SufficeError(f"{folder} has no mask for an annotated image. Name each after its image, as in cat.png.")
     if lacking:
@@ -74,7 +91,10 @@ def score(readings: Iterable[Readings], folder: Path) -> list[dict[str, object]]
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _valid(answers: Sequence[Sequence[Region]], truth: int | None, height: int, width: int) -> list[Truth]:
+def _valid_interpretations(
+    answers: Sequence[Sequence[Region]], truth: int | None, height: int, width: int
+) -> list[Truth]:
+    """Return one fused mask for each interpretation. `truth` is the index of an answer that is ground truth."""
     everywhere = np.ones((height, width), bool)
     found = interpretations(dict(enumerate(answers)), truth)
     groups = [[votes[truth]] if truth in votes else list(votes.values()) for votes in found]
@@ -82,7 +102,10 @@ def _valid(answers: Sequence[Sequence[Region]], truth: int | None, height: int, 
 
 
 def _read_mask(path: Path, size: tuple[int, ...]) -> Mask:
-    """Any class number is the object, and so is any grey above half where the values reach that far."""
+    """Read a model's mask of that size.
+
+    Any class number is the object, and so is any grey above half where the values reach that far.
+    """
     try:
         with opened(read_file(path)) as picture:
             is_numbered = picture.mode[0] in "PI"

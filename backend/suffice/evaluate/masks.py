@@ -20,6 +20,8 @@ POOR = 0.8  # the IoU below which the confidence should give a mask away
 
 @dataclass(frozen=True)
 class MaskTrial:
+    """One mask that an engine made from a prompt, measured against the true one."""
+
     dataset: str
     tool: str
     iou: float
@@ -29,6 +31,8 @@ class MaskTrial:
 
 @dataclass(frozen=True)
 class MaskScore:
+    """The summary of the trials of one tool on one data set. Its fields are the keys of `--json`."""
+
     dataset: str
     tool: str
     images: int
@@ -39,7 +43,10 @@ class MaskScore:
 
 
 def attempt(engine: Engine, example: Example) -> list[MaskTrial]:
-    """The box and then the contour, so that the box's time includes any encoding of the image."""
+    """Make a mask from each object's box and contour. An image that fails is logged, and gives no trials.
+
+    The box comes first, so that its time includes any encoding of the image.
+    """
     trials = []
     try:
         image, marks = example.load()
@@ -56,10 +63,10 @@ def attempt(engine: Engine, example: Example) -> list[MaskTrial]:
 
 
 def summarize(trials: Iterable[MaskTrial]) -> list[MaskScore]:
-    """Each set and tool alone."""
+    """Return a score for each tool on each data set."""
     groups = defaultdict(list)
-    for each in trials:
-        groups[each.tool, each.dataset].append((each.iou, each.confidence, each.seconds))
+    for trial in trials:
+        groups[trial.tool, trial.dataset].append((trial.iou, trial.confidence, trial.seconds))
     scores = []
     for (tool, dataset), rows in sorted(groups.items()):
         ious, confidences, seconds = np.array(rows).T

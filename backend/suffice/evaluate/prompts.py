@@ -7,24 +7,27 @@ from suffice.imaging.images import Mask
 from suffice.imaging.shapes import Box, Click, Contour, bounding_box, depth, trace
 
 
-def random_box(mask: Mask, chance: np.random.Generator) -> Box:
-    """From pixel-tight to loose and careless."""
+def random_box(mask: Mask, random: np.random.Generator) -> Box:
+    """Return a box around the mask, anywhere from pixel-tight to loose and careless."""
     box = bounding_box(mask)
-    sloppiness = 0.1 * chance.random() ** 2
-    margins = chance.normal(sloppiness, sloppiness * 0.8, 4) * np.tile([box.x1 - box.x0, box.y1 - box.y0], 2)
+    sloppiness = 0.1 * random.random() ** 2
+    margins = random.normal(sloppiness, sloppiness * 0.8, 4) * np.tile([box.x1 - box.x0, box.y1 - box.y0], 2)
     return Box(*(np.array([box.x0, box.y0, box.x1, box.y1]) + margins * [-1, -1, 1, 1]).tolist())
 
 
-def random_contour(mask: Mask, chance: np.random.Generator) -> Contour:
-    """From a tracing to a wide loop of a few clicks, with a margin that wanders along the outline."""
-    margin = np.sqrt(mask.sum()) * 0.2 * chance.random() ** 2 + 1
-    wander = cv2.resize(chance.normal(0, chance.uniform(0.1, 0.5), (6, 6)), mask.shape[::-1])
+def random_contour(mask: Mask, random: np.random.Generator) -> Contour:
+    """Return a contour around the mask, anywhere from a tracing to a wide loop of a few clicks.
+
+    Its margin wanders along the outline.
+    """
+    margin = np.sqrt(mask.sum()) * 0.2 * random.random() ** 2 + 1
+    wander = cv2.resize(random.normal(0, random.uniform(0.1, 0.5), (6, 6)), mask.shape[::-1])
     distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5)
-    return trace(distance <= margin * np.exp(wander), margin * chance.uniform(0.2, 0.9))
+    return trace(distance <= margin * np.exp(wander), margin * random.uniform(0.2, 0.9))
 
 
 def next_click(truth: Mask, mask: Mask, scored: Mask) -> Click:
-    """In the middle of the largest mistake."""
+    """Return a click in the middle of the mask's largest mistake among the `scored` pixels."""
     missed, extra = (depth(wrong & scored) for wrong in (truth & ~mask, mask & ~truth))
     positive = bool(missed.max() >= extra.max())
     y, x = np.unravel_index((missed if positive else extra).argmax(), mask.shape)

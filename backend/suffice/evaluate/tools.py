@@ -1,6 +1,5 @@
-"""The tool forecasts against Jain & Grauman's methods, across sets and within them."""
+"""Comparing the tool forecasts with Jain & Grauman's methods, across sets and within them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -10,9 +9,9 @@ import numpy as np
 from suffice.datasets.example import Example
 from suffice.errors import SufficeError
 from suffice.evaluate.comparison import OURS, Comparison, Guesses
-from suffice.evaluate.folds import Rows
+from suffice.evaluate.folds import ComparedSamples
 from suffice.evaluate.papers.svm import Svm
-from suffice.evaluate.papers.tools import TRUE, Cuts, global_features
+from suffice.evaluate.papers.tools import TRUE, DifficultyFeatures, global_features
 from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import salient
 from suffice.forecast.manifest import PROMPTED, ToolModelKey
@@ -22,107 +21,171 @@ from suffice.runtime.progress import Track
 from suffice.runtime.threads import one_core_a_thread
 from suffice.segment import load_engine
 from suffice.settings import Settings
+from suffice.tools import Tool
 from suffice.train.samples import Sample, Sampler
 from suffice.train.tools import fit_saliency, fit_tools, tabulate
 
 ACROSS, WITHIN = "across sets", "within a set"
-BOXED, PAPER, BOUND, GLOBAL = "Suffice, given a box", "Paper", "Paper, GT-Input", "Global features"
+BOXED = "Suffice, given a box"
+PAPER = "Paper"
+BOUND = "Paper, GT-Input"  # the paper's predictor, given the true prompts
+GLOBAL = "Global features"
 
 
 @dataclass(frozen=True)
-class ToolResults:
-    """Of one engine under one protocol. Each tuple is for a box and for a contour."""
+class ToolResult:
+    """How well the methods forecast one tool's masks."""
+
+    comparison: Comparison  # its question is whether a mask's IoU is above the median of its set
+    ious: np.ndarray  # the true ones, beside the comparison's rows
+    weights: dict[str, float]  # of each feature in the paper's SVM, averaged over the folds
+
+
+@dataclass(frozen=True)
+class EngineResults:
+    """The results of one engine under one protocol."""
 
     title: str
-    comparisons: tuple[Comparison, ...]  # whether the IoU is above the set's median
-    ious: tuple[np.ndarray, ...]
-    weights: tuple[dict[str, float], ...]  # the paper's SVM's, averaged over the folds
+    by_tool: dict[Tool, ToolResult]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [result.comparison for result in self.by_tool.values()]
 
 
 @dataclass
 class _Protocol:
+    """One way to hold images out, and what Suffice's models made of the images that it held out."""
+
     name: str
     folds: list[np.ndarray]
-    guesses: dict[ToolModelKey, np.ndarray] = field(default_factory=dict)  # ours: a predicted grade and a chance a row
+    guesses: dict[ToolModelKey, np.ndarray] = field(default_factory=dict)  # a predicted grade and a chance a row
     salient: dict[Sample, Mask] = field(default_factory=dict)
 
 
 def compare(
     examples: Sequence[Example], engines: Sequence[str], side: str, folds: int, settings: Settings, track: Track
-) -> list[ToolResults]:
-    """Every fold trains from scratch, its saliency too. With one set there is no comparison across sets."""
+) -> list[EngineResults]:
+    """Train every method on each fold, and return its guesses on the objects that were held out.
+
+    Every fold trains from scratch, its saliency too. With one set there is no comparison across sets.
+    """
     loaded = {name: load_engine(name) for name in engines}
     with one_core_a_thread():
-        samples = [
-            each for each in Sampler(Backbone(settings.backbone), loaded, track).samples(examples) if each.trials
-        ]
-        rows = Rows.of([sample for sample in samples for _ in sample.trials], side, "masks")
-        across = [_Protocol(ACROSS, rows.sets)] if len(rows.sets) > 1 else []
-        protocols = [*across, _Protocol(WITHIN, rows.folds(folds))]
+        sampler = Sampler(Backbone(settings.backbone), loaded, track)
+        samples = [sample for sample in sampler.samples(examples) if sample.trials]
+        rows = ComparedSamples.of([sample for sample in samples for _ in sample.trials], side, "masks")
+        protocols = [_Protocol(WITHIN, rows.folds(folds))]
+        if len(rows.sets) > 1:
+            protocols.insert(0, _Protocol(ACROSS, rows.sets))
         for protocol in protocols:
-            for out in protocol.folds:
-                _forecast(rows, protocol, out, settings.quality, track)
-        cuts = Cuts.of(samples, {each.name: each.salient for each in protocols}, loaded, track)
-    overall, outcomes = np.array([global_features(each.view.small) for each in rows.samples]), []
+            for held_out in protocol.folds:
+                _forecast(rows, protocol, held_out, settings.quality, track)
+        estimates = {protocol.name: protocol.salient for protocol in protocols}
+        difficulty = DifficultyFeatures.of(samples, estimates, loaded, track)
+    overall = np.array([global_features(sample.view.small) for sample in rows.samples])
+    results = []
     for engine, protocol in product(loaded, protocols):
-        results = [_compare(rows, protocol, engine, tool, cuts, overall, settings.quality) for tool in PROMPTED]
-        outcomes.append(ToolResults(f"{engine}, {protocol.name}", *zip(*results, strict=True)))
-    return outcomes
+        by_tool = {
+            tool: _compare(rows, protocol, engine, tool, difficulty, overall, settings.quality) for tool in PROMPTED
+        }
+        results.append(EngineResults(f"{engine}, {protocol.name}", by_tool))
+    return results
 
 
-def _forecast(rows: Rows, protocol: _Protocol, out: np.ndarray, quality: float, track: Track) -> None:
-    """Within a set, the models are trained on all sets and then further on that one, as `suffice train` would."""
-    asked = out & rows.scored
-    seen, unseen = (list(dict.fromkeys(rows.pick(each))) for each in (~out, asked))
+def _forecast(rows: ComparedSamples, protocol: _Protocol, held_out: np.ndarray, quality: float, track: Track) -> None:
+    """Train Suffice's models without one fold, and note in the protocol what they make of that fold.
+
+    Within a set, the models are trained on all sets and then further on that one, as `suffice train` would.
+    """
+    asked = held_out & rows.scored
+    seen = list(dict.fromkeys(rows.pick(~held_out)))
+    unseen = list(dict.fromkeys(rows.pick(asked)))
     networks, readers = fit_saliency(seen, None, track)
-    known, table = tabulate(seen, readers, track), tabulate(unseen, lambda _: networks, track)
-    pooled = fit_tools(known, {})
-    for members in (each for each in rows.sets if (each & asked).any()):
-        models = fit_tools(known.rows(members[~out]), pooled) if protocol.name == WITHIN else pooled
-        for question, model in models.items():
-            features = table.features[question][members[asked]]
-            guesses = protocol.guesses.setdefault(question, np.zeros((len(out), 2)))
-            guesses[members & asked] = np.transpose(
+    seen_table = tabulate(seen, readers, track)
+    unseen_table = tabulate(unseen, lambda _: networks, track)
+    pooled = fit_tools(seen_table, {})
+    for members in rows.sets:
+        if not (members & asked).any():
+            continue
+        models = fit_tools(seen_table.rows(members[~held_out]), pooled) if protocol.name == WITHIN else pooled
+        for key, model in models.items():
+            features = unseen_table.features[key][members[asked]]
+            guesses = protocol.guesses.setdefault(key, np.zeros((len(held_out), 2)))
+            guesses[members & asked] = np.column_stack(
                 [model.regression.predict(features), model.chances(features, quality)]
             )
-    for each in unseen:
-        protocol.salient[each] = salient(each.view.chances(read_scene(networks, each.view.tokens)))
+    for sample in unseen:
+        protocol.salient[sample] = salient(sample.view.chances(read_scene(networks, sample.view.tokens)))
 
 
 def _compare(
-    rows: Rows, protocol: _Protocol, engine: str, tool: str, cuts: Cuts, overall: np.ndarray, quality: float
-) -> tuple[Comparison, np.ndarray, dict[str, float]]:
+    rows: ComparedSamples,
+    protocol: _Protocol,
+    engine: str,
+    tool: Tool,
+    difficulty: DifficultyFeatures,
+    overall: np.ndarray,
+    quality: float,
+) -> ToolResult:
+    """Set Suffice's guesses for one tool beside the other methods'. `overall` has each row's global features."""
     ious = np.array([trial.ious[engine, tool] for sample in dict.fromkeys(rows.samples) for trial in sample.trials])
-    true, estimated = cuts.features[TRUE, engine, tool], cuts.features[protocol.name, engine, tool]
-    found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(ious), 2)))
-    weights = []
-    for out, members in product(protocol.folds, rows.sets):
-        asked, seen = out & members & rows.scored, ~out & members if protocol.name == WITHIN else ~out
-        if asked.any():
-            easy = _above_median(ious, rows, seen)[seen]
-            paper, plain = (Svm.linear(each[seen], easy, rows.groups[seen]) for each in (true, overall))
-            found[PAPER][asked], found[BOUND][asked] = paper.guess(estimated[asked]), paper.guess(true[asked])
-            found[GLOBAL][asked] = plain.guess(overall[asked])
-            weights.append(paper.weights)
+    from_truth = difficulty.features[TRUE, engine, tool]
+    from_estimate = difficulty.features[protocol.name, engine, tool]
+    by_svm, weights = _svm_guesses(rows, protocol, ious, from_truth, from_estimate, overall)
     labels = _above_median(ious, rows, rows.scored)
-    ours = {name: protocol.guesses[ToolModelKey(engine, tool, name == BOXED)] for name in (OURS, BOXED)}
     methods = {
-        **{n: Guesses.of(each, ious >= quality) for n, each in ours.items()},
-        **{name: Guesses.of(each, labels) for name, each in found.items()},
+        OURS: Guesses.of(protocol.guesses[ToolModelKey(engine, tool, False)], ious >= quality),
+        BOXED: Guesses.of(protocol.guesses[ToolModelKey(engine, tool, True)], ious >= quality),
+        **{name: Guesses.of(columns, labels) for name, columns in by_svm.items()},
         "Otsu": Guesses(overall[:, -1]),
         "Random": Guesses(np.random.default_rng(0).random(len(ious))),
     }
     comparison = Comparison(f"{engine}, {tool}, {protocol.name}", rows.datasets, rows.groups, labels, methods)
-    mean_weights = dict(zip(cuts.names, np.mean(weights, axis=0).round(3).tolist(), strict=True))
-    return comparison.rows(rows.scored), ious[rows.scored], mean_weights
+    named_weights = dict(zip(difficulty.names, weights.round(3).tolist(), strict=True))
+    return ToolResult(comparison.subset(rows.scored), ious[rows.scored], named_weights)
 
 
-def _above_median(ious: np.ndarray, rows: Rows, among: np.ndarray) -> np.ndarray:
-    """The paper's label of an easy image, by the median of its own set."""
-    easy = np.zeros(len(ious), bool)
-    for members in (each & among for each in rows.sets if (each & among).any()):
-        its = ious[members]
-        if its.min() == its.max():
-            raise SufficeError(f"Every mask of {rows.datasets[members][0]} has IoU {its[0]:g}, so none is easier.")
-        easy[members] = (its > np.median(its)) | (its == its.max())  # over half may be perfect
-    return easy
+def _svm_guesses(
+    rows: ComparedSamples,
+    protocol: _Protocol,
+    ious: np.ndarray,
+    from_truth: np.ndarray,
+    from_estimate: np.ndarray,
+    overall: np.ndarray,
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return the scores and chances of the paper's three SVM methods, and the mean weights of its own predictor.
+
+    That predictor is trained on features from true prompts. It is asked about those from estimated prompts, and
+    as an upper bound about those from true ones.
+    """
+    guessed = {name: np.zeros((len(ious), 2)) for name in (PAPER, BOUND, GLOBAL)}
+    weights = []
+    for held_out, members in product(protocol.folds, rows.sets):
+        asked = held_out & members & rows.scored
+        if not asked.any():
+            continue
+        seen = ~held_out & members if protocol.name == WITHIN else ~held_out
+        is_easy = _above_median(ious, rows, seen)[seen]
+        paper_svm = Svm.linear(from_truth[seen], is_easy, rows.groups[seen])
+        global_svm = Svm.linear(overall[seen], is_easy, rows.groups[seen])
+        guessed[PAPER][asked] = paper_svm.guess(from_estimate[asked])
+        guessed[BOUND][asked] = paper_svm.guess(from_truth[asked])
+        guessed[GLOBAL][asked] = global_svm.guess(overall[asked])
+        weights.append(paper_svm.weights)
+    return guessed, np.mean(weights, axis=0)
+
+
+def _above_median(ious: np.ndarray, rows: ComparedSamples, among: np.ndarray) -> np.ndarray:
+    """Label the rows `among` as the paper does: a mask is easy if its IoU is above the median of its own set."""
+    is_easy = np.zeros(len(ious), bool)
+    for in_set in rows.sets:
+        members = in_set & among
+        if not members.any():
+            continue
+        set_ious = ious[members]
+        if set_ious.min() == set_ious.max():
+            name = rows.datasets[members][0]
+            raise SufficeError(f"Every mask of {name} has IoU {set_ious[0]:g}, so none is easier.")
+        is_easy[members] = (set_ious > np.median(set_ious)) | (set_ious == set_ious.max())  # over half may be perfect
+    return is_easy

@@ -1,6 +1,5 @@
 """A picture of what a forecast rests on."""
 
-import io
 import textwrap
 
 import numpy as np
@@ -15,6 +14,7 @@ from suffice.forecast.models import ForecastModels
 from suffice.forecast.network import read_scene
 from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim, scale_mask, stretch
+from suffice.reports.rendering import as_png
 
 SIDE = 600
 FOREGROUND, MAIN, RIVAL = "#ffd43b", "#339af0", "#ff6b00"
@@ -22,9 +22,14 @@ CONTENDER = 0.15  # the share of people from which an object competes
 
 
 def draw(image: Image, from_box: Mask | None, backbone: Backbone, models: ForecastModels, caption: str) -> bytes:
-    """A PNG. Where a box is known, its mask stands in for the foreground estimate."""
-    photo, tokens = shrink(image, SIDE), backbone.tokens(image)
-    size, scene = photo.shape[:2], read_scene(models.ambiguity.networks, tokens)
+    """Return a PNG of the foreground estimate, beside the objects that people may choose between.
+
+    Where a box is known, its mask `from_box` stands in for the foreground estimate.
+    """
+    photo = shrink(image, SIDE)
+    size = photo.shape[:2]
+    tokens = backbone.tokens(image)
+    scene = read_scene(models.ambiguity.networks, tokens)
     estimate = salient(stretch(read_scene(models.saliency, tokens).saliency, *size))
     main = salient(stretch(scene.main, *size))
 
@@ -37,12 +42,11 @@ def draw(image: Image, from_box: Mask | None, backbone: Backbone, models: Foreca
         _show(left, photo, {"Mask from the box": (scale_mask(from_box, *size), FOREGROUND)})
     rivals = (stretch(scene.saliency, *size) >= CONTENDER) & (stretch(scene.rivals, *size) >= CONTENDER) & ~main
     _show(right, photo, {"Likeliest choice": (main, MAIN), "Competing objects": (rivals, RIVAL)})
-    figure.savefig(png := io.BytesIO(), format="png")
-    return png.getvalue()
+    return as_png(figure)
 
 
 def _show(axes: Axes, photo: Image, regions: dict[str, tuple[Mask, str]]) -> None:
-    """The regions tinted and outlined, and the rest dimmed."""
+    """Show the photo with the named regions tinted and outlined, and the rest dimmed."""
     shown = photo / 255 * 0.45
     for mask, colour in regions.values():
         shown[mask] = photo[mask] / 255 * 0.7 + np.multiply(to_rgb(colour), 0.3)

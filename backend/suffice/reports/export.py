@@ -8,27 +8,46 @@ from suffice.export.reading import ArchiveReader
 from suffice.reports.plan import in_lines
 from suffice.reports.remarks import tasks
 
+LISTED_CLASSES = 12
+DISAGREEMENTS = {
+    "several_interpretations": "images with several interpretations",
+    "missed_objects": "objects that someone missed",
+    "class_conflicts": "class conflicts",
+}
+
 
 def figures(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader) -> dict[str, Any]:
+    """Return what `--json` prints."""
     counts = {"unanswered": reader.unanswered, "left_out": reader.failed, "warned": reader.warned}
     return {**totals.counts, **counts, "classes": classes.names}
 
 
 def summary(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, request: ExportRequest) -> str:
+    """Return what was exported, what the admin should know about it, and where it is."""
     counts = totals.counts
-    kept = "are kept too" if request.all_interpretations else "are left out; see --all-interpretations"
-    disagreements = {
-        "images with several interpretations": counts["several_interpretations"],
-        "objects that someone missed": counts["missed_objects"],
-        "class conflicts": counts["class_conflicts"],
-    }
+    objects = f"{counts['objects']:,}"
+    if counts["others"]:
+        fate = "are kept too" if request.all_interpretations else "are left out; see --all-interpretations"
+        objects += f", and {counts['others']:,} other readings {fate}"
+    names = ", ".join(classes.names[:LISTED_CLASSES])
+    if len(classes.names) > LISTED_CLASSES:
+        names += ", ..."
+    disagreements = [f"{name}: {counts[key]:,}" for key, name in DISAGREEMENTS.items() if counts[key]]
     rows = {
         "Images": f"{counts['images']:,}",
-        "Objects": f"{counts['objects']:,}"
-        + f", and {counts['others']:,} other readings {kept}" * bool(counts["others"]),
-        "Classes": ", ".join(classes.names[:12]) + ", ..." * (len(classes.names) > 12),
-        "Disagreement": "; ".join(f"{name}: {count:,}" for name, count in disagreements.items() if count) or "none",
+        "Objects": objects,
+        "Classes": names,
+        "Disagreement": "; ".join(disagreements) or "none",
     }
+    lines = _remarks(totals, classes, reader)
+    if disagreements and not request.report:
+        lines.append("--report agreement.csv lists the disagreements.")
+    return in_lines(rows, [*lines, f"Written to {request.output}."])
+
+
+def _remarks(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader) -> list[str]:
+    """Return a sentence on each thing that was left out, or that may not be as the admin expects."""
+    counts = totals.counts
     lines = []
     if reader.unanswered:
         lines.append(f"Not exported: {tasks(reader.unanswered)} without an answer.")
@@ -44,6 +63,4 @@ def summary(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, 
         )
     if reader.settings.kind == "foreground" and 2 * totals.crowded > counts["images"]:
         lines.append("Most images have several objects. If every object was to be drawn, add --kind instances.")
-    if any(disagreements.values()) and not request.report:
-        lines.append("--report agreement.csv lists the disagreements.")
-    return in_lines(rows, [*lines, f"Written to {request.output}."])
+    return lines

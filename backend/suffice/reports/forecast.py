@@ -6,13 +6,22 @@ from suffice.tools import TOOLS
 
 
 def sentence(forecast: Forecast, settings: Settings) -> str:
+    """Return the advice for an image, and what to expect of each tool that needs the engine."""
     if forecast.ambiguity < settings.ambiguity_threshold:
         scene = "The image probably shows one clear object"
     else:
         scene = "People may pick different objects in this image"
-    tool = TOOLS[forecast.tool].wording
-    return (
-        f"{scene} (ambiguity {forecast.ambiguity:.2f}): use {tool}. With {settings.engine}, a box has a chance of "
-        f"{forecast.chances['box']:.0%} to reach IoU {settings.quality:g} (expect {forecast.ious['box']:.2f}), "
-        f"and a contour {forecast.chances['contour']:.0%} (expect {forecast.ious['contour']:.2f})."
-    )
+    advice = f"{scene} (ambiguity {forecast.ambiguity:.2f}): use {TOOLS[forecast.tool].wording}."
+
+    prospects: list[str] = []
+    for spec in TOOLS:
+        iou = forecast.iou(spec.name)
+        if spec.is_exact or not spec.may_start or iou is None:
+            continue
+        chance = f"{forecast.chance(spec.name):.0%}"
+        if not prospects:
+            chance = f"has a chance of {chance} to reach IoU {settings.quality:g}"
+        prospects.append(f"{spec.wording} {chance} (expect {iou:.2f})")
+    if len(prospects) > 1:
+        prospects[-1] = f"and {prospects[-1]}"
+    return f"{advice} With {settings.engine}, {', '.join(prospects)}."

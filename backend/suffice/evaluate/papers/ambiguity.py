@@ -22,18 +22,19 @@ WINDOWS = np.array([(x0, y0, x1, y1) for (x0, x1), (y0, y1) in product(_SPANS, r
 
 
 def gradients(image: Image) -> np.ndarray:
+    """Return the image's histograms of oriented gradients (HOG)."""
     square = resize(image, height=128, width=128)
     return np.asarray(hog(square, pixels_per_cell=(16, 16), cells_per_block=(2, 2), channel_axis=2))
 
 
 def cubic_svm(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """`Svm.guess` for the `unseen` features, after PCA."""
+    """Train a cubic SVM on the features after PCA, and return its `guess` for the `unseen` ones."""
     reduced = PCA(min(COMPONENTS, *features.shape), random_state=0).fit(features)
     return Svm.cubic(reduced.transform(features), labels, groups).guess(reduced.transform(unseen))
 
 
 def window_lead(saliency: np.ndarray) -> float:
-    """How far the window that stands out most from its surroundings leads the best one elsewhere."""
+    """Return how far the window that stands out most from its surroundings leads the best one elsewhere."""
     around = (WINDOWS + np.array([-1, -1, 1, 1]) * SURROUND).clip(0, CELLS)
     inner, outer = _sums(saliency, WINDOWS), _sums(saliency, around)
     scores = inner / _areas(WINDOWS) - (outer - inner) / (_areas(around) - _areas(WINDOWS))
@@ -44,6 +45,7 @@ def window_lead(saliency: np.ndarray) -> float:
 
 
 def salient_objects(saliency: np.ndarray) -> int:
+    """Count the separate salient pieces."""
     return len(main_pieces(salient(saliency)))
 
 
@@ -52,5 +54,7 @@ def _areas(windows: np.ndarray) -> np.ndarray:
 
 
 def _sums(values: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    table, (x0, y0, x1, y1) = cv2.integral(values.astype(np.float64)), windows.T
+    """Return the sum of the values within each window."""
+    table = cv2.integral(values.astype(np.float64))
+    x0, y0, x1, y1 = windows.T
     return np.asarray(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0])

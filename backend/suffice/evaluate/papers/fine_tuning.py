@@ -1,6 +1,7 @@
 """Gurari et al.'s fine-tuned classifier (section 4). It tunes only the last block, which a CPU can afford."""
 
 import copy
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,48 +20,59 @@ HEADS = 6
 
 
 class LastBlock(nn.Module):
-    """The class token alone goes through the block, since nothing reads the others."""
+    """A copy of the backbone's last block, with a linear verdict on top.
+
+    The class token alone goes through the block, since nothing reads the others.
+    """
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
         self.block, self.norm = copy.deepcopy((backbone.model.encoder.layer[-1], backbone.model.layernorm))
         self.verdict = nn.Linear(WIDTH, 1)
-        for each in self.verdict.parameters():
-            nn.init.zeros_(each)
+        for parameter in self.verdict.parameters():
+            nn.init.zeros_(parameter)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        """From N x 257 x WIDTH, as the block before it left them."""
+        """Return the class tokens, N x WIDTH, given N x 257 x WIDTH as the block before this one left them."""
         block = self.block
-        query, key, value, merge = (each for each in block.attention.modules() if isinstance(each, nn.Linear))
-        normal = block.norm1(tokens)
-        asked = query(normal[:, 0]).unflatten(1, (HEADS, -1))
-        sought = torch.einsum("nhd,hdw->nhw", asked, key.weight.view(HEADS, -1, WIDTH)) / asked.shape[2] ** 0.5
-        seen = (sought @ normal.mT).softmax(dim=2) @ normal
-        heard = torch.einsum("nhw,hdw->nhd", seen, value.weight.view(HEADS, -1, WIDTH)).flatten(1) + value.bias
-        hidden = tokens[:, 0] + block.layer_scale1(merge(heard))
+        query, key, value, merge = (part for part in block.attention.modules() if isinstance(part, nn.Linear))
+        normalised = block.norm1(tokens)
+        queries = query(normalised[:, 0]).unflatten(1, (HEADS, -1))
+        # Each query goes back through the key weights, so that no token's key or value has to be computed.
+        token_queries = (
+            torch.einsum("nhd,hdw->nhw", queries, key.weight.view(HEADS, -1, WIDTH)) / queries.shape[2] ** 0.5
+        )
+        attended = (token_queries @ normalised.mT).softmax(dim=2) @ normalised
+        values = torch.einsum("nhw,hdw->nhd", attended, value.weight.view(HEADS, -1, WIDTH)).flatten(1) + value.bias
+        hidden = tokens[:, 0] + block.layer_scale1(merge(values))
         embedded: Tensor = self.norm(hidden + block.layer_scale2(block.mlp(block.norm2(hidden))))
         return embedded
 
     def forward(self, samples: Sequence[Sample]) -> Tensor:
-        odds: Tensor = self.verdict(self.embed(torch.stack([each.view.tokens[:, -1] for each in samples]).float()))
+        odds: Tensor = self.verdict(self.embed(torch.stack([sample.view.tokens[:, -1] for sample in samples]).float()))
         return odds[:, 0]
 
     def odds(self, samples: Sequence[Sample]) -> np.ndarray:
-        """N x 1."""
+        """Return the samples' uncalibrated log odds, N x 1."""
         with torch.no_grad():
-            return np.array([self([each]).tolist() for each in samples])
+            return np.array([self([sample]).tolist() for sample in samples])
 
 
 def fine_tuned(
     backbone: Backbone, samples: Sequence[Sample], labels: np.ndarray, unseen: Sequence[Sample]
 ) -> np.ndarray:
-    """N x 2 for the `unseen`: calibrated log odds, and the probability. A fifth of `samples` calibrate it."""
-    network, chance, folds = LastBlock(backbone), np.random.default_rng(0), assign_folds(samples, 5)
-    training, kept = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
+    """Fine-tune on the samples, and return the calibrated log odds and the probability of the `unseen`, N x 2.
+
+    A fifth of the samples are kept from training, to calibrate it.
+    """
+    network = LastBlock(backbone)
+    random = np.random.default_rng(0)
+    folds = assign_folds(samples, 5)
+    training, calibration = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
     optimiser = torch.optim.AdamW(network.parameters(), RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, EPOCHS)
     for _ in range(EPOCHS):
-        for batch in np.array_split(chance.permutation(training), -(-len(training) // BATCH)):
+        for batch in np.array_split(random.permutation(training), math.ceil(len(training) / BATCH)):
             optimiser.zero_grad()
             loss = cross_entropy(
                 network([samples[index] for index in batch.tolist()]), torch.tensor(labels[batch]).float()
@@ -68,6 +80,6 @@ def fine_tuned(
             torch.autograd.backward(loss)
             optimiser.step()
         schedule.step()
-    raw = network.odds([samples[index] for index in kept.tolist()])
-    odds = fit_logistic(untrained(raw), raw, labels[kept], np.ones(1)).predict(network.odds(unseen))
+    raw = network.odds([samples[index] for index in calibration.tolist()])
+    odds = fit_logistic(untrained(raw), raw, labels[calibration], np.ones(1)).predict(network.odds(unseen))
     return np.column_stack([odds, logistic(odds)])

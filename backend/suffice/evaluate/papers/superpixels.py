@@ -15,30 +15,38 @@ COLOUR_BINS = 8  # of each channel
 
 
 def superpixels(image: Image) -> np.ndarray:
-    """Each pixel's, numbered from 0."""
+    """Return each pixel's superpixel, numbered from 0."""
     return np.asarray(felzenszwalb(image, scale=50, sigma=0.5, min_size=30))
 
 
 def means(values: np.ndarray, segments: np.ndarray) -> np.ndarray:
-    """Over each superpixel."""
+    """Return the mean of the values over each superpixel."""
     return np.asarray(np.bincount(segments.ravel(), values.ravel()) / np.bincount(segments.ravel()))
 
 
 def estimate(images: Sequence[Image], segments: Sequence[np.ndarray], salient: Sequence[Mask]) -> list[Mask]:
-    """The foregrounds of one group of related images. A step that would leave an image with none is passed over."""
+    """Return the foregrounds of one group of related images.
+
+    A step that would leave an image with no foreground is passed over.
+    """
     labels = [means(*pair) > 0.5 for pair in zip(salient, segments, strict=True)]
     if len(images) > 1 and len(set(np.concatenate(labels))) == 2:
-        looks = [_looks(*pair) for pair in zip(images, segments, strict=True)]
-        svm = make_pipeline(StandardScaler(), LinearSVC(dual=False)).fit(np.concatenate(looks), np.concatenate(labels))
-        labels = [new if new.any() else old for new, old in zip(map(svm.predict, looks), labels, strict=True)]
-    return [each[its] if each.any() else mask for each, its, mask in zip(labels, segments, salient, strict=True)]
+        features = [_appearance(*pair) for pair in zip(images, segments, strict=True)]
+        svm = make_pipeline(StandardScaler(), LinearSVC(dual=False)).fit(
+            np.concatenate(features), np.concatenate(labels)
+        )
+        labels = [new if new.any() else old for new, old in zip(map(svm.predict, features), labels, strict=True)]
+    return [
+        is_object[numbers] if is_object.any() else mask
+        for is_object, numbers, mask in zip(labels, segments, salient, strict=True)
+    ]
 
 
-def _looks(image: Image, segments: np.ndarray) -> np.ndarray:
-    """Each superpixel's colour histograms, texture, and distance from the centre."""
+def _appearance(image: Image, segments: np.ndarray) -> np.ndarray:
+    """Return each superpixel's colour histograms, texture, and distance from the centre."""
     bins = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL) // (256 // COLOUR_BINS)
     texture = np.abs(cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F))
     down, across = np.indices(segments.shape)
     off_centre = np.hypot(down / segments.shape[0] - 0.5, across / segments.shape[1] - 0.5)
-    planes = [bins[..., channel] == each for channel in range(3) for each in range(COLOUR_BINS)]
-    return np.column_stack([means(each, segments) for each in (*planes, np.log1p(texture), off_centre)])
+    planes = [bins[..., channel] == level for channel in range(3) for level in range(COLOUR_BINS)]
+    return np.column_stack([means(plane, segments) for plane in (*planes, np.log1p(texture), off_centre)])
