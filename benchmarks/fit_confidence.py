@@ -30,7 +30,7 @@ def trials(engine, example, number):
 
     def attempt(image, prompt, clicks=()):
         mask, cues = engine.solve(image, prompt, clicks)
-        rows.append((example.dataset, confidence.prompt_kind(prompt), cues, truth.iou(mask)))
+        rows.append((example.dataset, confidence.curve_name(prompt), cues, truth.iou(mask)))
         return mask
 
     for prompt in example.prompts(truth):

@@ -152,14 +152,18 @@ class Settings(BaseModel):
 
 
 class _Variables(BaseSettings, Settings):
+    """The settings as the SUFFICE_* variables give them."""
+
     model_config = SettingsConfigDict(env_prefix="SUFFICE_", env_ignore_empty=True)
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values that are not None."""
     return {name: value for name, value in values.items() if value is not None}
 
 
 def load_settings() -> Settings:
+    """Return the defaults, overlaid with `suffice.toml` and then with the SUFFICE_* variables."""
     try:
         from_file = tomllib.loads(FILE.read_text(encoding="utf-8-sig")) if FILE.exists() else {}
     except (OSError, ValueError) as error:

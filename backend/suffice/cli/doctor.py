@@ -18,7 +18,7 @@ def doctor(
 ) -> None:
     """Check the store, the models, the token and the projects, and say how to mend what is wrong."""
     checks = []
-    for subject, found in groupby(examine(Workspace(), project), lambda each: each.subject):
+    for subject, found in groupby(examine(Workspace(), project), lambda check: check.subject):
         if not as_json:
             print(console.printable(subject))
         for check in found:
@@ -27,4 +27,4 @@ def doctor(
                 print(f"  {check.state:<8} {check.name:<14} {console.printable(check.finding)}", flush=True)
     if as_json:
         print(json.dumps(list(map(asdict, checks))))
-    raise Exit(int(any(each.state == "failed" for each in checks)))
+    raise Exit(int(any(check.state == "failed" for check in checks)))

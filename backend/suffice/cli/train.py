@@ -28,16 +28,16 @@ def train(
     examples = read_labelled(data, judgments, limit)
     report = train(examples, output, engine or [settings.engine], settings, from_scratch, console.track)
     if as_json:
-        models = [vars(each) | {"replaced": each.replaced} for each in report.contests]
+        models = [vars(contest) | {"replaced": contest.replaced} for contest in report.contests]
         print(json.dumps({"version": report.version, "models": models, "scores": list(map(vars, report.scores))}))
         return
     console.print_table(
         ["Model", "Engine", "Held out", "Error before", "After", "Outcome"],
-        [[*vars(each).values(), "replaced" if each.replaced else "kept"] for each in report.contests],
+        [[*vars(contest).values(), "replaced" if contest.replaced else "kept"] for contest in report.contests],
     )
     console.print_table(
         ["Set", "Model", "Engine", "Held out", "AUC", "Mean forecast", "True share"],
-        [list(vars(each).values()) for each in report.scores],
+        [list(vars(score).values()) for score in report.scores],
     )
     print(f"Wrote version {report.version}. To use it, set SUFFICE_MODELS={output}")
     print(f"For one project alone: suffice connect PROJECT --models {output}")

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Completion:
+    """What came of appending the missing masks."""
+
     writes: int = 0
     unreadable: list[Task] = field(default_factory=list)  # these still lack masks, for want of their images
 
@@ -21,7 +23,9 @@ class Completion:
 def complete(project: Project, tasks: Sequence[Task], settings: Settings) -> Completion:
     """Append the missing masks of those tasks. A task whose image cannot be read is reported and passed over."""
     done = Completion()
-    for task in (task for task in tasks if task.lacking):
+    for task in tasks:
+        if not task.lacking:
+            continue
         try:
             done.writes += project.append_masks(task, settings)
         except ImageError as error:

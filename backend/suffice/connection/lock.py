@@ -13,6 +13,7 @@ from suffice.store import Store
 
 @contextmanager
 def exclusively(store: Store, project: Project) -> Iterator[None]:
+    """Hold the project's lock, or refuse at once if another scheduler or plan holds it."""
     name = hashlib.sha256(project.key.encode()).hexdigest()[:16]
     lock = FileLock(store.path.parent / "locks" / name, blocking=False, thread_local=False)
     try:

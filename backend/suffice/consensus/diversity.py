@@ -16,7 +16,7 @@ HALF_WAY = 5  # pixels from the object, at which a false pixel counts 1.5 times
 
 
 def region_distance(mask: Mask, reference: Mask) -> float:
-    """One less the weighted F-measure of Margolin, Zelnik-Manor and Tal (2014)."""
+    """Return one minus the weighted F-measure of Margolin, Zelnik-Manor and Tal (2014)."""
     if not reference.any():
         return float(mask.any())
     mask, reference = _near(mask, reference)
@@ -29,25 +29,28 @@ def region_distance(mask: Mask, reference: Mask) -> float:
 
 
 def boundary_distance(mask: Mask, reference: Mask) -> float:
-    """The Chamfer distance in pixels: the mean way from each outline to the other, averaged over both.
+    """Return the Chamfer distance in pixels: the mean way from each outline to the other, averaged over both.
 
     From an outline to none, it is the image's diagonal.
     """
-    if not (mask.any() and reference.any()):
-        return math.hypot(*mask.shape) * bool(mask.any() or reference.any())
-    ours, theirs = (each & ~ndimage.binary_erosion(each) for each in _near(mask, reference))
-    ways = (ndimage.distance_transform_edt(~goal)[start].mean() for start, goal in ((ours, theirs), (theirs, ours)))
-    return float(sum(ways) / 2)
+    if not mask.any() and not reference.any():
+        return 0.0
+    if not mask.any() or not reference.any():
+        return math.hypot(*mask.shape)
+    ours, theirs = (part & ~ndimage.binary_erosion(part) for part in _near(mask, reference))
+    there = ndimage.distance_transform_edt(~theirs)[ours].mean()
+    back = ndimage.distance_transform_edt(~ours)[theirs].mean()
+    return float((there + back) / 2)
 
 
 def diversities(masks: Sequence[Mask], distance: Distance) -> list[float]:
-    """Each mask's distance from the pixels that more than half of them hold."""
-    majority = 2 * sum(each.astype(np.uint16) for each in masks) > len(masks)
-    return [distance(each, np.asarray(majority)) for each in masks]
+    """Return each mask's distance from the pixels that more than half of the masks hold."""
+    majority = 2 * sum(mask.astype(np.uint16) for mask in masks) > len(masks)
+    return [distance(mask, np.asarray(majority)) for mask in masks]
 
 
 def _near(first: Mask, second: Mask) -> tuple[Mask, Mask]:
-    """The part of the image that matters to either distance."""
+    """Crop both masks to the part of the image that matters to either distance."""
     top, left, bottom, right = around([Patch.of(first | second)], RADIUS)
     window = slice(max(0, top), bottom), slice(max(0, left), right)
     return first[window], second[window]

@@ -9,14 +9,12 @@ from statistics import fmean
 import numpy as np
 
 from suffice.consensus.matching import match
-from suffice.consensus.verdict import Verdict, decide, ground_truth
+from suffice.consensus.verdict import Verdict, Votes, decide, ground_truth
 from suffice.domain.submissions import Region, Submission
 from suffice.imaging.patches import Patch, overlaps
 from suffice.schemas import stored
 from suffice.settings import Kind
 from suffice.tools import Tool
-
-Sighting = dict[int, Region]  # one object, by person
 
 
 @stored("answer", "region", "label", "tool", "confidence")
@@ -45,6 +43,8 @@ class BestMask:
 )
 @dataclass(frozen=True)
 class Findings:
+    """What the scheduler needs to know of a task's answers: the best masks, and how far the people agree."""
+
     objects: tuple[BestMask, ...]
     annotators: tuple[str, ...] = ()  # oldest answer first
     first_classes: tuple[str, ...] = ()  # those of the first answer
@@ -57,36 +57,42 @@ class Findings:
     surprise: float | None = None  # how far the first answer is from what the model expected
 
     def agreement_of(self, person: int) -> float | None:
-        pairs = zip(combinations(range(len(self.annotators)), 2), self.agreement, strict=True)
-        return fmean(found) if (found := [value for pair, value in pairs if person in pair]) else None
+        """Return one person's mean agreement with the others, or None if nobody else has answered."""
+        pairs = combinations(range(len(self.annotators)), 2)
+        values = [value for pair, value in zip(pairs, self.agreement, strict=True) if person in pair]
+        return fmean(values) if values else None
 
 
 def examine(submissions: Sequence[Submission], kind: Kind, surprise: float | None = None) -> Findings:
-    """Sketches must have become regions."""
-    verdict, people = decide(submissions, kind), [each for each in submissions if each.is_human]
-    sightings, count = _sightings(people, kind), len(people)
-    pairs = list(combinations(range(count), 2))
-    scores = [{pair: _agreement(each, *pair, kind) for pair in pairs if each.keys() & pair} for each in sightings]
-    support = [max(Counter(region.label for region in each.values()).values()) for each in sightings]
+    """Compare a task's answers with one another. Their sketches must already have become regions."""
+    verdict = decide(submissions, kind)
+    people = [submission for submission in submissions if submission.is_human]
+    objects = _drawn_objects(people, kind)
+    pairs = list(combinations(range(len(people)), 2))
+    # For each object, the agreement of every pair of people of whom at least one drew it.
+    by_object = [{pair: _agreement(votes, *pair, kind) for pair in pairs if votes.keys() & pair} for votes in objects]
+
+    agreement = []
+    for pair in pairs:
+        values = [by_pair[pair] for by_pair in by_object if pair in by_pair]
+        agreement.append(round(fmean(values or [1]), 4))
+    class_agreement = []
+    for votes, by_pair in zip(objects, by_object, strict=True):
+        if by_pair:
+            labels = dict.fromkeys(region.label for region in votes.values())
+            class_agreement += [(label, round(fmean(by_pair.values()), 4)) for label in labels]
+
+    first_regions = people[0].regions if people else []
     return Findings(
-        objects=tuple(_best(each.region) for each in verdict.objects if each.is_chosen or kind == "foreground"),
-        annotators=tuple(each.annotator for each in people),
-        first_classes=tuple(sorted({r.label for each in people[:1] for r in each.regions if r.label})),
+        objects=tuple(_best(found.region) for found in verdict.objects if found.is_chosen or kind == "foreground"),
+        annotators=tuple(submission.annotator for submission in people),
+        first_classes=tuple(sorted({region.label for region in first_regions if region.label})),
         has_truth=ground_truth(people) is not None,
-        agreement=tuple(round(fmean([s[pair] for s in scores if pair in s] or [1]), 4) for pair in pairs),
-        class_agreement=tuple(
-            (label, round(fmean(score.values()), 4))
-            for each, score in zip(sightings, scores, strict=True)
-            for label in dict.fromkeys(region.label for region in each.values())
-            if score
-        ),
-        first_two_differ=any(each.get((0, 1)) == 0 for each in scores),
-        is_undecided=count > 1
-        and any(
-            most <= count / 2 <= len(each) or set(each) == {count - 1}
-            for each, most in zip(sightings, support, strict=True)
-        ),
-        disputes=_in_words(verdict, sum(len(each) < count for each in sightings)),
+        agreement=tuple(agreement),
+        class_agreement=tuple(class_agreement),
+        first_two_differ=any(by_pair.get((0, 1)) == 0 for by_pair in by_object),
+        is_undecided=any(_is_undecided(votes, len(people)) for votes in objects),
+        disputes=_in_words(verdict, has_unshared_object=any(len(votes) < len(people) for votes in objects)),
         surprise=surprise,
     )
 
@@ -95,28 +101,49 @@ def _best(region: Region) -> BestMask:
     return BestMask(*region.origin, region.label, region.tool, region.confidence)
 
 
-def _sightings(people: Sequence[Submission], kind: Kind) -> list[Sighting]:
-    """In a foreground project there is one: whatever each person took for the main object."""
+def _drawn_objects(people: Sequence[Submission], kind: Kind) -> list[Votes]:
+    """Return each object with the regions that people drew for it.
+
+    A foreground project has one: whatever each person took for the main object.
+    """
     if kind == "foreground":
-        answers = {person: each.regions for person, each in enumerate(people) if each.regions}
-        wholes = {key: Region(Patch.union([r.patch for r in each]), each[0].label) for key, each in answers.items()}
+        wholes = {
+            person: Region(Patch.union([region.patch for region in submission.regions]), submission.regions[0].label)
+            for person, submission in enumerate(people)
+            if submission.regions
+        }
         return [wholes] if wholes else []
-    drawn = [(person, region) for person, each in enumerate(people) for region in each.regions]
+    drawn = [(person, region) for person, submission in enumerate(people) for region in submission.regions]
     groups = match([region for _, region in drawn], [person for person, _ in drawn]) if drawn else []
     return [dict(drawn[index] for index in group) for group in groups]
 
 
-def _agreement(sighting: Sighting, first: int, second: int, kind: Kind) -> float:
-    """The IoU; or 0 if one of them missed the object, or gave an instance another class."""
-    if not {first, second} <= sighting.keys():
+def _agreement(votes: Votes, first: int, second: int, kind: Kind) -> float:
+    """Return the IoU of two people's masks, or 0 if one of them missed the object or gave an instance another class."""
+    if first not in votes or second not in votes:
         return 0
-    labels = {sighting[person].label for person in (first, second)} - {None}
-    shared, areas = overlaps([sighting[person].patch for person in (first, second)])
-    return 0 if len(labels) > 1 and kind == "instances" else float(shared[0, 1] / (np.sum(areas) - shared[0, 1]))
+    labels = {votes[first].label, votes[second].label} - {None}
+    if len(labels) > 1 and kind == "instances":
+        return 0
+    shared, areas = overlaps([votes[first].patch, votes[second].patch])
+    return float(shared[0, 1] / (np.sum(areas) - shared[0, 1]))
 
 
-def _in_words(verdict: Verdict, unshared: int) -> tuple[str, ...]:
-    words = [f"{verdict.interpretations} interpretations"] * (verdict.interpretations > 1)
+def _is_undecided(votes: Votes, people: int) -> bool:
+    """Tell whether an object has no majority either way, or was seen only by the last of several people."""
+    if people < 2:
+        return False
+    support = max(Counter(region.label for region in votes.values()).values())
+    return support <= people / 2 <= len(votes) or set(votes) == {people - 1}
+
+
+def _in_words(verdict: Verdict, has_unshared_object: bool) -> tuple[str, ...]:
+    """Return a phrase for each thing on which the people disagree."""
+    words = []
+    if verdict.interpretations > 1:
+        words.append(f"{verdict.interpretations} interpretations")
     words += [f"{label or 'an object'} missed by {count}" for label, count in verdict.missed]
     words += [" or ".join(classes) for classes in verdict.conflicts]
-    return tuple(words or ["outlines differ"] * bool(unshared))
+    if has_unshared_object and not words:
+        words.append("outlines differ")
+    return tuple(words)

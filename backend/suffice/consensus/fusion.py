@@ -14,25 +14,29 @@ SIDE = 5  # pixels, of the neighbourhood that breaks a tie
 
 
 def weight(region: Region) -> int:
-    """Inversely to the error to expect: 20 for a mask by hand, and 5 for one with a confidence of 0.8."""
-    return round(1 / (1 - (BY_HAND if region.confidence is None else min(region.confidence, BY_ENGINE))))
+    """Return a mask's weight in a vote, which is the inverse of the error to expect of it.
+
+    That is 20 for a mask by hand, and 5 for one with a confidence of 0.8.
+    """
+    expected_iou = BY_HAND if region.confidence is None else min(region.confidence, BY_ENGINE)
+    return round(1 / (1 - expected_iou))
 
 
 def fuse(regions: Sequence[Region]) -> Patch:
-    """A weighted vote on each pixel, in which a tied pixel follows its neighbours.
+    """Fuse masks by a weighted vote on each pixel, in which a tied pixel follows its neighbours.
 
     What everyone agrees on is kept to the pixel, holes and thin parts too.
     """
     if len(regions) == 1:
         return regions[0].patch
-    top, left, bottom, right = window = around([each.patch for each in regions])
-    weights = [weight(each) for each in regions]
-    shares = [each // math.gcd(*weights) for each in weights]  # so that the votes mostly fit a byte
+    top, left, bottom, right = window = around([region.patch for region in regions])
+    weights = [weight(region) for region in regions]
+    shares = [full // math.gcd(*weights) for full in weights]  # so that the votes mostly fit a byte
     total = sum(shares)
     votes = np.zeros((bottom - top, right - left), np.min_scalar_type(total))
-    for each, share in zip(regions, shares, strict=True):
-        pixels = each.patch.mask.view(np.uint8)
-        votes[each.patch.place_in(window)] += pixels if share == 1 else pixels * votes.dtype.type(share)
+    for region, share in zip(regions, shares, strict=True):
+        pixels = region.patch.mask.view(np.uint8)
+        votes[region.patch.place_in(window)] += pixels if share == 1 else pixels * votes.dtype.type(share)
     mask = votes > total // 2
     if total % 2 == 0:
         nearby = cv2.boxFilter(votes, cv2.CV_32S, (SIDE, SIDE), normalize=False, borderType=cv2.BORDER_CONSTANT)

@@ -12,7 +12,7 @@ from suffice.domain.submissions import Region, Submission
 from suffice.imaging.patches import Patch, overlaps
 from suffice.settings import Kind
 
-Votes = dict[int, Region]  # by person
+Votes = dict[int, Region]  # the regions that people drew for one object, by person
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class ConsensusObject:
 
 @dataclass
 class Verdict:
+    """The objects that a task's answers come to, and the points on which its people disagree."""
+
     people: int
     objects: list[ConsensusObject] = field(default_factory=list)
     interpretations: int = 1
@@ -35,19 +37,24 @@ class Verdict:
 
 
 def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
-    """Sketches must have become regions. A model's answer counts only where no person has answered."""
-    people = [each for each in submissions if each.is_human]
+    """Fuse a task's answers into objects. Their sketches must already have become regions.
+
+    A model's answer counts only where no person has answered.
+    """
+    people = [submission for submission in submissions if submission.is_human]
     if not people:
-        return Verdict(0, [ConsensusObject(region, 0, True) for each in submissions[-1:] for region in each.regions])
+        proposed = submissions[-1].regions if submissions else []
+        return Verdict(people=0, objects=[ConsensusObject(region, support=0, is_chosen=True) for region in proposed])
     truth = ground_truth(people)
-    answers, verdict = {index: each.regions for index, each in enumerate(people)}, Verdict(len(people))
+    answers = {person: submission.regions for person, submission in enumerate(people)}
+    verdict = Verdict(len(people))
     if kind == "instances":
         _add_objects(verdict, answers, truth, interpretation=1)
         return verdict
 
-    readings = interpretations(answers, truth)
-    verdict.interpretations = len(readings)
-    for number, votes in enumerate(readings, start=1):
+    groups = interpretations(answers, truth)
+    verdict.interpretations = len(groups)
+    for number, votes in enumerate(groups, start=1):
         members = {person: answers[person] for person in votes}
         if _are_several([members[truth]] if truth in members else list(members.values())):
             _add_objects(verdict, members, truth, number)
@@ -57,42 +64,51 @@ def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
 
 
 def ground_truth(submissions: Sequence[Submission]) -> int | None:
-    """The index of the last that is marked so."""
-    return max((index for index, each in enumerate(submissions) if each.is_ground_truth), default=None)
+    """Return the index of the last answer that is marked as ground truth, if any is."""
+    return max((index for index, submission in enumerate(submissions) if submission.is_ground_truth), default=None)
 
 
 def interpretations(answers: dict[int, Sequence[Region]], truth: int | None = None) -> list[Votes]:
-    """Each answer taken as one mask, and grouped: the ground truth's group first, then by support.
+    """Take each answer as one mask, and group them. The ground truth's group comes first, and the rest by support.
 
     Those who found no object are a group without votes.
     """
     wholes = {person: _whole(regions) for person, regions in answers.items() if regions}
-    persons, regions = list(wholes), list(wholes.values())
-    groups = [[persons[index] for index in group] for group in match(regions, persons)] if wholes else []
-    groups += filter(None, [[person for person in answers if person not in wholes]])
-    readings = [(group, {person: wholes[person] for person in group if person in wholes}) for group in groups]
-    readings.sort(key=lambda each: (truth not in each[0], -len(each[0]), -sum(map(weight, each[1].values()))))
-    return [votes for _, votes in readings]
+    people = list(wholes)
+    matched = match(list(wholes.values()), people) if wholes else []
+    groups = [[people[index] for index in group] for group in matched]
+    found_nothing = [person for person in answers if person not in wholes]
+    if found_nothing:
+        groups.append(found_nothing)
+
+    def votes_of(group: list[int]) -> Votes:
+        return {person: wholes[person] for person in group if person in wholes}
+
+    groups.sort(key=lambda group: (truth not in group, -len(group), -sum(map(weight, votes_of(group).values()))))
+    return [votes_of(group) for group in groups]
 
 
 def _are_several(answers: Sequence[Sequence[Region]]) -> bool:
-    """Whether an answer's regions are objects of their own, and not strokes of one."""
-    mixes_classes = any(len({region.label for region in each} - {None}) > 1 for each in answers)
-    return mixes_classes or 2 * sum(len(each) > 1 for each in answers) > len(answers)
+    """Tell whether the answers' regions are objects of their own, and not strokes of one."""
+    mixes_classes = any(len({region.label for region in regions} - {None}) > 1 for regions in answers)
+    return mixes_classes or 2 * sum(len(regions) > 1 for regions in answers) > len(answers)
 
 
 def _whole(regions: Sequence[Region]) -> Region:
-    """With its largest part's class, and its least trusted part's tool."""
+    """Join an answer's regions into one, with the largest one's class and the least trusted one's tool."""
     if len(regions) == 1:
         return regions[0]
-    label = max(regions, key=lambda each: each.patch.area).label
-    return replace(min(regions, key=weight), patch=Patch.union([each.patch for each in regions]), label=label)
+    label = max(regions, key=lambda region: region.patch.area).label
+    return replace(min(regions, key=weight), patch=Patch.union([region.patch for region in regions]), label=label)
 
 
 def _add_objects(
     verdict: Verdict, answers: dict[int, Sequence[Region]], truth: int | None, interpretation: int
 ) -> None:
-    """An object is chosen if half of the people saw something there, and no better reading of it is chosen."""
+    """Match the answers' regions, and add each object to the verdict.
+
+    An object is chosen if half of the people saw something there, and no better reading of it is chosen.
+    """
     drawn = [(person, region) for person, regions in answers.items() for region in regions]
     if not drawn:
         return
@@ -118,9 +134,12 @@ def _add_objects(
 def _add(
     verdict: Verdict, votes: Votes, truth: int | None, is_chosen: bool, interpretation: int, fused: Patch | None = None
 ) -> Region:
-    """The class that most gave it. Every other class is kept too, with the same mask."""
+    """Add one object to the verdict with the class that most people gave it, and return its region.
+
+    Every other class is kept too, with the same mask.
+    """
     regions = sorted(votes.values(), key=weight, reverse=True)
-    classes = Counter(each.label for each in regions if each.label is not None)
+    classes = Counter(region.label for region in regions if region.label is not None)
     if truth in votes:
         best = votes[truth]
     else:
@@ -131,6 +150,6 @@ def _add(
         verdict.conflicts.append(classes)
         others = {name: count for name, count in classes.items() if name != best.label}
         verdict.objects += [
-            ConsensusObject(replace(best, label=name), n, False, interpretation) for name, n in others.items()
+            ConsensusObject(replace(best, label=name), count, False, interpretation) for name, count in others.items()
         ]
     return best

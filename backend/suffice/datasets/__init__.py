@@ -17,22 +17,25 @@ log = logging.getLogger(__name__)
 
 
 def read_examples(addresses: Sequence[str | Path], judgments: Path | None = None) -> list[Example]:
-    """`judgments` is a CSV of yes/no votes on these images, matched by id."""
+    """Read the images of data folders, COCO files and projects.
+
+    `judgments` is a CSV of yes/no votes on these images, matched by id.
+    """
     examples = [example for address in dict.fromkeys(map(str, addresses)) for example in _read(address)]
     if not examples:
         raise SufficeError(f"There are no images in {', '.join(map(str, addresses))}.")
     if judgments is None:
         return examples
     judged = opinions.judged_ambiguous(opinions.read_judgments(judgments))
-    if not any(each.id in judged for each in examples):
+    if not any(example.id in judged for example in examples):
         raise SufficeError(f"{judgments} settles none of these images. Its ids must be theirs, with three votes each.")
-    require_unique([each for each in examples if each.id in judged])
-    return [replace(each, judged=judged.get(each.id, each.judged)) for each in examples]
+    require_unique([example for example in examples if example.id in judged])
+    return [replace(example, judged=judged.get(example.id, example.judged)) for example in examples]
 
 
 def read_labelled(addresses: Sequence[str], judgments: Path | None, most: int | None) -> list[Example]:
-    """At most that many of each set's images that have a mask, or what tells whether they are ambiguous."""
-    labelled = [each for each in read_examples(addresses, judgments) if each.has_mask or each.has_opinions]
+    """Read the images that have a mask or what tells whether they are ambiguous, at most so many of each set."""
+    labelled = [example for example in read_examples(addresses, judgments) if example.has_mask or example.has_opinions]
     if not labelled:
         raise SufficeError(
             f"No image of {', '.join(addresses)} is labelled. A data set is a folder with images/, and masks/ or "
@@ -45,7 +48,7 @@ def read_labelled(addresses: Sequence[str], judgments: Path | None, most: int | 
 
 
 def sample(examples: Sequence[Example], most: int | None) -> list[Example]:
-    """At most that many of each set, evenly spaced, and always the same."""
+    """Pick at most so many images of each set, evenly spaced, and always the same."""
     sets = defaultdict(list)
     for example in examples:
         sets[example.dataset].append(example)
@@ -57,25 +60,28 @@ def sample(examples: Sequence[Example], most: int | None) -> list[Example]:
 
 
 def require_unique(examples: Iterable[Example]) -> None:
-    """Judgments name an image by its id alone."""
+    """Refuse two images with the same id, since judgments name an image by its id alone."""
     first: dict[str, Example] = {}
-    for each in examples:
-        if (other := first.setdefault(each.id, each)) is not each:
-            raise SufficeError(f"{other.name} and {each.name} have the same id. Judge each set by itself.")
+    for example in examples:
+        other = first.setdefault(example.id, example)
+        if other is not example:
+            raise SufficeError(f"{other.name} and {example.name} have the same id. Judge each set by itself.")
 
 
 def agreement(examples: Iterable[Example]) -> opinions.Agreement:
+    """Count how often the judges and the drawings agree on whether an image is ambiguous."""
     pairs = []
-    for each in examples:
-        if each.judged is not None and each.has_drawings:
+    for example in examples:
+        if example.judged is not None and example.has_drawings:
             try:
-                pairs.append((each.judged, opinions.drawn_ambiguous(each.load()[1].drawings)))
+                pairs.append((example.judged, opinions.drawn_ambiguous(example.load()[1].drawings)))
             except ImageError as error:
-                log.warning("%s is left out. %s", each.name, error)
+                log.warning("%s is left out. %s", example.name, error)
     return opinions.Agreement.of(pairs)
 
 
 def _read(address: str) -> list[Example]:
+    """Read one data folder, COCO file or project."""
     if Workspace.is_project(address):
         workspace = Workspace()
         opened = workspace.project(address)

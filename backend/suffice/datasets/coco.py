@@ -17,7 +17,9 @@ MOST_OBJECTS = 32  # of an image, since each takes a mask of the image's size
 
 
 def read(path: Path) -> list[Example]:
-    content, folders = coco.parse(read_json(path), path), coco.folders(path)
+    """Return an example for each image of the file."""
+    content = coco.parse(read_json(path), path)
+    folders = coco.folders(path)
     drawn = defaultdict(list)
     for annotation in content.annotations:
         if annotation.segmentation:
@@ -34,11 +36,13 @@ def _marks(entry: coco.Picture, annotations: list[coco.Annotation], height: int,
     if (entry.height or height, entry.width or width) != (height, width):
         raise ImageError(f"It is {width} x {height}, but its masks are for {entry.width} x {entry.height}.")
     scored = np.ones((height, width), bool)
-    masks = [_mask(each, height, width) for each in [a for a in annotations if not a.iscrowd][:MOST_OBJECTS]]
+    objects = [annotation for annotation in annotations if not annotation.iscrowd]
+    masks = [_mask(annotation, height, width) for annotation in objects[:MOST_OBJECTS]]
     return Marks([Truth(mask, scored) for mask in masks if mask.any()])
 
 
 def _mask(annotation: coco.Annotation, height: int, width: int) -> Mask:
+    """Decode an annotation's polygons or run lengths."""
     shape = annotation.segmentation
     if not isinstance(shape, coco.Runs):
         rings = [list(zip(ring[::2], ring[1::2], strict=False)) for ring in shape or [] if len(ring) >= 6]

@@ -20,7 +20,7 @@ class Truth:
     """One object's exact mask."""
 
     mask: Mask
-    scored: Mask
+    scored: Mask  # the pixels that count; a set may leave out those along the outline
 
     def iou(self, mask: Mask) -> float:
         return iou(mask & self.scored, self.mask)
@@ -37,6 +37,8 @@ class Marks:
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """One image of a data set. Its pixels and its marks are read only when they are asked for."""
+
     dataset: str
     id: str
     read_image: Callable[[], Image]
@@ -56,7 +58,7 @@ class Example:
 
     @property
     def group(self) -> str:
-        """A group stays on one side of every split."""
+        """Return the name of the image's group, which stays on one side of every split."""
         return f"{self.dataset}/{self.related or self.id}"
 
     @property
@@ -68,17 +70,20 @@ class Example:
         return self.has_drawings or self.labelled is not None or self.judged is not None
 
     def is_on(self, side: str) -> bool:
-        """Whether it is scored with "tune", "test" or "all". A set without a split.csv is scored whole."""
-        return side in (self.split or side, "all")
+        """Tell whether the image is scored with "tune", "test" or "all". A set without a split.csv is scored whole."""
+        return side == "all" or not self.split or side == self.split
 
     def load(self) -> tuple[Image, Marks]:
         image = self.read_image()
         return image, self.read_marks(*image.shape[:2])
 
     def is_ambiguous(self, marks: Marks) -> bool | None:
-        """By the most direct evidence that there is."""
-        stated = self.judged if self.labelled is None else self.labelled
-        return opinions.drawn_ambiguous(marks.drawings) if stated is None else stated
+        """Tell whether the image is ambiguous, by the most direct evidence that there is. Without any, return None."""
+        if self.labelled is not None:
+            return self.labelled
+        if self.judged is not None:
+            return self.judged
+        return opinions.drawn_ambiguous(marks.drawings)
 
     def prompts(self, truth: Truth) -> Prompts:
         return self.stored_prompts or simulate_prompts(truth.mask, self.margin)

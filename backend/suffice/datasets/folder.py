@@ -40,20 +40,21 @@ class _Files:
 
     def read(self, height: int, width: int) -> Marks:
         size = height, width
-        drawings = [Drawing(main_pieces(each.mask), exact=True) for p in self.outlines for each in _truths(p, size)]
+        outlines = [truth for path in self.outlines for truth in _truths(path, size)]
+        drawings = [Drawing(main_pieces(outline.mask), exact=True) for outline in outlines]
         drawings += [Drawing([fill(box, *size) for box in boxes], exact=False) for boxes in self.boxes]
         votes = _values(self.votes, size) / np.float32(255) if self.votes else None
         return Marks(_truths(self.mask, size) if self.mask else [], drawings, votes)
 
 
 def read(folder: Path) -> list[Example]:
-    """The folder is a data set, or holds several, or else holds bare images."""
+    """Read a folder that is a data set, or that holds several, or that else holds bare images."""
     sets = [folder] if (folder / "images").is_dir() else sorted(path.parent for path in folder.glob("*/images"))
-    return [example for each in sets for example in _read_set(each, each / "images")] or _read_set(folder, folder)
+    return [example for root in sets for example in _read_set(root, root / "images")] or _read_set(folder, folder)
 
 
 def images_by_id(folder: Path) -> dict[str, Path]:
-    """An image's id is its path within the folder, without the suffix."""
+    """Return a folder's images by id. An image's id is its path within the folder, without the suffix."""
     found: dict[str, Path] = {}
     for path in image_files(folder):
         if (first := found.setdefault(path.relative_to(folder).with_suffix("").as_posix(), path)) != path:
@@ -62,10 +63,14 @@ def images_by_id(folder: Path) -> dict[str, Path]:
 
 
 def _read_set(folder: Path, images: Path) -> list[Example]:
-    splits = _column(folder / "split.csv", "split", lambda sheet, c: [SPLITS[k] for k in sheet.choices(c, SPLITS)])
-    labels = _column(folder / "labels.csv", "ambiguous", lambda sheet, c: map(bool, sheet.numbers(c, 0, 1) >= 0.5))
-    groups, prompts = _column(folder / "groups.csv", "group", CsvTable.texts), _prompts(folder / "prompts.jsonl")
-    masks, votes, boxes = images_by_id(folder / "masks"), images_by_id(folder / "votes"), _boxes(folder / "boxes.csv")
+    """Read one data set, whose photographs are in `images`."""
+    splits = _column(folder / "split.csv", "split", _parse_splits)
+    labels = _column(folder / "labels.csv", "ambiguous", _parse_labels)
+    groups = _column(folder / "groups.csv", "group", CsvTable.texts)
+    prompts = _prompts(folder / "prompts.jsonl")
+    masks = images_by_id(folder / "masks")
+    votes = images_by_id(folder / "votes")
+    boxes = _boxes(folder / "boxes.csv")
     judgments = folder / "judgments.csv"
     judged = opinions.judged_ambiguous(opinions.read_judgments(judgments) if judgments.exists() else [])
     files = {key: path for key, path in images_by_id(images).items() if path.relative_to(folder).parts[0] not in MARKS}
@@ -81,7 +86,8 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
             raise SufficeError(f"{folder / name}.csv names none of the images. An id is a file's name without suffix.")
     examples = []
     for key, path in files.items():
-        outlines, boxed = image_files(folder / "annotators" / key), boxes.get(key, {})
+        outlines = image_files(folder / "annotators" / key)
+        boxed = boxes.get(key, {})
         examples.append(
             Example(
                 folder.resolve().name,
@@ -101,6 +107,7 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
 
 
 def _values(path: Path, size: tuple[int, int]) -> np.ndarray:
+    """Read a picture of that size, and return each pixel's brightest channel."""
     try:
         with opened(read_file(path)) as picture:
             values: np.ndarray = np.array(picture.convert("RGB")).max(axis=2)
@@ -112,7 +119,7 @@ def _values(path: Path, size: tuple[int, int]) -> np.ndarray:
 
 
 def _truths(path: Path, size: tuple[int, int]) -> list[Truth]:
-    """One, or none if the mask is empty."""
+    """Read a mask, and return its one object, or none if it is empty."""
     values = _values(path, size)
     # A mask whose only mark is 128 comes from a palette, and means the object by it.
     scored = (values != NOT_SCORED) | (values.max() == NOT_SCORED)
@@ -120,25 +127,34 @@ def _truths(path: Path, size: tuple[int, int]) -> list[Truth]:
 
 
 def _column(path: Path, column: str, parse: Callable[[CsvTable, str], Iterable[T]]) -> dict[str, T]:
-    """By id; empty if there is no such file."""
+    """Return one column of a CSV by the images' ids, or nothing if there is no such file."""
     if not path.exists():
         return {}
-    sheet = read_table(path, ("id", column))
-    return dict(zip(sheet.texts("id"), parse(sheet, column), strict=True))
+    table = read_table(path, ("id", column))
+    return dict(zip(table.texts("id"), parse(table, column), strict=True))
+
+
+def _parse_splits(table: CsvTable, column: str) -> list[str]:
+    return [SPLITS[index] for index in table.choices(column, SPLITS)]
+
+
+def _parse_labels(table: CsvTable, column: str) -> list[bool]:
+    return [bool(share >= 0.5) for share in table.numbers(column, 0, 1)]
 
 
 def _boxes(path: Path) -> dict[str, dict[str, list[Box]]]:
-    """By image, then by person."""
+    """Return the boxes of a CSV, by image and then by person."""
     boxes: dict[str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
     if path.exists():
-        sheet = read_table(path, ("id", "annotator", *CORNERS))
-        drawn = map(Box, *(sheet.numbers(corner, -FARTHEST, FARTHEST).tolist() for corner in CORNERS))
-        for image, person, box in zip(sheet.texts("id"), sheet.texts("annotator"), drawn, strict=True):
+        table = read_table(path, ("id", "annotator", *CORNERS))
+        drawn = map(Box, *(table.numbers(corner, -FARTHEST, FARTHEST).tolist() for corner in CORNERS))
+        for image, person, box in zip(table.texts("id"), table.texts("annotator"), drawn, strict=True):
             boxes[image][person].append(box)
     return boxes
 
 
 def _prompts(path: Path) -> dict[str, Prompts]:
+    """Return the prompts that a set brings for its images, by id."""
     prompts = {}
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], start=1):
         try:

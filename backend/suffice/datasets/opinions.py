@@ -27,7 +27,7 @@ class Agreement:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[bool | None, bool | None]]) -> "Agreement":
-        """Each pair is (judged, drawn). Those that lack either are not counted."""
+        """Count pairs of an image's ambiguity by its judges and by its drawings, leaving out any that lacks one."""
         counts = Counter(pairs)
         return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
 
@@ -46,20 +46,23 @@ class Agreement:
 
 
 def drawn_ambiguous(drawings: Sequence[Drawing]) -> bool | None:
-    """Someone drew several objects, or two people drew different ones. It takes two people to tell."""
+    """Tell whether someone drew several objects, or two people drew different ones. It takes two people to tell."""
     if len(drawings) < 2:
         return None
-    masks = [each.mask for each in drawings]
-    return any(len(each.objects) > 1 for each in drawings) or any(
-        iou(*pair) < SAME_OBJECT for pair in combinations(masks, 2)
-    )
+    if any(len(drawing.objects) > 1 for drawing in drawings):
+        return True
+    masks = [drawing.mask for drawing in drawings]
+    return any(iou(*pair) < SAME_OBJECT for pair in combinations(masks, 2))
 
 
 def judged_ambiguous(judgments: Iterable[Judgment]) -> dict[str, bool]:
-    """By majority, for each image that has enough judges and no tie. A judge's last word counts."""
+    """Return whether most judges find it ambiguous, for each image that has enough judges and no tie.
+
+    A judge's last word counts.
+    """
     votes: dict[str, dict[str, bool]] = defaultdict(dict)
-    for each in judgments:
-        votes[each.image][each.judge] = each.same_object
+    for judgment in judgments:
+        votes[judgment.image][judgment.judge] = judgment.same_object
     return {
         image: 2 * sum(found.values()) < len(found)
         for image, found in votes.items()
@@ -68,14 +71,16 @@ def judged_ambiguous(judgments: Iterable[Judgment]) -> dict[str, bool]:
 
 
 def read_judgments(path: Path) -> list[Judgment]:
-    sheet = read_table(path, COLUMNS)
-    answers = [ANSWERS.get(answer.lower()) for answer in sheet.texts("same_object")]
+    """Read a CSV that has COLUMNS."""
+    table = read_table(path, COLUMNS)
+    answers = [ANSWERS.get(answer.lower()) for answer in table.texts("same_object")]
     if None in answers:
         row = answers.index(None)
-        raise sheet.refuse(row, f"same_object is {sheet.texts('same_object')[row]!r}. Write yes or no.")
-    return list(map(Judgment, sheet.texts("id"), sheet.texts("judge"), map(bool, answers)))
+        raise table.refuse(row, f"same_object is {table.texts('same_object')[row]!r}. Write yes or no.")
+    return list(map(Judgment, table.texts("id"), table.texts("judge"), map(bool, answers)))
 
 
 def format_judgments(judgments: Iterable[Judgment]) -> str:
-    rows = [(each.image, each.judge, "yes" if each.same_object else "no") for each in judgments]
+    """Return the CSV that `read_judgments` reads."""
+    rows = [(judgment.image, judgment.judge, "yes" if judgment.same_object else "no") for judgment in judgments]
     return format_table({name: [row[index] for row in rows] for index, name in enumerate(COLUMNS)})

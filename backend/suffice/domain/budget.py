@@ -24,12 +24,14 @@ EXAMPLES = "Give time (90m, 10h, 1h30m) or money (120usd, with --hourly-rate)."
 @stored("seconds", "hourly_rate", "currency")
 @dataclass(frozen=True)
 class Budget:
+    """An amount of annotator time, with the rate and the currency in which to show it as money."""
+
     seconds: float
     hourly_rate: float | None = None
     currency: str = ""
 
     def describe(self, seconds: float) -> str:
-        """An amount of work as time, and as money too where the rate is known."""
+        """Write an amount of work as time, and as money too where the rate is known."""
         if self.hourly_rate is None:
             return duration(seconds)
         money = f"{seconds / 3600 * self.hourly_rate:,.2f} {self.currency.upper()}"
@@ -37,6 +39,7 @@ class Budget:
 
 
 def parse_budget(text: str, hourly_rate: float | None) -> Budget:
+    """Read a budget in time, such as 1h30m, or in money, such as 120usd."""
     compact = re.sub(r"\s*([^\d\s.]+)\s*", r"\1", text.strip().lower()).translate(str.maketrans(SYMBOLS))
     if "," in compact:
         raise SufficeError(f"The comma in the budget {text!r} is unclear. Write 1200 or 1.2.")
@@ -54,7 +57,7 @@ def parse_budget(text: str, hourly_rate: float | None) -> Budget:
 
 
 def duration(seconds: float) -> str:
-    """Seconds in the form that `parse_budget` reads.
+    """Write seconds in the form that `parse_budget` reads.
 
     >>> duration(5405)
     '1h 30m 5s'

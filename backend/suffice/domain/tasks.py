@@ -37,7 +37,7 @@ class Doubt:
 @stored("corrects", "doubts", "id", "answers")
 @dataclass(frozen=True)
 class FollowUp:
-    """A correction of one answer, and no opinion: it shows that answer, and supersedes its doubtful masks."""
+    """A correction of one answer. It shows that answer and replaces its doubtful masks, so it is no second opinion."""
 
     corrects: str  # the answer's id
     doubts: tuple[Doubt, ...]
@@ -46,7 +46,7 @@ class FollowUp:
 
     @property
     def is_done(self) -> bool:
-        return any(not each.skipped for each in self.answers)
+        return any(not answer.skipped for answer in self.answers)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ class InHand:
 
 @dataclass(frozen=True)
 class Task:
+    """One image that is to be annotated, with the work that has been done on it."""
+
     id: str
     name: str  # for people; unique in its source
     image: str  # where the source keeps it
@@ -76,18 +78,18 @@ class Task:
 
     @property
     def work(self) -> list[Answer]:
-        """Everything that took someone's time."""
-        return [*self.answers, *(answer for each in self.follow_ups for answer in each.answers)]
+        """Return every answer that took someone's time, those to follow-ups too."""
+        return [*self.answers, *(answer for follow_up in self.follow_ups for answer in follow_up.answers)]
 
     @property
     def answered(self) -> int:
-        """How many different people have answered. A correction stands in for an answer that has been deleted."""
+        """Count the different people who have answered. A correction stands in for an answer that was deleted."""
         people = {answer.annotator for answer in self.answers if not answer.skipped}
         return len(people) or int(self.is_corrected)
 
     @property
     def is_corrected(self) -> bool:
-        return any(each.is_done for each in self.follow_ups)
+        return any(follow_up.is_done for follow_up in self.follow_ups)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""COCO, PNG and YOLO. Each takes a stream of images, and keeps none of them."""
+"""Writing COCO, PNG and YOLO data sets. Each writer takes a stream of images, and keeps none of them."""
 
 import colorsys
 import json
@@ -29,6 +29,8 @@ PALETTE = [0, 0, 0, *(round(channel) for colour in HUES for channel in colour)]
 
 @dataclass(frozen=True)
 class ExportedImage:
+    """One image of an export, with the objects that are written for it."""
+
     task: str
     file: PurePosixPath
     size: tuple[int, int]  # height and width
@@ -37,7 +39,7 @@ class ExportedImage:
 
     @property
     def chosen(self) -> list[ConsensusObject]:
-        return [each for each in self.objects if each.is_chosen]
+        return [found for found in self.objects if found.is_chosen]
 
     @property
     def others(self) -> Sequence[ConsensusObject]:
@@ -45,6 +47,7 @@ class ExportedImage:
 
 
 def write_coco(entries: Iterable[ExportedImage], classes: ClassNumbers, path: Path) -> None:
+    """Write a COCO file. The list of images waits in a temporary file until the annotations are written."""
     count = 0
     with writing(path) as file, TemporaryFile() as images:
         file.write(b'{"info": {"description": "Exported by Suffice"}, "licenses": [], "annotations": [')
@@ -63,13 +66,14 @@ def write_coco(entries: Iterable[ExportedImage], classes: ClassNumbers, path: Pa
 
 
 def write_png(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> None:
-    """Where objects overlap, the smaller lies on top."""
+    """Write a PNG of classes and one of instances for each image. Where objects overlap, the smaller lies on top."""
     for entry in _listed(entries, classes, folder):
         by_class, by_object = np.zeros((2, *entry.size), np.uint16)
-        for number, found in sorted(enumerate(entry.chosen, start=1), key=lambda each: -each[1].region.patch.area):
+        for number, found in sorted(enumerate(entry.chosen, start=1), key=lambda pair: -pair[1].region.patch.area):
             patch = found.region.patch
             place = patch.place_in((0, 0, *entry.size))
-            by_class[place][patch.mask], by_object[place][patch.mask] = classes.number(found.region.label), number
+            by_class[place][patch.mask] = classes.number(found.region.label)
+            by_object[place][patch.mask] = number
         _save(by_class, _place(folder / "masks" / entry.file, ".png"))
         _save(by_object, _place(folder / "instances" / entry.file, ".png"))
         for number, found in enumerate(entry.others, start=len(entry.chosen) + 1):
@@ -78,6 +82,7 @@ def write_png(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: P
 
 
 def write_yolo(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> None:
+    """Write a text file of polygons for each image, and data.yaml."""
     for entry in _listed(entries, classes, folder):
         lines = [_polygon(found, entry, classes) for found in entry.objects]
         _place(folder / "labels" / entry.file, ".txt").write_text("".join(lines[: len(entry.chosen)]))
@@ -88,7 +93,9 @@ def write_yolo(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: 
 
 
 def _element(content: dict[str, object], number: int) -> bytes:
-    return f"{',' * (number > 1)}\n{json.dumps(content)}".encode()
+    """Return an element of a JSON list, with a comma before it unless its `number` is 1."""
+    separator = "\n" if number == 1 else ",\n"
+    return f"{separator}{json.dumps(content)}".encode()
 
 
 def _annotation(found: ConsensusObject, entry: ExportedImage, classes: ClassNumbers) -> dict[str, object]:
@@ -109,7 +116,7 @@ def _provenance(found: ConsensusObject) -> dict[str, object]:
 
 
 def _listed(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> Iterator[ExportedImage]:
-    """Passes the entries on, and lists their objects in objects.csv."""
+    """Yield the entries, and list their objects in objects.csv on the way."""
     with (folder / "objects.csv").open("w", encoding="utf-8", newline="") as table:
         table.write("image,task,annotators,object,class,chosen,interpretation,support,tool,confidence\n")
         for entry in entries:
@@ -120,12 +127,13 @@ def _listed(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Pat
 
 
 def _place(file: Path, suffix: str) -> Path:
+    """Return the path with that suffix, after making its folder."""
     file.parent.mkdir(parents=True, exist_ok=True)
     return file.with_suffix(suffix)
 
 
 def _save(numbers: np.ndarray, path: Path) -> None:
-    """With a palette, so that people can see it, unless the numbers need 16 bits."""
+    """Write numbers as a PNG. It has a palette, so that people can see it, unless the numbers need 16 bits."""
     picture = PIL.Image.fromarray(numbers if numbers.max() > 255 else numbers.astype(np.uint8))
     if picture.mode == "L":
         picture.putpalette(PALETTE)
@@ -133,6 +141,8 @@ def _save(numbers: np.ndarray, path: Path) -> None:
 
 
 def _polygon(found: ConsensusObject, entry: ExportedImage, classes: ClassNumbers) -> str:
-    patch, (height, width) = found.region.patch, entry.size
+    """Return an object's line in a YOLO file: its class, and its outline in shares of the image's size."""
+    patch = found.region.patch
+    height, width = entry.size
     points = (np.add(outline(patch.mask), (patch.left, patch.top)) / (width, height)).clip(0, 1)
-    return f"{classes.number(found.region.label) - 1} {' '.join(f'{each:.6f}' for each in points.ravel())}\n"
+    return f"{classes.number(found.region.label) - 1} {' '.join(f'{share:.6f}' for share in points.ravel())}\n"

@@ -28,6 +28,8 @@ CLASSES = "classes.txt"
 
 @dataclass(frozen=True)
 class ExportRequest:
+    """What the admin asked `suffice export` to write, and where."""
+
     format: str
     output: Path
     all_interpretations: bool = False
@@ -37,22 +39,33 @@ class ExportRequest:
 
 @dataclass
 class ExportTotals:
+    """Counts of what an export has written so far."""
+
     counts: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(COUNTS, 0)))
     crowded: int = 0  # images with several objects
 
     def add(self, entry: ExportedImage, decided: DecidedTask) -> None:
+        """Count one more image."""
         verdict = decided.verdict
-        chosen, disagreements = len(entry.chosen), (len(verdict.missed), len(verdict.conflicts))
-        found = 1, chosen, len(verdict.objects) - chosen, int(verdict.interpretations > 1), *disagreements
-        self.counts.update(dict(zip(COUNTS, found, strict=True)), model_labelled=int(not verdict.people))
-        self.counts.update(unlabeled=sum(each.region.label is None for each in entry.objects))
-        self.crowded += chosen > 1
+        chosen = len(entry.chosen)
+        self.counts.update(
+            images=1,
+            objects=chosen,
+            others=len(verdict.objects) - chosen,
+            several_interpretations=int(verdict.interpretations > 1),
+            missed_objects=len(verdict.missed),
+            class_conflicts=len(verdict.conflicts),
+            model_labelled=int(not verdict.people),
+            unlabeled=sum(found.region.label is None for found in entry.objects),
+        )
+        if chosen > 1:
+            self.crowded += 1
 
 
 def open_archive(
     workspace: Workspace, address: str, config: Path | None, flags: dict[str, Any]
 ) -> tuple[Archive, Settings]:
-    """Of a project, or of a file that its server exported."""
+    """Open the answers of a project, or of a file that its server exported. Return them with the settings to use."""
     if workspace.is_project(address):
         project = workspace.project(address)
         return project.archive(), workspace.settings_for(project.key).updated(flags)
@@ -64,27 +77,34 @@ def open_archive(
 def export(
     archive: Archive, reader: ArchiveReader, request: ExportRequest, track: Track
 ) -> tuple[ExportTotals, ClassNumbers]:
+    """Write the archive as a data set, and return what was written and how its classes are numbered."""
     is_one_file = request.format == "coco" and request.output.suffix.lower() == ".json"
     if is_one_file and reader.with_pictures:
         raise SufficeError(f"With its images, an export is a folder. Name it {request.output.with_suffix('')}.")
-    survey, store, label = archive.survey(), reader.workspace.store, reader.settings.label
+    survey = archive.survey()
+    store = reader.workspace.store
     key = f"{archive.key}/export"
     earlier = [survey.renamed.get(name, name) for name in store.document(key, "classes").get("names", [])]
-    classes = (
-        ClassNumbers.read(request.classes, label) if request.classes else ClassNumbers(earlier, survey.classes, label)
-    )
+    if request.classes:
+        classes = ClassNumbers.read(request.classes, reader.settings.label)
+    else:
+        classes = ClassNumbers(earlier, survey.classes, reader.settings.label)
+    parts = [*formats.PARTS[request.format], CLASSES]
+    if reader.with_pictures:
+        parts.append(IMAGES)
 
     totals = ExportTotals()
     with ExitStack() as stack:
-        parts = [*formats.PARTS[request.format], CLASSES, *[IMAGES] * reader.with_pictures]
         report = stack.enter_context(writing(request.report)).write if request.report else None
         folder = request.output.parent if is_one_file else stack.enter_context(staged(request.output, parts))
         decided = filter(None, track(reader.read(archive), "Exporting", survey.tasks))
         entries = _entries(decided, request, folder, report, totals)
         if request.format == "coco":
             formats.write_coco(entries, classes, request.output if is_one_file else folder / "annotations.json")
+        elif request.format == "png":
+            formats.write_png(entries, classes, folder)
         else:
-            (formats.write_png if request.format == "png" else formats.write_yolo)(entries, classes, folder)
+            formats.write_yolo(entries, classes, folder)
         if not is_one_file:
             write_whole(folder / CLASSES, "".join(f"{name}\n" for name in classes.names).encode())
         if not request.classes:
@@ -99,7 +119,7 @@ def _entries(
     report: Callable[[bytes], object] | None,
     totals: ExportTotals,
 ) -> Iterator[ExportedImage]:
-    """Writes each task's image and its row of the report on the way."""
+    """Yield what to export of each task, and write its image and its row of the report on the way."""
     names = FileNames()
     if report:
         report(format_row(agreement.COLUMNS).encode())
@@ -113,9 +133,10 @@ def _entries(
             write_whole(folder / IMAGES / file, content)
         if report:
             report(format_row(agreement.row(decided, str(file))).encode())
-        objects = sorted(verdict.objects, key=lambda each: not each.is_chosen)
-        kept = [each for each in objects if each.is_chosen or request.all_interpretations]
-        totals.add(entry := ExportedImage(task.id, file, decided.size, verdict.people, kept), decided)
+        objects = sorted(verdict.objects, key=lambda found: not found.is_chosen)
+        kept = [found for found in objects if found.is_chosen or request.all_interpretations]
+        entry = ExportedImage(task.id, file, decided.size, verdict.people, kept)
+        totals.add(entry, decided)
         yield entry
     if not totals.counts["images"]:
         raise SufficeError("No task has an answer that can be read, so there is nothing to export.")

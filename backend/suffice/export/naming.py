@@ -13,7 +13,7 @@ LONGEST_PART = 200  # bytes; file systems take 255
 
 
 class ClassNumbers:
-    """Numbered from 1. A class keeps its number for good, and a new one takes the next."""
+    """Numbers an export's classes from 1. A class keeps its number for good, and a new one takes the next."""
 
     def __init__(self, earlier: Sequence[str], present: Sequence[str], default: str | None) -> None:
         self.names = list(dict.fromkeys([*earlier, *sorted(present)]))
@@ -22,7 +22,7 @@ class ClassNumbers:
 
     @classmethod
     def read(cls, path: Path, default: str | None) -> "ClassNumbers":
-        """Exactly those of a file, one a line."""
+        """Read the classes from a file, one a line. Any other class is then refused."""
         names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise SufficeError(f"{path} lists {repeated[0]!r} twice. Keep one.")
@@ -31,6 +31,7 @@ class ClassNumbers:
         return fixed
 
     def number(self, label: str | None) -> int:
+        """Return a class's number. An object without a class counts as the default class."""
         name = self._default if label is None else label
         if name not in self.names:
             if self._file:
@@ -43,11 +44,16 @@ class ClassNumbers:
 
 
 class FileNames:
+    """Hands out the names of an export's files, none of them twice."""
+
     def __init__(self) -> None:
         self._taken: set[str] = set()
 
     def claim(self, wanted: str, task: str) -> PurePosixPath:
-        """Inside the export, and distinct without its suffix and in any letter case."""
+        """Return a path like `wanted` that stays inside the export.
+
+        It differs from every earlier one even without its suffix, and in any letter case.
+        """
         path = PurePosixPath(wanted.replace("\\", "/"))
         suffix = path.suffix if path.suffix.lower() in SUFFIXES else ""
         parts = [_safe(part) for part in str(path).removesuffix(suffix).split("/")]
@@ -59,5 +65,6 @@ class FileNames:
 
 
 def _safe(part: str) -> str:
+    """Return one part of a path, without what some file system would refuse."""
     plain = re.sub(r'[\x00-\x1f<>:"|?*/\\\ud800-\udfff]', "_", part).strip(". ")
     return plain.encode()[:LONGEST_PART].decode(errors="ignore")

@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from suffice.consensus.verdict import Verdict, decide
 from suffice.domain.submissions import AnnotatedTask, Region, Sketch, Submission
-from suffice.errors import ImageError, PromptError
+from suffice.errors import ImageError
 from suffice.imaging.images import Image, decode_image, read_file, upright_file
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box
 from suffice.runtime.files import is_within
 from suffice.runtime.threads import in_threads
+from suffice.segment import Engine
+from suffice.segment.prompts import segment_prompts
 from suffice.servers.protocol import Archive
 from suffice.settings import Settings
 from suffice.store.follow_up_log import FollowUpLog
-from suffice.tools import Tool
+from suffice.tools import BOX, CONTOUR
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DecidedTask:
+    """An annotated task, with its answers as masks and the verdict on them."""
+
     task: AnnotatedTask
     size: tuple[int, int]  # height and width
     submissions: list[Submission]  # whose sketches have become regions
@@ -34,6 +38,8 @@ class DecidedTask:
 
 @dataclass
 class ArchiveReader:
+    """Turns an archive's tasks into verdicts, and counts those that it has to leave out."""
+
     workspace: Workspace
     settings: Settings
     images: Path | None  # a folder to look in first
@@ -43,15 +49,22 @@ class ArchiveReader:
     warned: int = 0  # tasks in which something that a person drew does not count
 
     def read(self, archive: Archive) -> Iterator[DecidedTask | None]:
-        """None for a task that has no answer, or that is reported and left out."""
+        """Yield each task with its verdict, or None for one that has no answer or that is reported and left out."""
         history = FollowUpLog.load(self.workspace.store, archive.key)
-        for task, outcome in in_threads(lambda task: (task, self._attempt(task) if task else None), archive):
-            self.unanswered += task is None
-            self.failed += task is not None and outcome is None
-            if outcome and (warnings := history.warnings(outcome.task, outcome.submissions)):
-                log.warning("%s (task %s): %s", outcome.task.files[0], outcome.task.id, " ".join(warnings))
+        for task, decided in in_threads(lambda task: (task, self._attempt(task) if task else None), archive):
+            if task is None:
+                self.unanswered += 1
+            elif decided is None:
+                self.failed += 1
+            elif warnings := history.warnings(task, decided.submissions):
+                log.warning("%s (task %s): %s", task.files[0], task.id, " ".join(warnings))
                 self.warned += 1
-            yield outcome
+            yield decided
+
+    @cached_property
+    def _engine(self) -> Engine:
+        """Return the engine. It is loaded for the first sketch, and serves the whole export."""
+        return self.workspace.models(self.settings).engine
 
     def _attempt(self, task: AnnotatedTask) -> DecidedTask | None:
         try:
@@ -71,14 +84,15 @@ class ArchiveReader:
             return found
 
         height, width = task.size or image().shape[:2]
-        submissions = [
-            replace(each, regions=[*each.regions, *self._masks(each.sketches, image, task.usual_class)], sketches=())
-            for each in task.read_submissions(height, width)
-        ]
+        submissions = []
+        for submission in task.read_submissions(height, width):
+            made = self._masks(submission.sketches, image, task.usual_class)
+            submissions.append(replace(submission, regions=[*submission.regions, *made], sketches=()))
         picture = upright_file(content(), image()) if self.with_pictures else None
         return DecidedTask(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
 
     def _content(self, task: AnnotatedTask) -> bytes:
+        """Read the task's image from the folder of images if it is there, and else from where the task has it."""
         if self.images is None:
             return task.read_image()
         places = [self.images / name for file in task.files for name in (file, PurePosixPath(file).name)]
@@ -88,12 +102,9 @@ class ArchiveReader:
     def _masks(
         self, sketches: Sequence[Sketch], image: Callable[[], Image], usual_class: str | None
     ) -> Iterator[Region]:
-        for sketch in sketches:
-            try:
-                prompt = sketch.prompt(*image().shape[:2])
-                found = self.workspace.models(self.settings).engine.segment(image(), prompt)
-            except PromptError:  # a slip of the mouse, which encloses nothing
-                continue
-            tool: Tool = "box" if isinstance(prompt, Box) else "contour"
-            label = next(iter(sketch.labels), None if self.settings.label else usual_class)
-            yield Region(Patch.of(found.mask), label, tool, round(found.confidence, 3))
+        """Yield the engine's mask for each sketch that encloses something."""
+        default_label = None if self.settings.label else usual_class
+        for sketch, found in segment_prompts(sketches, image, lambda: self._engine):
+            tool = BOX if isinstance(sketch.prompt(*found.mask.shape), Box) else CONTOUR
+            label = sketch.labels[0] if sketch.labels else default_label
+            yield Region(Patch.of(found.mask), label, tool.name, round(found.confidence, 3))

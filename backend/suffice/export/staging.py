@@ -15,7 +15,7 @@ IMAGES = "images"  # outlast an export without them
 
 @contextmanager
 def staged(folder: Path, parts: Collection[str]) -> Iterator[Path]:
-    """Gives the folder in which to write those files and subfolders."""
+    """Yield a hidden folder in which to write those files and subfolders, and then move them into `folder`."""
     if folder.exists() and not folder.is_dir():
         raise SufficeError(f"{folder} is a file, and this export is a folder. Give -o another name.")
     ours = set((folder / RECORD).read_text().split()) if (folder / RECORD).exists() else set()

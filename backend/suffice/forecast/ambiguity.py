@@ -22,6 +22,8 @@ MARGIN = 4  # cells around the salient part, in the closer look
 
 @dataclass(frozen=True)
 class AmbiguityModel:
+    """Forecasts an image's ambiguity from its maps of salient objects and from its content."""
+
     networks: list[SceneNetwork]
     content: Linear  # of `describe_content`
     verdict: Linear  # log odds from `describe_signs` and the content's, fitted to images that neither had seen
@@ -32,7 +34,7 @@ class AmbiguityModel:
 
 
 def describe_content(tokens: torch.Tensor) -> np.ndarray:
-    """What the scene holds, and how varied it is."""
+    """Return features of what the scene holds, and of how varied it is."""
     late = normalised(tokens[:, -1])
     return torch.cat([late[0], late[1:].mean(dim=0), late[1:].std(dim=0)]).numpy()
 
@@ -40,20 +42,24 @@ def describe_content(tokens: torch.Tensor) -> np.ndarray:
 def describe_signs(
     networks: Sequence[SceneNetwork], image: Image, tokens: torch.Tensor, backbone: Backbone
 ) -> np.ndarray:
-    """Of the whole image, and of its salient part from closer, where one blob may turn out to be several objects."""
+    """Return the signs of ambiguity in the whole image, and in its salient part seen from closer.
+
+    From closer, one blob may turn out to be several objects.
+    """
     scene = read_scene(networks, tokens)
     closer = read_scene(networks, backbone.tokens(_salient_part(image, scene)))
     return np.array([*_rivalry(scene), *_rivalry(closer), *_unity(scene, tokens)])
 
 
 def _salient_part(image: Image, scene: SceneMaps) -> Image:
-    box, down, across = bounding_box(salient(scene.saliency)), image.shape[0] / CELLS, image.shape[1] / CELLS
+    box = bounding_box(salient(scene.saliency))
+    down, across = image.shape[0] / CELLS, image.shape[1] / CELLS
     top, left = int(max(0, box.y0 - MARGIN) * down), int(max(0, box.x0 - MARGIN) * across)
     return image[top : math.ceil((box.y1 + MARGIN) * down), left : math.ceil((box.x1 + MARGIN) * across)]
 
 
 def _rivalry(scene: SceneMaps) -> list[float]:
-    """One clear object is a confident main object with no strong rival."""
+    """Measure the main object and its rivals. One clear object is a confident main object with no strong rival."""
     return [
         scene.dispute,
         log_odds(np.sort(scene.rivals, axis=None)[-RIVAL_CELLS:].mean()),
@@ -63,13 +69,13 @@ def _rivalry(scene: SceneMaps) -> list[float]:
 
 
 def _unity(scene: SceneMaps, tokens: torch.Tensor) -> list[float]:
-    """Whether the salient part looks like one thing: how varied, how like its rivals, how large and how vague."""
+    """Measure whether the salient part looks like one thing: how varied, how like its rivals, how large, how vague."""
     patches, saliency = normalised(tokens[1:, -1]).numpy(), scene.saliency + 1e-6
 
     def mean_over(chances: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.asarray(np.average(values, axis=0, weights=stretch(chances, GRID, GRID).ravel() + 1e-4))
 
-    typical, main, rival = (mean_over(each, patches) for each in (saliency, scene.main, scene.rivals))
+    typical, main, rival = (mean_over(plane, patches) for plane in (saliency, scene.main, scene.rivals))
     return [
         np.log(mean_over(saliency, np.square(patches - typical)).mean()),
         main @ rival / np.sqrt((main @ main) * (rival @ rival)),

@@ -22,13 +22,15 @@ DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 class Backbone:
+    """The pretrained network that turns an image into tokens. Without a folder, its weights are downloaded once."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self.model = _load(folder)
 
     def tokens(self, image: Image) -> torch.Tensor:
-        """257 x 3 x 384 in half precision: the class token and then the patches row by row, at each of DEPTHS.
+        """Return the class token and then the patches' tokens row by row, at each of DEPTHS.
 
-        The image is squeezed, never cropped.
+        They are 257 x 3 x 384, in half precision. The image is squeezed, never cropped.
         """
         small = cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
         pixels = torch.from_numpy((small / 255 - MEAN) / DEVIATION).permute(2, 0, 1)

@@ -13,23 +13,26 @@ CONTOUR_MARGIN = 0.075  # of the object's size, which is the root of its area
 
 
 class Prompts(NamedTuple):
+    """A box and a contour around the same object."""
+
     box: Box
     contour: Contour
 
 
 def shrink(image: Image, side: int = SIDE) -> Image:
+    """Resize an image so that its longer side is `side`."""
     height, width = image.shape[:2]
     scale = side / max(height, width)
     return resize(image, height=max(1, round(height * scale)), width=max(1, round(width * scale)))
 
 
 def salient(chances: np.ndarray) -> Mask:
-    """The salient pixels, without specks. Never empty: where nothing stands out, it is what stands out most."""
+    """Return the salient pixels, without specks. Where nothing stands out, they are those that stand out most."""
     return np.asarray(np.any(main_pieces(chances >= chances.max() / 2), axis=0))
 
 
 def simulate_prompts(mask: Mask, margin: float | None = None) -> Prompts:
-    """A tight box, and a contour `margin` pixels outside the mask."""
+    """Return a tight box, and a contour `margin` pixels outside the mask."""
     distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
     margin = max(2, margin or CONTOUR_MARGIN * np.sqrt(mask.sum()))
     return Prompts(bounding_box(mask), trace(distance <= margin, tolerance=1))

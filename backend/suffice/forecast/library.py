@@ -35,6 +35,8 @@ BACKBONES = 2
 
 
 class _KnownFolder(NamedTuple):
+    """A folder of models that has been read before."""
+
     stamps: list[Stamp]  # of its files, when it was last read
     files: ModelFiles  # from the last time that it was whole
 

@@ -11,12 +11,17 @@ QUANTILES = 64
 
 @dataclass(frozen=True)
 class Linear:
+    """A linear model over standardised features."""
+
     centre: np.ndarray
     spread: np.ndarray
     weights: np.ndarray  # one for each feature, and then the intercept
 
     def terms(self, features: np.ndarray) -> np.ndarray:
-        """A feature stops acting where few images have been seen."""
+        """Standardise the features, and append a one for the intercept.
+
+        They are clipped, so that a feature stops acting where few images have been seen.
+        """
         standard = ((features - self.centre) / self.spread).clip(-4, 4)
         return np.concatenate([standard, np.ones_like(standard[..., :1])], axis=-1)
 
@@ -35,24 +40,27 @@ class ToolModel:
     errors: np.ndarray  # QUANTILES of them, ascending
 
     def chance(self, predicted: float, quality: float) -> float:
-        """Of an IoU of at least `quality`."""
+        """Return the chance of an IoU of at least `quality`, given the predicted grade."""
         return float(np.interp(grade(quality) - predicted, self.errors, 1 - levels()))
 
     def chances(self, features: np.ndarray, quality: float) -> np.ndarray:
-        return np.array([self.chance(each, quality) for each in self.regression.predict(features)])
+        return np.array([self.chance(predicted, quality) for predicted in self.regression.predict(features)])
 
     def expected_iou(self, predicted: float) -> float:
         odds = np.exp(predicted + self.errors)
         return float(((1.01 * odds - 0.5) / (1 + odds)).clip(0, 1).mean())
 
     def scale(self, quality: float) -> ChanceScale:
-        return ChanceScale(levels(), np.array([self.expected_iou(each) for each in grade(quality) - self.errors[::-1]]))
+        return ChanceScale(
+            levels(), np.array([self.expected_iou(predicted) for predicted in grade(quality) - self.errors[::-1]])
+        )
 
 
 def grade(iou: float | np.ndarray) -> np.ndarray:
-    """IoU on a scale where errors are of a like size: stretched near 1, and hardly at all near 0."""
+    """Put IoU on a scale where errors are of a like size: stretched near 1, and hardly at all near 0."""
     return np.asarray(np.log((iou + 0.5) / (1.01 - iou)))
 
 
 def levels() -> np.ndarray:
+    """Return the probabilities at which the QUANTILES are taken."""
     return (np.arange(QUANTILES) + 0.5) / QUANTILES

@@ -27,11 +27,13 @@ class SceneMaps:
 
     @property
     def rival_share(self) -> float:
-        """Of the saliency, as a logarithm."""
+        """Return the logarithm of the rivals' share of the saliency."""
         return float(np.log((self.rivals.sum() + 1) / (self.saliency.sum() + 1)))
 
 
 class SceneNetwork(nn.Module):
+    """Predicts the `SceneMaps` of images from their tokens."""
+
     def __init__(self) -> None:
         super().__init__()
         self.centre = nn.Buffer(torch.zeros(len(DEPTHS) * WIDTH))
@@ -45,7 +47,7 @@ class SceneNetwork(nn.Module):
         self.dispute = nn.Linear(2 * HIDDEN, 1)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Log odds for N images' tokens: N x 2 x MAPS x CELLS x CELLS, and N.
+        """Return the log odds for N images' tokens: N x 2 x MAPS x CELLS x CELLS, and N.
 
         The first set of maps is as people outline objects, and the second as they box them.
         """
@@ -61,6 +63,8 @@ class SceneNetwork(nn.Module):
 
 
 class _Neighbours(nn.Module):
+    """A residual block that mixes each patch with the eight around it."""
+
     def __init__(self) -> None:
         super().__init__()
         self.blend = nn.Conv2d(HIDDEN, HIDDEN, 3, padding=1, groups=HIDDEN)
@@ -75,7 +79,7 @@ class _Neighbours(nn.Module):
 
 
 def read_scene(networks: Sequence[SceneNetwork], tokens: Tensor) -> SceneMaps:
-    """The networks' mean opinion of one image."""
+    """Return the networks' mean opinion of one image."""
     with torch.no_grad():
         maps, disputes = zip(*(network(tokens[None]) for network in networks), strict=True)
     saliency, main, rivals = torch.cat(maps)[:, 0].sigmoid().mean(dim=0).numpy()

@@ -41,17 +41,20 @@ class ImageView:
         return cls(small, backbone.tokens(image), max(image.shape) / max(small.shape), np.ones(small.shape[:2], bool))
 
     def chances(self, scene: SceneMaps) -> np.ndarray:
-        """That each pixel of `small` is foreground."""
+        """Return the chance that each pixel of `small` is foreground."""
         return np.asarray(stretch(scene.saliency, *self.inside.shape).clip(1e-3) * self.inside)
 
 
 @dataclass(frozen=True)
 class BoxView:
+    """The surroundings of a known box, with the masks that the engines made from it."""
+
     view: ImageView
     segmentations: dict[str, Segmentation]  # from the box, by engine, and as large as the view
 
     @classmethod
     def around(cls, image: Image, box: Box, made: dict[str, Segmentation], backbone: Backbone) -> "BoxView":
+        """Crop the image, and the masks that were `made` from the box, to the box's surroundings."""
         place = PromptCrop(image, box).place
         around = np.s_[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
         crop = ImageView.whole(image[around], backbone)
@@ -60,10 +63,11 @@ class BoxView:
             return scale_mask(mask[around], *crop.inside.shape)
 
         view = ImageView(crop.small, crop.tokens, crop.zoom, scaled(fill(box, *image.shape[:2])))
-        return cls(view, {name: Segmentation(scaled(each.mask), each.confidence) for name, each in made.items()})
+        return cls(view, {name: Segmentation(scaled(found.mask), found.confidence) for name, found in made.items()})
 
 
 def describe(view: ImageView, scene: SceneMaps, from_box: Segmentation | None = None) -> np.ndarray:
+    """Return the features that a tool model reads, in the order of GROUPS."""
     chances = view.chances(scene)
     estimate = salient(chances)
     box, contour = simulate_prompts(estimate)
@@ -85,7 +89,7 @@ def _loosened(box: Box) -> Box:
 
 
 def _shape(view: ImageView, scene: SceneMaps, chances: np.ndarray, estimate: Mask) -> list[float]:
-    """Large, compact, certain and alone is easy."""
+    """Measure the foreground estimate. An object is easy if it is large, compact, certain and alone."""
     size, doubt = np.sqrt(estimate.sum()), (chances * (1 - chances)).sum() + 1
     return [
         np.log(estimate.mean()),
@@ -100,7 +104,7 @@ def _shape(view: ImageView, scene: SceneMaps, chances: np.ndarray, estimate: Mas
 
 
 def _boundary(tokens: torch.Tensor, chances: np.ndarray) -> np.ndarray:
-    """The backbone's features along the estimate's edge, which tell fur and spokes from a clean outline."""
+    """Return the backbone's features along the estimate's edge, which tell fur and spokes from a clean outline."""
     covered = stretch(chances, GRID, GRID).ravel()
     weights = covered * (1 - covered) + 1e-6
     return np.asarray(weights / weights.sum() @ normalised(tokens[1:, :2]).flatten(1).numpy())

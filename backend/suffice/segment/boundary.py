@@ -20,7 +20,10 @@ SEARCHED = 2_000_000  # pixels. A larger level only places the boundary more fin
 
 
 def enlarge(crop: PromptCrop, scale: float, mask: Mask, models: ColourModels, trust: float = 1) -> Mask:
-    """`mask` is the crop's at `scale`; the result is the whole image's. `trust` is how firmly it stands."""
+    """Return the whole image's mask, given the crop's `mask` at `scale`.
+
+    `trust` is how firmly that mask stands against the colours.
+    """
     steps = math.ceil(math.log(1 / scale, LARGEST_STEP))
     for larger in np.geomspace(scale, 1, steps + 1)[1:].tolist():
         mask = _sharpen(crop.at(larger), mask, models, trust)
@@ -28,7 +31,9 @@ def enlarge(crop: PromptCrop, scale: float, mask: Mask, models: ColourModels, tr
 
 
 def _sharpen(level: CropLevel, coarse: Mask, models: ColourModels, trust: float) -> Mask:
-    soft, search = coarse.view(np.uint8) * np.uint8(255), level.free.size <= SEARCHED
+    """Enlarge a coarser mask to the level, and cut again in a band along its boundary."""
+    soft = coarse.view(np.uint8) * np.uint8(255)
+    search = level.free.size <= SEARCHED
     if search:  # blurring widens the band; half of the sharp mask stays in, so that a thin part is not blurred away
         soft = np.asarray(cv2.addWeighted(soft, 0.5, cv2.blur(soft, (3, 3)), 0.5, 0), np.uint8)
     ramp = cv2.resize(soft, level.free.shape[::-1], interpolation=cv2.INTER_LINEAR)
@@ -38,11 +43,13 @@ def _sharpen(level: CropLevel, coarse: Mask, models: ColourModels, trust: float)
     graph = PixelGraph(level.image, undecided, mask, SMOOTHNESS)
     kept = KEEP * (ramp.take(graph.pixels) / 127.5 - 1) * np.where(band.take(graph.pixels), trust, 1)
     sharp = graph.cut(models.log_odds(quadratic_terms(graph.colours)) + kept)
-    return sharp if sharp.any() else mask if mask.any() else level.region
+    if sharp.any():
+        return sharp
+    return mask if mask.any() else level.region
 
 
 def _thin_parts(level: CropLevel, mask: Mask, band: Mask, models: ColourModels) -> Mask:
-    """Lines and gaps that a smaller scale could not show: their colour belies their label, up to the boundary."""
+    """Find lines and gaps that a smaller scale could not show: their colour belies their label, up to the boundary."""
     codes = cv2.cvtColor(level.image, cv2.COLOR_BGR2BGR555).view(np.uint16)[..., 0]
     verdict = (np.sign(models.palette_odds) * (np.abs(models.palette_odds) > THIN_ODDS)).astype(np.int8).take(codes)
     odd = ((verdict != 0) & ((verdict > 0) != mask) & level.free).view(np.uint8)

@@ -23,7 +23,7 @@ class Mixture:
 
     @classmethod
     def fit(cls, terms: np.ndarray, start: "Mixture | None" = None) -> "Mixture":
-        """One round of hard-assignment EM, from `start` or from a split along the principal axes."""
+        """Run one round of hard-assignment EM, from `start` or from a split along the principal axes."""
         colours = terms[:, :3].astype(np.float64)
         members = _split(colours) if start is None else (terms @ start.coefficients.T).argmax(axis=1)
         counts = np.bincount(members)
@@ -44,19 +44,24 @@ class Mixture:
         return cls(np.column_stack([linear, quadratic, constant]).astype(np.float32))
 
     def log_density(self, terms: np.ndarray) -> np.ndarray:
-        """Up to a constant, and by each colour's best component."""
+        """Return each colour's log density under its best component, up to a constant."""
         density: np.ndarray = (self.coefficients @ terms.T).max(axis=0)
         return density
 
 
 @dataclass(frozen=True)
 class ColourModels:
+    """The colours of the object, and those of its background."""
+
     foreground: Mixture
     background: Mixture
 
     @classmethod
     def fit(cls, terms: np.ndarray, mask: Mask, start: "ColourModels | None" = None) -> "ColourModels":
-        """A mask of all or nothing gives two equal mixtures: colour then has nothing to say."""
+        """Fit one mixture to the pixels of the mask and one to the rest.
+
+        A mask of all or nothing gives two equal mixtures: colour then has nothing to say.
+        """
         inside = mask.ravel()
         return cls(
             Mixture.fit(_sample(terms, inside), start.foreground if start else None),
@@ -69,12 +74,12 @@ class ColourModels:
 
     @cached_property
     def palette_odds(self) -> np.ndarray:
-        """For every colour of five bits a channel, with red in the lowest."""
+        """Return the log odds of every colour of five bits a channel, with red in the lowest."""
         return self.log_odds(_palette())
 
 
 def quadratic_terms(colours: np.ndarray) -> np.ndarray:
-    """RGB pixels as N x 10 terms, in which a Gaussian's log density is one matrix product."""
+    """Turn RGB pixels into N x 10 terms, in which a Gaussian's log density is one matrix product."""
     a, b, c = OPPONENTS @ (colours.reshape(-1, 3).T - np.float32(128))
     return np.array([a, b, c, a * a, a * b, a * c, b * b, b * c, c * c, np.ones_like(a)]).T
 

@@ -24,7 +24,7 @@ SHIPPED_FILE = Path(__file__).with_name(CONFIDENCE_FILE)
 # The digests of release 0.1's coefficients. They stay as they are when the shipped file is fitted again.
 RELEASED_DIGESTS = {"grabcut": "1f3d72d2b120", "sam2": "d6cf6ce945dd"}
 
-PromptKind = Literal["box", "contour", "clicks"]
+CurveName = Literal["box", "contour", "clicks"]
 Spread = Annotated[FiniteFloat, Field(gt=0)]
 
 
@@ -52,7 +52,7 @@ class ConfidenceModel:
 
     def expected_iou(self, prompt: Prompt | None, cues: Cues) -> float:
         """Return the confidence of a mask that was made from that prompt and has those cues."""
-        curve: Curve = getattr(self, prompt_kind(prompt))
+        curve: Curve = getattr(self, curve_name(prompt))
         # No photograph that the curves were fitted to is flat, so they cannot know that a mask there is a guess.
         ceiling = 0.3 + float(cues["edge"])
         return min(curve.predict(cues), ceiling)
@@ -66,7 +66,8 @@ class ConfidenceModel:
         return [set(curve.cues) for curve in (self.box, self.contour, self.clicks)]
 
 
-def prompt_kind(prompt: Prompt | None) -> PromptKind:
+def curve_name(prompt: Prompt | None) -> CurveName:
+    """Return the name of the curve that judges masks from that kind of prompt."""
     if prompt is None:
         return "clicks"
     return "box" if isinstance(prompt, Box) else "contour"

@@ -37,6 +37,8 @@ class CropLevel:
 
 
 class PromptCrop:
+    """A prompt with its surroundings, cut out of the image. The prompt grows to take in positive clicks outside it."""
+
     def __init__(self, image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> None:
         height, width = self._shape = image.shape[:2]
         region = fill(prompt, height, width)
@@ -58,16 +60,17 @@ class PromptCrop:
         self._clicks = [(r - top, c - left, on) for r, c, on in pixels if top <= r < bottom and left <= c < right]
 
     def scale_for(self, pixels: int) -> float:
-        """The scale at which the prompt covers that many pixels; at most 1."""
+        """Return the scale, at most 1, at which the prompt covers that many pixels."""
         return min(1, math.sqrt(pixels / max(self.size**2, self._region.size / SPARSEST)))
 
     def at(self, scale: float) -> CropLevel:
+        """Return the crop, its prompt and its clicks at that scale."""
         full_height, full_width = self._region.shape
         height, width = max(1, round(full_height * scale)), max(1, round(full_width * scale))
         while min(self._images[-1].shape[0] // height, self._images[-1].shape[1] // width) >= 2:
             smallest = self._images[-1]
             self._images.append(resize(smallest, height=smallest.shape[0] // 2, width=smallest.shape[1] // 2))
-        source = next(each for each in reversed(self._images) if each.shape[0] >= height and each.shape[1] >= width)
+        source = next(copy for copy in reversed(self._images) if copy.shape[0] >= height and copy.shape[1] >= width)
 
         drawn = self._region
         if drawn.shape != (height, width):
@@ -89,7 +92,7 @@ class PromptCrop:
         )
 
     def paste(self, mask: Mask) -> Mask:
-        """A full-scale mask of the crop, as a mask of the whole image."""
+        """Turn a full-scale mask of the crop into a mask of the whole image."""
         whole = np.zeros(self._shape, bool)
         whole[self._slices] = mask
         return whole
@@ -110,6 +113,7 @@ def check_input(image: Image, prompt: Prompt | None, clicks: Sequence[Click]) ->
 
 
 def _grown(prompt: Prompt, x: float, y: float, reach: float) -> Prompt:
+    """Return the prompt, grown to hold everything within `reach` of a point."""
     if isinstance(prompt, Box):
         left, right, top, bottom = *sorted((prompt.x0, prompt.x1)), *sorted((prompt.y0, prompt.y1))
         return Box(min(left, x - reach), min(top, y - reach), max(right, x + reach), max(bottom, y + reach))

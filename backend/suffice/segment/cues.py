@@ -13,7 +13,7 @@ Cues = dict[str, float]
 
 
 def common_cues(crop: PromptCrop, level: CropLevel, mask: Mask, colour_odds: np.ndarray) -> Cues:
-    """Signs of a good mask: it fills the prompt, follows image edges, and agrees with the colours."""
+    """Measure the signs of a good mask: it fills the prompt, follows image edges, and agrees with the colours."""
     region = level.region
     filled = mask.sum() / region.sum()
     edge = rim(mask)
@@ -50,12 +50,12 @@ def mean_over(values: np.ndarray, where: Mask) -> float:
 
 
 def soft_iou(mask: Mask, odds: np.ndarray, region: Mask) -> float:
-    """The IoU to expect if the log odds were true, once tempered."""
+    """Return the IoU to expect if the log odds were true, once tempered."""
     chances = region / (1 + np.exp(-odds.clip(-20, 20) / 1.5))
     shared = chances[mask].sum()
     return float(shared / (mask.sum() + chances.sum() - shared))
 
 
 def reach(mask: Mask, region: Mask) -> float:
-    """How far the mask spans the region: the IoU of their bounding boxes."""
+    """Return how far the mask spans the region: the IoU of their bounding boxes."""
     return iou(fill(bounding_box(mask), *mask.shape), fill(bounding_box(region), *mask.shape))

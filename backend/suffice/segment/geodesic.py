@@ -9,7 +9,10 @@ from suffice.segment.colours import OPPONENTS
 
 
 class GeodesicGraph:
-    """A step to a neighbour costs `flat`, plus however far their colours differ more than is usual."""
+    """An image's pixels as a graph in which to find shortest paths.
+
+    A step to a neighbour costs `flat`, plus however far their colours differ more than is usual.
+    """
 
     def __init__(self, image: Image, flat: float) -> None:
         colours = image.astype(np.float32) @ OPPONENTS.T
@@ -26,7 +29,7 @@ class GeodesicGraph:
         self._graph = csr_array((costs.ravel(), ends.ravel(), starts), (places.size, places.size))
 
     def distance(self, sources: Mask) -> np.ndarray:
-        """From the nearest source to each pixel; infinite without a source."""
+        """Return each pixel's distance from the nearest source, which is infinite if there is none."""
         found: np.ndarray = dijkstra(self._graph, indices=np.flatnonzero(sources), min_only=True)
         return found.reshape(self._shape)
 

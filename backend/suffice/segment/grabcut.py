@@ -64,7 +64,7 @@ class GrabCut:
         return Segmentation(mask, self.confidence.expected_iou(prompt, cues))
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
-        """The mask, and the cues from which its confidence is estimated."""
+        """Return the mask, and the cues from which its confidence is estimated."""
         check_input(image, prompt, clicks)
         crop = PromptCrop(image, prompt or _box_from_clicks(image, clicks), clicks)
         small = cut(crop)
@@ -72,7 +72,7 @@ class GrabCut:
         mask, edges = small.mask, _edges(small.level.image)
         if isinstance(prompt, Box) and not clicks and strict.sum() > SLIVER * small.level.region.sum():
             # The prior may have filled gaps in the object.
-            mask = max(mask, strict, key=lambda each: _plausibility(each, small.level.region, edges))
+            mask = max(mask, strict, key=lambda candidate: _plausibility(candidate, small.level.region, edges))
         return boundary.enlarge(crop, small.scale, mask, small.models), _cues(crop, small, mask, strict, edges)
 
 
@@ -80,6 +80,7 @@ SPEC = EngineSpec(build=lambda _: GrabCut(), version=1, forecasts_like="grabcut"
 
 
 def cut(crop: PromptCrop) -> CoarseCut:
+    """Run GrabCut on a small copy of the crop."""
     scale = crop.scale_for(PIXELS)
     level, from_box = crop.at(scale), isinstance(crop.prompt, Box)
     inward = priors.inwardness(level.region)
@@ -94,7 +95,10 @@ def cut(crop: PromptCrop) -> CoarseCut:
 
 
 def _iterate(scale: float, level: CropLevel, start: Mask, prior: np.ndarray, spans: bool) -> CoarseCut:
-    """`spans` says that the object reaches across the region, as it does across a box drawn around it."""
+    """Fit the colours and cut the graph in turn, beginning with the mask `start`.
+
+    `spans` says that the object reaches across the region, as it does across a box drawn around it.
+    """
     terms = quadratic_terms(level.image)
     graph = PixelGraph(level.image, level.free, level.certain, SMOOTHNESS)
     mask, models, masks = start & level.free | level.certain, None, []
@@ -109,7 +113,7 @@ def _iterate(scale: float, level: CropLevel, start: Mask, prior: np.ndarray, spa
             if found.any() and (not spans or _spans(found, level.region)):
                 break
         # The annotator saw an object here, so never end with nothing.
-        mask = next(each for each in (found, mask, level.region) if each.any())
+        mask = next(candidate for candidate in (found, mask, level.region) if candidate.any())
         masks.append(mask)
     assert models
     return CoarseCut(scale, level, mask, graph, models, colour_odds, masks[0], prior)
@@ -120,7 +124,7 @@ def _spans(mask: Mask, region: Mask) -> bool:
 
 
 def _plausibility(mask: Mask, box: Mask, edges: np.ndarray) -> float:
-    """An object reaches the sides of its box, and its outline runs along edges, however faint or strong."""
+    """Score a mask. An object reaches the sides of its box, and its outline runs along edges, faint or strong."""
     on_edges = np.minimum(edges[rim(mask)] / (edges[box].mean() + 5), 1)
     return 0.2 * log_odds(reach(mask, box)) + float(on_edges.mean())
 
@@ -132,7 +136,7 @@ def _edges(image: Image) -> np.ndarray:
 
 
 def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
-    """Around what is nearer to the positive clicks than to the negative ones or the image's border."""
+    """Return a box around what is nearer to the positive clicks than to the negative ones or the image's border."""
     height, width = image.shape[:2]
     crop = PromptCrop(image, Box(0, 0, width, height), clicks)
     scale = crop.scale_for(2 * PIXELS)
@@ -145,7 +149,7 @@ def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
 
 
 def _cues(crop: PromptCrop, small: CoarseCut, mask: Mask, strict: Mask, edges: np.ndarray) -> Cues:
-    """Whether the mask would stand if the evidence were a little different, and how clear its edges are."""
+    """Measure whether the mask would stand if the evidence were a little different, and how clear its edges are."""
     level, odds = small.level, small.colour_odds + small.prior
     region, smooth = level.region, cv2.GaussianBlur(odds, (0, 0), 2)
     return common_cues(crop, level, mask, small.colour_odds) | {

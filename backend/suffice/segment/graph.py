@@ -46,14 +46,14 @@ class PixelGraph:
         self._edges = nodes[loose], other_nodes[loose], ties, ties
 
     def cut(self, log_odds: np.ndarray) -> Mask:
-        """The labelling of least energy, given the log odds that each of `pixels` is the object."""
+        """Return the labelling of least energy, given the log odds that each of `pixels` is the object."""
         mask = self._labels.copy()
         if len(log_odds):
             mask.put(self.pixels, self._solved(log_odds).get_grid_segments(np.arange(len(log_odds))))
         return mask
 
     def flip_costs(self, log_odds: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        """How much the least energy rises when each of `nodes`, which index `pixels`, must take its other label.
+        """Return how much the least energy rises when each of `nodes`, which index `pixels`, must take its other label.
 
         These are min-marginals by dynamic graph cuts (Kohli & Torr): every cut starts from the flow before it.
         """

@@ -12,13 +12,15 @@ from suffice.imaging.shapes import Box, Point, bounding_box
 
 @dataclass(frozen=True)
 class Grid:
+    """An array of `height` x `width` cells that covers `place`, a box in an image's pixels."""
+
     place: Box
     height: int
     width: int
 
     @property
     def cell(self) -> float:
-        """The size of one cell, in the image's pixels."""
+        """Return the size of one cell, in the image's pixels."""
         return math.sqrt(np.linalg.det(self._to_image()))
 
     def in_image(self, x: float, y: float) -> Point:
@@ -26,7 +28,7 @@ class Grid:
         return image_x, image_y
 
     def box_around(self, mask: Mask, margin: float = 0) -> Box:
-        """In the image, for a mask on this grid. The margin is a share of the box's size."""
+        """Return the box, in the image's pixels, around a mask on this grid. The margin is a share of its size."""
         box = bounding_box(mask)
         gap = margin * math.sqrt((box.x1 - box.x0) * (box.y1 - box.y0))
         return Box(*self.in_image(box.x0 - gap, box.y0 - gap), *self.in_image(box.x1 + gap, box.y1 + gap))
@@ -36,7 +38,7 @@ class Grid:
         return grid_x, grid_y
 
     def resample(self, values: np.ndarray, source: "Grid", border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-        """Values that lie on `source`, interpolated onto this grid."""
+        """Interpolate values that lie on `source` onto this grid."""
         centres = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV puts pixels' centres on whole numbers
         mapping = np.linalg.solve(source._to_image() @ centres, self._to_image() @ centres)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -16,7 +16,7 @@ HALFWAY = 0.55  # clicks alone take the object to end a little before halfway to
 
 
 def inwardness(region: Mask) -> np.ndarray:
-    """From 0 at the edge of each piece of the region to 1 at its deepest point."""
+    """Return how deep each pixel lies in its piece of the region: from 0 at the edge to 1 at the deepest point."""
     distance = depth(region)
     pieces = label_pieces(region)
     deepest = np.ones(pieces.max() + 1, np.float32)
@@ -25,7 +25,7 @@ def inwardness(region: Mask) -> np.ndarray:
 
 
 def enclosure(level: CropLevel) -> np.ndarray:
-    """Log odds from -1, for a pixel that the background reaches without crossing an edge, to 1."""
+    """Return log odds from -1, for a pixel that the background reaches without crossing an edge, to 1."""
     outside = depth(level.region) <= 1 if level.region.all() else ~level.region
     if not (level.free & ~outside).any():
         return np.zeros(outside.shape)
@@ -34,13 +34,13 @@ def enclosure(level: CropLevel) -> np.ndarray:
 
 
 def click_odds(level: CropLevel, step: float = CLICK_STEP) -> np.ndarray:
-    """A click speaks for the surface that it is on, and fades across edges."""
+    """Return the clicks' log odds. A click speaks for the surface that it is on, and fades across edges."""
     on, off = _click_distances(level, GeodesicGraph(level.image, step))
     return np.asarray(CLICK_ODDS * (np.exp(-on / CLICK_FADE) - np.exp(-off / CLICK_FADE)))
 
 
 def clicks_alone(level: CropLevel) -> np.ndarray:
-    """Log odds by whether the positive clicks are nearer than the negative ones and the image's border."""
+    """Return log odds by whether the positive clicks are nearer than the negative ones and the image's border."""
     graph = GeodesicGraph(level.image, CLICK_STEP)
     on, off = _click_distances(level, graph)
     off = np.minimum(off, graph.distance(depth(np.ones_like(level.free)) <= 1) + CLICK_FADE)

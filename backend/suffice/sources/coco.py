@@ -17,6 +17,8 @@ class Runs(BaseModel):
 
 
 class Annotation(BaseModel):
+    """One entry of the file's `annotations`."""
+
     id: int | str | None = None
     image_id: int | str
     category_id: int | str | None = None
@@ -40,6 +42,8 @@ class Picture(BaseModel):
 
 
 class Category(BaseModel):
+    """One entry of the file's `categories`."""
+
     id: int | str
     name: str
 
@@ -53,6 +57,8 @@ class Category(BaseModel):
 
 
 class Coco(BaseModel):
+    """A whole COCO file."""
+
     images: list[Picture]
     annotations: list[Annotation] = []
     categories: list[Category] = []

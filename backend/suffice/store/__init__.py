@@ -41,6 +41,8 @@ T = TypeVar("T")
 
 
 class Store:
+    """One SQLite file. Opening it creates it, or brings an older format up to date."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +54,7 @@ class Store:
                 database.executescript(SCHEMA)
 
     def raw_forecast(self, digest: str, model: str) -> RawForecast | None:
+        """Return the forecast that those models made of the image with that digest, if one was saved."""
         found = self._read("SELECT json FROM outlooks WHERE digest = ? AND model = ?", digest, model)
         return RAW_FORECAST.load(found[0]) if found else None
 
@@ -64,14 +67,14 @@ class Store:
         )
 
     def masks(self, digest: str, recipe: str) -> dict[str, Any]:
-        """Empty if none were saved."""
+        """Return what that recipe made of the image with that digest, or an empty dict if nothing was saved."""
         return next(iter(self._read("SELECT json FROM masks WHERE digest = ? AND recipe = ?", digest, recipe)), {})
 
     def save_masks(self, digest: str, recipe: str, masks: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO masks VALUES (?, ?, ?)", digest, recipe, json.dumps(masks))
 
     def digest_at(self, address: str) -> str | None:
-        """The digest of the image last fetched from that address."""
+        """Return the digest of the image that was last fetched from that address."""
         row = self._run("SELECT digest FROM images WHERE address = ?", address)
         return row[0] if row else None
 
@@ -79,7 +82,7 @@ class Store:
         self._run("INSERT OR REPLACE INTO images VALUES (?, ?)", address, digest)
 
     def document(self, project: str, name: Document) -> dict[str, Any]:
-        """A project's JSON document; empty if none was saved."""
+        """Return a project's JSON document, or an empty one if none was saved."""
         return next(iter(self._read("SELECT json FROM documents WHERE project = ? AND name = ?", project, name)), {})
 
     def save_document(self, project: str, name: Document, content: dict[str, Any]) -> None:
@@ -111,12 +114,12 @@ class Store:
             )
 
     def projects(self) -> list[str]:
-        """The keys of those that are connected."""
+        """Return the keys of the projects that are connected."""
         with self._connect() as database:
             return sorted(key for (key,) in database.execute("SELECT project FROM documents WHERE name = 'settings'"))
 
     def findings(self, project: str) -> dict[str, str]:
-        """JSON, by task."""
+        """Return the findings of a project's tasks as JSON, by task."""
         with self._connect() as database:
             return dict(database.execute("SELECT task, json FROM findings WHERE project = ?", [project]))
 
@@ -131,7 +134,7 @@ class Store:
         self._run("DELETE FROM findings WHERE project = ?", project)
 
     def check(self) -> None:
-        """Reads every page and document, and writes one page."""
+        """Raise `StoreError` unless every page and document can be read, and a page can be written."""
         with self._connect() as database:
             if (found := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(found.splitlines()[-1])
@@ -153,6 +156,7 @@ class Store:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn a fault of the database or of a record into a `StoreError` that says what to do."""
         try:
             yield
         except sqlite3.OperationalError as error:

@@ -10,8 +10,12 @@ T = TypeVar("T")
 
 
 class ImageLookup:
+    """Finds what is stored about one image, and fetches the image only if it has to.
+
+    Without a `project`, the address is that of a file, whose content is read each time.
+    """
+
     def __init__(self, store: Store, read: Callable[[], bytes], project: str | None, address: str) -> None:
-        """Without a `project`, the address is that of a file, whose content is read each time."""
         self._store, self._read = store, read
         self._key = _digest(repr((project, address)).encode()) if project else None
         self._content: bytes | None = None
@@ -24,7 +28,7 @@ class ImageLookup:
         return self._content
 
     def find(self, find: Callable[[str], T | None]) -> T | None:
-        """What `find` has under the image's digest. The image is fetched only if its address leads to nothing."""
+        """Return what `find` has under the image's digest. The image is fetched only if its address leads nowhere."""
         if self._key and (seen := self._store.digest_at(self._key)) and (found := find(seen)):
             self.digest = seen
             return found

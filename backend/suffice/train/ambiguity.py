@@ -20,19 +20,22 @@ VERDICT_VARIANCE = 0.25  # for each sign
 def fit_ambiguity(
     samples: Sequence[Sample], start: AmbiguityModel | None, backbone: Backbone, track: Track
 ) -> AmbiguityModel:
-    """Samples without a label still show the networks what objects and their rivals look like."""
-    useful = [each for each in samples if each.ambiguous is not None or each.maps is not None]
-    networks, stranger = fit_networks(useful, start.networks if start else NETWORKS, judging=True, track=track)
-    judged = [each for each in useful if each.ambiguous is not None]
-    labels = np.array([each.ambiguous for each in judged], float)
+    """Train the ambiguity model, from `start` or afresh.
 
-    features = np.array([describe_content(each.view.tokens) for each in judged])
+    Samples without a label still show the networks what objects and their rivals look like.
+    """
+    useful = [sample for sample in samples if sample.ambiguous is not None or sample.maps is not None]
+    networks, unseen_by = fit_networks(useful, start.networks if start else NETWORKS, judging=True, track=track)
+    judged = [sample for sample in useful if sample.ambiguous is not None]
+    labels = np.array([sample.ambiguous for sample in judged], float)
+
+    features = np.array([describe_content(sample.view.tokens) for sample in judged])
     variances = np.full(features.shape[1], CONTENT_VARIANCE / features.shape[1])
     first = start.content if start else untrained(features)
     content, unseen = cross_fit(first, features, labels, variances, assign_folds(judged, 10))
 
     def describe(sample: Sample) -> np.ndarray:
-        return describe_signs([stranger[sample]], sample.example.read_image(), sample.view.tokens, backbone)
+        return describe_signs([unseen_by[sample]], sample.example.read_image(), sample.view.tokens, backbone)
 
     signs = np.column_stack([list(track(in_threads(describe, judged), "Looking closer", len(judged))), unseen])
     variances = np.full(signs.shape[1], VERDICT_VARIANCE)
@@ -43,5 +46,8 @@ def fit_ambiguity(
 def forecast_ambiguity(
     model: AmbiguityModel, samples: Sequence[Sample], backbone: Backbone, track: Track
 ) -> np.ndarray:
-    found = in_threads(lambda each: model.probability(each.example.read_image(), each.view.tokens, backbone), samples)
+    """Return each sample's chance of being ambiguous."""
+    found = in_threads(
+        lambda sample: model.probability(sample.example.read_image(), sample.view.tokens, backbone), samples
+    )
     return np.array(list(track(found, "Forecasting ambiguity", len(samples))))

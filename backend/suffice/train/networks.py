@@ -26,13 +26,13 @@ def fit_networks(
 ) -> tuple[list[SceneNetwork], dict[Sample, SceneNetwork]]:
     """Fine-tune copies of `start`, or train that many afresh. Only with `judging` do they learn the labels.
 
-    Returns them, and for each sample the one that has not seen it.
+    Return the networks, and for each sample the one that has not seen it.
     """
     networks = _fresh(samples, start) if isinstance(start, int) else copy.deepcopy(list(start))
     folds = assign_folds(samples, len(networks))
 
     def fit(fold: int) -> SceneNetwork:
-        seen = [each for each, its in zip(samples, folds, strict=True) if its != fold]
+        seen = [sample for sample, its_fold in zip(samples, folds, strict=True) if its_fold != fold]
         _train(networks[fold], seen, None if isinstance(start, int) else start[fold], judging, seed=fold)
         return networks[fold]
 
@@ -42,8 +42,9 @@ def fit_networks(
 
 
 def _fresh(samples: Sequence[Sample], count: int) -> list[SceneNetwork]:
+    """Return untrained networks that standardise their input as the samples need."""
     some = samples[:: len(samples) // 100 + 1]
-    patches = torch.cat([normalised(each.view.tokens[1:]).flatten(1) for each in some])
+    patches = torch.cat([normalised(sample.view.tokens[1:]).flatten(1) for sample in some])
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         networks = [SceneNetwork() for _ in range(count)]
@@ -54,13 +55,14 @@ def _fresh(samples: Sequence[Sample], count: int) -> list[SceneNetwork]:
 
 
 def _train(network: SceneNetwork, samples: list[Sample], start: SceneNetwork | None, judging: bool, seed: int) -> None:
-    chance = np.random.default_rng(seed)
-    weights = np.array([UNJUDGED_WEIGHT if judging and each.ambiguous is None else 1 for each in samples])
+    """Train a network in place. `start` is the network that it was copied from, if any."""
+    random = np.random.default_rng(seed)
+    weights = np.array([UNJUDGED_WEIGHT if judging and sample.ambiguous is None else 1 for sample in samples])
     steps = int(np.clip(EPOCHS * len(samples) / BATCH, FEWEST_STEPS, MOST_STEPS))
     optimiser = torch.optim.AdamW(network.train().parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, FINE_RATE if start else RATE, steps, pct_start=0.1)
     for _ in range(steps):
-        drawn = chance.choice(len(samples), min(BATCH, len(samples)), replace=False, p=weights / weights.sum())
+        drawn = random.choice(len(samples), min(BATCH, len(samples)), replace=False, p=weights / weights.sum())
         optimiser.zero_grad()
         torch.autograd.backward(_loss(network, [samples[index] for index in drawn], start, judging))
         optimiser.step()
@@ -69,15 +71,17 @@ def _train(network: SceneNetwork, samples: list[Sample], start: SceneNetwork | N
 
 
 def _loss(network: SceneNetwork, batch: list[Sample], start: SceneNetwork | None, judging: bool) -> torch.Tensor:
-    maps, disputes = network(torch.stack([each.view.tokens for each in batch]))
+    """Return the batch's mean loss: that of the maps, and with `judging` that of the ambiguity labels too."""
+    maps, disputes = network(torch.stack([sample.view.tokens for sample in batch]))
     losses = [disputes.sum() * 0]
-    for sample, both, dispute in zip(batch, maps, disputes, strict=True):
+    for sample, both_styles, dispute in zip(batch, maps, disputes, strict=True):
+        style = 0 if sample.outlined else 1  # the first set of maps is for outlines, and the second for boxes
         wanted = sample.maps
         if wanted is None and start:  # with nothing to learn them from, the maps should stay as they were
             with torch.no_grad():
-                wanted = start(sample.view.tokens[None])[0][0, int(not sample.outlined)].sigmoid()
+                wanted = start(sample.view.tokens[None])[0][0, style].sigmoid()
         if wanted is not None:
-            misfit = cross_entropy(both[int(not sample.outlined)], wanted.float(), reduction="none")
+            misfit = cross_entropy(both_styles[style], wanted.float(), reduction="none")
             losses.append(misfit.mean(dim=(1, 2)) @ MAP_WEIGHTS)
         if judging and sample.ambiguous is not None:
             losses.append(DISPUTE_WEIGHT * cross_entropy(dispute, torch.tensor(float(sample.ambiguous))))

@@ -36,6 +36,8 @@ FEWEST, FEWEST_HELD_OUT = 10, 4  # labelled images
 
 @dataclass(frozen=True)
 class TrainingReport:
+    """The version of the models that were written, which of them were replaced, and how well they do."""
+
     version: str
     contests: list[Contest]
     scores: list[Score]
@@ -44,7 +46,10 @@ class TrainingReport:
 def train(
     examples: Sequence[Example], output: Path, engines: Sequence[str], settings: Settings, fresh: bool, track: Track
 ) -> TrainingReport:
-    """Starts from the models in use, unless `fresh`: then the held-out images decide nothing."""
+    """Train the forecast models, and write them to `output`.
+
+    Training starts from the models in use, unless `fresh`: then the held-out images decide nothing.
+    """
     start = None if fresh else ForecastModels.from_files(ModelFiles.read(settings.models or manifest.SHIPPED))
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
     # The tool models read the engines' confidence, so they are trained with the coefficients that they will serve with.
@@ -56,7 +61,7 @@ def train(
         samples = sampler.samples(examples)
         trainer = _Trainer(sampler.backbone, engines, settings.quality, track)
         models = trainer.improve(samples, start)
-    notes = {"quality": settings.quality, "held_out": [vars(each) for each in trainer.scores]}
+    notes = {"quality": settings.quality, "held_out": [vars(score) for score in trainer.scores]}
     if own_confidence and own_confidence != output:
         write_whole(output / CONFIDENCE_FILE, (own_confidence / CONFIDENCE_FILE).read_bytes())
     manifest.write(output, models.arrays(), notes)
@@ -82,6 +87,8 @@ def _with_stand_ins(tools: dict[ToolModelKey, ToolModel], engines: Iterable[str]
 
 @dataclass
 class _Trainer:
+    """Trains each model, keeps the better of the old and the new, and notes how they did."""
+
     backbone: Backbone
     engines: Sequence[str]
     quality: float
@@ -90,29 +97,35 @@ class _Trainer:
     scores: list[Score] = field(default_factory=list)
 
     def improve(self, samples: list[Sample], start: ForecastModels | None) -> ForecastModels:
-        masked, judged = [s for s in samples if s.trials], [s for s in samples if s.ambiguous is not None]
-        lacks = _lack(masked, "masks"), _lack(judged, "ambiguity labels")
-        if all(lacks) or (any(lacks) and start is None):
+        """Return the models to write. Those for which there are too few labels stay as they are in `start`."""
+        masked = [sample for sample in samples if sample.trials]
+        judged = [sample for sample in samples if sample.ambiguous is not None]
+        too_few_masks = _shortage(masked, "masks")
+        too_few_labels = _shortage(judged, "ambiguity labels")
+        shortages = [shortage for shortage in (too_few_masks, too_few_labels) if shortage]
+        if (too_few_masks and too_few_labels) or (shortages and start is None):
             raise SufficeError(
                 f"Training needs {FEWEST} labelled images in at least two groups, and {FEWEST_HELD_OUT} more to hold "
-                f"out. Found {' and '.join(filter(None, lacks))}."
+                f"out. Found {' and '.join(shortages)}."
             )
-        for lack, kept in zip(lacks, ("saliency and tool models are", "ambiguity model is"), strict=True):
-            if lack:
-                log.info("The %s kept: too few %s.", kept, lack)
-        ambiguity = start.ambiguity if start and lacks[1] else self._ambiguity(samples, start)
-        saliency, tools = (start.saliency, start.tools) if start and lacks[0] else self._tools(masked, start)
-        return ForecastModels(ambiguity, saliency, tools)
+        if start and too_few_masks:
+            log.info("The saliency and tool models are kept: too few %s.", too_few_masks)
+            return ForecastModels(self._ambiguity(samples, start), start.saliency, start.tools)
+        if start and too_few_labels:
+            log.info("The ambiguity model is kept: too few %s.", too_few_labels)
+            return ForecastModels(start.ambiguity, *self._tools(masked, start))
+        return ForecastModels(self._ambiguity(samples, start), *self._tools(masked, start))
 
     def _ambiguity(self, samples: list[Sample], start: ForecastModels | None) -> AmbiguityModel:
-        tune, test = _halves(samples)
-        test = [each for each in test if each.ambiguous is not None]
+        """Train the ambiguity model, and return the better of it and the old one."""
+        tune, test = _split(samples)
+        test = [sample for sample in test if sample.ambiguous is not None]
         old = start.ambiguity if start else None
         new = fit_ambiguity(tune, old, self.backbone, self.track)
 
         def forecasts(model: AmbiguityModel) -> HeldOutForecasts:
             chances = forecast_ambiguity(model, test, self.backbone, self.track)
-            return HeldOutForecasts(test, chances, np.array([each.ambiguous for each in test]))
+            return HeldOutForecasts(test, chances, np.array([sample.ambiguous for sample in test]))
 
         won = self._wins("ambiguity", None, forecasts(new), forecasts(old) if old else None)
         return old if old and not won else new
@@ -120,7 +133,8 @@ class _Trainer:
     def _tools(
         self, masked: list[Sample], start: ForecastModels | None
     ) -> tuple[list[SceneNetwork], dict[ToolModelKey, ToolModel]]:
-        tune, test = _halves(masked)
+        """Train the saliency and then the tool models, and return the better of the old and the new for each."""
+        tune, test = _split(masked)
         saliency, readers = fit_saliency(tune, start.saliency if start else None, self.track)
         before = _foreground_error(start.saliency, test) if start else None
         self.contests.append(Contest("saliency", None, len(test), before, _foreground_error(saliency, test)))
@@ -130,37 +144,45 @@ class _Trainer:
         tools = _with_stand_ins(start.tools, self.engines) if start else {}
         fitted = fit_tools(tabulate(tune, readers, self.track), tools)
         table = tabulate(test, lambda _: saliency, self.track)
-        for question, new in fitted.items():
-            features, sufficed = table.features[question], table.ious[question] >= self.quality
-            old = tools.get(question)
-            after, *earlier = (
-                HeldOutForecasts(table.samples, model.chances(features, self.quality), sufficed)
-                for model in (new, old)
-                if model
-            )
-            name = f"{question.tool} given a box" if question.boxed else question.tool
-            if self._wins(name, question.engine, after, earlier[0] if earlier else None):
-                tools[question] = new
+
+        def forecasts(key: ToolModelKey, model: ToolModel) -> HeldOutForecasts:
+            chances = model.chances(table.features[key], self.quality)
+            return HeldOutForecasts(table.samples, chances, table.ious[key] >= self.quality)
+
+        for key, new in fitted.items():
+            old = tools.get(key)
+            name = f"{key.tool} given a box" if key.boxed else key.tool
+            if self._wins(name, key.engine, forecasts(key, new), forecasts(key, old) if old else None):
+                tools[key] = new
         return saliency, tools
 
     def _wins(self, model: str, engine: str | None, new: HeldOutForecasts, old: HeldOutForecasts | None) -> bool:
+        """Tell whether the new model replaces the old one, and note the contest and the winner's scores."""
         contest = Contest(model, engine, len(new.samples), old.error if old else None, new.error)
         self.contests.append(contest)
         self.scores += (old if old and not contest.replaced else new).scores(model, engine)
         return contest.replaced
 
 
-def _halves(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
-    return [each for each in samples if not each.example.is_test], [each for each in samples if each.example.is_test]
+def _split(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Return the samples to train on, and those that are held out."""
+    tune = [sample for sample in samples if not sample.example.is_test]
+    test = [sample for sample in samples if sample.example.is_test]
+    return tune, test
 
 
-def _lack(samples: list[Sample], what: str) -> str | None:
-    tune, test = _halves(samples)
-    enough = len(tune) >= FEWEST and len(test) >= FEWEST_HELD_OUT and len({each.example.group for each in tune}) > 1
+def _shortage(samples: list[Sample], what: str) -> str | None:
+    """Describe the samples if they are too few to train on, and else return None."""
+    tune, test = _split(samples)
+    enough = len(tune) >= FEWEST and len(test) >= FEWEST_HELD_OUT and len({sample.example.group for sample in tune}) > 1
     return None if enough else f"{what} ({len(tune)} to train on, {len(test)} held out)"
 
 
 def _foreground_error(networks: Sequence[SceneNetwork], samples: list[Sample]) -> float:
-    """One less the mean IoU of the foreground estimate."""
-    pairs = ((read_scene(networks, s.view.tokens), s.maps[0].numpy()) for s in samples if s.maps is not None)
+    """Return one minus the mean IoU of the foreground estimate."""
+    pairs = (
+        (read_scene(networks, sample.view.tokens), sample.maps[0].numpy())
+        for sample in samples
+        if sample.maps is not None
+    )
     return 1 - float(np.mean([iou(salient(scene.saliency), wanted >= 0.5) for scene, wanted in pairs]))

@@ -12,12 +12,12 @@ STEPS = 300
 
 
 def untrained(features: np.ndarray) -> Linear:
-    """A model that knows the features' scales, and nothing else."""
+    """Return a model that knows the features' scales, and nothing else."""
     return Linear(features.mean(axis=0), features.std(axis=0).clip(1e-2), np.zeros(features.shape[1] + 1))
 
 
 def fit_ridge(start: Linear, features: np.ndarray, targets: np.ndarray, variances: np.ndarray) -> Linear:
-    """`variances` say how far each weight may move, against the noise of one target."""
+    """Fit a ridge regression. `variances` say how far each weight may move, against the noise of one target."""
     terms = start.terms(features).astype(float)
     precision = terms.T @ terms + np.diag(1 / np.append(variances, INTERCEPT_VARIANCE))
     step = np.linalg.solve(precision, terms.T @ (targets - terms @ start.weights))
@@ -27,14 +27,16 @@ def fit_ridge(start: Linear, features: np.ndarray, targets: np.ndarray, variance
 def cross_fit(
     start: Linear, features: np.ndarray, targets: np.ndarray, variances: np.ndarray, folds: np.ndarray
 ) -> tuple[Linear, np.ndarray]:
-    """`fit_ridge` on everything, and a prediction for each row by a fit without its fold."""
+    """Return `fit_ridge` on all rows, and for each row the prediction of a fit without its fold."""
     unseen = np.zeros(len(targets))
-    for out in (folds == fold for fold in np.unique(folds)):
+    for fold in np.unique(folds):
+        out = folds == fold
         unseen[out] = fit_ridge(start, features[~out], targets[~out], variances).predict(features[out])
     return fit_ridge(start, features, targets, variances), unseen
 
 
 def fit_logistic(start: Linear, features: np.ndarray, labels: np.ndarray, variances: np.ndarray) -> Linear:
+    """Fit a logistic regression. `variances` say how far each weight may move."""
     terms, weights = start.terms(features).astype(float), start.weights
     prior = 1 / np.append(variances, INTERCEPT_VARIANCE)
     bound = terms.T @ terms / 4 + np.diag(prior)  # on the curvature: steps by it cannot overshoot, as Newton's can

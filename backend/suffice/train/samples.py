@@ -37,6 +37,8 @@ class EngineTrial:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A labelled image as training reads it: its features, and what the models should make of them."""
+
     example: Example
     view: ImageView
     maps: torch.Tensor | None  # what a `SceneNetwork` should make of it
@@ -47,14 +49,16 @@ class Sample:
 
 @dataclass(frozen=True)
 class Sampler:
+    """Turns examples into samples, by running the backbone and the engines on each."""
+
     backbone: Backbone
     engines: dict[str, Engine]
     track: Track
 
     def samples(self, examples: Sequence[Example]) -> list[Sample]:
-        """An image that cannot be used is left out, with a warning."""
+        """Return the examples' samples. An image that cannot be used is left out, with a warning."""
         found = self.track(in_threads(self._sample, examples), "Reading images", len(examples))
-        return [each for each in found if each]
+        return [sample for sample in found if sample]
 
     def _sample(self, example: Example) -> Sample | None:
         try:
@@ -64,7 +68,7 @@ class Sampler:
         except (ImageError, PromptError) as error:
             log.warning("%s is left out. %s", example.name, error)
             return None
-        outlined = all(each.exact for each in marks.drawings) or bool(marks.truths)
+        outlined = all(drawing.exact for drawing in marks.drawings) or bool(marks.truths)
         maps = _maps(marks, outlined)
         return Sample(
             example, ImageView.whole(image, self.backbone), maps, outlined, example.is_ambiguous(marks), trials
@@ -77,34 +81,37 @@ class Sampler:
             for tool, prompt in prompts._asdict().items()
         }
         box_view = BoxView.around(image, prompts.box, {name: made[name, "box"] for name in self.engines}, self.backbone)
-        return EngineTrial({key: truth.iou(each.mask) for key, each in made.items()}, box_view)
+        return EngineTrial({key: truth.iou(found.mask) for key, found in made.items()}, box_view)
 
 
 def assign_folds(samples: Sequence[Sample], folds: int) -> np.ndarray:
-    """Each sample's fold. No group is split, and each set is spread as evenly as its groups allow."""
+    """Return each sample's fold. No group is split, and each set is spread as evenly as its groups allow."""
     shuffled = random.Random(0).sample(samples, len(samples))  # files may come in an order that follows their labels
-    sizes = Counter((each.example.dataset, each.example.group) for each in shuffled)
+    sizes = Counter((sample.example.dataset, sample.example.group) for sample in shuffled)
     in_set: Counter[tuple[str, int]] = Counter()
     in_all: Counter[int] = Counter()
     fold_of = {}
     for (dataset, group), size in sizes.most_common():
-        _, _, fold = min((in_set[dataset, each], in_all[each], each) for each in range(folds))
+        _, _, fold = min((in_set[dataset, number], in_all[number], number) for number in range(folds))
         fold_of[group] = fold
         in_set[dataset, fold] += size
         in_all[fold] += size
-    return np.array([fold_of[each.example.group] for each in samples])
+    return np.array([fold_of[sample.example.group] for sample in samples])
 
 
 def _maps(marks: Marks, outlined: bool) -> torch.Tensor | None:
-    """Each pixel's share of the people, the largest piece that most of them chose, and the share outside it."""
-    drawn = [each.mask for each in marks.drawings if each.exact or not outlined]
+    """Return the three maps that a `SceneNetwork` should predict, or None if nothing is marked.
+
+    They are each pixel's share of the people, the largest piece that most of them chose, and the share outside it.
+    """
+    drawn = [drawing.mask for drawing in marks.drawings if drawing.exact or not outlined]
     if marks.votes is not None:
         share = marks.votes
     elif len(drawn) > 1:
         share = sum(drawn, np.zeros(drawn[0].shape, np.float32)) / len(drawn)
     elif marks.truths:
-        share = np.any([each.mask for each in marks.truths], axis=0).astype(np.float32)
+        share = np.any([truth.mask for truth in marks.truths], axis=0).astype(np.float32)
     else:
         return None
     main = main_pieces(share == share.max())[0] & (share > 0)
-    return torch.tensor(np.array([stretch(each, CELLS, CELLS) for each in (share, main, share * ~main)])).half()
+    return torch.tensor(np.array([stretch(plane, CELLS, CELLS) for plane in (share, main, share * ~main)])).half()

@@ -25,6 +25,8 @@ class Contest:
 
 @dataclass(frozen=True)
 class Score:
+    """How one model did on the held-out images of one data set."""
+
     dataset: str
     model: str
     engine: str | None
@@ -36,21 +38,24 @@ class Score:
 
 @dataclass(frozen=True)
 class HeldOutForecasts:
+    """One model's chances for the held-out samples, beside what was true of them."""
+
     samples: list[Sample]
     chances: np.ndarray
     outcomes: np.ndarray
 
     @property
     def error(self) -> float:
-        """The Brier score, which rewards both ranking and calibration."""
+        """Return the Brier score, which rewards both ranking and calibration."""
         return float(np.square(self.chances - self.outcomes).mean())
 
     def scores(self, model: str, engine: str | None) -> list[Score]:
-        """Each set alone: pooled, a model would score by recognising the set."""
-        sets, found = np.array([each.example.dataset for each in self.samples]), []
+        """Score each data set by itself. Pooled, a model would score by recognising the set."""
+        sets = np.array([sample.example.dataset for sample in self.samples])
+        found = []
         for dataset in np.unique(sets).tolist():
             chances, outcomes = self.chances[sets == dataset], self.outcomes[sets == dataset]
             auc = round(float(roc_auc_score(outcomes, chances)), 3) if len(set(outcomes)) == 2 else None
-            mean, share = (round(float(each.mean()), 3) for each in (chances, outcomes))
+            mean, share = round(float(chances.mean()), 3), round(float(outcomes.mean()), 3)
             found.append(Score(dataset, model, engine, len(outcomes), auc, mean, share))
         return found

@@ -21,7 +21,7 @@ FOLDS = 5
 VARIANCES = {"trials": 0.1, "shape": 0.02, "early": 0.1, "late": 0.15}
 HEAD_START = 30  # a starting model's errors count as those of this many objects
 
-Readers = Callable[[Sample], Sequence[SceneNetwork]]
+Readers = Callable[[Sample], Sequence[SceneNetwork]]  # gives the networks that are to read a sample
 
 
 @dataclass(frozen=True)
@@ -33,21 +33,28 @@ class FeatureTable:
     ious: dict[ToolModelKey, np.ndarray]
 
     def rows(self, wanted: np.ndarray) -> "FeatureTable":
-        features, ious = ({q: each[wanted] for q, each in part.items()} for part in (self.features, self.ious))
-        return FeatureTable([self.samples[index] for index in np.flatnonzero(wanted)], features, ious)
+        """Return the table of the rows that are marked."""
+        return FeatureTable(
+            samples=[self.samples[index] for index in np.flatnonzero(wanted)],
+            features={key: features[wanted] for key, features in self.features.items()},
+            ious={key: ious[wanted] for key, ious in self.ious.items()},
+        )
 
 
 def fit_saliency(
     samples: Sequence[Sample], start: Sequence[SceneNetwork] | None, track: Track
 ) -> tuple[list[SceneNetwork], Readers]:
-    """The networks, and for each of the samples the one that has not seen it."""
-    networks, stranger = fit_networks(samples, start or NETWORKS, judging=False, track=track)
-    return networks, lambda sample: [stranger[sample]]
+    """Train the saliency networks. Return them, and what gives for each sample the one that has not seen it."""
+    networks, unseen_by = fit_networks(samples, start or NETWORKS, judging=False, track=track)
+    return networks, lambda sample: [unseen_by[sample]]
 
 
 def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> FeatureTable:
+    """Return the features that each tool model reads, and the IoU that it should predict, for every object."""
+
     def describe(sample: Sample) -> list[dict[ToolModelKey, tuple[np.ndarray, float]]]:
-        untouched, rows = tool_features.describe(sample.view, read_scene(readers(sample), sample.view.tokens)), []
+        untouched = tool_features.describe(sample.view, read_scene(readers(sample), sample.view.tokens))
+        rows = []
         for trial in sample.trials:
             near = trial.box_view.view
             scene = read_scene(readers(sample), near.tokens)
@@ -66,13 +73,17 @@ def tabulate(samples: Sequence[Sample], readers: Readers, track: Track) -> Featu
         return rows
 
     rows = [row for found in track(in_threads(describe, samples), "Trying the tools", len(samples)) for row in found]
-    features, ious = ({q: np.array([row[q][part] for row in rows]) for q in rows[0]} for part in (0, 1))
+    features = {key: np.array([row[key][0] for row in rows]) for key in rows[0]}
+    ious = {key: np.array([row[key][1] for row in rows]) for key in rows[0]}
     return FeatureTable([sample for sample in samples for _ in sample.trials], features, ious)
 
 
 def fit_tools(table: FeatureTable, start: Mapping[ToolModelKey, ToolModel]) -> dict[ToolModelKey, ToolModel]:
+    """Fit every tool model of the table, each from its model in `start` if it has one there."""
     folds = assign_folds(table.samples, FOLDS)
-    return {q: _fit_tool(table.features[q], grade(table.ious[q]), folds, start.get(q)) for q in table.features}
+    return {
+        key: _fit_tool(table.features[key], grade(table.ious[key]), folds, start.get(key)) for key in table.features
+    }
 
 
 def _fit_tool(features: np.ndarray, grades: np.ndarray, folds: np.ndarray, start: ToolModel | None) -> ToolModel:

@@ -16,7 +16,7 @@ from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-Reply = tuple[dict[str, str], int]
+Refusal = tuple[dict[str, str], int]
 
 
 def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
@@ -41,20 +41,20 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
         return status_page(Status.stored(workspace.store), refreshes=True)
 
     @app.errorhandler(SufficeError)
-    def refuse(error: SufficeError) -> Reply:
+    def refuse(error: SufficeError) -> Refusal:
         log.warning("%s", error)
         return {"error": str(error)}, 503 if isinstance(error, StoreError) else 400
 
     @app.errorhandler(ValidationError)
-    def refuse_body(error: ValidationError) -> Reply:
+    def refuse_body(error: ValidationError) -> Refusal:
         return refuse(bad_request(error))
 
     @app.errorhandler(RecursionError)
-    def refuse_depth(_: RecursionError) -> Reply:
+    def refuse_depth(_: RecursionError) -> Refusal:
         return refuse(SufficeError("The request's JSON is nested too deeply."))
 
     @app.errorhandler(413)
-    def refuse_size(_: HTTPException) -> Reply:
+    def refuse_size(_: HTTPException) -> Refusal:
         reason = f"The request is over the limit of {megabytes:g} MB. Send fewer tasks, or raise request_megabytes."
         body, _status = refuse(SufficeError(reason))
         return body, 413

@@ -22,24 +22,24 @@ from suffice.workspace import Workspace
 log = logging.getLogger(__name__)
 
 # A thread for every connection, so that a health check never queues behind predictions.
-# The work itself is bounded elsewhere, by `parallel.WORKERS`.
+# The work itself is bounded elsewhere, by `runtime.threads.WORKERS`.
 CONNECTIONS = 200
 GRACE = 8  # seconds for the work under way to end. Docker waits 10
 
 
 def serve(workspace: Workspace, scheduled: Sequence[str], guarded: bool) -> None:
-    """`scheduled` are the addresses of projects whose schedulers run in this process."""
+    """Answer requests until the process is interrupted, and run the schedulers of the `scheduled` projects."""
     access = _access(workspace, guarded)
     for address in scheduled:
         workspace.server_name(address)  # refuses a slip of the keyboard, which no waiting would mend
     rounds = [
-        Thread(target=run_when_possible, args=[workspace, each], daemon=True) for each in dict.fromkeys(scheduled)
+        Thread(target=run_when_possible, args=[workspace, address], daemon=True) for address in dict.fromkeys(scheduled)
     ]
     server = _listen(workspace, guarded)
     with suppress(KeyboardInterrupt):
         listener = Thread(target=server.run, daemon=True)
-        for each in (listener, Thread(target=_load_models, args=[workspace], daemon=True), *rounds):
-            each.start()
+        for thread in (listener, Thread(target=_load_models, args=[workspace], daemon=True), *rounds):
+            thread.start()
         log.info("Listening on http://%s:%s. %s", workspace.settings.host, workspace.settings.port, access)
         while listener.is_alive():
             time.sleep(1)
@@ -48,6 +48,7 @@ def serve(workspace: Workspace, scheduled: Sequence[str], guarded: bool) -> None
 
 
 def _access(workspace: Workspace, guarded: bool) -> str:
+    """Return a sentence on who may call the backend. Refuse to serve other machines without a password."""
     host, home = workspace.settings.host, workspace.settings.home
     if not guarded:
         return "It asks for no password, so anyone who reaches it can use its token to read images."
@@ -62,20 +63,21 @@ def _access(workspace: Workspace, guarded: bool) -> str:
 
 
 def _listen(workspace: Workspace, guarded: bool) -> Any:
+    """Return a Waitress server that has bound its port, and is not running yet."""
     host, port = workspace.settings.host, workspace.settings.port
     app = create_app(workspace, guarded)
     # Linking PyTorch holds up every thread, for longer than a health check waits. So do it before listening.
     importlib.import_module("torch")
-    # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more politely..
-
+    # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more politely.
     sizes = {"max_request_body_size": 2 * app.config["MAX_CONTENT_LENGTH"], "connection_limit": CONNECTIONS}
     try:
         sockets: dict[int, Any] = {}
         server = create_server(app, map=sockets, host=host, port=port, threads=CONNECTIONS, **sizes)
     except (OSError, ValueError) as error:
         raise SufficeError(f"Suffice cannot listen on {host}:{port} ({error}). See --host and --port.") from error
-    for each in sockets.values() if guarded else ():
-        each.channel_class = guarded_channel(Guard(workspace.settings.home))
+    if guarded:
+        for socket in sockets.values():
+            socket.channel_class = guarded_channel(Guard(workspace.settings.home))
     return server
 
 
@@ -89,12 +91,15 @@ def _load_models(workspace: Workspace) -> None:
 
 
 def _stop(workspace: Workspace, server: Any, rounds: Sequence[Thread]) -> None:
-    """Requests under way get their answers. A round that outlasts the grace is cut short, which any round may be."""
+    """Stop once the requests under way have their answers.
+
+    A round that outlasts the grace is cut short, which any round may be.
+    """
     log.info("Stopping.")
     deadline = time.monotonic() + GRACE
     workspace.stop()
     server.task_dispatcher.shutdown(timeout=GRACE)
-    for each in filter(Thread.is_alive, rounds):
-        each.join(deadline - time.monotonic())
+    for thread in filter(Thread.is_alive, rounds):
+        thread.join(deadline - time.monotonic())
     time.sleep(0.2)  # for the last replies to leave
     log.info("Stopped.")

@@ -21,8 +21,8 @@ from suffice.train.samples import Sample
 MARGIN = 20  # pixels by which the paper dilates a mask to simulate its contour
 TRUE = "true"  # the origin of prompts that are made from the true mask
 
-Source = tuple[str, str, str]  # where the prompt came from, the engine, and the tool
-Described = dict[Source, dict[str, float]]  # one object's features by name, for each mask that was made of it
+MaskKey = tuple[str, str, str]  # where the prompt came from, the engine, and the tool
+Described = dict[MaskKey, dict[str, float]]  # one object's features by name, for each mask that was made of it
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class DifficultyFeatures:
     """The 17 features of each engine's masks, from true prompts and from estimated ones."""
 
     names: list[str]
-    features: dict[Source, np.ndarray]  # a row for each object; NaN where its image has no estimate
+    features: dict[MaskKey, np.ndarray]  # a row for each object; NaN where its image has no estimate
 
     @classmethod
     def of(
@@ -53,7 +53,7 @@ class DifficultyFeatures:
         fullest = max(rows, key=len)
         names = list(next(iter(fullest.values())))
         unknown = dict.fromkeys(names, np.nan)
-        features = {source: np.array([list(row.get(source, unknown).values()) for row in rows]) for source in fullest}
+        features = {key: np.array([list(row.get(key, unknown).values()) for row in rows]) for key in fullest}
         return cls(names, features)
 
 

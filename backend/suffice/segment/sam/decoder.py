@@ -18,25 +18,29 @@ MASKS = 4
 EPSILON = 1e-5
 
 
-class Role(IntEnum):
+class PointLabel(IntEnum):
+    """What a point tells SAM: that it is off or on the object, or a corner of its box."""
+
     OFF = 0
     ON = 1
     TOP_LEFT = 2
     BOTTOM_RIGHT = 3
 
 
-PromptPoint = tuple[float, float, Role]  # x and y run from 0 to 1
+PromptPoint = tuple[float, float, PointLabel]  # x and y run from 0 to 1
 
 
 @dataclass(frozen=True)
 class Proposals:
-    """The first is for a prompt that is clear. The other three are readings of an unclear one."""
+    """SAM's four masks. The first is for a prompt that is clear, and the others are readings of an unclear one."""
 
     logits: np.ndarray  # 4 grids, each a quarter of the input's side
     scores: np.ndarray  # the model's own estimate of each IoU
 
 
 class Decoder:
+    """Turns an image's embedding and a prompt's points into proposals."""
+
     def __init__(self, weights: Weights, side: int) -> None:
         self._prompts, self._weights = weights.under("prompt_encoder"), weights.under("mask_decoder")
         self._frequencies = weights["shared_image_embedding.positional_embedding"]
@@ -48,7 +52,7 @@ class Decoder:
 
     @torch.inference_mode()
     def decode(self, embedding: Embedding, marks: Sequence[PromptPoint], guess: np.ndarray | None = None) -> Proposals:
-        """`guess` is a grid of logits to start from, like those that come out."""
+        """Return SAM's masks for the points. `guess` is a grid of logits to start from, like those that come out."""
         prompts, weights = self._prompts, self._weights
         points = self._place(torch.tensor([mark[:2] for mark in marks]))
         points += prompts["point_embed.weight"][[int(mark[2]) for mark in marks]]
@@ -75,7 +79,7 @@ class Decoder:
         return weights.linear("conv3", grid)
 
     def _exchange(self, start: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
-        """The two-way transformer: tokens and image cells attend to each other in turn."""
+        """Run the two-way transformer, in which tokens and image cells attend to each other in turn."""
         transformer, tokens = self._weights.under("transformer"), start
         for index in (0, 1):
             layer = transformer.under(f"layers.{index}")
@@ -96,13 +100,15 @@ class Decoder:
 
 def _attend(weights: Weights, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     parts = zip(("q_proj", "k_proj", "v_proj"), (query, key, value), strict=True)
-    query, key, value = (weights.linear(n, each).view(len(each), HEADS, -1).transpose(0, 1)[None] for n, each in parts)
+    query, key, value = (
+        weights.linear(name, part).view(len(part), HEADS, -1).transpose(0, 1)[None] for name, part in parts
+    )
     mixed = functional.scaled_dot_product_attention(query, key, value)
     return weights.linear("o_proj", mixed[0].transpose(0, 1).flatten(1))
 
 
 def _double(weights: Weights, grid: Tensor) -> Tensor:
-    """A 2 x 2 transposed convolution, as one matrix product."""
+    """Apply a 2 x 2 transposed convolution, as one matrix product."""
     side = len(grid)
     spread = grid @ weights["weight"].permute(0, 2, 3, 1).flatten(1)
     return spread.view(side, side, 2, 2, -1).transpose(1, 2).reshape(2 * side, 2 * side, -1).add_(weights["bias"])

@@ -26,6 +26,8 @@ class Embedding:
 
 
 class Encoder:
+    """Turns a square image of one `side` into its embedding, which is the slow part of SAM."""
+
     def __init__(self, weights: Weights, side: int) -> None:
         self._weights, self._hiera = weights, weights.under("vision_encoder.backbone")
         cells, tile = side // 4, self._hiera["pos_embed_window"]
@@ -35,7 +37,7 @@ class Encoder:
 
     @torch.inference_mode()
     def encode(self, square: Image, pause: Callable[[], object] = lambda: None) -> Embedding:
-        """`pause` is called before each block, so that a caller can let more urgent work pass."""
+        """Return the embedding. `pause` is called before each block, so that more urgent work can pass."""
         pixels = (torch.from_numpy(square.copy()) / 255 - torch.tensor(MEAN)) / torch.tensor(DEVIATION)
         grid = self._hiera.convolve("patch_embed.projection", pixels.to(self._positions), 4, 3) + self._positions
         stages: list[Tensor] = []
@@ -47,7 +49,7 @@ class Encoder:
             stages.append(grid)
 
         neck, decoder = self._weights.under("vision_encoder.neck.convs"), self._weights.under("mask_decoder")
-        top, coarse, middle, fine = (neck.linear(str(index), each) for index, each in enumerate(reversed(stages)))
+        top, coarse, middle, fine = (neck.linear(str(index), output) for index, output in enumerate(reversed(stages)))
         coarse += top.repeat_interleave(2, 0).repeat_interleave(2, 1) + self._weights["no_memory_embedding"]
         return Embedding(coarse, decoder.linear("conv_s1", middle), decoder.linear("conv_s0", fine))
 

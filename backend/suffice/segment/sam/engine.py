@@ -47,7 +47,7 @@ class Sam2:
         return Segmentation(mask, self.confidence.expected_iou(prompt, cues))
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
-        """The mask, and the cues from which its confidence is estimated."""
+        """Return the mask, and the cues from which its confidence is estimated."""
         check_input(image, prompt, clicks)
         prompt = prompt or prompting.box_from_clicks(self.network.view(image, _whole(image)), clicks)
         crop = PromptCrop(image, prompt, clicks)
@@ -80,7 +80,7 @@ class Sam2:
 
 def _cues(output: prompting.SamOutput, mask: Mask, level: CropLevel, guess: np.ndarray) -> Cues:
     region = level.region
-    rivals = [iou(mask, (each > 0) & region) for each in output.rivals]
+    rivals = [iou(mask, (rival > 0) & region) for rival in output.rivals]
     return {
         "own_score": log_odds(output.scores[0]),
         "rival_score": log_odds(output.scores[1:].mean()),
@@ -98,7 +98,7 @@ def _cues(output: prompting.SamOutput, mask: Mask, level: CropLevel, guess: np.n
 
 
 def closest_tile(whole: Box, place: Box, size: float, side: int) -> Box:
-    """The whole image, or for a small object in a large one a tile that holds its `place`.
+    """Return the whole image, or for a small object in a large one a tile that holds its `place`.
 
     Tiles halve in size and overlap by half, so that neighbouring objects share one embedding.
     """

@@ -13,7 +13,7 @@ from suffice.imaging.shapes import Box, Click
 from suffice.runtime.cache import SharedCache
 from suffice.runtime.priority import give_way
 from suffice.segment.grid import Grid
-from suffice.segment.sam.decoder import Decoder, Proposals, Role
+from suffice.segment.sam.decoder import Decoder, PointLabel, Proposals
 from suffice.segment.sam.encoder import Embedding, Encoder
 from suffice.segment.sam.weights import load_weights
 
@@ -22,13 +22,15 @@ EMBEDDINGS = 48  # about 4 MB each
 
 @dataclass(frozen=True)
 class Hardware:
+    """Where SAM runs, in what precision, and at what size."""
+
     device: torch.device
     dtype: torch.dtype
     side: int  # of the square that the model sees
 
     @classmethod
     def detect(cls) -> "Hardware":
-        """bfloat16 only where it is quicker than float32. Slower hardware sees less."""
+        """Choose what suits this machine: bfloat16 only where it is quicker, and a smaller side where it is slow."""
         if torch.cuda.is_available():
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             return cls(torch.device("cuda"), torch.bfloat16 if native else torch.float32, 672)
@@ -39,6 +41,8 @@ class Hardware:
 
 
 class SamNetwork:
+    """SAM's encoder and decoder, with the embeddings of the images that were seen last."""
+
     def __init__(self, folder: Path | None, hardware: Hardware) -> None:
         weights = load_weights(folder, hardware.device, hardware.dtype)
         self.side = hardware.side
@@ -46,7 +50,7 @@ class SamNetwork:
         self._embeddings: SharedCache[Embedding] = SharedCache(EMBEDDINGS)
 
     def view(self, image: Image, place: Box) -> "EncodedTile":
-        """The key is a digest of the very pixels that the model sees."""
+        """Encode that part of the image, unless the cache has the very pixels that the model would see."""
         crop = image[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)]
         square = resize(crop, height=self.side, width=self.side)
         key = hashlib.sha256(square.tobytes()).digest()
@@ -67,8 +71,8 @@ class EncodedTile:
     grid: Grid  # on which its logits lie
 
     def propose(self, box: Box | None, clicks: Sequence[Click], guess: np.ndarray | None = None) -> Proposals:
-        points = [(click.x, click.y, Role.ON if click.positive else Role.OFF) for click in clicks]
+        points = [(click.x, click.y, PointLabel.ON if click.positive else PointLabel.OFF) for click in clicks]
         if box:
-            points += [(box.x0, box.y0, Role.TOP_LEFT), (box.x1, box.y1, Role.BOTTOM_RIGHT)]
+            points += [(box.x0, box.y0, PointLabel.TOP_LEFT), (box.x1, box.y1, PointLabel.BOTTOM_RIGHT)]
         unit = Grid(self.grid.place, 1, 1)
-        return self.decoder.decode(self.embedding, [(*unit.from_image(x, y), role) for x, y, role in points], guess)
+        return self.decoder.decode(self.embedding, [(*unit.from_image(x, y), label) for x, y, label in points], guess)

@@ -31,6 +31,8 @@ WHOLENESS = 0.5  # how much one click prefers a larger mask, in SAM's score for 
 
 @dataclass(frozen=True)
 class SamOutput:
+    """What SAM makes of one prompt, laid over a level of the crop."""
+
     odds: np.ndarray  # for each pixel of the level
     logits: np.ndarray  # SAM's main mask over the level, inside the prompt or not
     rivals: list[np.ndarray]  # its other masks for the same prompt
@@ -38,17 +40,21 @@ class SamOutput:
 
 
 def read_box(view: EncodedTile, level: CropLevel, box: Box, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
+    """Ask SAM for the object in a box. GrabCut's `guess` helps to choose among its masks."""
     proposals = view.propose(box, [])
     chosen = _choose(proposals.logits, view.grid, level, guess > 0.5)
     if clicks:
         proposals = view.propose(box, clicks, chosen)
         chosen = proposals.logits[0]
-    logits, *rivals = (level.grid.resample(each, view.grid) for each in (chosen, *proposals.logits[1:]))
+    logits, *rivals = (level.grid.resample(plane, view.grid) for plane in (chosen, *proposals.logits[1:]))
     return SamOutput(SHARPNESS * logits + BOX_BIAS, logits, rivals, proposals.scores)
 
 
 def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
-    """Each piece is asked for twice, with its box: by GrabCut's `guess` at it, and by points spread over it."""
+    """Ask SAM for the object in a contour.
+
+    Each piece is asked for twice, with its box: by GrabCut's `guess` at it, and by points spread over it.
+    """
     pieces = label_pieces(level.drawn)
     sizes = np.sqrt(np.bincount(pieces.ravel()))
     largest = sorted(range(1, len(sizes)), key=lambda piece: sizes[piece])[-MOST_PIECES:]
@@ -61,7 +67,7 @@ def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks:
         inside = pieces == piece
         own = [click for click in clicks if _nearest_piece(pieces, level.grid, click) == piece]
         by_guess, by_points = _ask(view, level.grid, distance * inside / sizes[piece], guess * inside, own)
-        found = [level.grid.resample(each, view.grid) for each in (by_guess.logits[0], *by_points.logits)]
+        found = [level.grid.resample(plane, view.grid) for plane in (by_guess.logits[0], *by_points.logits)]
         np.copyto(answers, found, where=inside | ~level.drawn)
         scores += by_points.scores * sizes[piece] ** 2 / np.square(sizes[largest]).sum()
     logits = GUESS_SHARE * answers[0] + (1 - GUESS_SHARE) * answers[1]
@@ -70,7 +76,10 @@ def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks:
 
 
 def box_from_clicks(view: EncodedTile, clicks: Sequence[Click]) -> Box:
-    """One click may mean a part or a whole, and annotators mostly mean the whole. Further clicks refine that choice."""
+    """Return a box around the object that the clicks mean.
+
+    One click may mean a part or a whole, and annotators mostly mean the whole. Further clicks refine that choice.
+    """
     positive = [click for click in clicks if click.positive]
     proposals = view.propose(None, positive[:1])
     merits = proposals.scores + WHOLENESS * np.log((proposals.logits > 0).mean(axis=(1, 2)) + 1e-4)
@@ -84,12 +93,12 @@ def box_from_clicks(view: EncodedTile, clicks: Sequence[Click]) -> Box:
 
 
 def _choose(proposals: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) -> np.ndarray:
-    """SAM's main mask, unless another agrees far better with GrabCut's.
+    """Return SAM's main mask, unless another agrees far better with GrabCut's.
 
     In a loose box SAM may take the background for the object. Its mask then lines the box, and its inverse is right.
     """
     candidates = [*proposals, -proposals[0]]
-    masks = [(level.grid.resample(each, grid) > 0) & level.drawn for each in candidates]
+    masks = [(level.grid.resample(candidate, grid) > 0) & level.drawn for candidate in candidates]
     inward = depth(level.drawn)
     lines_the_box = mean_over(masks[0], (inward > 1) & (inward <= LINING * inward.max())) > 0.3
     head_starts = HEAD_START, 0, 0, 0, HEAD_START - 0.15 if lines_the_box else -1
@@ -100,6 +109,8 @@ def _choose(proposals: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) ->
 def _ask(
     view: EncodedTile, grid: Grid, inward: np.ndarray, guess: np.ndarray, clicks: list[Click]
 ) -> tuple[Proposals, Proposals]:
+    """Return SAM's proposals for one piece of a contour: from the guess, and from points."""
+
     def inset(share: float) -> Mask:
         return np.asarray(inward > min(share, inward.max() / 2))
 
@@ -112,7 +123,7 @@ def _ask(
 
 
 def _spread(region: Mask) -> np.ndarray:
-    """A few (x, y) that cover the region evenly: k-means, started from points far apart."""
+    """Return a few (x, y) that cover the region evenly: k-means, started from points far apart."""
     places = np.argwhere(region)[:, ::-1]
     places = places[:: max(1, len(places) // 400)].astype(np.float32)
     if len(places) <= POINTS:
@@ -126,7 +137,7 @@ def _spread(region: Mask) -> np.ndarray:
         centres = np.vstack([centres, places[distances(centres).min(axis=1).argmax()]])
     for _ in range(3):
         members = distances(centres).argmin(axis=1)
-        centres = np.array([places[members == each].mean(axis=0) for each in np.unique(members)])
+        centres = np.array([places[members == cluster].mean(axis=0) for cluster in np.unique(members)])
     return np.asarray(places[distances(centres).argmin(axis=0)])
 
 

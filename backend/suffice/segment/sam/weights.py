@@ -29,7 +29,7 @@ class Weights:
         return Weights(self.tensors, f"{self.prefix}{name}.")
 
     def linear(self, name: str, values: Tensor) -> Tensor:
-        """A linear layer, or a 1 x 1 convolution."""
+        """Apply a linear layer, or a 1 x 1 convolution."""
         return functional.linear(values, self[f"{name}.weight"].flatten(1), self[f"{name}.bias"])
 
     def norm(self, name: str, values: Tensor, epsilon: float = 1e-6) -> Tensor:
@@ -42,7 +42,7 @@ class Weights:
 
 
 def load_weights(folder: Path | None, device: torch.device, dtype: torch.dtype) -> Weights:
-    """From `folder`, or else from the Hugging Face cache, which downloads the file once."""
+    """Load the tensors from `folder`, or else from the Hugging Face cache, which downloads the file once."""
     remedy = (
         f"Fetch https://huggingface.co/{NAME}/resolve/{REVISION}/{FILE} (156 MB), put it in a folder, "
         "and set SUFFICE_SAM2 to that folder."
