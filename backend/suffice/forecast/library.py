@@ -18,7 +18,7 @@ from suffice.runtime.cache import SharedCache
 from suffice.runtime.threads import WORKERS
 from suffice.segment.confidence import read_confidence
 from suffice.segment.engines import Engine, calibrate, engine_key, find_spec
-from suffice.segment.fingerprints import Stamp, fingerprint, short_digest
+from suffice.segment.fingerprints import FileStamp, fingerprint, short_digest
 from suffice.settings import Settings
 from suffice.store import Store
 
@@ -37,7 +37,7 @@ BACKBONES = 2
 class _KnownFolder(NamedTuple):
     """A folder of models that has been read before."""
 
-    stamps: list[Stamp]  # of its files, when it was last read
+    stamps: list[FileStamp]  # of its files, when it was last read
     files: ModelFiles  # from the last time that it was whole
 
 

@@ -14,7 +14,7 @@ from suffice.errors import SufficeError
 from suffice.forecast.linear import Linear, ToolModel
 from suffice.runtime.files import write_whole
 from suffice.segment.confidence import CONFIDENCE_FILE, ConfidenceModel, read_confidence
-from suffice.segment.fingerprints import Stamp, short_digest, stamp
+from suffice.segment.fingerprints import FileStamp, short_digest, stamp
 from suffice.tools import BOX, CONTOUR
 
 SHIPPED = Path(__file__).with_name("weights")
@@ -89,7 +89,7 @@ class ModelFiles:
         return self.arrays[name]
 
 
-def folder_stamps(folder: Path) -> list[Stamp]:
+def folder_stamps(folder: Path) -> list[FileStamp]:
     """Return a value that changes whenever one of the folder's model files does."""
     return [stamp(folder / name) for name in (MANIFEST, HEADS, CONFIDENCE_FILE)]
 

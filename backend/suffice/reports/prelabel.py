@@ -16,6 +16,7 @@ def figures(plan: Plan, listed: int) -> dict[str, Any]:
 
 
 def summary(plan: Plan, found: dict[str, Any]) -> str:
+    """Return the plan's headlines and remarks, with a line on the masks that were made."""
     rows = planning.headlines(plan, found)
     if found["masks"]:
         rows["Masks"] = (

@@ -18,6 +18,7 @@ TASKS = {"in_review": "out for an opinion or a correction", "skipped": "skipped 
 
 
 def headlines(status: Status) -> dict[str, str]:
+    """Return the main figures in words, by their captions."""
     amount, quality = status.budget.describe, {"so far": status.iou, "once the funded work is done": status.final_iou}
     notes = {"{} of it on work that was deleted": status.deleted, "{} of idle time is not counted": status.idle}
     spent = [amount(status.spent), *(text.format(amount(seconds)) for text, seconds in notes.items() if seconds >= 1)]
@@ -43,6 +44,7 @@ def summary(status: Status) -> str:
 
 
 def tables(status: Status) -> list[ResultTable]:
+    """Return those of the status's tables that have rows."""
     latest, split = status.escalations[:LISTED], status.disagreements
     found = [
         ResultTable("tools", [_terse(asdict(row)) for row in status.tools]),

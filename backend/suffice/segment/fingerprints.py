@@ -7,12 +7,12 @@ from suffice.runtime.cache import SharedCache
 
 DIGITS = 12  # of a digest that goes into a key
 
-Stamp = tuple[int, ...] | None
+FileStamp = tuple[int, ...] | None
 
 _digests: SharedCache[str] = SharedCache(32)
 
 
-def stamp(path: Path) -> Stamp:
+def stamp(path: Path) -> FileStamp:
     """Return a value that changes whenever the file does, without reading it. A missing file gives None."""
     try:
         status = path.stat()

@@ -28,6 +28,7 @@ class Overrides:
 
     @classmethod
     def of(cls, table: CsvTable) -> "Overrides":
+        """Read the override columns of a CSV. Any of them may be missing."""
         objects = table.numbers("objects", 0, 100_000, required=False)
         seconds = [table.numbers(f"{tool}_seconds", 0.01, 1e6, required=False) for tool in TOOLS.names]
         tool = table.choices("pin_tool", TOOLS.names, required=False)

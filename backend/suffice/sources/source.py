@@ -34,6 +34,7 @@ class Source:
 
     @classmethod
     def open(cls, workspace: Workspace, address: str, flags: dict[str, Any]) -> "Source":
+        """Open a project or a path, with the `flags` laid over its settings."""
         if workspace.is_project(address):
             project = workspace.project(address)
             return cls(workspace, address, project, workspace.settings_for(project.key).updated(flags))
