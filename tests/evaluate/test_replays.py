@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,13 +7,15 @@ import PIL.Image
 import pytest
 
 from suffice.evaluate import budget, redundancy
-from suffice.evaluate.curves import PERFECT, SCHEDULER, SpendingCurve
+from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, SpendingCurve
 from suffice.evaluate.recordings import Recording
 from suffice.forecast.library import ModelLibrary
 from suffice.runtime.progress import silent
 from suffice.settings import Settings
+from suffice.tools import TOOLS
 from tests.support.discs import make_set
 from tests.support.plans import SCALE, forecast_of
+from tests.support.tools import LASSO, install_tool
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +49,30 @@ def test_the_scheduler_pays_for_both_tools_and_sees_only_confidences(monkeypatch
         7 + 47 * 13 / 18
     )
     assert 7 + 54 * 0.13 / 0.7 <= honest[SCHEDULER] < 25 < 35 < blind[SCHEDULER]
+
+
+def curves_where_a_contour_suffices():
+    ious = tuple({"box": 0.5, "contour": 0.9, "polygon": 1}[spec.shape] for spec in TOOLS)
+    confidences = tuple(None if spec.is_exact else iou for spec, iou in zip(TOOLS, ious, strict=True))
+    recordings = [Recording("set", forecast_of(0.1, 0.1, 0.9, 0.5, 0.9), ious, confidences)] * 4
+    (panel,) = budget.compare(recordings, Settings(), SCALE, silent)
+    return panel.curves
+
+
+def test_a_fourth_tool_serves_suffices_plans_and_not_the_papers(monkeypatch):
+    monkeypatch.setattr(budget, "BUDGETS", 2)
+    install_tool(monkeypatch, LASSO)
+    curves = curves_where_a_contour_suffices()
+    assert curves["Suffice's one-shot plan"].spent_for(0.8999) == pytest.approx(12, abs=0.01)
+    assert curves[PAPER].spent_for(0.8999) == pytest.approx(20, abs=0.01)
+
+
+def test_a_tool_that_only_corrects_is_in_no_plan_that_is_made_beforehand(monkeypatch):
+    monkeypatch.setattr(budget, "BUDGETS", 2)
+    install_tool(monkeypatch, replace(LASSO, seconds=3, may_start=False))
+    curves = curves_where_a_contour_suffices()
+    assert curves["One tool for all"].spent.tolist() == [7, 20, 54]
+    assert {curve.spent.min() for curve in curves.values()} == {7}
 
 
 def test_adding_annotators_until_they_agree():

@@ -10,6 +10,7 @@ from suffice.domain.prices import Prices
 from suffice.domain.tasks import Task
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
 from suffice.evaluate.recordings import Recording
+from suffice.evaluate.replay import PAPER_TOOLS
 from suffice.evaluate.simulation import Simulation
 from suffice.planning.upgrades import OptionTable, UpgradeSteps
 from suffice.runtime.progress import Track
@@ -34,30 +35,39 @@ def compare(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
 
 
 def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale) -> dict[str, SpendingCurve]:
-    prices, ious = Prices.assumed(settings).by_column, np.array([recording.ious for recording in recordings])
-    forecasts = [recording.forecast for recording in recordings]
+    """Return each method's curve. The paper's plan has only the paper's tools, whatever others are installed."""
+    prices = Prices.assumed(settings).by_column
+    ious = np.array([recording.ious for recording in recordings])
+    mean_ious = ious.mean(axis=0, keepdims=True)
+    forecast_ious = np.array([list(map(recording.forecast.iou, TOOLS.names)) for recording in recordings])
+    chances = np.array([list(map(recording.forecast.chance, TOOLS.names)) for recording in recordings])
+    starting = [TOOLS.index(spec.name) for spec in TOOLS if spec.may_start]
+    papers = [TOOLS.index(spec.name) for spec in PAPER_TOOLS]
 
-    def planned(worth: np.ndarray, got: np.ndarray = ious) -> SpendingCurve:
-        """Choose the tools beforehand for the most `worth`, at every budget."""
-        steps = UpgradeSteps.best_first(OptionTable(worth, np.tile(prices, (len(worth), 1))))
+    def planned(worth: np.ndarray, got: np.ndarray, columns: list[int]) -> SpendingCurve:
+        """Choose among the tools in `columns` beforehand, for the most `worth` at every budget."""
+        worth, got = worth[:, columns], got[:, columns]
+        steps = UpgradeSteps.best_first(OptionTable(worth, np.tile(prices[columns], (len(worth), 1))))
         spent = np.append(steps.start_cost, steps.cost)
         reached = np.append(got[np.arange(len(got)), steps.start].sum(), steps.gains(got))
         return SpendingCurve(spent.cumsum() / len(got), reached.cumsum() / len(got))
 
-    means = ious.mean(axis=0, keepdims=True)
+    budgets = np.geomspace(prices[starting].min(), prices[starting].max(), BUDGETS)
     return {
-        SCHEDULER: _scheduled(recordings, settings, scale, np.geomspace(prices.min(), prices.max(), BUDGETS)),
-        "Suffice's one-shot plan": planned(np.array([list(map(forecast.iou, TOOLS.names)) for forecast in forecasts])),
-        PAPER: planned(np.array([list(map(forecast.chance, TOOLS.names)) for forecast in forecasts])),
-        "Random mix": planned(means, means),
-        "One tool for all": SpendingCurve(prices, means[0], is_line=False),
-        PERFECT: planned(ious),
+        SCHEDULER: _scheduled(recordings, settings, scale, budgets),
+        "Suffice's one-shot plan": planned(forecast_ious, ious, starting),
+        PAPER: planned(chances, ious, papers),
+        "Random mix": planned(mean_ious, mean_ious, starting),
+        "One tool for all": SpendingCurve(prices[starting], mean_ious[0, starting], is_line=False),
+        PERFECT: planned(ious, ious, starting),
     }
 
 
 def _scheduled(
     recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, budgets: np.ndarray
 ) -> SpendingCurve:
+    """Return the scheduler's curve, from one simulation for each budget in seconds an image."""
+
     def perform(row: int, work: Work) -> tuple[float | None, Findings]:
         confidence = recordings[row].confidences[TOOLS.index(work.tool)]
         return confidence, Findings((BestMask(f"{row}/0", work.tool, None, work.tool, confidence),), annotators=("0",))

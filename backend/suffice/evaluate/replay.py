@@ -10,7 +10,9 @@ import numpy as np
 from suffice.domain.forecasts import LIKELY
 from suffice.planning.knapsack import solve
 from suffice.planning.upgrades import OptionTable
+from suffice.tools import BOX, CONTOUR, POLYGON
 
+PAPER_TOOLS = BOX, CONTOUR, POLYGON
 BUDGETS = 0.1, 0.25, 0.5, 0.75  # of the way from all boxes to all polygons
 
 
@@ -25,12 +27,13 @@ class Replay:
 
 def replay(chances: np.ndarray, sufficed: np.ndarray, seconds: np.ndarray) -> list[Replay]:
     """Replay each budget. `chances` and `sufficed` are for a box and a contour, and `seconds` for a polygon too."""
-    sufficed, count = _with_polygon(sufficed), len(chances)
-    rates, found = sufficed.mean(axis=0), []
+    count = len(chances)
+    sufficed = _with_polygon(sufficed)
+    rates = sufficed.mean(axis=0)
+    found = []
     for budget in seconds.min() + np.array(BUDGETS) * np.ptp(seconds):
-        planned, mixed = (
-            _tools(worth, seconds, budget) for worth in (_with_polygon(chances), np.tile(rates, (count, 1)))
-        )
+        planned = _tools(_with_polygon(chances), seconds, budget)
+        mixed = _tools(np.tile(rates, (count, 1)), seconds, budget)
         found.append(
             Replay(float(budget), float(sufficed[np.arange(count), planned].mean()), float(rates[mixed].mean()))
         )

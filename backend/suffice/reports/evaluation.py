@@ -10,12 +10,12 @@ import numpy as np
 from suffice.datasets.opinions import Agreement
 from suffice.domain.prices import Prices
 from suffice.evaluate.comparison import OURS, Comparison, standings
-from suffice.evaluate.replay import cascade, replay
+from suffice.evaluate.replay import PAPER_TOOLS, cascade, replay
 from suffice.evaluate.tools import PAPER, EngineResults
 from suffice.reports import ResultTable, plots
 from suffice.runtime.files import write_whole
 from suffice.settings import Settings
-from suffice.tools import BOX, CONTOUR, POLYGON
+from suffice.tools import BOX, CONTOUR
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def write_plots(comparisons: Iterable[Comparison], folder: Path) -> None:
 def _purchases(results: EngineResults, settings: Settings) -> list[ResultTable]:
     """Replay the paper's choice between a box, a contour and a polygon: within budgets, and by its cascade."""
     prices = Prices.assumed(settings).tool_seconds
-    seconds = np.array([prices[spec.name] for spec in (BOX, CONTOUR, POLYGON)], float)
+    seconds = np.array([prices[spec.name] for spec in PAPER_TOOLS], float)
     box, contour = results.by_tool[BOX.name], results.by_tool[CONTOUR.name]
     ious = np.column_stack([box.ious, contour.ious])
     chances = {
