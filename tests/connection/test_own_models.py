@@ -8,12 +8,16 @@ from pathlib import Path
 import pytest
 
 from suffice.forecast import manifest
+from suffice.runtime.progress import silent
+from suffice.scheduler.round import Scheduler
 from suffice.segment import EngineSpec
+from suffice.settings import Settings
 from suffice.workspace import Workspace
 from suffice_label_studio.labeling import tags
+from suffice_label_studio.results import versions
 from suffice_label_studio.server import LabelStudio
 from suffice_label_studio.setup.checks import ProjectChecks
-from tests.label_studio.helpers import FLOWER_BOX, TEAM_CONFIG, Site, data_url, in_memory, masks_in, region
+from tests.label_studio.helpers import FLOWER_BOX, TEAM_CONFIG, Site, advice_in, data_url, in_memory, masks_in, region
 from tests.label_studio.memory import MemoryStudio
 from tests.support.models import Filler, install_engine, write_models
 from tests.support.web import caller
@@ -63,6 +67,35 @@ def test_two_projects_differ_and_get_new_models_while_the_backend_runs(site, run
     assert predict(plain)["ambiguity"] == shipped
     run("connect", special.address, "--default-models")
     assert predict(special)["ambiguity"] == shipped
+
+
+@pytest.mark.slow
+def test_a_running_scheduler_advises_by_new_models_from_its_next_round(site, run):
+    project = site.new_project("flower")
+    write_models("own", 1)
+    run("connect", project.address, "--models", "own", "--budget", "1h")
+    workspace = Workspace()
+    scheduler = Scheduler(workspace, workspace.project(project.address), silent)
+
+    def advice_after_a_round():
+        scheduler.round()
+        (task,) = project.tasks()
+        return advice_in(versions.planned(task)["result"])
+
+    before = advice_after_a_round()
+    assert advice_after_a_round() == before
+    write_models("own", -1)  # which makes the one clear flower ambiguous
+    assert advice_after_a_round() != before
+
+
+def test_a_new_engine_version_changes_the_version_under_which_label_studio_keeps_predictions(monkeypatch):
+    def reported(version):
+        install_engine(monkeypatch, "filler", EngineSpec(build=lambda _: Filler(), version=version))
+        settings = Settings(engine="filler")
+        return versions.for_models(Workspace().models(settings), settings)
+
+    assert reported(1) == reported(1) != reported(2)
+    assert versions.is_ours(reported(2))
 
 
 def test_the_folder_is_stored_as_an_absolute_path_and_can_be_dropped_once_it_is_gone(site, run):

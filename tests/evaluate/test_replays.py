@@ -6,14 +6,18 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from suffice.datasets import read_examples
 from suffice.evaluate import budget, redundancy
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, SpendingCurve
-from suffice.evaluate.recordings import Recording
+from suffice.evaluate.recordings import Recording, record
 from suffice.forecast.library import ModelLibrary
 from suffice.runtime.progress import silent
+from suffice.segment import EngineSpec
 from suffice.settings import Settings
 from suffice.tools import TOOLS
+from suffice.workspace import Workspace
 from tests.support.discs import make_set
+from tests.support.models import Filler, install_engine
 from tests.support.plans import SCALE, forecast_of
 from tests.support.tools import LASSO, install_tool
 
@@ -90,6 +94,21 @@ def test_evaluate_budget_scores_the_test_half_and_runs_the_engine_once(photos, r
     assert 7 < seconds[PERFECT] <= seconds[SCHEDULER] <= 54 + 27
     monkeypatch.setattr(ModelLibrary, "_engine", None)
     assert run("evaluate", "budget", "data/discs", "--json").out == printed
+
+
+def test_recordings_serve_until_the_engine_has_a_new_version(photos, monkeypatch, tmp_path):
+    make_set(photos, 1, held_out=1)
+    settings = Settings(home=tmp_path / "home")
+
+    def box_confidence(version, confidence):
+        install_engine(monkeypatch, "filler", EngineSpec(build=lambda _: Filler(confidence), version=version))
+        with_filler = settings.updated({"engine": "filler"})
+        (recording,) = record(read_examples(["data/discs"]), Workspace(settings), with_filler, silent)
+        return recording.confidences[TOOLS.index("box")]
+
+    assert box_confidence(1, 0.91) == 0.91
+    assert box_confidence(1, 0.92) == 0.91
+    assert box_confidence(2, 0.92) == 0.92
 
 
 def test_evaluate_redundancy(photos, run):

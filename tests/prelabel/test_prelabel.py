@@ -13,6 +13,7 @@ import suffice
 from suffice.imaging.images import decode_image, for_browser
 from suffice.net.fetch import fetch
 from suffice.prelabel import listing
+from suffice.segment import EngineSpec
 from suffice_label_studio.files import task_files
 from tests.label_studio.helpers import (
     FLOWER_BOX,
@@ -25,6 +26,7 @@ from tests.label_studio.helpers import (
     region,
 )
 from tests.support.detections import FLOWER, results_of, tasks_in, write_coco
+from tests.support.models import Filler, install_engine
 from tests.support.web import stand_in
 
 
@@ -61,6 +63,20 @@ def test_boxes_become_masks_and_only_the_doubtful_task_needs_a_person(run, photo
 
     run("prelabel", "tasks.json", "-o", "again.json")
     assert tasks_in("again.json") == tasks
+
+
+def test_stored_masks_serve_until_the_engine_has_a_new_version(run, photos, monkeypatch, tmp_path):
+    monkeypatch.setenv("SUFFICE_HOME", str(tmp_path / "home"))
+    source = write_coco(photos)
+
+    def confidences(version, confidence):
+        install_engine(monkeypatch, "filler", EngineSpec(build=lambda _: Filler(confidence), version=version))
+        prelabel(run, source, "--engine", "filler")
+        return {mask["score"] for task in tasks_in() for mask in masks_in(results_of(task))}
+
+    assert confidences(1, 0.91) == {0.91}
+    assert confidences(1, 0.92) == {0.91}
+    assert confidences(2, 0.92) == {0.92}
 
 
 def test_boxes_follow_a_scaled_or_turned_image_and_a_mismatch_is_named(run, photos):

@@ -60,7 +60,7 @@ def test_jobs_that_end_in_any_order_give_the_threads_back():
 
 def test_a_scheduler_beside_the_backend_leaves_it_every_core(monkeypatch):
     def forecast():
-        with start_workers(Workspace(), Settings(), images=1) as pool:
+        with start_workers(Workspace().models(Settings()), Settings(), images=1) as pool:
             pool.run(lambda _: None)
 
     limits = []

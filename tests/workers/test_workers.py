@@ -149,6 +149,6 @@ def test_a_worker_keeps_a_jobs_models_when_their_folder_gets_new_ones(own_models
 def test_a_worker_process_has_the_projects_models_and_not_those_of_its_parent(own_models):
     write_models("own", 2)
     workspace, settings = Workspace(), own_models.updated({"workers": 1, "engine": "sam2"})
-    with pool.start_workers(workspace, settings, images=1) as workers:
+    with pool.start_workers(workspace.models(settings), settings, images=1) as workers:
         theirs = workers.run(attrgetter("version"))
     assert theirs == workspace.models(settings).version != workspace.models(workspace.settings).version

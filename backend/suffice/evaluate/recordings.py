@@ -9,9 +9,11 @@ from importlib.metadata import version
 from suffice.datasets.example import Example
 from suffice.domain.forecasts import Forecast
 from suffice.errors import ImageError, PromptError
+from suffice.forecast.model_set import ModelSet
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads, one_core_a_thread
 from suffice.settings import Settings
+from suffice.store import Store
 from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 
@@ -30,11 +32,12 @@ class Recording:
 
 def record(examples: Sequence[Example], workspace: Workspace, settings: Settings, track: Track) -> list[Recording]:
     """Try each tool on each image's first object. An image that cannot be used is left out, with a warning."""
-    recipe = f"replay 2/{version('suffice')}/{workspace.models(settings).version}/{settings.quality}"
+    models = workspace.models(settings)
+    recipe = f"replay 2/{version('suffice')}/{models.version}/{settings.quality}"
 
     def one(example: Example) -> Recording | None:
         try:
-            return _recording(example, workspace, settings, recipe)
+            return _recording(example, models, workspace.store, settings, recipe)
         except (ImageError, PromptError) as error:
             log.warning("%s is left out. %s", example.name, error)
             return None
@@ -43,7 +46,8 @@ def record(examples: Sequence[Example], workspace: Workspace, settings: Settings
         return list(filter(None, track(in_threads(one, examples), f"Trying {settings.engine}", len(examples))))
 
 
-def _recording(example: Example, workspace: Workspace, settings: Settings, recipe: str) -> Recording | None:
+def _recording(example: Example, models: ModelSet, store: Store, settings: Settings, recipe: str) -> Recording | None:
+    """Return the image's recording from the store, or else make it and store it under `recipe`."""
     image, marks = example.load()
     if not marks.truths:
         return None
@@ -51,15 +55,15 @@ def _recording(example: Example, workspace: Workspace, settings: Settings, recip
     prompts = example.prompts(truth)
     digest = hashlib.sha256(b"".join(array.tobytes() for array in (image, truth.mask, truth.scored)))
     digest.update(repr(prompts).encode())
-    models = workspace.models(settings)
-    if not (stored := workspace.store.masks(digest.hexdigest(), recipe)):
+    stored = store.masks(digest.hexdigest(), recipe)
+    if not stored:
         made = {shape: models.engine.segment(image, prompt) for shape, prompt in prompts._asdict().items()}
         stored = {
             "forecast": asdict(models.forecaster.of_image(image, settings)),
             "ious": {shape: truth.iou(found.mask) for shape, found in made.items()},
             "confidences": {shape: round(found.confidence, 3) for shape, found in made.items()},
         }
-        workspace.store.save_masks(digest.hexdigest(), recipe, stored)
+        store.save_masks(digest.hexdigest(), recipe, stored)
     ious = tuple(1 if spec.is_exact else stored["ious"][spec.shape] for spec in TOOLS)
     confidences = tuple(None if spec.is_exact else stored["confidences"][spec.shape] for spec in TOOLS)
     return Recording(example.dataset, Forecast(**stored["forecast"]), ious, confidences)

@@ -19,7 +19,7 @@ from suffice.forecast.network import read_scene
 from suffice.imaging.images import Mask
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import one_core_a_thread
-from suffice.segment import load_engine
+from suffice.segment.engines import build_engine
 from suffice.settings import Settings
 from suffice.tools import Tool
 from suffice.train.samples import Sample, Sampler
@@ -70,7 +70,7 @@ def compare(
 
     Every fold trains from scratch, its saliency too. With one set there is no comparison across sets.
     """
-    loaded = {name: load_engine(name) for name in engines}
+    loaded = {name: build_engine(name, settings) for name in engines}
     with one_core_a_thread():
         sampler = Sampler(Backbone(settings.backbone), loaded, track)
         samples = [sample for sample in sampler.samples(examples) if sample.trials]

@@ -64,7 +64,7 @@ class PrelabelJob:
         """Examine the items and plan them. Those whose image cannot be read are reported and left out."""
         check_goal(budget, self.settings)
         scale = self._models.forecaster.scale(self.settings)
-        with start_workers(self.workspace, self.settings, len(items)) as pool:
+        with start_workers(self._models, self.settings, len(items)) as pool:
             outcomes = self.track(pool.map(partial(self._attempt, pool), items), "Pre-labeling", len(items))
             found = list(filter(None, outcomes))
         if not found:

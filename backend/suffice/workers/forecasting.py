@@ -27,7 +27,7 @@ def forecast_readable(
     track: Track,
 ) -> dict[Task, Forecast]:
     """Forecast the tasks, all with the same models. A task whose image cannot be read is reported and left out."""
-    with start_workers(workspace, settings, len(tasks)) as pool:
+    with start_workers(workspace.models(settings), settings, len(tasks)) as pool:
 
         def attempt(task: Task) -> Forecast | None:
             try:

@@ -49,12 +49,11 @@ class Workers:
 
 
 @contextmanager
-def start_workers(workspace: Workspace, settings: Settings, images: int) -> Iterator[Workers]:
-    """Yield workers for so many images, with the models that the project's `settings` name.
+def start_workers(models: ModelSet, settings: Settings, images: int) -> Iterator[Workers]:
+    """Yield workers for so many images, which use `models`. Those must be the ones that `settings` name.
 
     Nothing is loaded before the first call, so that stored results do not wait for it.
     """
-    models = workspace.models(settings)
     with ExitStack() as stack:
         if settings.dask:
             yield _cluster(stack, models, settings, settings.dask)
