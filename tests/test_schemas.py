@@ -57,5 +57,5 @@ def test_every_class_inside_a_stored_record_declares_its_names():
     assert cli and cvat_project and status and Workspace().server("label-studio")  # which have made their schemas
     schemas = [each for each in gc.get_objects() if type(each) is Schema]
     found = {each for schema in schemas for each in classes_in(schema._adapter.core_schema)}
-    assert {"Made", "Note", "AppliedPlan", "Doubt", "Box", "Status"} <= {each.__name__ for each in found}
+    assert {"MaskOrigin", "Note", "AppliedPlan", "Doubt", "Box", "Status"} <= {each.__name__ for each in found}
     assert [each for each in found if "__pydantic_config__" not in vars(each)] == []
