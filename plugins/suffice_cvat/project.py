@@ -12,7 +12,7 @@ from suffice.runtime.progress import Track
 from suffice.servers import checks
 from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
-from suffice.tools import TOOLS, Tool
+from suffice.tools import Tool
 from suffice.workspace import Workspace
 from suffice_cvat.api.client import CvatClient
 from suffice_cvat.api.project import ProjectApi
@@ -61,7 +61,7 @@ class CvatProject:
         ]
 
     def tools(self) -> Collection[Tool]:
-        return TOOLS.names
+        return self._api.labels().tools
 
     def read_image(self, task: Task) -> bytes:
         return self._api.read_image(self._contents.images[task.id].frame)
@@ -82,7 +82,7 @@ class CvatProject:
     def follow_classes(self) -> int:
         labels = self._api.labels()
         if labels.tag and self.key in self._workspace.store.projects():
-            return connect.connect(self._api, labels)
+            return connect.add_attributes(self._api, labels)
         return 0
 
     def people(self) -> dict[str, str]:
@@ -104,7 +104,7 @@ class CvatProject:
         return connect.preview(self._api, settings)
 
     def connect(self, settings: Settings) -> None:
-        connect.connect(self._api, self._api.labels())
+        connect.connect(self._api)
 
     def disconnect(self, track: Track) -> list[str]:
         return connect.disconnect(self._api, self._reader.read(), track)
@@ -133,6 +133,12 @@ class CvatProject:
     def checks(self, settings: Settings) -> dict[str, checks.Check]:
         def check_labels() -> str:
             self.require_ours()
+            missing_tools = self._api.labels().missing_tools
+            if missing_tools:
+                raise checks.Caution(
+                    f"Plans leave out the tools that the tag lacks: {', '.join(missing_tools)}. "
+                    f"`suffice connect cvat:{self._api.id}` adds them."
+                )
             return "They have Suffice's tag and attributes."
 
         def check_images() -> str:

@@ -22,6 +22,7 @@ spec:
 
   env:
     - { name: SUFFICE_ENGINE, value: grabcut } # or sam2
+    - { name: SUFFICE_CVAT_TOOLS, value: "box,contour,polygon" } # those in the spec above that your projects offer
     - { name: SUFFICE_HOME, value: /var/lib/suffice }
 
   build:

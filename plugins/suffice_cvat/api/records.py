@@ -19,13 +19,14 @@ class FollowUpRecord:
     author: str = ""  # of the answer that it corrects
 
 
-@stored("last_wave", follow_ups="links")
+@stored("last_wave", "settings_in_notes", follow_ups="links")
 @dataclass
 class WaveRecords:
     """Says which waves this store has made, and what their follow-ups are for."""
 
     last_wave: int = 0
     follow_ups: dict[str, FollowUpRecord] = field(default_factory=dict)  # by the id of the job frame that shows each
+    settings_in_notes: str = ""  # those for which the advice was last worded; empty if unknown
 
     @classmethod
     def load(cls, api: ProjectApi) -> "WaveRecords":

@@ -1,45 +1,70 @@
-"""The tag that tells an annotator which tool to use."""
+"""The tag that tells an annotator which tool to use. Its note is in the core's wording."""
 
 from collections.abc import Mapping, Sequence
 
 from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Assignment, Doubt
-from suffice.servers.advice import is_ambiguous
+from suffice.servers.advice import Adviser
 from suffice.settings import Settings
-from suffice.tools import TOOLS, Tool
+from suffice.tools import TOOLS, Shape, Tool
 from suffice_cvat import Json
 
-TagValues = dict[str, str]  # by attribute
+TagValues = dict[str, str]  # by the name of the attribute
 
 LABEL = "suffice"
-ATTRIBUTES: list[Json] = [
-    {"name": "tool", "input_type": "select", "values": [*TOOLS.names, "skip"]},
-    {"name": "ambiguity", "input_type": "number", "values": ["0", "100", "1"]},
-    {"name": "note", "input_type": "text", "values": [""]},
-]
-SKIP: TagValues = {"tool": "skip", "ambiguity": "0", "note": "Leave this image as it is."}
-HOW = {"box": "a box", "contour": "a quick polygon, with rough ticked", "polygon": "a tight polygon or the brush"}
-LONGEST = 4096  # characters in an attribute
+NO_TOOL = "skip"  # the value of the attribute `tool` on an image that is to be left alone
+SKIP: TagValues = {"tool": NO_TOOL, "ambiguity": "0", "note": "Leave this image as it is."}
+HOW_TO_DRAW: dict[Shape, str] = {
+    "box": "a rectangle, or the Suffice interactor",
+    "contour": "a quick polygon, with rough ticked",
+    "polygon": "a tight outline, clicked or brushed",
+}
+LONGEST_NOTE = 4096  # characters, which is CVAT's limit for an attribute
+
+
+def all_tool_values() -> list[str]:
+    """Return the values that `connect` gives to the attribute `tool`."""
+    return [*TOOLS.names, NO_TOOL]
+
+
+def attribute_specs(tool_values: Sequence[str]) -> list[Json]:
+    """Return the tag's attributes, of which `tool` offers those values."""
+    return [
+        {"name": "tool", "input_type": "select", "values": list(tool_values)},
+        {"name": "ambiguity", "input_type": "number", "values": ["0", "100", "1"]},
+        {"name": "note", "input_type": "text", "values": [""]},
+    ]
 
 
 def on_image(forecast: Forecast, tool: Tool, settings: Settings) -> TagValues:
-    note = f"Use {HOW[tool]}{', for each object' * (settings.kind == 'instances')}."
-    if is_ambiguous(forecast, settings):
-        note += " People may differ here, so draw the main object as you see it."
-    return {"tool": tool, "ambiguity": str(round(100 * forecast.ambiguity)), "note": note}
+    """Return the tag for an image that is to be drawn with that tool."""
+    return _tag(tool, forecast.ambiguity, _adviser(settings).on_image(forecast, tool).text)
 
 
 def on_assignment(assignment: Assignment, settings: Settings) -> TagValues:
-    return on_image(assignment.forecast or Forecast(0, {}), assignment.tool, settings)
+    """Return the tag for a planned image."""
+    advice = _adviser(settings).on_assignment(assignment)
+    return _tag(advice.tool, assignment.forecast.ambiguity if assignment.forecast else 0, advice.text)
 
 
-def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str]) -> TagValues:
-    """`places` say where each region is."""
-    requests = (f"the {each.label} {places.get(each.region, 'here')} with {HOW[each.tool]}" for each in doubts)
-    note = f"A second look. Leave what is right. Delete and redraw {'; '.join(requests)}."
-    return {"tool": doubts[0].tool, "ambiguity": "0", "note": note[:LONGEST]}
+def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str], settings: Settings) -> TagValues:
+    """Return the tag that asks for the doubtful masks to be redrawn. `places` says where each region is."""
+    return _tag(doubts[0].tool, 0, _adviser(settings).on_follow_up(doubts, places))
 
 
-def tool_in(advice: TagValues) -> Tool | None:
-    """None where the image is to be left alone."""
-    return next((tool for tool in TOOLS.names if tool == advice.get("tool")), None)
+def settings_in_notes(settings: Settings) -> str:
+    """Return a text that changes with any setting that changes what a note says."""
+    return f"kind={settings.kind} ambiguity_threshold={settings.ambiguity_threshold}"
+
+
+def tool_in(values: TagValues) -> Tool | None:
+    """Return the tool that a tag advises, or None if the image is to be left alone or the tool is not installed."""
+    return values["tool"] if values.get("tool") in TOOLS.names else None
+
+
+def _adviser(settings: Settings) -> Adviser:
+    return Adviser(settings, how_to_draw=HOW_TO_DRAW)
+
+
+def _tag(tool: Tool, ambiguity: float, note: str) -> TagValues:
+    return {"tool": tool, "ambiguity": str(round(100 * ambiguity)), "note": note[:LONGEST_NOTE]}

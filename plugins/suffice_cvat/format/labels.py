@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from suffice.errors import SufficeError
+from suffice.tools import TOOLS, Tool
 from suffice_cvat import Json
 from suffice_cvat.format import advice
 
@@ -15,63 +16,123 @@ NEEDED = {"any": [ROUGH, NOTE], "polygon": [ROUGH, NOTE], "mask": [NOTE]}  # by 
 
 @dataclass(frozen=True)
 class Labels:
-    found: Sequence[Json]
+    """Answers questions about a project's labels, and translates between the names and the ids of attributes."""
+
+    listed: Sequence[Json]  # as the server sent them
 
     @cached_property
     def classes(self) -> dict[int, Json]:
-        """Those that can hold an outline, by id."""
-        own = (each for each in self.found if not each.get("parent_id") and each["name"] != advice.LABEL)
-        return {each["id"]: each for each in own if each["type"] in NEEDED}
+        """Return the team's labels that can hold an outline, by id."""
+        return {
+            label["id"]: label
+            for label in self.listed
+            if not label.get("parent_id") and label["name"] != advice.LABEL and label["type"] in NEEDED
+        }
 
     @cached_property
     def tag(self) -> Json | None:
-        return next((each for each in self.found if each["name"] == advice.LABEL), None)
+        """Return the label of the advice, if the project has it."""
+        return next((label for label in self.listed if label["name"] == advice.LABEL), None)
 
-    def values(self, drawn: Json) -> dict[str, str]:
-        """A shape's or a tag's attributes, by name."""
-        return {self._names.get(each["spec_id"], ""): each["value"] for each in drawn.get("attributes", ())}
+    @cached_property
+    def tool_attribute(self) -> Json | None:
+        """Return the tag's attribute `tool`, unless there is none or the team uses that name for something else."""
+        attribute = _attribute_named(self.tag, "tool") if self.tag else None
+        if attribute and attribute["input_type"] == "select" and _are_tool_values(attribute["values"]):
+            return attribute
+        return None
 
-    def attributes(self, label: int, values: Mapping[str, str]) -> list[Json]:
-        """Those of `values` that the label has."""
-        (specs,) = (each["attributes"] for each in self.found if each["id"] == label)
-        return [{"spec_id": each["id"], "value": values[each["name"]]} for each in specs if each["name"] in values]
+    @property
+    def tools(self) -> list[Tool]:
+        """Return the installed tools that the tag can name. Before `connect` that is all, since it will add all."""
+        return [tool for tool in TOOLS.names if tool not in self.missing_tools]
+
+    @cached_property
+    def missing_tools(self) -> list[Tool]:
+        """Return the installed tools that the attribute `tool` lacks, since the project was connected without them."""
+        if self.tool_attribute is None:
+            return []
+        return [tool for tool in TOOLS.names if tool not in self.tool_attribute["values"]]
+
+    def values(self, annotation: Json) -> dict[str, str]:
+        """Return the values of a shape's or a tag's attributes, by name."""
+        return {
+            self._attribute_names.get(attribute["spec_id"], ""): attribute["value"]
+            for attribute in annotation.get("attributes", ())
+        }
+
+    def attributes(self, label_id: int, values: Mapping[str, str]) -> list[Json]:
+        """Return the values in the form in which CVAT saves them, without those that the label has no attribute for."""
+        specs = self._by_id[label_id]["attributes"]
+        return [{"spec_id": spec["id"], "value": values[spec["name"]]} for spec in specs if spec["name"] in values]
 
     def has_attribute(self, label_id: int, name: str) -> bool:
-        return bool(self.attributes(label_id, {name: ""}))
+        return _attribute_named(self._by_id[label_id], name) is not None
 
     def new_tag(self, frame_number: int, values: Mapping[str, str]) -> Json:
-        label_id = (self.tag or {})["id"]
-        attributes = self.attributes(label_id, values)
-        return {"frame": frame_number, "label_id": label_id, "attributes": attributes, "source": "auto"}
+        """Return the advice tag to save on a frame of a connected project."""
+        if self.tag is None:
+            raise SufficeError(f"The label {advice.LABEL!r} has just been deleted. Run `suffice connect` again.")
+        attributes = self.attributes(self.tag["id"], values)
+        return {"frame": frame_number, "label_id": self.tag["id"], "attributes": attributes, "source": "auto"}
 
-    def missing(self) -> list[tuple[Json, list[Json]]]:
-        """Each label that lacks attributes, with those. A label that is itself missing has no id."""
+    def missing_attributes(self) -> list[tuple[Json, list[Json]]]:
+        """Return each label that lacks attributes, with those. A label that is itself missing has no id.
+
+        Refuse a project that has no class, or in which the team uses one of Suffice's names for something else.
+        """
         if not self.classes:
             raise SufficeError("The project has no label that can hold a mask. Add one of type any, mask or polygon.")
         tag = self.tag or {"name": advice.LABEL, "type": "tag", "attributes": []}
         if tag["type"] not in ("tag", "any"):
             raise SufficeError(f"Suffice needs the name {advice.LABEL!r} for its tag. Rename the project's label.")
-        wanted = [*((each, NEEDED[each["type"]]) for each in self.classes.values()), (tag, advice.ATTRIBUTES)]
-        return [(label, lacking) for label, specs in wanted if (lacking := [s for s in specs if _lacks(label, s)])]
+        needs = [(label, NEEDED[label["type"]]) for label in self.classes.values()]
+        needs.append((tag, advice.attribute_specs(advice.all_tool_values())))
+        missing = []
+        for label, specs in needs:
+            lacking = [spec for spec in specs if self._lacks(label, spec)]
+            if lacking:
+                missing.append((label, lacking))
+        return missing
 
-    def require_complete(self, project: int) -> None:
-        for label, specs in self.missing():
-            lack = f"The label {label['name']!r} " + (
-                f"lacks the attribute {specs[0]['name']!r}" if "id" in label else "is missing from the project"
+    def require_complete(self, project_id: int) -> None:
+        """Refuse a project that lacks the tag or an attribute. It may lack tools."""
+        missing = self.missing_attributes()
+        if not missing:
+            return
+        label, specs = missing[0]
+        problem = f"lacks the attribute {specs[0]['name']!r}" if "id" in label else "is missing from the project"
+        raise SufficeError(f"The label {label['name']!r} {problem}. Run `suffice connect cvat:{project_id}`.")
+
+    def _lacks(self, label: Json, wanted: Json) -> bool:
+        """Tell whether the label lacks that attribute. Refuse one of the team's own that has its name."""
+        existing = _attribute_named(label, wanted["name"])
+        if existing is None:
+            return True
+        if wanted["name"] == "tool":
+            is_ours = existing is self.tool_attribute
+        else:
+            is_ours = existing["input_type"] == wanted["input_type"]
+        if not is_ours:
+            raise SufficeError(
+                f"The label {label['name']!r} has an attribute {wanted['name']!r} of its own, and Suffice needs that "
+                f"name for a {wanted['input_type']}. Rename it."
             )
-            raise SufficeError(f"{lack}. Run `suffice connect cvat:{project}`.")
+        return False
 
     @cached_property
-    def _names(self) -> dict[int, str]:
-        return {spec["id"]: spec["name"] for label in self.found for spec in label["attributes"]}
+    def _by_id(self) -> dict[int, Json]:
+        return {label["id"]: label for label in self.listed}
+
+    @cached_property
+    def _attribute_names(self) -> dict[int, str]:
+        return {spec["id"]: spec["name"] for label in self.listed for spec in label["attributes"]}
 
 
-def _lacks(label: Json, wanted: Json) -> bool:
-    found = next((each for each in label["attributes"] if each["name"] == wanted["name"]), None)
-    is_same = found and found["input_type"] == wanted["input_type"]
-    if found and not (is_same and (found["input_type"] != "select" or {*wanted["values"]} <= {*found["values"]})):
-        raise SufficeError(
-            f"The label {label['name']!r} has an attribute {wanted['name']!r} of its own, and Suffice needs that name "
-            f"for a {wanted['input_type']}. Rename it."
-        )
-    return not found
+def _attribute_named(label: Json, name: str) -> Json | None:
+    return next((attribute for attribute in label["attributes"] if attribute["name"] == name), None)
+
+
+def _are_tool_values(values: Sequence[str]) -> bool:
+    """Tell whether advice can be given with these values: they hold "skip", and a tool that may start an object."""
+    return advice.NO_TOOL in values and any(spec.may_start and spec.name in values for spec in TOOLS)

@@ -13,7 +13,7 @@ from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, Contour, Prompt, fill
 from suffice.segment import Segmentation
 from suffice.store import Store
-from suffice.tools import Tool
+from suffice.tools import BOX, CONTOUR, POLYGON, TOOLS, Tool
 from suffice_cvat import Json
 from suffice_cvat.format import notes, rle
 from suffice_cvat.format.labels import NOTE, ROUGH, Labels
@@ -33,9 +33,12 @@ class SavedShape:
     is_rough: bool
     note: Note | None  # only on an outline that Suffice made
     interactor_confidence: float | None  # only on a mask that is as the interactor made it
+    advised_tool: Tool | None  # that which the tag on its frame names
 
     @classmethod
-    def read(cls, saved: Json, labels: Labels, store: Store, size: tuple[int, int]) -> "SavedShape":
+    def read(
+        cls, saved: Json, labels: Labels, store: Store, size: tuple[int, int], advised_tool: Tool | None
+    ) -> "SavedShape":
         """Read a shape on an image of that height and width. Raise ValueError if it is damaged."""
         kind, points = saved["type"], saved["points"]
         if len(points) < FEWEST_COORDINATES[kind] or (kind != "mask" and len(points) % 2):
@@ -53,6 +56,7 @@ class SavedShape:
             is_rough=values.get(ROUGH["name"], "").lower() == "true",
             note=Note.parse(values.get(NOTE["name"], "")),
             interactor_confidence=interactor_confidence,
+            advised_tool=advised_tool,
         )
 
     @property
@@ -110,12 +114,19 @@ class SavedShape:
 
     @property
     def tool(self) -> Tool:
-        """Return the tool with which the object was drawn."""
+        """Return the tool with which the object was drawn.
+
+        Several tools may leave the same shape. The one that was advised counts, and otherwise the built-in one.
+        """
         if self.is_prompt:
-            return "box" if self.saved["type"] == "rectangle" else "contour"
-        if self.note:
+            built_in = BOX if self.saved["type"] == "rectangle" else CONTOUR
+        elif self.note:
             return self.note.tool
-        return "box" if self.saved["source"] in ("auto", "semi-auto") else "polygon"
+        else:
+            built_in = BOX if self.saved["source"] in ("auto", "semi-auto") else POLYGON
+        if self.advised_tool and TOOLS[self.advised_tool].shape == built_in.shape:
+            return self.advised_tool
+        return built_in.name
 
     @property
     def confidence(self) -> float | None:

@@ -1,46 +1,64 @@
 """What every function does, whoever calls it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import PIL.Image
 
+from suffice.domain.forecasts import LIKELY, Forecast
 from suffice.errors import PromptError
 from suffice.imaging.images import Image, from_pillow
 from suffice.imaging.limits import require_pixels
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, Click, Point
 from suffice.segment import Segmentation
-from suffice.settings import load_settings
+from suffice.settings import Settings
+from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
 from suffice_cvat.format import advice, notes
 
+PARAMETERS = "the function's parameters"  # how an error names the origin of a setting
+
 
 class Assistant:
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self._workspace = Workspace(load_settings().updated(settings, "the function's parameters"))
-        self._models = self._workspace.models(self._workspace.settings)
-        self.engine = self._models.engine
+    """Gives advice and masks for images that come without a project, with the models that the settings name."""
 
-    def advise(self, image: Image) -> advice.TagValues:
-        settings = self._workspace.settings
-        forecast = self._models.forecaster.of_image(image, settings)
-        return advice.on_image(forecast, forecast.tool, settings)
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        workspace.models(settings).load_engine()  # refuses an unknown name, and downloads before anyone waits
 
     def load_forecasts(self) -> None:
-        self._models.forecaster.load()
+        """Load the forecast models now, so that the first image does not wait for them."""
+        self._workspace.models(self._settings).forecaster.load()
 
-    def segment(self, image: Image, box: Sequence[Point], on: Sequence[Point], off: Sequence[Point]) -> Segmentation:
-        """`box` has two corners, or none. The store keeps the confidence for the scheduler."""
-        if len(box) not in (0, 2):
-            raise PromptError(f"A box has two corners, not {len(box)}.")
-        clicks = [*(Click(*each) for each in on), *(Click(*each, positive=False) for each in off)]
-        found = self.engine.segment(image, Box(*box[0], *box[1]) if box else None, clicks)
-        notes.remember_confidence(self._workspace.store, Patch.of(found.mask), found.confidence)
-        return found
+    def advise(self, image: Image, tools: Collection[str]) -> advice.TagValues:
+        """Return the advice tag for an image. It names one of `tools`, of which at least one may start an object."""
+        forecast = self._workspace.models(self._settings).forecaster.of_image(image, self._settings)
+        return advice.on_image(forecast, _choose_tool(forecast, tools), self._settings)
+
+    def segment(
+        self, image: Image, box_corners: Sequence[Point], on_object: Sequence[Point], off_object: Sequence[Point]
+    ) -> Segmentation:
+        """Make a mask from clicks and from two corners, or none. The store keeps its confidence for the scheduler."""
+        if len(box_corners) not in (0, 2):
+            raise PromptError(f"A box has two corners, not {len(box_corners)}.")
+        box = Box(*box_corners[0], *box_corners[1]) if box_corners else None
+        clicks = [Click(*point) for point in on_object] + [Click(*point, positive=False) for point in off_object]
+        segmentation = self._workspace.models(self._settings).engine.segment(image, box, clicks)
+        notes.remember_confidence(self._workspace.store, Patch.of(segmentation.mask), segmentation.confidence)
+        return segmentation
 
 
 def upright(picture: PIL.Image.Image) -> Image:
-    """The SDK ignores EXIF orientation, which the editor applies."""
+    """Return the picture as the editor shows it. The SDK ignores EXIF orientation, which the editor applies."""
     require_pixels(picture.height, picture.width)
     return from_pillow(picture.copy())
+
+
+def _choose_tool(forecast: Forecast, tools: Collection[str]) -> Tool:
+    """Return the quickest of the tools that is likely to suffice or, if none is, the likeliest."""
+    candidates = [spec.name for spec in TOOLS if spec.may_start and spec.name in tools]
+    for tool in candidates:
+        if forecast.chance(tool) >= LIKELY:
+            return tool
+    return max(candidates, key=forecast.chance)

@@ -9,8 +9,9 @@ from cvat_sdk.attributes import attribute_vals_from_dict
 from suffice.errors import ImageError, PromptError
 from suffice.imaging.images import Image
 from suffice.imaging.patches import Patch
+from suffice.workspace import Workspace
 from suffice_cvat.format import rle
-from suffice_cvat.functions.assistant import Assistant, upright
+from suffice_cvat.functions.assistant import PARAMETERS, Assistant, upright
 
 
 class _Interactor:
@@ -40,4 +41,5 @@ class _Interactor:
 
 def create(engine: str | None = None) -> Any:
     """Make the function. The parameter replaces the setting of its name."""
-    return _Interactor(Assistant({"engine": engine}))
+    workspace = Workspace()
+    return _Interactor(Assistant(workspace, workspace.settings.updated({"engine": engine}, PARAMETERS)))

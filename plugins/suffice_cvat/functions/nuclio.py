@@ -12,6 +12,8 @@ from suffice.errors import ImageError, SufficeError, TooLarge, bad_request
 from suffice.imaging.images import Image, decode_image
 from suffice.imaging.patches import Patch
 from suffice.runtime.cache import SharedCache
+from suffice.tools import TOOLS, Tool
+from suffice.workspace import Workspace
 from suffice_cvat.format import advice, rle
 from suffice_cvat.functions.assistant import Assistant
 
@@ -64,7 +66,8 @@ def interactor() -> Callable[[Any, Any], Any]:
     form = os.environ.get("SUFFICE_CVAT_REPLY") or "dense"
     if form not in ("dense", "shapes"):
         raise SufficeError(f"SUFFICE_CVAT_REPLY is {form!r}. Choose from: dense, shapes.")
-    assistant = Assistant({})
+    workspace = Workspace()
+    assistant = Assistant(workspace, workspace.settings)
 
     def answer(image: Image, request: _Request) -> object:
         if form == "dense" and image[..., 0].size > DENSE_MEGAPIXELS * 1e6:
@@ -81,12 +84,29 @@ def interactor() -> Callable[[Any, Any], Any]:
 
 
 def detector() -> Callable[[Any, Any], Any]:
-    """Make a Nuclio handler that tags an image with its ambiguity and the quickest tool that is likely to suffice."""
-    assistant = Assistant({})
+    """Make a Nuclio handler that tags an image with its ambiguity and the quickest tool that is likely to suffice.
+
+    CVAT does not say which project an image is from, so SUFFICE_CVAT_TOOLS may list the tools that its projects offer.
+    """
+    tools = _tools_from_environment()
+    workspace = Workspace()
+    assistant = Assistant(workspace, workspace.settings)
     assistant.load_forecasts()
 
     def answer(image: Image, _: _Request) -> object:
-        attributes = [{"name": name, "value": value} for name, value in assistant.advise(image).items()]
+        attributes = [{"name": name, "value": value} for name, value in assistant.advise(image, tools).items()]
         return [{"label": advice.LABEL, "type": "tag", "attributes": attributes}]
 
     return _Handler(answer)
+
+
+def _tools_from_environment() -> list[Tool]:
+    listed = os.environ.get("SUFFICE_CVAT_TOOLS", "").replace(",", " ").split()
+    if not listed:
+        return list(TOOLS.names)
+    for name in listed:
+        if name not in TOOLS.names:
+            raise SufficeError(f"SUFFICE_CVAT_TOOLS has {name!r}. Choose from: {', '.join(TOOLS.names)}.")
+    if not any(TOOLS[name].may_start for name in listed):
+        raise SufficeError(f"SUFFICE_CVAT_TOOLS has no tool that may start an object, such as {TOOLS.quickest.name}.")
+    return listed

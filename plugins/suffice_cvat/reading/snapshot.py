@@ -8,8 +8,10 @@ from functools import cached_property
 
 from suffice.errors import SufficeError
 from suffice.runtime.threads import in_threads
+from suffice.tools import Tool
 from suffice_cvat import Json
 from suffice_cvat.api.project import ProjectApi
+from suffice_cvat.format import advice
 from suffice_cvat.format.frames import CvatJob, Frame, JobFrame
 from suffice_cvat.format.labels import Labels
 from suffice_cvat.format.shapes import FEWEST_COORDINATES, SavedShape
@@ -155,11 +157,14 @@ class SnapshotReader:
         job_frames = []
         for frame in frames:
             tag = tags.get(frame.number, {})
-            shapes = self._read_shapes(job, frame, saved_shapes[frame.number])
-            job_frames.append(JobFrame(job, frame, shapes, self._labels.values(tag), tag.get("id")))
+            values = self._labels.values(tag)
+            shapes = self._read_shapes(job, frame, saved_shapes[frame.number], advice.tool_in(values))
+            job_frames.append(JobFrame(job, frame, shapes, values, tag.get("id")))
         return job_frames
 
-    def _read_shapes(self, job: CvatJob, frame: Frame, saved_shapes: Sequence[Json]) -> list[SavedShape]:
+    def _read_shapes(
+        self, job: CvatJob, frame: Frame, saved_shapes: Sequence[Json], advised_tool: Tool | None
+    ) -> list[SavedShape]:
         """Read the shapes that have one of the project's classes, and warn of those that cannot be read."""
         shapes = []
         for saved in saved_shapes:
@@ -169,7 +174,7 @@ class SnapshotReader:
                 self.warn_once(f"Job {job.id}: shapes of type {saved['type']} are not read.")
                 continue
             try:
-                shapes.append(SavedShape.read(saved, self._labels, self._api.store, frame.size))
+                shapes.append(SavedShape.read(saved, self._labels, self._api.store, frame.size, advised_tool))
             except ValueError as error:
                 self.warn_once(f"Job {job.id}: shape {saved['id']} is not read, since {error}.")
         return shapes

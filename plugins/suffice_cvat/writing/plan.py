@@ -39,10 +39,12 @@ class PlanWriter:
         answers = [answer for assignment in assignments for answer in assignment.task.answers]
         self._prices = Prices.assumed(settings, answers)
         self._records = WaveRecords.load(api)
+        self._settings_in_notes = advice.settings_in_notes(settings)
         self._read_project()
 
     def preview(self) -> list[str]:
         """Say what `apply` would create and change, in sentences for the admin."""
+        self._require_offered_tools()
         assigner = self._assigner()
         new_waves = assigner.new_waves(self._settings.job_images, None)
         lines = [
@@ -64,6 +66,7 @@ class PlanWriter:
         If it will be called `again`, each person gets new work only up to the setting `wave_minutes`.
         """
         self._snapshot.labels.require_complete(self._api.id)
+        self._require_offered_tools()
         writes = waves.finish_interrupted(self._snapshot, self._api)
         if writes:
             self._read_project()
@@ -78,7 +81,27 @@ class PlanWriter:
             writes += self._hand_out_jobs()
         if writes and not again:
             self._confirm()
+        if self._records.settings_in_notes != self._settings_in_notes:
+            self._records.settings_in_notes = self._settings_in_notes
+            self._records.save(self._api)
         return writes
+
+    def _require_offered_tools(self) -> None:
+        """Refuse a plan that would have the tag name a tool which it lacks, before anything is written."""
+        missing_tools = self._snapshot.labels.missing_tools
+        if not missing_tools:
+            return
+        assigner = self._assigner()
+        asked = [assignment for target in assigner.targets for assignment in target.asked.values()]
+        for wave in assigner.new_waves(self._settings.job_images, None):
+            asked += wave.assignments
+        for assignment in asked:
+            tool = assignment.follow_up.doubts[0].tool if assignment.follow_up else assignment.tool
+            if tool in missing_tools:
+                raise SufficeError(
+                    f"The plan advises the tool {tool!r}, which the project's tag lacks. "
+                    f"Run `suffice connect cvat:{self._api.id}`."
+                )
 
     def _confirm(self) -> None:
         """Raise an error unless every job is now as the plan wants it."""
@@ -146,9 +169,19 @@ class PlanWriter:
             if job_frame.frame.is_deleted:
                 continue
             values = self._advice(job_frame, target.asked.get(job_frame))
-            if not values.items() <= job_frame.advice.items():
+            differing = {name for name, value in values.items() if job_frame.advice.get(name) != value}
+            if not self._note_may_be_wrong(job_frame, target):
+                differing.discard("note")  # another release may have said the same in other words
+            if differing:
                 due[job_frame] = values
         return due
+
+    def _note_may_be_wrong(self, job_frame: JobFrame, target: JobTarget) -> bool:
+        """Tell whether the frame's note may say the wrong thing, even if its tool and ambiguity are right."""
+        have_settings_changed = self._records.settings_in_notes not in ("", self._settings_in_notes)
+        is_new_follow_up = job_frame.frame.corrects is not None and not job_frame.shapes
+        is_being_assigned = target.person != target.job.assignee  # notes are not kept up while a job has nobody
+        return have_settings_changed or is_new_follow_up or is_being_assigned
 
     def _advice(self, job_frame: JobFrame, assignment: Assignment | None) -> TagValues:
         if assignment is None:
@@ -157,7 +190,7 @@ class PlanWriter:
             return advice.on_assignment(assignment, self._settings)
         answer = self._images[job_frame.frame.image].corrected_answer(assignment.follow_up.corrects)
         places = {shape.key: whereabouts(shape.bounds, *job_frame.frame.size) for shape in answer.objects}
-        return advice.on_follow_up(assignment.follow_up.doubts, places)
+        return advice.on_follow_up(assignment.follow_up.doubts, places, self._settings)
 
     def _added_seconds(self, target: JobTarget) -> float:
         """Return how much more work the job will ask for than it does now, which is negative if it frees budget."""

@@ -129,7 +129,7 @@ def test_the_detector_tags_as_its_spec_says(copies, run):
     (tag,) = deployed("detector")(flower.read_bytes(), threshold=0.5)
     values = {each["name"]: each["value"] for each in tag["attributes"]}
     assert (values["tool"], values["ambiguity"]) == forecast_of(run, flower)
-    spec = {"name": tag["label"], "type": tag["type"], "attributes": advice.ATTRIBUTES}
+    spec = {"name": tag["label"], "type": tag["type"], "attributes": advice.attribute_specs(advice.all_tool_values())}
     assert json.loads(notes["metadata"]["annotations"]["spec"]) == [spec]
 
 
