@@ -11,13 +11,21 @@ from suffice_cvat.format.shapes import SavedShape
 
 
 def one_shape_per_object(shapes: Sequence[SavedShape]) -> list[SavedShape]:
-    """Return each object's outline, or else its bare prompt, oldest first."""
+    """Return each object's outline, or else its bare prompt, oldest first.
+
+    An editor that is open does not show the outlines that we append. So where someone outlines a prompt themselves,
+    ours gives way, unless they have edited it.
+    """
     prompts = [shape for shape in shapes if shape.is_prompt]
     outdated = outdated_outlines(shapes).values()
     outlines = [shape for shape in shapes if not shape.is_prompt and shape not in outdated]
+    outlined_ids = _outlined_by_others(prompts, outlines)
     replaced = _replaced_outlines(outlines, prompts)
+    replaced |= {outline for outline in outlines if outline.intact_note and outline.intact_note.prompt in outlined_ids}
     kept = [outline for outline in outlines if outline not in replaced]
-    return sorted([*kept, *_bare_prompts(prompts, outlines)], key=lambda shape: int(shape.id))
+    answered_ids = outlined_ids | {outline.note.prompt for outline in outlines if outline.note}
+    bare = [prompt for prompt in prompts if int(prompt.id) not in answered_ids]
+    return sorted([*kept, *bare], key=lambda shape: int(shape.id))
 
 
 def outdated_outlines(shapes: Sequence[SavedShape]) -> dict[str, SavedShape]:
@@ -69,15 +77,18 @@ def _has_lost_its_prompt(outline: SavedShape, prompt_ids: Collection[int]) -> bo
     return note is not None and note.prompt is not None and note.prompt not in prompt_ids
 
 
-def _bare_prompts(prompts: Sequence[SavedShape], outlines: Sequence[SavedShape]) -> list[SavedShape]:
-    """Return the prompts that no outline answers. One of our outlines answers only the prompt that its note names."""
-    answered_ids = {outline.note.prompt for outline in outlines if outline.note}
-    candidates = [prompt for prompt in prompts if int(prompt.id) not in answered_ids]
+def _outlined_by_others(prompts: Sequence[SavedShape], outlines: Sequence[SavedShape]) -> set[int]:
+    """Return the ids of the prompts that an outline without our note answers.
+
+    A prompt is left out if someone has edited our outline of it, since that is then their answer to it.
+    """
+    edited_ids = {outline.note.prompt for outline in outlines if outline.note and not outline.intact_note}
+    candidates = [prompt for prompt in prompts if int(prompt.id) not in edited_ids]
     if not candidates:
-        return []
+        return set()
     unlinked = [outline for outline in outlines if not outline.note]
-    positions = bare_positions(_footprints(candidates), _footprints(unlinked))
-    return [candidates[position] for position in positions]
+    bare = bare_positions(_footprints(candidates), _footprints(unlinked))
+    return {int(prompt.id) for position, prompt in enumerate(candidates) if position not in bare}
 
 
 def _footprints(shapes: Sequence[SavedShape]) -> list[Footprint]:

@@ -24,7 +24,8 @@ def append_masks(
 ) -> int:
     """Give a mask to each of the image's bare prompts, and return the number of writes.
 
-    A write holds only our own shapes, so it cannot undo what someone saves meanwhile.
+    The job may be open in someone's editor. A write holds only our own shapes, and the editor saves only what its user
+    has changed, so neither undoes the other.
     """
     image = cache(lambda: decode_image(api.read_image(history.frame)))
     writes = 0

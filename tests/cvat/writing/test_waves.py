@@ -73,17 +73,18 @@ def test_a_smaller_budget_withdraws_jobs_and_a_larger_one_brings_them_back(conne
     assert len(project.asked()) == 5 and {each.advice["tool"] for each in first.frames()} == {"skip"}
 
 
-def test_a_job_that_is_begun_is_left_as_it_is(connected, run, monkeypatch):
+def test_a_job_that_is_begun_keeps_its_person_and_its_advice(connected, run, monkeypatch):
     monkeypatch.setenv("SUFFICE_JOB_IMAGES", "2")
     project = connected(*PHOTOS[:4])
     run("plan", project.address, "--budget", "28s", "--apply")
     begun = project.waiting()[1]
     begun.frames()[0].use("box", FLOWER_BOX)
-    before = begun.remote.get_annotations()
+    tags = begun.remote.get_annotations().tags
     assert "may be holding 2 tasks" in run("plan", project.address, "--budget", "14s", "--apply").out
     assert [job.id for job in project.waiting()] == [begun.id]
     assert "may add up to 14s" in run("plan", project.address, "--budget", "1s", "--apply").out
-    assert [job.id for job in project.waiting()] == [begun.id] and begun.remote.get_annotations() == before
+    assert [job.id for job in project.waiting()] == [begun.id]
+    assert begun.remote.get_annotations().tags == tags
 
 
 @pytest.mark.parametrize("done", range(1, 9))
