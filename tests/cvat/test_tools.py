@@ -15,7 +15,8 @@ from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 from suffice_cvat.functions import detector, nuclio
 from tests.cvat.functions.test_functions import deployed
-from tests.cvat.helpers import FLOWER_BOX, FLOWER_RING, LABELS, is_the_flower
+from tests.cvat.helpers import FLOWER_BOX, FLOWER_RING, LABELS, SKY, is_the_flower
+from tests.cvat.writing.test_waves import planned
 
 pytestmark = pytest.mark.slow
 
@@ -166,7 +167,25 @@ def test_a_tool_from_outside_is_advised_in_words_and_credited_with_its_shape(con
         assert target.append_masks(*target.tasks(), Workspace().settings_for(target.key)) == 1
         assert is_the_flower(*frame.again().masks())
         assert [answer.tools for answer in opened(project).tasks()[0].answers] == [("lasso",)]
-    assert [len(answer.tools) for answer in opened(project).tasks()[0].answers] == [1]  # once it is uninstalled
+        (before,) = opened(project).tasks()[0].answers
+    (uninstalled,) = opened(project).tasks()[0].answers
+    assert uninstalled.confidences == before.confidences
+
+
+def test_the_scheduler_prices_a_tool_from_outside_and_asks_for_it_in_a_follow_up(connected, run):
+    with lasso_installed():
+        project = connected("rocket")
+        run("plan", project.address, "--budget", "15s", "--tool", "lasso", "-o", "plan.csv")
+        assert float(planned()["rocket"]["seconds"]) == 12
+
+        run("run", project.address, "--budget", "7s", "--once")
+        (first,) = project.asked()
+        first.use("box", SKY)
+        first.job.complete(seconds=7)
+        run("run", project.address, "--budget", "22s", "--once")  # which leaves too little for any other tool
+        (second,) = project.asked()
+        assert second.advice["tool"] == "lasso"
+        assert "with a lasso (a quick polygon, with rough ticked)" in second.advice["note"]
 
 
 def test_another_shape_than_the_advised_one_counts_as_its_own_tool(connected):

@@ -13,7 +13,7 @@ from suffice.errors import DamagedRecord
 from suffice.imaging.patches import Patch
 from suffice.schemas import Schema, stored
 from suffice.store import Store
-from suffice.tools import Tool
+from suffice.tools import TOOLS, Tool
 
 RECIPE = "cvat-interactor"
 
@@ -33,9 +33,15 @@ class Note:
 
     @classmethod
     def parse(cls, text: str) -> "Note | None":
-        """Read a note from an attribute's text, or return None if that holds none."""
+        """Read a note from an attribute's text, or return None if that holds none.
+
+        A tool that has been uninstalled is read as the quickest, so that the outline stays linked to its prompt.
+        """
+        fields = dict(re.findall(r"(\w+)=(\S+)", text))
+        if "check" in fields and fields.get("tool") not in TOOLS.names:
+            fields["tool"] = TOOLS.quickest.name
         try:
-            return SCHEMA.load(dict(re.findall(r"(\w+)=(\S+)", text)))
+            return SCHEMA.load(fields)
         except DamagedRecord:
             return None
 
