@@ -31,6 +31,8 @@ class TaskBody(BaseModel):
 
 
 class Parameters(BaseModel):
+    """The part of a request to /predict whose `context` holds an annotator's prompt."""
+
     context: Json | None = None
 
 
@@ -44,6 +46,8 @@ class PredictBody(BaseModel):
 
 
 class ProjectBody(BaseModel):
+    """A project as the webhook's events have it."""
+
     id: int
     created_at: str
     label_config: str
@@ -80,8 +84,10 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
 
     @blueprint.post("/setup")
     def setup() -> Json:
-        # The address and token in the request are not used: anyone could send them.
-        """Report the project's model version, and prepare the images at the head of its queue."""
+        """Report the project's model version, and prepare the images at the head of its queue.
+
+        The address and token in the request are not used, since anyone could send them.
+        """
         body = request.get_json(silent=True)
         if isinstance(body, dict) and isinstance(body.get("schema"), str):  # someone has opened the project
             predictor.look_ahead(_named_project(), body["schema"], current=None)

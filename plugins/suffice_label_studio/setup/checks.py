@@ -76,9 +76,8 @@ class ProjectChecks:
             )
         if state != registration.CONNECTED:
             raise registration.unreachable(url)
-        if self._our_backend["model_version"] != versions.for_models(
-            self.workspace.models(self.settings), self.settings
-        ):
+        our_version = versions.for_models(self.workspace.models(self.settings), self.settings)
+        if self._our_backend["model_version"] != our_version:
             raise Caution(f"The backend at {url} has other models. Restart it with this machine's SUFFICE_MODELS.")
         return f"Label Studio reaches it at {url}."
 
