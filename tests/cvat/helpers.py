@@ -63,17 +63,17 @@ class Project:
         return self.client.tasks.create_from_data({"name": "Upload", "project_id": self.id, **task}, files)
 
     def labels(self):
-        return {each.name: each for each in self.remote.get_labels()}
+        return {label.name: label for label in self.remote.get_labels()}
 
     def waves(self):
-        return sorted((each for each in self.remote.get_tasks() if each.subset == "suffice"), key=lambda t: t.id)
+        return sorted((wave for wave in self.remote.get_tasks() if wave.subset == "suffice"), key=lambda t: t.id)
 
     def jobs(self, task=None):
         tasks = [task] if task else self.waves()
-        return sorted((Job(self, job, each) for each in tasks for job in each.get_jobs()), key=lambda job: job.id)
+        return sorted((Job(self, job, parent) for parent in tasks for job in parent.get_jobs()), key=lambda job: job.id)
 
     def waiting(self, person=None):
-        """The jobs in that person's list, or in anyone's."""
+        """Return the jobs in that person's list, or in anyone's."""
         return [j for j in self.jobs() if j.person and person in (None, j.person) and j.remote.state != "completed"]
 
     def asked(self, person=None):
@@ -90,14 +90,18 @@ class Job:
         names = {a.id: a.name for label in self.project.labels().values() for a in label.attributes}
         found = []
         for number in range(self.remote.start_frame, self.remote.stop_frame + 1):
-            tags, shapes = ([e.to_dict() for e in kind if e.frame == number] for kind in (saved.tags, saved.shapes))
-            for each in tags + shapes:
-                each["values"] = {names[a["spec_id"]]: a["value"] for a in each["attributes"]}
+            tags, shapes = (
+                [drawn.to_dict() for drawn in kind if drawn.frame == number] for kind in (saved.tags, saved.shapes)
+            )
+            for drawn in tags + shapes:
+                drawn["values"] = {names[a["spec_id"]]: a["value"] for a in drawn["attributes"]}
             found.append(JobFrame(self, number, files[number].name, tags, shapes))
         return found
 
     def save(self, action, shapes=(), tags=()):
-        shapes, tags = ([{k: v for k, v in each.items() if k != "values"} for each in kind] for kind in (shapes, tags))
+        shapes, tags = (
+            [{k: v for k, v in drawn.items() if k != "values"} for drawn in kind] for kind in (shapes, tags)
+        )
         data = models.PatchedLabeledDataRequest(shapes=shapes, tags=tags)
         self.remote.update_annotations(data, action=AnnotationUpdateAction(action))
         if self.remote.state == "new":
@@ -119,7 +123,7 @@ class JobFrame:
 
     @property
     def name(self):
-        """Of the team's own file, without its suffix."""
+        """Return the name of the team's own file, without its suffix."""
         return re.sub(r"^suffice-.*?_", "", Path(self.file).stem)
 
     @property
@@ -129,7 +133,7 @@ class JobFrame:
 
     def draw(self, kind, points, label="Plant", rough=False, **more):
         found = self.job.project.labels()[label]
-        marks = [{"spec_id": each.id, "value": "true"} for each in found.attributes if rough and each.name == "rough"]
+        marks = [{"spec_id": spec.id, "value": "true"} for spec in found.attributes if rough and spec.name == "rough"]
         shape = {"type": kind, "points": list(map(float, points)), "frame": self.number, "label_id": found.id}
         self.job.save("create", [shape | {"attributes": marks, **more}])
 
@@ -138,9 +142,9 @@ class JobFrame:
         self.draw(kind, points, label, rough=tool == "contour")
 
     def again(self):
-        return next(each for each in self.job.frames() if each.number == self.number)
+        return next(frame for frame in self.job.frames() if frame.number == self.number)
 
     def masks(self):
         width, height = SIZES[self.name.rstrip("0123456789")]
-        found = (each["points"] for each in self.shapes if each["type"] == "mask")
-        return [decode_mask(each, image_width=width, image_height=height) for each in found]
+        found = (shape["points"] for shape in self.shapes if shape["type"] == "mask")
+        return [decode_mask(points, image_width=width, image_height=height) for points in found]

@@ -8,15 +8,17 @@ from cvat_sdk.api_client.api_client import Endpoint
 from cvat_sdk.api_client.model_utils import validate_and_convert_types
 
 CONFIGURATION = Configuration(host="http://127.0.0.1")
-APIS = [each(ApiClient(CONFIGURATION)) for name, each in vars(apis).items() if name.endswith("Api")]
-ENDPOINTS = [each for api in APIS for each in vars(api).values() if isinstance(each, Endpoint)]
+APIS = [api(ApiClient(CONFIGURATION)) for name, api in vars(apis).items() if name.endswith("Api")]
+ENDPOINTS = [member for api in APIS for member in vars(api).values() if isinstance(member, Endpoint)]
 
 
 def endpoint_for(method, rule):
-    """None for the agents' routes and downloads, which the SDK does not describe."""
+    """Return the SDK's endpoint for a route, or None for the agents' routes and downloads, which it lacks."""
     wanted = method, re.sub(r"<.*?>", "{}", rule).rstrip("/")
-    places = ((e, (e.settings["http_method"], re.sub(r"{.*?}", "{}", e.path).rstrip("/"))) for e in ENDPOINTS)
-    return next((each for each, place in places if place == wanted), None)
+    places = (
+        (known, (known.settings["http_method"], re.sub(r"{.*?}", "{}", known.path).rstrip("/"))) for known in ENDPOINTS
+    )
+    return next((known for known, place in places if place == wanted), None)
 
 
 def check_request(endpoint, query, body):
@@ -35,9 +37,9 @@ def check(data, types):
 
 
 def _require_known(model):
-    """The SDK lets through fields that its models lack."""
-    for each in model if isinstance(model, list) else ():
-        _require_known(each)
+    """Refuse the fields that a model lacks, which the SDK lets through."""
+    for item in model if isinstance(model, list) else ():
+        _require_known(item)
     for name, value in getattr(model, "_data_store", {}).items():
         parts = [model, *getattr(model, "_composed_instances", ())]
         assert any(name in part.openapi_types for part in parts), f"{type(model).__name__} has no field {name}"

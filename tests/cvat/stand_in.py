@@ -72,7 +72,7 @@ class StandIn:
 
     def _page(self, items, *filters):
         wanted = {name: request.args[name] for name in filters if name in request.args}
-        found = [each for each in items if all(str(each.get(name)) == value for name, value in wanted.items())]
+        found = [item for item in items if all(str(item.get(name)) == value for name, value in wanted.items())]
         found = found if request.args.get("sort") == "id" else found[::-1]
         end = PAGE * request.args.get("page", 1, int)
         following = f"{request.base_url}?page={end // PAGE + 1}" if end < len(found) else None
@@ -107,7 +107,7 @@ class StandIn:
     @route("GET", "/api/memberships")
     def memberships(self):
         members = [{"id": n, "user": u, "role": "worker" if n > 1 else "owner"} for n, u in USERS.items()]
-        return self._page([each | {"is_active": True} for each in members], "role")
+        return self._page([member | {"is_active": True} for member in members], "role")
 
     @route("POST", "/api/projects")
     def create_project(self):
@@ -125,14 +125,17 @@ class StandIn:
             key = given.get("id") or next(self.ids)
             blank = {"id": key, "project_id": number, "type": "any", "attributes": [], "sublabels": []}
             label = self.labels.setdefault(key, blank)
-            specs = {each["id"]: each for each in label["attributes"]}
-            specs |= {(n := each.get("id") or next(self.ids)): each | {"id": n} for each in given.get("attributes", ())}
+            specs = {spec["id"]: spec for spec in label["attributes"]}
+            specs |= {(n := spec.get("id") or next(self.ids)): spec | {"id": n} for spec in given.get("attributes", ())}
             label |= {"color": f"#{next(self.ids):06}", **given}
-            label["attributes"] = [each for each in specs.values() if not each.get("deleted")]
+            label["attributes"] = [spec for spec in specs.values() if not spec.get("deleted")]
             if given.get("deleted"):
                 del self.labels[key]
                 for kinds in self.drawn.values():
-                    kinds |= {kind: {n: e for n, e in kinds[kind].items() if e["label_id"] != key} for kind in kinds}
+                    kinds |= {
+                        kind: {n: drawn for n, drawn in kinds[kind].items() if drawn["label_id"] != key}
+                        for kind in kinds
+                    }
         return self.projects[number]
 
     @route("DELETE", "/api/projects/<int:number>")
@@ -143,7 +146,7 @@ class StandIn:
     @route("GET", "/api/labels")
     def list_labels(self):
         task = self.tasks.get(request.args.get("task_id", type=int))
-        found = [each for each in self.labels.values() if not task or each["project_id"] == task["project_id"]]
+        found = [label for label in self.labels.values() if not task or label["project_id"] == task["project_id"]]
         return self._page(found, "project_id")
 
     @route("POST", "/api/tasks")
@@ -206,7 +209,7 @@ class StandIn:
     @route("GET", "/api/tasks/<int:number>/data/")
     def data(self, number):
         assert request.args["quality"] == "original"
-        files, at = [self.files[number][each["name"]] for each in self.frames[number]], int(request.args["number"])
+        files, at = [self.files[number][frame["name"]] for frame in self.frames[number]], int(request.args["number"])
         if request.args["type"] == "frame":
             return Response(files[at], mimetype="image/jpeg")
         with zipfile.ZipFile(chunk := io.BytesIO(), "w") as archive:
@@ -226,7 +229,9 @@ class StandIn:
     @route("GET", "/api/requests")
     def list_requests(self):
         task = request.args.get("task_id", type=int)
-        return self._page([each for each, _ in self.requests.values() if each["operation"].get("task_id") == task])
+        return self._page(
+            [started for started, _ in self.requests.values() if started["operation"].get("task_id") == task]
+        )
 
     @route("GET", "/api/requests/<key>")
     def background(self, key):
@@ -258,29 +263,33 @@ class StandIn:
 
     @route("GET", "/api/jobs/<int:number>/annotations/")
     def annotations(self, number):
-        return {"version": 0, "tracks": [], **{kind: list(each.values()) for kind, each in self.drawn[number].items()}}
+        return {
+            "version": 0,
+            "tracks": [],
+            **{kind: list(saved.values()) for kind, saved in self.drawn[number].items()},
+        }
 
     @route("PATCH", "/api/jobs/<int:number>/annotations/")
     def annotate(self, number):
         for kind, saved in self.drawn[number].items():
-            for each in request.json.get(kind, ()):
-                self._save(self.jobs[number], saved, each)
+            for given in request.json.get(kind, ()):
+                self._save(self.jobs[number], saved, given)
         return self.annotations(number)
 
     @route("PATCH", "/api/tasks/<int:number>/annotations/")
     def annotate_task(self, number):
         for job in (job for job in self.jobs.values() if job["task_id"] == number and job["type"] == "annotation"):
-            for each in request.json["tags"]:
-                if job["start_frame"] <= each["frame"] <= job["stop_frame"]:
-                    self._save(job, self.drawn[job["id"]]["tags"], each)
+            for tag in request.json["tags"]:
+                if job["start_frame"] <= tag["frame"] <= job["stop_frame"]:
+                    self._save(job, self.drawn[job["id"]]["tags"], tag)
         return {"version": 0}
 
     def _save(self, job, saved, given):
         label, action = self.labels[given["label_id"]], request.args["action"]
         assert label["project_id"] == job["project_id"] and job["start_frame"] <= given["frame"] <= job["stop_frame"]
         assert label["type"] in ("any", given.get("type", "tag")) and ("id" in given) == (action != "create")
-        values = {each["id"]: each.get("default_value", "") for each in label["attributes"]}
-        values |= {each["spec_id"]: each["value"] for each in given.get("attributes", ())}
+        values = {spec["id"]: spec.get("default_value", "") for spec in label["attributes"]}
+        values |= {attribute["spec_id"]: attribute["value"] for attribute in given.get("attributes", ())}
         assert len(values) == len(label["attributes"])
         key, attributes = given.get("id") or next(self.ids), [{"spec_id": k, "value": v} for k, v in values.items()]
         saved[key] = {"source": "manual", "group": 0, **given, "id": key, "attributes": attributes}

@@ -35,7 +35,7 @@ class Desk:
             frame.job.complete(PRICES[tool])
 
         def saved():
-            return sorted(frame.again().shapes, key=lambda each: each["id"])
+            return sorted(frame.again().shapes, key=lambda shape: shape["id"])
 
         return Turn(frame.name, frame.advice["tool"], len(frame.shapes), answer, saved)
 

@@ -42,22 +42,22 @@ def filled(box):
 def test_a_saved_rough_polygon_gets_its_mask_once_and_again_when_it_is_moved(connected, once):
     project = connected("flower")
     once(project, "--budget", "20s")
-    (sheet,) = project.asked()
-    sheet.draw("polygon", FLOWER_RING, "Cup", rough=True)
-    sheet.draw("polygon", corners(SKY))
-    sheet.draw("rectangle", [700, 500, 710, 510])  # outside the image
-    drawn = sheet.again().shapes
+    (frame,) = project.asked()
+    frame.draw("polygon", FLOWER_RING, "Cup", rough=True)
+    frame.draw("polygon", corners(SKY))
+    frame.draw("rectangle", [700, 500, 710, 510])  # outside the image
+    drawn = frame.again().shapes
     assert [once(project)["writes"] for _ in range(2)] == [1, 0]
-    *theirs, ours = (sheet := sheet.again()).shapes
-    assert theirs == drawn and is_the_flower(*sheet.masks()) and ours["label_id"] == drawn[0]["label_id"]
+    *theirs, ours = (frame := frame.again()).shapes
+    assert theirs == drawn and is_the_flower(*frame.masks()) and ours["label_id"] == drawn[0]["label_id"]
     assert ours["source"] == "auto" and ours["values"]["suffice"].startswith("tool=contour confidence=0.9")
 
-    sheet.job.save("update", [drawn[0] | {"points": list(map(float, corners([20, 300, 120, 400])))}])
+    frame.job.save("update", [drawn[0] | {"points": list(map(float, corners([20, 300, 120, 400])))}])
     once(project)
-    assert not is_the_flower(*sheet.again().masks())
-    touched = sheet.again().shapes[-1] | {"points": list(map(float, encode_mask(filled(FLOWER_BOX))))}
-    sheet.job.save("update", [drawn[0], touched])
-    assert once(project)["writes"] == 0 and np.array_equal(*sheet.again().masks(), filled(FLOWER_BOX))
+    assert not is_the_flower(*frame.again().masks())
+    touched = frame.again().shapes[-1] | {"points": list(map(float, encode_mask(filled(FLOWER_BOX))))}
+    frame.job.save("update", [drawn[0], touched])
+    assert once(project)["writes"] == 0 and np.array_equal(*frame.again().masks(), filled(FLOWER_BOX))
 
 
 def test_in_the_teams_own_job_only_a_rough_shape_gets_a_mask(connected, once, export):
@@ -66,10 +66,10 @@ def test_in_the_teams_own_job_only_a_rough_shape_gets_a_mask(connected, once, ex
     rough.draw("polygon", FLOWER_RING, rough=True)
     boxed.use("box", FLOWER_BOX, "Cup")
     once(project, "--budget", "1m")
-    assert [each["type"] for each in rough.again().shapes] == ["polygon"] * 2 and len(boxed.again().shapes) == 1
+    assert [shape["type"] for shape in rough.again().shapes] == ["polygon"] * 2 and len(boxed.again().shapes) == 1
     found = export(project)
-    assert [(each["name"], each["tool"]) for each in found] == [("Plant", "contour"), ("Cup", "box")]
-    assert all(is_the_flower(each["mask"]) for each in found) and not project.waves()
+    assert [(region["name"], region["tool"]) for region in found] == [("Plant", "contour"), ("Cup", "box")]
+    assert all(is_the_flower(region["mask"]) for region in found) and not project.waves()
 
 
 @pytest.mark.parametrize("habit", ["deletes", "draws on top", "clears the frame"])
@@ -93,7 +93,8 @@ def test_a_doubtful_mask_goes_back_in_a_new_wave(connected, once, export, run, h
     if habit == "clears the frame":
         second.job.save("delete", second.shapes, second.tags)
         second.use("polygon", ROCKET, "Cup")
-    second.job.save("delete", [doubtful] * (habit == "deletes"))
+    elif habit == "deletes":
+        second.job.save("delete", [doubtful])
     second.use("polygon", SKY)
     second.job.complete(seconds=59)
     status = once(project)
@@ -103,7 +104,7 @@ def test_a_doubtful_mask_goes_back_in_a_new_wave(connected, once, export, run, h
     first.job.save("update", [earlier[0] | {"points": list(map(float, corners([300, 120, 345, 405])))}])
     run("disconnect", project.address)
     found = export(project, "--kind", "instances")
-    masks = {each["name"]: each["mask"] for each in found}
+    masks = {region["name"]: region["mask"] for region in found}
     assert len(found) == 2 and np.array_equal(masks["Plant"], filled(SKY))
     assert np.array_equal(masks["Cup"], filled([300, 120, 345, 405]))
 
@@ -117,15 +118,15 @@ def test_the_interactors_confidence_reaches_the_scheduler_unless_a_hand_changed_
     brushed.draw("mask", encode_mask(mask | filled(ROCKET)), source="semi-auto")
     accepted.job.complete()
     once(project, "--budget", "5m")
-    assert [each.name for each in project.asked()] == [accepted.name]
+    assert [frame.name for frame in project.asked()] == [accepted.name]
 
 
 def test_spending_says_what_it_goes_by(cvat, connected, once, run, monkeypatch):
     project, cvat.state.has_analytics = connected("flower", "flower2"), False
     once(project, "--budget", "14s")
     (job,) = project.waiting()
-    for sheet, tool in zip(job.frames(), ("box", "polygon"), strict=True):
-        sheet.use(tool, FLOWER_BOX)
+    for frame, tool in zip(job.frames(), ("box", "polygon"), strict=True):
+        frame.use(tool, FLOWER_BOX)
     job.complete(seconds=30)
     priced = run("status", project.address)
     assert "1m 1s" in priced.out and "the tools' prices, since the server has no working time" in priced.out
@@ -135,7 +136,7 @@ def test_spending_says_what_it_goes_by(cvat, connected, once, run, monkeypatch):
     assert (once(project)["spent"], once(project)["untimed"]) == (30, 0)
     assert "Timed by      the server's working time\n" in run("status", project.address).out
     answers = [task.answers[0] for task in Workspace().project(project.address).tasks()]
-    assert {each.tools: round(each.seconds) for each in answers} == {("box",): 3, ("polygon",): 27}
+    assert {answer.tools: round(answer.seconds) for answer in answers} == {("box",): 3, ("polygon",): 27}
 
     cvat.state.events.append((job.id, 5))  # which arrives late
     assert once(project)["spent"] == 30
@@ -157,9 +158,9 @@ def test_the_scheduler_hands_out_only_what_is_needed_next(cvat, connected, once,
     running.round()
     assert set(cvat.state.calls) == {("GET", f"/api/{kind}") for kind in ("labels", "jobs", "tasks")}
     for waves in (1, 2):
-        (sheet, *_) = project.asked("worker1")
-        sheet.use("box", FLOWER_BOX)
-        sheet.job.complete(seconds=7)
+        (frame, *_) = project.asked("worker1")
+        frame.use("box", FLOWER_BOX)
+        frame.job.complete(seconds=7)
         running.round()
         assert len(project.waves()) == waves
     assert [len(project.asked(person)) for person in ("worker1", "worker2")] == [2, 2]
@@ -172,7 +173,7 @@ def test_a_deleted_frame_is_a_skip_in_a_wave_and_gone_in_the_teams_task(connecte
     skipped.job.task.remove_frames_by_ids([skipped.number])
     project.source.remove_frames_by_ids([["flower", "rocket"].index(dropped.name)])
     assert sum(once(project)["tasks"].values()) == 1
-    assert [each.name for each in project.asked("worker2")] == [skipped.name]
+    assert [frame.name for frame in project.asked("worker2")] == [skipped.name]
     assert dropped.again().advice["tool"] == "skip"
 
 
@@ -187,15 +188,15 @@ def test_a_second_store_is_refused_until_it_takes_over(connected, once, run, mon
 
 def test_the_export_reads_what_the_editor_can_save(connected, export, run):
     project = connected("flower", flags=["--kind", "instances"])
-    (sheet,) = project.jobs(project.source)[0].frames()
-    sheet.draw("polygon", corners(SKY), "Cup", group=4)
-    sheet.draw("mask", encode_mask(filled([500, 10, 600, 60])), "Cup", group=4)
-    sheet.draw("rectangle", [155, 80, 460, 374], rotation=90.0)
-    sheet.draw("polygon", corners([10, 300, 60, 400]), "Cup")
-    sheet.draw("rectangle", [10, 300, 60, 400], "Cup")  # a team's box around its own outline
-    sheet.draw("ellipse", [50, 50, 60, 40])
-    sheet.draw("mask", [3, 3, 0, 0, 9, 9])
-    parts, plant, outlined = sorted(export(project), key=lambda e: e["bbox"][1])
+    (frame,) = project.jobs(project.source)[0].frames()
+    frame.draw("polygon", corners(SKY), "Cup", group=4)
+    frame.draw("mask", encode_mask(filled([500, 10, 600, 60])), "Cup", group=4)
+    frame.draw("rectangle", [155, 80, 460, 374], rotation=90.0)
+    frame.draw("polygon", corners([10, 300, 60, 400]), "Cup")
+    frame.draw("rectangle", [10, 300, 60, 400], "Cup")  # a team's box around its own outline
+    frame.draw("ellipse", [50, 50, 60, 40])
+    frame.draw("mask", [3, 3, 0, 0, 9, 9])
+    parts, plant, outlined = sorted(export(project), key=lambda region: region["bbox"][1])
     assert np.array_equal(parts["mask"], filled(SKY) | filled([500, 10, 600, 60])) and is_the_flower(plant["mask"])
     assert np.array_equal(outlined["mask"], filled([10, 300, 60, 400]))
     err = run("export", project.address, "-o", "set", "--with-images").err
@@ -206,11 +207,11 @@ def test_the_export_reads_what_the_editor_can_save(connected, export, run):
 def test_replicas_are_opinions_and_a_merge_counts_only_once_a_hand_has_gone_over_it(connected, export):
     project = connected("flower", initial_replicas=2)
     merge, *replicas = (job.frames()[0] for job in project.jobs(project.source))
-    for sheet, box in zip(replicas, (FLOWER_BOX, SKY), strict=True):
-        sheet.use("polygon", box)
+    for frame, box in zip(replicas, (FLOWER_BOX, SKY), strict=True):
+        frame.use("polygon", box)
     merge.draw("polygon", corners(SKY), source="consensus")
     merge.job.complete()
-    assert [each["support"] for each in export(project, "--all-interpretations")] == [1, 1]
+    assert [region["support"] for region in export(project, "--all-interpretations")] == [1, 1]
     merge.job.save("update", [merge.again().shapes[0] | {"source": "manual", "points": list(map(float, FLOWER_RING))}])
     (chosen,) = export(project)
     assert 0.7 < iou(chosen["mask"], filled(FLOWER_BOX)) < 0.9
@@ -219,16 +220,16 @@ def test_replicas_are_opinions_and_a_merge_counts_only_once_a_hand_has_gone_over
 def test_answers_outlast_the_task_that_their_images_came_from(connected, once, export):
     project = connected("flower")
     once(project, "--budget", "7s")
-    (sheet,) = project.asked()
-    sheet.use("box", FLOWER_BOX)
-    sheet.job.complete()
+    (frame,) = project.asked()
+    frame.use("box", FLOWER_BOX)
+    frame.job.complete()
     project.source.remove()
     (found,) = export(project)
     assert found["file"] == "flower.jpg" and is_the_flower(found["mask"])
 
 
 def sent_back(connected, once):
-    """A project, its one answer with a doubtful mask, and the follow-up for that."""
+    """Return a project, its one answer with a doubtful mask, and the follow-up for that."""
     project = connected("rocket")
     once(project, "--budget", "7s")
     (first,) = project.asked()
@@ -261,8 +262,8 @@ def test_a_follow_up_that_the_release_recorded_is_still_merged(connected, once, 
     workspace.store.save_document(f"{workspace.project(project.address).key}/waves", "queue", json.loads(now))
     second.use("polygon", SKY)
     second.job.complete(seconds=54)
-    assert [each["state"] for each in once(project)["escalations"]] == ["done"]
-    assert [each["tool"] for each in export(project)] == ["polygon"]
+    assert [escalation["state"] for escalation in once(project)["escalations"]] == ["done"]
+    assert [region["tool"] for region in export(project)] == ["polygon"]
 
 
 def test_only_a_flag_gives_the_teams_own_rectangles_masks_and_never_in_a_merge(connected, once, run):
@@ -271,14 +272,14 @@ def test_only_a_flag_gives_the_teams_own_rectangles_masks_and_never_in_a_merge(c
     merge.use("contour", FLOWER_BOX)
     replica.use("box", FLOWER_BOX)
     once(project, "--budget", "1m")
-    assert [len(each.again().shapes) for each in (merge, replica)] == [1, 1]
+    assert [len(frame.again().shapes) for frame in (merge, replica)] == [1, 1]
     run("connect", project.address, "--mask-earlier-boxes")
     once(project)
-    assert [len(each.again().shapes) for each in (merge, replica)] == [1, 2]
+    assert [len(frame.again().shapes) for frame in (merge, replica)] == [1, 2]
 
 
 def test_a_label_that_is_added_while_connected_gets_the_attributes(connected, once):
     project = connected("flower")
     project.remote.update({"labels": [{"name": "Bird"}]})
     once(project, "--budget", "1m")
-    assert [each.name for each in project.labels()["Bird"].attributes] == ["rough", "suffice"]
+    assert [spec.name for spec in project.labels()["Bird"].attributes] == ["rough", "suffice"]

@@ -127,7 +127,7 @@ def forecast_of(run, path):
 def test_the_detector_tags_as_its_spec_says(copies, run):
     (flower,), notes = copies("flower"), yaml.safe_load((CONFIG / "detector" / "function.yaml").read_text())
     (tag,) = deployed("detector")(flower.read_bytes(), threshold=0.5)
-    values = {each["name"]: each["value"] for each in tag["attributes"]}
+    values = {attribute["name"]: attribute["value"] for attribute in tag["attributes"]}
     assert (values["tool"], values["ambiguity"]) == forecast_of(run, flower)
     spec = {"name": tag["label"], "type": tag["type"], "attributes": advice.attribute_specs(advice.all_tool_values())}
     assert json.loads(notes["metadata"]["annotations"]["spec"]) == [spec]
@@ -166,6 +166,6 @@ def test_an_agent_answers_prompts(cvat, new_project, photos):
     done = cvat_cli(cvat, "function", "run-agent", made.stdout.strip(), "--burst", function="interactor")
     assert not done.returncode, done.stderr
 
-    (shape,), nothing = (each["shapes"] for each in cvat.state.interactions)
+    (shape,), nothing = (reply["shapes"] for reply in cvat.state.interactions)
     assert is_the_flower(decode_mask(shape["points"], image_width=640, image_height=427)) and nothing == []
     assert shape["attributes"][0]["spec_id"] == 0 and float(shape["attributes"][0]["value"]) > 0.8

@@ -26,7 +26,7 @@ class Board:
     def change(self, job, advice=None, **changes):
         new = replace(job, **changes)
         job_frames = [replace(s, job=new, advice=s.advice if advice is None else advice(s)) for s in self.jobs.pop(job)]
-        self.jobs = dict(sorted((self.jobs | {new: job_frames}).items(), key=lambda each: each[0].id))
+        self.jobs = dict(sorted((self.jobs | {new: job_frames}).items(), key=lambda entry: entry[0].id))
 
     def hand_out(self, wanted):
         for target in self.assigner(wanted).targets:
@@ -41,7 +41,10 @@ class Board:
         for wave in self.assigner(wanted).new_waves(size, None):
             for planned in (planned for planned in wave.jobs for _ in range(wave.people_per_image)):
                 job = CvatJob(len(self.jobs), 1, "replica", None, "", True, False, False, "", "")
-                frames = (Frame(1, n, "", (1, 1), each.task.id, wave=1) for n, each in enumerate(planned.assignments))
+                frames = (
+                    Frame(1, n, "", (1, 1), assignment.task.id, wave=1)
+                    for n, assignment in enumerate(planned.assignments)
+                )
                 self.jobs[job] = [JobFrame(job, frame) for frame in frames]
                 assert len(self.jobs[job]) <= size
             self.hand_out(wanted)

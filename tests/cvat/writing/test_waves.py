@@ -44,11 +44,11 @@ def test_a_plan_becomes_waves_by_redundancy(cvat, connected, run, monkeypatch):
     assert all(out.index(line) < out.index("Applied") for line in shown)
     assert [wave.name for wave in project.waves()] == [line.split("'")[1] for line in shown]
     frames = project.asked()
-    assert Counter(each.name for each in frames) == {name: int(row["annotators"]) for name, row in plan.items()}
-    assert len({(each.name, each.job.person) for each in frames}) == 8
-    assert all(each.advice["tool"] == plan[each.name]["tool"] and not each.shapes for each in frames)
+    assert Counter(frame.name for frame in frames) == {name: int(row["annotators"]) for name, row in plan.items()}
+    assert len({(frame.name, frame.job.person) for frame in frames}) == 8
+    assert all(frame.advice["tool"] == plan[frame.name]["tool"] and not frame.shapes for frame in frames)
     singles = [name for name, row in plan.items() if row["annotators"] == "1"]
-    assert [each.name for each in frames if each.name in singles] == singles
+    assert [frame.name for frame in frames if frame.name in singles] == singles
     assert [job.person for job in project.jobs() if job.task.initial_replicas and job.remote.type == "annotation"] == [
         None
     ] * 2
@@ -63,14 +63,14 @@ def test_a_smaller_budget_withdraws_jobs_and_a_larger_one_brings_them_back(conne
     project = connected(*PHOTOS)
     for budget, images, jobs in [("35s", 5, 3), ("21s", 3, 2), ("14s", 2, 1), ("35s", 5, 3)]:
         run("plan", project.address, "--budget", budget, "--apply", "-o", "plan.csv")
-        assert sorted(each.name for each in project.asked()) == sorted(planned()) and len(planned()) == images
+        assert sorted(frame.name for frame in project.asked()) == sorted(planned()) and len(planned()) == images
         assert (len(project.waiting()), len(project.waves())) == (jobs, 1)
 
     first = project.waiting()[0]  # which may be open in an editor, and so keeps its person and its "skip"
     run("plan", project.address, "--budget", "1s", "--apply")
     assert [job.id for job in project.waiting()] == [first.id] and not project.asked()
     run("plan", project.address, "--budget", "35s", "--apply")
-    assert len(project.asked()) == 5 and {each.advice["tool"] for each in first.frames()} == {"skip"}
+    assert len(project.asked()) == 5 and {frame.advice["tool"] for frame in first.frames()} == {"skip"}
 
 
 def test_a_job_that_is_begun_keeps_its_person_and_its_advice(connected, run, monkeypatch):
@@ -95,7 +95,11 @@ def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connec
         ("plan", project.address, "--budget", "28s", "--overrides", "pins.csv", "--apply"),
         len(writes(cvat)),
     )
-    is_cut = [lambda: len(writes(cvat)) - start > done, lambda: len(writes(cvat)) - start == 4][done == 8]
+
+    def is_cut():
+        written = len(writes(cvat)) - start
+        return written == 4 if done == 8 else written > done  # the last case refuses the fourth write alone
+
     cvat.state.interfere = lambda method, path: 503 if is_cut() else None
     assert "503" in run(*command, check=False).refusal
     cvat.state.interfere = lambda method, path: None
@@ -103,7 +107,7 @@ def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connec
 
     run(*command)
     assert len(project.waves()) == 1
-    assert sorted((each.name, each.job.person) for each in project.asked()) == [
+    assert sorted((frame.name, frame.job.person) for frame in project.asked()) == [
         (name, person) for name in ("flower", "rocket") for person in ("worker1", "worker2")
     ]
 
@@ -134,7 +138,7 @@ def test_the_teams_own_jobs_are_not_done_twice(connected, run):
     assigned.remote.update({"assignee": 3})
     saved.frames()[0].use("polygon", FLOWER_BOX)
     outcome = run("plan", project.address, "--budget", "10m", "--apply", "--json")
-    assert [each.name for each in project.asked()] == ["rocket"]
+    assert [frame.name for frame in project.asked()] == ["rocket"]
     assert f"such as {assigned.id}, are assigned and unfinished" in outcome.err
     assert json.loads(outcome.out)["spent_seconds"] == 40 + 54
     assert (
@@ -216,7 +220,7 @@ def test_videos_and_oversized_images_are_named_and_left_out(cvat, new_project, c
     run("connect", project.address)
     err = run("plan", project.address, "--budget", "1m", "--apply").err
     assert err.count("is a video, and is left out") == 1 and "coins.png is too large: 20000 x 9000 pixels" in err
-    assert [each.name for each in project.asked()] == ["flower"]
+    assert [frame.name for frame in project.asked()] == ["flower"]
 
 
 def test_the_doctor_checks_each_connected_project(cvat, connected, new_project, run, monkeypatch):
@@ -233,6 +237,7 @@ def test_an_answered_image_that_is_raised_to_three_people_goes_into_a_new_wave(c
     for people in 1, 3:
         Path("pins.csv").write_text(f"image,pin_annotators\nflower.jpg,{people}")
         run("plan", project.address, "--budget", "1h", "--overrides", "pins.csv", "--apply")
-        for job in project.waiting() if people == 1 else ():
-            job.complete(7)
-    assert len(project.waves()) == 2 and sorted(each.job.person for each in project.asked()) == ["worker2", "worker3"]
+        if people == 1:
+            for job in project.waiting():
+                job.complete(7)
+    assert len(project.waves()) == 2 and sorted(frame.job.person for frame in project.asked()) == ["worker2", "worker3"]
