@@ -17,14 +17,18 @@ import numpy as np
 import pulp
 
 from suffice.domain.budget import Budget
-from suffice.planning import allocate, knapsack
+from suffice.planning import knapsack
 from suffice.planning.curve import curve
-from suffice.planning.plan import Target, make_plan
+from suffice.planning.estimates import Estimates
+from suffice.planning.plan import Target
+from suffice.planning.planner import make_plan
+from suffice.planning.strategies import ToolsOnly
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
-from suffice.sources.forecasts import IOUS, PROBABILITIES, Forecasts, read_forecasts
+from suffice.sources.forecasts import Forecasts, read_forecasts
 from suffice.sources.overrides import Overrides
 from suffice.sources.table import format_table
+from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 
 SECONDS_AN_IMAGE = 10, 15, 22, 31, 43
@@ -33,25 +37,33 @@ TEAM = 5
 
 
 def drawn(real, count):
+    """Return a batch of so many images, whose forecasts are real ones with a little noise."""
     random = np.random.default_rng(count)
-    table = np.column_stack([real.ambiguity, real.chance, real.iou])[random.integers(len(real.names), size=count)]
-    table = (table + random.normal(0, 0.005, table.shape)).clip(0, 1).round(4)
+    rows = random.integers(len(real.names), size=count)
+
+    def moved(figures):
+        return (figures[rows] + random.normal(0, 0.005, figures[rows].shape)).clip(0, 1).round(4)
+
+    is_exact = [spec.is_exact for spec in TOOLS]
+    chance, iou = (np.where(is_exact, 1, moved(figures)) for figures in (real.chance, real.iou))
     names = [f"photos/{row // 1000:04}/IMG_{row:07}.jpg" for row in range(count)]
-    return Batch(Forecasts(names, table[:, 0], table[:, 1:3], table[:, 3:]), Overrides.none(count))
+    return Batch(Forecasts(names, moved(real.ambiguity), chance, iou), Overrides.none(count))
 
 
 def planned(batch, goal, strategy):
     settings = Settings(strategy=strategy, annotators=TEAM)
-    return make_plan(batch, goal, settings, Workspace(settings).models(settings).forecaster.scale(settings))
+    scale = Workspace(settings).models(settings).forecaster.scale(settings)
+    return make_plan(Estimates.of(batch, {}, settings, scale), goal)
 
 
 def timed(work, *arguments, repeats=3):
+    """Return the median seconds of a call, and its result."""
     results = [(time.perf_counter(), work(*arguments), time.perf_counter()) for _ in range(repeats)]
     return np.median([end - start for start, _, end in results]), results[0][1]
 
 
 def whole_to_cbc(values, costs, budget):
-    """Its seconds, without building the model, and its value. It may stop at the gap that we allow ourselves."""
+    """Return CBC's seconds, without building the model, and its value. It may stop at the gap that we allow."""
     problem = pulp.LpProblem("whole", pulp.LpMaximize)
     rows = [
         {(row, k): problem.add_variable(f"x{row}_{k}", cat=pulp.LpBinary) for k in np.flatnonzero(np.isfinite(each))}
@@ -66,15 +78,14 @@ def whole_to_cbc(values, costs, budget):
 
 
 def against_cbc(real):
-    print("| Strategy | Seconds an image | Ours, ms | Proven gap | CBC, ms | Times faster | Our value less CBC's |")
-    print("|---|---|---|---|---|---|---|")
-    for strategy in "tools", "joint":
-        for seconds in SECONDS_AN_IMAGE:
-            plan = planned(drawn(real, 5000), budget := Budget(5000 * seconds), strategy)
-            problem = *allocate.options(plan.demand, plan.objective), budget.seconds
-            (ours, found), (theirs, value) = timed(knapsack.solve, *problem), whole_to_cbc(*problem)
-            times = f"{ours * 1000:.1f} | {found.gap:.4%} | {theirs * 1000:.0f} | {theirs / ours:.0f}"
-            print(f"| {strategy} | {seconds} | {times} | {found.reached - value:+.3f} |", flush=True)
+    print("| Seconds an image | Ours, ms | Proven gap | CBC, ms | Times faster | Our value less CBC's |")
+    print("|---|---|---|---|---|---|")
+    table = ToolsOnly.table(planned(drawn(real, 5000), None, "tools").demand)
+    for seconds in SECONDS_AN_IMAGE:
+        ours, found = timed(knapsack.solve, table, 5000 * seconds)
+        theirs, value = whole_to_cbc(table.values, table.costs, 5000 * seconds)
+        times = f"{ours * 1000:.1f} | {found.gap:.4%} | {theirs * 1000:.0f} | {theirs / ours:.0f}"
+        print(f"| {seconds} | {times} | {found.reached - value:+.3f} |", flush=True)
 
 
 def gaps(real):
@@ -91,17 +102,18 @@ def curves(real):
     print("| Images | One plan, ms | 70 budgets, ms | In plans |\n|---|---|---|---|")
     for count in 5000, 100_000, 1_000_000:
         plan = planned(drawn(real, count), Budget(22 * count), "joint")
-        one, _ = timed(allocate.allocate, plan.demand, plan.objective, 22 * count)
-        all_budgets, _ = timed(curve, plan.demand, plan.objective)
+        one, _ = timed(plan.strategy.allocate, plan.demand, 22 * count)
+        all_budgets, _ = timed(curve, plan.demand, plan.strategy)
         print(f"| {count:,} | {one * 1000:.0f} | {all_budgets * 1000:.0f} | {all_budgets / one:.2f} |", flush=True)
 
 
 def write_a_million(real, path):
     made = drawn(real, 1_000_000).forecasts
-    columns = dict(
-        zip((*PROBABILITIES, *IOUS), np.column_stack([made.ambiguity, made.chance, made.iou]).T.tolist(), strict=True)
-    )
-    path.write_text(format_table({"image": made.names, "tool": ["box"] * len(made.names)} | columns))
+    columns = {"image": made.names, "ambiguity": made.ambiguity.tolist(), "tool": ["box"] * len(made.names)}
+    for tool in "box", "contour":
+        columns[f"p_{tool}"] = made.chance[:, TOOLS.index(tool)].tolist()
+        columns[f"iou_{tool}"] = made.iou[:, TOOLS.index(tool)].tolist()
+    path.write_text(format_table(columns))
 
 
 def a_million(real, scratch):

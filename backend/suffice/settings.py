@@ -51,7 +51,7 @@ class Settings(BaseModel):
     extra_annotators: int = Field(4, ge=0, le=9)
     """Further people on an ambiguous task, as far as the team allows: at most so many, or for `redundancy` exactly."""
     ambiguity_threshold: float = Field(0.5, ge=0, le=1)
-    """For `joint`: a task whose ambiguity is below this gets no further annotator."""
+    """For `joint`: a task gets no further annotator while its ambiguity, as answers revise it, is below this."""
 
     # Prices
     box_seconds: float = Field(BOX.seconds, gt=0)

@@ -124,3 +124,15 @@ def test_prelabel_counts_what_the_project_has_spent(site, run, photos):
     said = run("prelabel", write_coco(photos), "--push", project.address, "--budget", "90s").out
     assert "Already spent" in said
     assert queue(project) == []
+
+
+def test_prelabel_leaves_room_for_the_work_that_is_open(site, run, photos):
+    project = site.new_project("flower")
+    run("connect", project.address)
+    command = "prelabel", write_coco(photos), "--project", project.address, "-o", "tasks.json", "--budget"
+    needed = json.loads(run(*command, "1h", "--json").out)["minimum_seconds"]
+    opened = plan(run, project, "--budget", "1h", "--apply")["planned_seconds"]
+    assert "Already open" in run(*command, "1h").out
+    for lacking in 0, 1:
+        budget = f"{opened + needed - lacking}s"
+        assert json.loads(run(*command, budget, "--json").out)["withheld"] == lacking

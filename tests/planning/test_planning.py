@@ -34,6 +34,13 @@ def test_only_ambiguous_tasks_get_more_people_however_large_the_budget(team, exp
     assert [count for _, count in choices(plan([EASY, AMBIGUOUS], 10**6, annotators=team))] == [1, expected]
 
 
+@pytest.mark.parametrize("threshold", [0.1, 0.3, 0.5, 0.8, 0.95])
+def test_before_any_answer_the_threshold_divides_the_forecasts_themselves(threshold):
+    forecasts = [forecast_of(ambiguity, 0.995, 0.995) for ambiguity in (threshold - 0.01, threshold, threshold + 0.01)]
+    made = plan(forecasts, 10**6, annotators=3, ambiguity_threshold=threshold)
+    assert [count for _, count in choices(made)] == [1, 3, 3]
+
+
 def test_a_budget_short_of_one_box_each_withholds_the_least_promising():
     made = plan([HARD, EASY, MEDIUM], 15)
     assert [count for _, count in choices(made)] == [0, 1, 1]

@@ -41,6 +41,13 @@ def chances(forecast: np.ndarray, findings: Mapping[int, Findings], kind: Kind) 
     return _of_instances(len(forecast), findings)
 
 
+def least_chance(ambiguity_threshold: float, kind: Kind) -> float:
+    """Return the chance from which a task may have further opinions: that of a forecast on the threshold."""
+    if kind == "foreground" and ambiguity_threshold > 0:
+        return float(_of_main_objects(np.array([ambiguity_threshold]), {})[0])
+    return ambiguity_threshold
+
+
 def worth(chance: np.ndarray, people: np.ndarray, opinions: np.ndarray, kind: Kind) -> np.ndarray:
     """Return what so many further opinions add to those of `people` on each task, counted in objects found."""
     if kind == "instances":  # one settles a dispute, with an even chance of leaving another

@@ -46,6 +46,7 @@ class Plan:
     held: HeldWork
     audit: Audit
     spent: float
+    elsewhere: float  # as in a `History`
     foreseen: float  # seconds set aside for corrections and random second opinions that cannot be asked for yet
     is_short: bool  # whether the budget fails to cover every task's fewest answers
 
@@ -74,8 +75,8 @@ class Plan:
 
     @property
     def total(self) -> float:
-        """Return the seconds that are spent, planned and set aside."""
-        return self.spent + self.planned + self.foreseen
+        """Return the seconds that are spent, open elsewhere, planned and set aside."""
+        return self.spent + self.elsewhere + self.planned + self.foreseen
 
     @property
     def budget(self) -> Budget:
@@ -88,7 +89,7 @@ class Plan:
     def minimum(self) -> float:
         """Return the least budget that withholds nothing."""
         follow_ups = (work for work in self.held.kept if work.follow_up)
-        return self.spent + sum(map(self.estimates.price, follow_ups)) + self.demand.minimum
+        return self.spent + self.elsewhere + sum(map(self.estimates.price, follow_ups)) + self.demand.minimum
 
     @cached_property
     def annotators(self) -> np.ndarray:

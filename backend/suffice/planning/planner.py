@@ -66,6 +66,7 @@ class History:
     paid: Mapping[str, float] = field(default_factory=dict)  # seconds by the id of an answer, deleted ones too
     audits: Mapping[str, float] = field(default_factory=dict)  # as `Audit.chosen`
     declined: Collection[Origin] = frozenset()  # the masks whose follow-ups someone has deleted
+    elsewhere: float = 0  # the seconds that are open in the project on tasks which are not being planned
 
 
 def check_goal(goal: Goal, settings: Settings) -> None:
@@ -79,7 +80,7 @@ def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) 
     history, settings = history or History(), estimates.settings
     strategy = strategy_of(settings)
     spent = sum({**history.paid, **estimates.charges}.values())
-    left = max(0, goal.seconds - spent) if isinstance(goal, Budget) else math.inf
+    left = max(0, goal.seconds - spent - history.elsewhere) if isinstance(goal, Budget) else math.inf
 
     doubtful = DoubtfulMasks.of(estimates, history.declined)
     demand = demand_of(estimates, doubtful.existing())
@@ -116,7 +117,19 @@ def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) 
     ranking = strategy if isinstance(goal, Budget) else Joint(settings.updated({"balance": 0}))
     order = _order(demand, allocation, ranking, fixed, new, estimates.batch.pilot)
     return Plan(
-        estimates, goal, strategy, demand, allocation, order, sent | new, held, checks, spent, foreseen, is_short
+        estimates=estimates,
+        goal=goal,
+        strategy=strategy,
+        demand=demand,
+        allocation=allocation,
+        order=order,
+        follow_ups=sent | new,
+        held=held,
+        audit=checks,
+        spent=spent,
+        elsewhere=history.elsewhere,
+        foreseen=foreseen,
+        is_short=is_short,
     )
 
 

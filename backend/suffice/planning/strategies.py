@@ -94,7 +94,8 @@ class Joint(Strategy):
     def _worthwhile(self, demand: Demand) -> Demand:
         """Rule out opinions where people will probably agree, and tools that cost more than one that is sure."""
         sure = np.where(demand.usable & (demand.chance >= SURE), demand.seconds, np.inf).min(axis=1, keepdims=True)
-        most = np.where(demand.dispute >= self.settings.ambiguity_threshold, demand.most, demand.fewest)
+        least = disagreement.least_chance(self.settings.ambiguity_threshold, self.settings.kind)
+        most = np.where(demand.dispute >= least, demand.most, demand.fewest)
         return _with_likely_opinions(replace(demand, usable=demand.usable & (demand.seconds <= sure), most=most))
 
 

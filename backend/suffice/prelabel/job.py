@@ -19,7 +19,6 @@ from suffice.errors import ImageError, SufficeError
 from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import for_browser, read_file
 from suffice.imaging.shapes import Box
-from suffice.planning import pace
 from suffice.planning.estimates import Estimates
 from suffice.planning.plan import Plan
 from suffice.planning.planner import History, check_goal, make_plan
@@ -92,12 +91,17 @@ class PrelabelJob:
         return self.workspace.models(self.settings)
 
     def _within(self, project: Project, estimates: Estimates) -> tuple[Estimates, History]:
-        """Take on the project's measured prices, its pinned tool, and what it has spent."""
-        store, tasks, batch = self.workspace.store, project.tasks(), estimates.batch
-        overrides = replace(batch.overrides, pinned_tool=AppliedPlan.load(store, project.key).pinned_tool)
-        batch = replace(batch, overrides=overrides, tools=project.tools())
-        paid = Spending.load(store, project.key).paid | pace.charges_by_answer(tasks, self.settings)
-        return replace(estimates, batch=batch, prices=pace.team_prices(tasks, self.settings)), History(paid=paid)
+        """Take on the project's measured prices, its pinned tool, and what it has spent or has open."""
+        store = self.workspace.store
+        applied = AppliedPlan.load(store, project.key)
+        existing = Estimates.of(Batch.of(project.tasks(), {}), {}, self.settings, estimates.scale)
+        history = History(
+            paid={**Spending.load(store, project.key).paid, **existing.charges},
+            elsewhere=sum(map(existing.price, applied.queue)),
+        )
+        overrides = replace(estimates.batch.overrides, pinned_tool=applied.pinned_tool)
+        batch = replace(estimates.batch, overrides=overrides, tools=project.tools())
+        return replace(estimates, batch=batch, prices=existing.prices), history
 
     def _attempt(self, pool: Workers, item: NewTask) -> ExaminedItem | None:
         try:

@@ -106,6 +106,8 @@ def _amounts(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
         rows["Budget"] += f", for an expected IoU of {plan.goal.iou:g}"
     if plan.spent:
         rows["Already spent"] = amount(plan.spent)
+    if plan.elsewhere:
+        rows["Already open"] = f"{amount(plan.elsewhere)}, in the project's queue"
     rows["Planned"] = amount(plan.planned)
     if plan.foreseen >= 0.5:
         rows["Set aside"] = f"{amount(plan.foreseen)}, for second looks"
