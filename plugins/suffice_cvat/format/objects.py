@@ -42,6 +42,17 @@ def outdated_outlines(shapes: Sequence[SavedShape]) -> dict[str, SavedShape]:
     return outdated
 
 
+def warnings(objects: Sequence[SavedShape], shapes: Sequence[SavedShape]) -> tuple[str, ...]:
+    """Name the objects that are our outlines of deleted prompts. Their annotator may have meant to take them back."""
+    prompt_ids = {int(shape.id) for shape in shapes if shape.is_prompt}
+    return tuple(
+        f"Shape {shape.id} still counts, though the prompt that it was made from is deleted. If it should not, "
+        "reload the job and delete it."
+        for shape in objects
+        if _has_lost_its_prompt(shape, prompt_ids)
+    )
+
+
 def regions(objects: Sequence[SavedShape], answer_id: str, height: int, width: int) -> list[Region]:
     """Return the outlines as regions. Those of one class that someone has grouped are the parts of one object."""
     groups: dict[object, list[SavedShape]] = defaultdict(list)

@@ -206,7 +206,10 @@ def _saved_answer(job_frame: JobFrame) -> SavedAnswer[SavedShape]:
     CVAT keeps one time for a whole job, so an edit of any of its frames makes all of them later.
     """
     saved_at = datetime.fromisoformat(job_frame.job.updated).timestamp()
-    return SavedAnswer(job_frame.id, job_frame.job.author, saved_at, job_frame.objects, job_frame.is_truth)
+    warnings = objects.warnings(job_frame.objects, job_frame.shapes)
+    return SavedAnswer(
+        job_frame.id, job_frame.job.author, saved_at, job_frame.objects, job_frame.is_truth, warnings=warnings
+    )
 
 
 def _fingerprint(shapes: Sequence[SavedShape]) -> str:

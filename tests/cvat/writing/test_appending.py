@@ -75,3 +75,12 @@ def test_a_mask_that_the_annotator_has_edited_never_gives_way(masked, run):
     masked.use("polygon", FLOWER_BOX)
     areas = sorted(found["mask"].sum() for found in exported(masked, run))
     assert areas == [brushed.sum(), filled(FLOWER_BOX).sum()]
+
+
+@pytest.mark.parametrize("deletes_the_box", [False, True])
+def test_the_export_names_a_mask_whose_box_is_deleted(masked, run, caplog, deletes_the_box):
+    box, mask = masked.shapes
+    if deletes_the_box:
+        masked.job.save("delete", [box])
+    assert len(exported(masked, run)) == 1
+    assert (f"Shape {mask['id']} still counts" in caplog.text) == deletes_the_box
