@@ -20,7 +20,7 @@ from suffice.imaging.shapes import iou
 
 
 def panels(data, side):
-    """Each image's masks, one for each person."""
+    """Return each image's masks, one for each person."""
     for example in folder.read(data):
         if example.split == side:
             yield [each.mask for each in example.load()[1].drawings]
@@ -43,7 +43,7 @@ def peer(aggregator):
 
 
 def fusion(images, methods):
-    """Each person in turn is left out. crowd-kit gets all images in one call, which is its quickest."""
+    """Compare the fusions, leaving each person out in turn. crowd-kit gets all images at once, which is quickest."""
     print(f"| {len(images)} images | IoU with the left-out person | Our lead, ± 2 standard errors | ms an image |")
     print("|---|---|---|---|")
     scores = {}

@@ -74,7 +74,7 @@ def full_disk(trial):
 
 
 def damaged_store(trial):
-    """It is mended as its message says, without a copy."""
+    """Damage the store, and then mend it as its message says for someone who has no copy."""
     store = Path(os.environ["SUFFICE_HOME"], "store.sqlite3")
     store.write_bytes(store.read_bytes()[:4096].ljust(store.stat().st_size, b"?"))
     trial.answer()

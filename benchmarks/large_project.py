@@ -19,7 +19,7 @@ BATCH, TASKS = 500, 10_000
 
 
 def retrieve(stage, number, tasks):
-    """As the Data Manager's "Retrieve Predictions" does."""
+    """Ask for predictions as the Data Manager's "Retrieve Predictions" does."""
     start, selection = time.perf_counter(), {"selectedItems": {"all": False, "included": tasks}}
     stage.client.call("POST", "/api/dm/actions", selection, id="retrieve_tasks_predictions", project=number)
     stored = stage.client.call("GET", f"/api/projects/{number}/")["total_predictions_number"]

@@ -126,7 +126,7 @@ def forecasts(stage):
 
 
 def agreement(masks, examples, config, engine):
-    """Of each mask with the one that the engine makes here, from its own task's image and prompt."""
+    """Compare each mask with the one that the engine makes here, from its own task's image and prompt."""
     for row, prompt, mask in sorted(masks, key=lambda each: each[0]):
         image, (drawn,) = examples[row].read_image(), prompts.live_prompts([prompt], config)
         ours, theirs = engine.segment(image, drawn.prompt(*image.shape[:2])).mask, formats.decode(mask, 0, 0)

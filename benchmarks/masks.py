@@ -35,7 +35,10 @@ def against_opencv(engine, image, truth, prompts):
 
 
 def against_sam(engine, prepared, peer, image, truth, prompts):
-    """The peer takes no contour, so its box stands in for the time of one. `prepared` has its own encodings."""
+    """Yield each measure for us and for stock SAM.
+
+    The peer takes no contour, so its box stands in for the time of one. `prepared` has its own encodings.
+    """
     theirs, their_time = timed(peer, image, prompts["box"])
     ours, first_time = timed(engine.segment, image, prompts["box"])
     yield "box IoU", truth.iou(ours.mask), truth.iou(theirs)
@@ -47,7 +50,7 @@ def against_sam(engine, prepared, peer, image, truth, prompts):
 
 
 def report(rows):
-    """Means of IoU and medians of time, by set, and then the mean over the sets."""
+    """Print the means of IoU and the medians of time by set, and then the mean over the sets."""
     print("| Set | " + " | ".join(rows) + " |\n|---|" + "---|" * len(rows))
     table = defaultdict(list)
     for measure, sets in rows.items():

@@ -34,7 +34,7 @@ def write_coco(path, examples, boxed=True):
 
 
 def prelabel(source, images, home, *flags):
-    """Seconds, and the peak megabytes of the command and of its largest worker."""
+    """Return the seconds, and the peak megabytes of the command and of its largest worker."""
     command = [sys.executable, "-m", "suffice", "prelabel", source, "--images", images, "--url-prefix", "s3://b"]
     start, peaks = time.perf_counter(), {}
     variables = os.environ | {"SUFFICE_HOME": str(home)}
@@ -61,7 +61,7 @@ def cluster():
 
 
 def true_ious(tasks, examples):
-    """Of the masks that are left alone, and of the doubtful."""
+    """Return the true IoU of the masks that are left alone, and of the doubtful ones."""
     by_file, found = {f"{each.id}.jpg": each for each in examples}, ([], [])
     for task in json.loads(tasks.read_text()):
         mask = formats.decode(task["predictions"][0]["result"][-1], 0, 0)

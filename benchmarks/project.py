@@ -17,7 +17,7 @@ from suffice_label_studio.demo.project import CONFIG, create_project
 
 
 def slowest_answers(stage, busy):
-    """The longest waits for /health and /setup, asked in turn for as long as `busy()`."""
+    """Return the longest waits for /health and /setup, asked in turn for as long as `busy()`."""
     waits = {"GET /health": 0, "POST /setup": 0}
     while busy():
         for call in waits:

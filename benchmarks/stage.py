@@ -84,7 +84,7 @@ def staged(images, home=None):
 
 
 def suffice(command, check=True):
-    """The finished process, and its seconds."""
+    """Run the command, and return the finished process and its seconds."""
     start = time.perf_counter()
     done = subprocess.run(
         [sys.executable, "-m", "suffice", *command.split()], capture_output=True, text=True, check=False
@@ -94,7 +94,7 @@ def suffice(command, check=True):
 
 
 def wait_for(condition, patience=600):
-    """The seconds that it took."""
+    """Wait until the condition holds, and return the seconds that it took."""
     start = time.perf_counter()
     while not condition():
         assert time.perf_counter() - start < patience
