@@ -78,4 +78,7 @@ class ToolTable:
 
 TOOLS = ToolTable()
 
-Tool = Annotated[str, AfterValidator(lambda name: TOOLS[name].name)]  # a name in the table, checked when it is loaded
+# A name in the table. A stored record outlives a tool's package, and then reads as if it named the polygon.
+Tool = Annotated[str, AfterValidator(lambda name: name if name in TOOLS.names else POLYGON.name)]
+# A stored pin of a tool that is gone is dropped.
+PinnedTool = Annotated[str | None, AfterValidator(lambda name: name if name in TOOLS.names else None)]

@@ -10,28 +10,35 @@ from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Assignment, Doubt, FollowUp
 from suffice.runtime.progress import silent
 from suffice.settings import Settings
-from suffice.tools import TOOLS, ToolSpec
+from suffice.tools import TOOLS
 from suffice.workspace import Workspace
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.writer import QueueEntry
-from suffice_label_studio.results import versions
+from suffice_label_studio.results import advice, versions
 from suffice_label_studio.results.advice import AdviceArea
 from tests.contract import SKY
 from tests.label_studio.backend.test_backend import BOX, predict
-from tests.label_studio.helpers import TEAM_CONFIG, TWO_CLASSES, advice_in, data_url, drawn, is_the_flower, masks_in
+from tests.label_studio.helpers import (
+    TEAM_CONFIG,
+    TWO_CLASSES,
+    advice_in,
+    data_url,
+    drawn,
+    is_the_flower,
+    masks_in,
+    once,
+)
+from tests.support.tools import LASSO, install_tool
 from tests.support.web import caller
 
-LASSO = ToolSpec(name="lasso", wording="the lasso", seconds=12, shape="contour", may_start=True, may_correct=True)
 CONNECTED = tags.add(TWO_CLASSES)[0]
 
 
 @pytest.fixture
 def lasso(monkeypatch):
-    rows = {spec.name: spec for spec in sorted([*TOOLS, LASSO], key=lambda spec: spec.seconds)}
-    monkeypatch.setattr(TOOLS, "names", tuple(rows))
-    monkeypatch.setattr(TOOLS, "_rows", rows)
+    install_tool(monkeypatch, LASSO)
 
 
 def without(config, *parts):
@@ -108,6 +115,19 @@ def test_an_added_tool_is_advised_priced_and_asked_for_in_a_follow_up(site, run,
     shown = versions.planned(project.tasks()[1])["result"]
     assert "with the lasso. Leave what is right." in advice_in(shown)
     assert masks_in(shown)[0]["meta"]["text"] == ["Doubtful. Redraw it with the lasso"]
+
+
+def test_a_project_carries_on_after_its_pinned_tool_is_uninstalled(site, run, monkeypatch):
+    project = site.new_project("rocket", "flower", config=TWO_CLASSES)
+    run("connect", project.address)
+    with monkeypatch.context() as patch:
+        install_tool(patch, LASSO)
+        run("plan", project.address, "--budget", "1m", "--tool", "lasso", "--apply")
+        assert once(run, project, "--budget", "1m")["committed"] == 2 * LASSO.seconds
+    assert project.read()["title"] in run("status").out
+    assert 0 < once(run, project)["committed"] <= 60
+    shown = [advice.advised_tool(versions.planned(task)) for task in project.tasks() if not task["is_labeled"]]
+    assert shown and set(shown) <= set(TOOLS.names)
 
 
 def test_a_follow_up_stays_one_after_its_tool_is_uninstalled():

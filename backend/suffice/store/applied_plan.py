@@ -7,7 +7,7 @@ from suffice.domain.budget import Budget
 from suffice.domain.tasks import FollowUp, Task
 from suffice.schemas import Schema, stored
 from suffice.store import Store
-from suffice.tools import Tool
+from suffice.tools import PinnedTool, Tool
 
 StatedCells = Mapping[str, float | str]  # one task's overrides, by their columns
 
@@ -40,7 +40,7 @@ class AppliedPlan:
     budget: Budget | None = None
     basis: str = ""  # a digest of all that a scheduler's round went by
     overrides: Mapping[str, StatedCells] = field(default_factory=dict)  # by task id
-    pinned_tool: Tool | None = None  # for every task that is not pinned to another
+    pinned_tool: PinnedTool = None  # for every task that is not pinned to another
 
     @classmethod
     def load(cls, store: Store, project: str) -> "AppliedPlan":

@@ -1,13 +1,11 @@
 """A follow-up's link to its task. Label Studio serves nobody a task twice, so a mask goes back in a new one."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from suffice.domain.final_answers import ObjectState
 from suffice.domain.tasks import Doubt, FollowUp
 from suffice.errors import DamagedRecord
 from suffice.schemas import Schema, stored
-from suffice.tools import POLYGON, TOOLS
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import PREFIX
 
@@ -32,7 +30,7 @@ class Link:
         if not (isinstance(meta, dict) and KEY in meta):
             return None
         try:
-            return SCHEMA.load(_with_installed_tools(meta[KEY]))
+            return SCHEMA.load(meta[KEY])
         except DamagedRecord:
             return None
 
@@ -47,19 +45,6 @@ class Link:
     def doubtful(self) -> set[str]:
         """Return the ids of the masks that are to be drawn again."""
         return {doubt.region for doubt in self.doubts}
-
-
-def _with_installed_tools(link: Any) -> Any:
-    """Read a tool that has been uninstalled as a polygon, so that its follow-up is not taken for a task of its own."""
-
-    def mended(doubt: Json) -> Json:
-        gone = [name for name in ("drawn_with", "tool") if doubt[name] not in TOOLS.names]
-        return doubt | dict.fromkeys(gone, POLYGON.name)
-
-    try:
-        return link | {"doubts": list(map(mended, link["doubts"]))}
-    except (KeyError, TypeError):
-        return link  # the schema says what is wrong with it
 
 
 def _with_unknown_states(link: Json) -> Json:
