@@ -36,7 +36,7 @@ def test_from_connect_to_export_and_disconnect(browser, server, team, new_projec
 
     run("connect", project.address, "--annotators", "2", "--kind", "instances")
     run("doctor", project.address)
-    assert "2 queued, 2 finished" in run("plan", project.address, "--budget", "1h").out
+    assert "2 queued, 2 finished" in run("plan", project.address, "--budget", "1h", "--audit-share", "0").out
     once(run, project, "--budget", "1h", "--audit-share", "0")
 
     first, second = (Editor(browser, server, person, project, SIZE) for person in team[:2])

@@ -63,7 +63,7 @@ def test_a_plan_and_a_round_decide_alike(site, run, strategy, budget):
 @pytest.mark.parametrize("strategy", ["joint", "redundancy"])
 def test_a_round_opens_one_at_a_time_the_opinions_that_a_plan_opens_at_once(site, run, strategy):
     planned, scheduled = (begun_project(site, run, "--annotators", "3") for _ in range(2))
-    flags = "--budget", "1h", "--strategy", strategy
+    flags = "--budget", "1h", "--strategy", strategy, "--audit-share", "0"  # the audit goes by names, which differ
     applied, status = plan(run, planned, *flags, "--apply"), once(run, scheduled, *flags)
 
     assert [work[:2] for work in queue(planned)] == [work[:2] for work in queue(scheduled)]

@@ -61,8 +61,11 @@ def test_a_round_with_nothing_new_writes_nothing_and_reads_no_image(new_project,
 def test_a_scheduler_cut_off_after_any_write_doubles_nothing_and_never_has_too_much_open(
     new_project, team, run, monkeypatch
 ):
-    project = doubted(new_project, team[0], run, "flower", "china")
-    run("plan", project.address, "--budget", "1h", "--tool", "polygon", "--apply")
+    project = new_project("rocket", "motorcycle_left", "china", config=CONFIG)
+    run("connect", project.address)
+    assert "3 by polygon" in run("plan", project.address, "--budget", "1h", "--apply").out
+    rocket = project.tasks()[0]
+    team[0].submit(rocket["id"], drawn(rocket, "box", SKY), 7)
     send, outcomes = Client.send, []
 
     def lands_unheard(self, method, url, **options):
@@ -175,7 +178,7 @@ def test_status_reads_afresh_and_plan_and_disconnect_know_follow_ups(new_project
     assert {method for method, _ in requests} == {"GET"} and "rocket.jpg" in Path("status.html").read_text()
 
     assert json.loads(run("plan", project.address, "--budget", "2m", "--apply", "--json").out)["finished"] == 2
-    assert team[0].next_task(project) is None
+    assert Link.of(team[0].next_task(project))
     assert "Deleted 1 follow-up" in run("disconnect", project.address).out and len(project.tasks()) == 2
 
 

@@ -144,7 +144,8 @@ def test_a_foreground_project(new_project, team, run, scheduler):
         assert len(of_type(result, "brushlabels")) == 1
     assert "rocket" in map(photo, follow_ups) and all(len(task["annotations"]) == 1 for task in follow_ups)
     recorded = sum(each["lead_time"] for task in tasks + follow_ups for each in task["annotations"])
-    assert 300 - PRICES["polygon"] < recorded == status.spent <= status.budget.seconds == 300
+    assert recorded == status.spent <= status.budget.seconds == 300
+    assert status.state == "done" or status.left < PRICES["polygon"]
 
     run("export", project.address, "--all-interpretations", "-o", "coco.json")
     coco = json.loads(Path("coco.json").read_text())

@@ -74,6 +74,9 @@ Balance = Annotated[
 ExtraAnnotators = Annotated[
     int | None, setting("extra_annotators", "Further people on an ambiguous task: at most, or for redundancy exactly.")
 ]
+AuditShare = Annotated[
+    float | None, setting("audit_share", "For joint: the share of the budget for random second opinions.")
+]
 BoxSeconds = Annotated[float | None, setting("box_seconds", f"The price of {BOX.wording}.")]
 ContourSeconds = Annotated[float | None, setting("contour_seconds", f"The price of {CONTOUR.wording}.")]
 PolygonSeconds = Annotated[float | None, setting("polygon_seconds", f"The price of {POLYGON.wording}.")]

@@ -44,6 +44,7 @@ def plan(
     ] = False,
     annotators: options.Annotators = None,
     extra_annotators: options.ExtraAnnotators = None,
+    audit_share: options.AuditShare = None,
     hourly_rate: options.HourlyRate = None,
     box_seconds: options.BoxSeconds = None,
     contour_seconds: options.ContourSeconds = None,

@@ -18,9 +18,7 @@ def run(
     strategy: options.Strategy = None,
     balance: options.Balance = None,
     extra_annotators: options.ExtraAnnotators = None,
-    audit_share: Annotated[
-        float | None, options.setting("audit_share", "For joint: the share of the budget for random second opinions.")
-    ] = None,
+    audit_share: options.AuditShare = None,
     when_spent: Annotated[
         str | None, options.setting("when_spent", "withhold the tasks that the budget does not cover, or only warn.")
     ] = None,

@@ -198,7 +198,7 @@ def test_an_instances_project_learns_its_objects_from_the_answers(new_project, t
     for task in project.tasks()[:5]:
         team[0].submit(task["id"], [polygon(id=name) for name in "abcd"], 5 + 4 * 54)
     team[1].submit(project.tasks()[5]["id"], [], skip=True)
-    assert plan(run, project, "10h", "--tool", "polygon")[0]["planned_seconds"] == 5 + 4 * 54
+    assert plan(run, project, "10h", "--tool", "polygon", "--audit-share", "0")[0]["planned_seconds"] == 5 + 4 * 54
 
 
 def test_tasks_without_a_score_are_served_after_the_plan_although_others_are_withheld(new_project, team, run):
