@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from scipy.sparse import eye, kron
 
 from suffice.planning import knapsack
-from suffice.planning.knapsack import cheapest, fill, solve
+from suffice.planning.knapsack import cheapest, fill, fill_to, solve
 from suffice.planning.upgrades import OptionTable
 
 option = st.tuples(st.integers(0, 100), st.integers(0, 60))
@@ -66,6 +66,18 @@ def test_the_reverse_matches_brute_force(rows, share):
     found = cheapest(OptionTable(values, costs), wanted)
     assert total(values, found.choice) >= wanted
     assert found.bound <= total(costs, found.choice) == least
+
+
+@given(small, st.floats(0, 1))
+def test_filling_to_a_value_reaches_it_above_the_bound_and_so_does_a_budget_of_its_cost(rows, share):
+    values, costs = np.array(rows, float).transpose(2, 0, 1)
+    tables, wanted = [OptionTable(values, costs)], round(share * values.max(axis=1).sum())
+    least = min(cost for value, cost in every_choice(values, costs) if value >= wanted)
+
+    found = fill_to(tables, wanted)
+    assert total(values, found.choice) >= wanted
+    assert found.bound - 1e-9 <= least <= total(costs, found.choice) == found.reached
+    assert fill(tables, found.reached).reached >= wanted
 
 
 @given(st.integers(5, 40), st.integers(0, 10**6), st.floats(11, 56), st.booleans())

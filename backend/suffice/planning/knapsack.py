@@ -4,6 +4,7 @@ Taking the upgrade steps in order gives a good choice, and a bound that no choic
 steps stop, most rows have a clear best option, and PuLP decides the close calls exactly.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,7 +53,17 @@ def fill_to(tables: Sequence[OptionTable], wanted: float) -> Solution:
     if taken == 0:
         return Solution(steps.choice_after(0), cost, cost, price=np.inf)
     price = float(gains[taken - 1] / steps.cost[taken - 1])
-    return Solution(steps.choice_after(taken), cost, cost - max(0, totals[taken] - wanted) / price, price)
+    choice, bound = steps.choice_after(taken), cost - max(0, totals[taken] - wanted) / price
+    # The last step may have bought more than was needed, so search the whole budgets below it.
+    low, high = math.ceil(bound - SLACK), math.ceil(cost - SLACK)
+    while high - low > TOLERANCE * cost / 2:
+        middle = (low + high) // 2
+        smaller = steps.greedy_fill(middle)
+        if _value(tables, smaller) >= wanted - SLACK:
+            choice, high = smaller, middle
+        else:
+            low = middle + 1
+    return Solution(choice, _cost(tables, choice), bound, price)
 
 
 def solve(table: OptionTable, budget: float, tolerance: float = TOLERANCE) -> Solution:
@@ -104,6 +115,10 @@ def _fill(tables: Sequence[OptionTable], steps: UpgradeSteps, budget: float) -> 
 
 def _value(tables: Sequence[OptionTable], choice: np.ndarray) -> float:
     return sum(_total(table.values, part) for table, part in zip(tables, by_table(tables, choice), strict=True))
+
+
+def _cost(tables: Sequence[OptionTable], choice: np.ndarray) -> float:
+    return sum(_total(table.costs, part) for table, part in zip(tables, by_table(tables, choice), strict=True))
 
 
 def _total(figures: np.ndarray, choice: np.ndarray) -> float:
