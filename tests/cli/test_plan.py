@@ -53,6 +53,13 @@ def test_the_summary_says_what_a_small_budget_or_team_leaves_out(run):
     assert "the team size is 1; see --annotators" in summary
 
 
+@pytest.mark.parametrize("cells", [1, 7, 10])
+def test_a_table_that_is_read_in_blocks_gives_the_same_plan(run, monkeypatch, cells):
+    whole = plan(run, CLEAN, "--budget", "1m", "--json").out
+    monkeypatch.setattr("suffice.sources.table.BLOCK", cells)
+    assert plan(run, CLEAN, "--budget", "1m", "--json").out == whole
+
+
 def test_a_budget_too_large_is_not_spent(run):
     assert "so 99h 57m 18s stays unspent" in plan(run, CLEAN, "--budget", "100h").out
 

@@ -155,7 +155,9 @@ def test_foreseen_corrections_make_a_target_cheaper():
 
 def test_a_target_counts_the_masks_that_exist():
     answers = {0: [Answer("a", ("box",), 5, confidences=(0.8,))]}
-    assert choices(plan([EASY, EASY], Target(0.87), answers))[1] == ("box", 1)
+    assert choices(plan([EASY, EASY], Target(0.86), answers))[1] == ("box", 1)
+    nearly = plan([EASY, EASY], Target(0.87), answers)  # a correction pays better, but is more than is needed
+    assert ([work.tool for work in nearly.queue], nearly.foreseen) == (["contour"], 0)
     assert choices(plan([EASY, EASY], Target(0.9), answers, strategy="tools"))[1] == ("polygon", 1)
     with pytest.raises(SufficeError, match=r"allow 0\.9 at most"):
         plan([EASY, EASY], Target(0.95), answers, strategy="tools")
@@ -189,6 +191,7 @@ def test_a_batch_that_is_solved_by_way_of_a_sample_gets_the_same_value(goal, mon
     forecasts = varied(2000)
     whole = plan(forecasts, goal, annotators=3)
     monkeypatch.setattr(options, "SAMPLE", 30)
+    monkeypatch.setattr(options, "LONGEST_TABLE", 300)
     narrowed = plan(forecasts, goal, annotators=3)
     assert narrowed.total == pytest.approx(whole.total, rel=1e-3)
     assert narrowed.outcome.iou == pytest.approx(whole.outcome.iou, abs=2e-4)

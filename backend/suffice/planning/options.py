@@ -18,6 +18,7 @@ from suffice.tools import TOOLS
 
 SURE = 0.99  # a tool with this chance of sufficing is not worth replacing
 SAMPLE = 20_000  # tasks. A larger batch first learns from so many which thresholds matter
+LONGEST_TABLE = 100_000  # tasks. Building a table takes three times its own memory
 
 # Given tasks and a count of further opinions for each, it returns what those are worth.
 OpinionWorth = Callable[[Demand, np.ndarray], np.ndarray]
@@ -27,7 +28,7 @@ Solve = Callable[[Sequence[OptionTable], float], Solution]
 
 @dataclass(frozen=True)
 class JointOptions:
-    """Three tables: the tasks that can have no further opinion, those that can, and the doubtful masks.
+    """The tables of the tasks that can have no further opinion, of those that can, and of the doubtful masks.
 
     A task's columns are ways of answering it, each at every one of the `thresholds` for sending masks back. The first
     ways are the tools, with the fewest answers. The others add one opinion after another, with the likely tool.
@@ -68,8 +69,10 @@ class JointOptions:
 
     @cached_property
     def _task_rows(self) -> list[np.ndarray]:
+        """Return the rows of each table of tasks."""
         has_room = self.demand.most > self.demand.fewest
-        return [np.flatnonzero(~has_room), np.flatnonzero(has_room)]
+        kinds = np.flatnonzero(~has_room), np.flatnonzero(has_room)
+        return [part for rows in kinds for part in np.array_split(rows, len(rows) // LONGEST_TABLE + 1)]
 
     @cached_property
     def _correctable(self) -> np.ndarray:

@@ -10,11 +10,12 @@ import re
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.dtypes import StringDType
 
 from suffice.errors import SufficeError
 from suffice.runtime.files import read_text
@@ -26,6 +27,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _EMPTY, _UNKNOWN = -1, -2  # in place of the index of a choice
 HEAD = 100  # rows, among which the header must be
 LONGEST_CELL = 1 << 30  # a data: URL holds a whole image
+BLOCK = 100_000  # cells that are gathered before they go into an array, where they take a quarter of the memory
 
 
 class NoHeader(SufficeError):
@@ -37,7 +39,7 @@ class CsvTable:
     """The cells of a CSV file, by column. Its methods read one column, and name the line of any mistake."""
 
     path: Path
-    columns: dict[str, list[str]]  # by name, in lower case and with underscores
+    columns: dict[str, np.ndarray]  # of texts, by name, in lower case and with underscores
     titles: dict[str, str]  # each column's name as it was written
     lines: Sequence[int]  # each row's line in the file
     delimiter: str
@@ -58,17 +60,17 @@ class CsvTable:
         """Return a column's numbers, with NaN for an empty cell. Refuse any that lies outside `low` to `high`."""
         if column not in self.columns and not required:
             return np.full(len(self), np.nan)
-        cells = self._cells(column, required)
+        cells = cache(lambda: self._cells(column, required))
         try:
-            values: np.ndarray = np.nan_to_num(np.array(cells, float), nan=np.inf, posinf=np.inf)
-        except ValueError:  # some cell is empty, or as a spreadsheet wrote it
-            values = np.fromiter(map(lru_cache(1 << 16)(_number), cells), float, len(cells))
+            values: np.ndarray = np.nan_to_num(self.columns[column].astype(float), nan=np.inf, posinf=np.inf)
+        except (KeyError, ValueError):  # some cell is missing, empty, or as a spreadsheet wrote it
+            values = np.fromiter(map(lru_cache(1 << 16)(_number), cells()), float, len(self))
         is_outside = (values < low) | (values > high)
         if is_outside.any():
             row = int(is_outside.argmax())
-            raise self.refuse(row, f"{column} is {cells[row]!r}, not a number from {low:g} to {high:g}.")
+            raise self.refuse(row, f"{column} is {cells()[row]!r}, not a number from {low:g} to {high:g}.")
         if high >= 1000 and self.delimiter != ";":  # semicolons mean that commas are decimal
-            for row, cell in enumerate(cells):
+            for row, cell in enumerate(cells()):
                 if "," in cell and _THOUSANDS.fullmatch(cell):
                     raise self.refuse(row, f"the comma in {column}, {cell!r}, is unclear. Write 1200 or 1.2.")
         return values
@@ -99,7 +101,7 @@ class CsvTable:
         return names
 
     def _cells(self, column: str, required: bool) -> list[str]:
-        cells = self.columns.get(column, [""] * len(self))
+        cells = list(map(str.strip, self.columns[column].tolist())) if column in self.columns else [""] * len(self)
         if required and "" in cells:
             raise self.refuse(cells.index(""), f"{column} is empty.")
         return cells
@@ -174,11 +176,12 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str
 
 def _columns(
     path: Path, rows: Iterator[tuple[int, list[str]]], titles: list[str], kept: list[int]
-) -> tuple[list[list[str]], Sequence[int]]:
+) -> tuple[list[np.ndarray], Sequence[int]]:
     """Return the `kept` columns, and the line number of each row.
 
     Empty rows are passed over, and so is a repeat of the header where two files were joined.
     """
+    blocks: list[np.ndarray] = []
     flat: list[str] = []
     lines = array("q")
     width = len(titles)
@@ -197,10 +200,14 @@ def _columns(
         if not is_header and (key or "".join(cells).strip()):
             flat += cells
             lines.append(line)
+        if len(flat) >= BLOCK:
+            blocks.append(np.array(flat, StringDType()))
+            flat = []
     if any(cells):  # the empty line that ends the text went into a cell
         last_whole_line = lines[-2] if len(lines) > 1 else 1
         raise SufficeError(f"{path}: a quotation mark after line {last_whole_line} is never closed.")
-    return [list(map(str.strip, flat[index::width])) for index in kept], lines
+    blocks.append(np.array(flat, StringDType()))
+    return [np.concatenate([block[index::width] for block in blocks]) for index in kept], lines
 
 
 def _number(cell: str) -> float:
