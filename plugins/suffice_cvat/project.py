@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from suffice.domain.prices import Prices
 from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
-from suffice.domain.tasks import Assignment, Task
+from suffice.domain.tasks import Answer, Assignment, Task
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
 from suffice.servers import checks
@@ -59,6 +59,9 @@ class CvatProject:
             history.as_task(seconds, snapshot.jobs_in_hand, settings.mask_earlier_boxes)
             for history in self._contents.images.values()
         ]
+
+    def stray_skips(self) -> Sequence[Answer]:
+        return ()  # a skip on CVAT takes no time
 
     def tools(self) -> Collection[Tool]:
         return self._api.labels().tools

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from suffice.domain.submissions import AnnotatedTask, Judgment
-from suffice.domain.tasks import Assignment, Task
+from suffice.domain.tasks import Answer, Assignment, Task
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
 from suffice.servers.checks import Check
@@ -41,6 +41,7 @@ class _Snapshot:
     conditions: tuple[object, ...]  # all that `tasks` depend on besides their `families`
     families: Mapping[str, Family]  # by the task's id
     tasks: Mapping[str, Task]
+    stray_skips: Sequence[Answer]  # of the follow-ups that belong to no family
 
 
 class LabelStudioProject:
@@ -61,6 +62,9 @@ class LabelStudioProject:
         return [
             _with_begun_work(task, snapshot.families[key], at_work, project) for key, task in snapshot.tasks.items()
         ]
+
+    def stray_skips(self) -> Sequence[Answer]:
+        return self._last_snapshot().stray_skips
 
     def tools(self) -> Collection[Tool]:
         """Return the tools that the labeling config can take, or all of them if `connect` has yet to add its tags."""
@@ -170,7 +174,10 @@ class LabelStudioProject:
                 tasks[key] = earlier.tasks[key]
             else:
                 tasks[key] = _task(family, project, appender)
-        self._snapshot = _Snapshot(appender, conditions, families, tasks)
+        grouped = {member["id"] for family in families.values() for member, _ in family.members}
+        strays = [task for task in listed if task["id"] not in grouped]
+        skips = [skip for task in strays for skip in answers(task, project, context.config)]
+        self._snapshot = _Snapshot(appender, conditions, families, tasks, skips)
         return self._snapshot
 
     def _context(self, project: Json, settings: Settings) -> ProjectContext:

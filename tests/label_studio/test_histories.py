@@ -4,7 +4,7 @@ import pytest
 
 from tests.label_studio.histories import live_through
 
-SLOW_SEEDS = *range(4, 60), 381, 588, 892  # the last three reach rare paths
+SLOW_SEEDS = *range(4, 60), 295, 381, 588, 892  # the last four reach rare paths
 
 
 @pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in SLOW_SEEDS)])

@@ -33,6 +33,12 @@ def charges_by_answer(tasks: Sequence[Task], settings: Settings) -> dict[str, fl
     return {answer.id: charge for answer, charge in zip(work, seconds, strict=True)}
 
 
+def charges_of_skips(skips: Sequence[Answer], settings: Settings) -> dict[str, float]:
+    """Return the same for skips that belong to no task."""
+    seconds = charges(skips, Prices.assumed(settings)).tolist()
+    return {skip.id: charge for skip, charge in zip(skips, seconds, strict=True)}
+
+
 def charges(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     """Return the seconds that each answer takes from the budget."""
     recorded = np.array([assumed.spent(answer) for answer in answers], float)

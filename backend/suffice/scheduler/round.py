@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from suffice.domain.budget import Budget, parse_budget
 from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
-from suffice.planning import pacing
+from suffice.planning import pace, pacing
 from suffice.planning.estimates import Estimates
 from suffice.planning.plan import Plan
 from suffice.planning.planner import History, check_goal, make_plan
@@ -137,7 +137,7 @@ class Scheduler:
         return Status.of(self.project, decided.plan, applied.queue, decided.seen, decided.plan.batch.tasks)
 
     def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
-        settings, spending = request.settings, Spending.load(self._store, self.project.key)
+        settings, spending = request.settings, self._spending(request.settings)
         scale = self._workspace.models(settings).forecaster.scale(settings)
         estimates = Estimates.of(request.shape(seen.batch, applied), seen.findings, settings, scale)
         return make_plan(estimates, request.goal, History(applied.queue, spending.paid, spending.audits, seen.declined))
@@ -145,7 +145,7 @@ class Scheduler:
     def _write(self, decided: Round, applied: AppliedPlan, again: bool) -> RoundResult:
         """Store what is about to be asked, and then ask it, so that an interrupted write is finished later."""
         project, store, plan = self.project, self._store, decided.plan
-        spending = Spending.load(store, project.key)
+        spending = self._spending(plan.settings)
         spending.pay(plan.estimates.charges)
         if applied != decided.applied:
             spending.audits = dict(plan.audit.chosen)
@@ -173,6 +173,12 @@ class Scheduler:
             raise SufficeError(f"The project {self.project.title!r} has no tasks. Import some first.")
         return tasks
 
+    def _spending(self, settings: Settings) -> Spending:
+        """Return what earlier rounds have paid, with the skips that belong to no task."""
+        spending = Spending.load(self._store, self.project.key)
+        spending.pay(pace.charges_of_skips(self.project.stray_skips(), settings))
+        return spending
+
     def _applied(self) -> AppliedPlan:
         return AppliedPlan.load(self._store, self.project.key)
 
@@ -184,4 +190,4 @@ class Scheduler:
         ]
         terms = settings.model_dump(exclude=NOT_FOR_PLANS), self._workspace.models(settings).version
         found = tasks, sorted(seen.unreadable), sorted(seen.declined), sorted(seen.batch.tools)
-        return hashlib.sha256(repr((found, terms)).encode()).hexdigest()
+        return hashlib.sha256(repr((found, self.project.stray_skips(), terms)).encode()).hexdigest()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from suffice.domain.prelabels import NewTask, Prelabel
 from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
-from suffice.domain.tasks import Assignment, Task
+from suffice.domain.tasks import Answer, Assignment, Task
 from suffice.imaging.images import Image
 from suffice.runtime.progress import Track
 from suffice.servers.checks import Check
@@ -43,6 +43,9 @@ class Project(Protocol):
 
         Called again, it reads only what has changed. Call it before `annotated` and `append_masks`.
         """
+
+    def stray_skips(self) -> Sequence[Answer]:
+        """Return the skips that `tasks()` last left out, since their task is deleted. They took time all the same."""
 
     def tools(self) -> Collection[Tool]:
         """Return the tools that a plan may advise. A project that was connected with fewer tools offers only those."""

@@ -97,6 +97,14 @@ def test_a_later_edit_of_the_original_wins_and_the_loser_is_named(site, back, co
     assert f"(task {back.task['id']}): An object of the class 'Sky' in its correction {corrected}" in found.warnings
 
 
+def test_a_skip_of_a_follow_up_is_paid_for_though_its_task_is_deleted(site, back, run):
+    back.project.add(back.task["data"])
+    spent = once(run, back.project)["spent"]
+    site.team[0].delete("tasks", back.task["id"])
+    site.team[1].submit(back.follow_up["id"], back.advice, 9, skip=True)
+    assert once(run, back.project)["spent"] == spent + 9
+
+
 def test_a_mask_that_suffice_appends_does_not_make_an_answer_the_later(site, back, run):
     site.team[1].submit(back.follow_up["id"], back.advice + drawn(back.task, "polygon", SKY, "Sky"), 59)
     box, mask = back.saved()
