@@ -26,6 +26,7 @@ def test_the_command_scores_the_test_half_or_a_whole_set_without_one(run, photos
     assert images() == [10, 10]
 
 
+@pytest.mark.slow
 def test_a_broken_image_is_named_and_the_rest_are_scored(run, photos):
     make_set(photos, 6)
     for number in 1, 3, 5:  # only the single discs are left

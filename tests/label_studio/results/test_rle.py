@@ -39,6 +39,7 @@ def sdk():
 runs = st.integers(1, 70) | st.sampled_from([2, 3, 4, 5, 64, 65, 16383, 16384, 16385, 32769])
 
 
+@pytest.mark.slow
 @given(st.lists(runs, min_size=1, max_size=8), st.booleans(), st.integers(1, 40))
 @example([15], True, 5)
 def test_both_directions_agree_with_the_sdk(sdk, lengths, first, width):
