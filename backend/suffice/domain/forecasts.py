@@ -1,6 +1,6 @@
 """What to expect of an image that nobody has touched."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -40,7 +40,15 @@ class Forecast:
     @property
     def tool(self) -> Tool:
         """Return the quickest tool that is likely to suffice, as in Jain & Grauman's cascade."""
-        return next(spec.name for spec in TOOLS if spec.may_start and self.chance(spec.name) >= LIKELY)
+        return self.tool_among(TOOLS.names)
+
+    def tool_among(self, offered: Collection[Tool]) -> Tool:
+        """Return the quickest of those tools that is likely to suffice or, if none is, the likeliest."""
+        candidates = [spec.name for spec in TOOLS if spec.may_start and spec.name in offered]
+        for tool in candidates:
+            if self.chance(tool) >= LIKELY:
+                return tool
+        return max(candidates, key=self.chance)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 import PIL.Image
 
-from suffice.domain.forecasts import LIKELY, Forecast
 from suffice.errors import PromptError
 from suffice.imaging.images import Image, from_pillow
 from suffice.imaging.limits import require_pixels
@@ -12,7 +11,6 @@ from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, Click, Point
 from suffice.segment import Segmentation
 from suffice.settings import Settings
-from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
 from suffice_cvat.format import advice, notes
 
@@ -34,7 +32,7 @@ class Assistant:
     def advise(self, image: Image, tools: Collection[str]) -> advice.TagValues:
         """Return the advice tag for an image. It names one of `tools`, of which at least one may start an object."""
         forecast = self._workspace.models(self._settings).forecaster.of_image(image, self._settings)
-        return advice.on_image(forecast, _choose_tool(forecast, tools), self._settings)
+        return advice.on_image(forecast, forecast.tool_among(tools), self._settings)
 
     def segment(
         self, image: Image, box_corners: Sequence[Point], on_object: Sequence[Point], off_object: Sequence[Point]
@@ -53,12 +51,3 @@ def upright(picture: PIL.Image.Image) -> Image:
     """Return the picture as the editor shows it. The SDK ignores EXIF orientation, which the editor applies."""
     require_pixels(picture.height, picture.width)
     return from_pillow(picture.copy())
-
-
-def _choose_tool(forecast: Forecast, tools: Collection[str]) -> Tool:
-    """Return the quickest of the tools that is likely to suffice or, if none is, the likeliest."""
-    candidates = [spec.name for spec in TOOLS if spec.may_start and spec.name in tools]
-    for tool in candidates:
-        if forecast.chance(tool) >= LIKELY:
-            return tool
-    return max(candidates, key=forecast.chance)
