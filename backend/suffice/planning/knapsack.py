@@ -114,11 +114,13 @@ def _fill(tables: Sequence[OptionTable], steps: UpgradeSteps, budget: float) -> 
 
 
 def _value(tables: Sequence[OptionTable], choice: np.ndarray) -> float:
-    return sum(_total(table.values, part) for table, part in zip(tables, by_table(tables, choice), strict=True))
+    parts = zip(tables, by_table(tables, choice), strict=True)
+    return sum(float(table.value_of(part).sum()) for table, part in parts)
 
 
 def _cost(tables: Sequence[OptionTable], choice: np.ndarray) -> float:
-    return sum(_total(table.costs, part) for table, part in zip(tables, by_table(tables, choice), strict=True))
+    parts = zip(tables, by_table(tables, choice), strict=True)
+    return sum(float(table.cost_of(part).sum()) for table, part in parts)
 
 
 def _total(figures: np.ndarray, choice: np.ndarray) -> float:
