@@ -46,6 +46,7 @@ def clean_environment(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("SUFFICE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("SUFFICE_PASSWORD", LOGIN[1])
+        patch.setenv("SUFFICE_PROPOSE", "false")  # learning takes a while, so the tests of it ask for it
         patch.setenv("SUFFICE_IMAGE_HOSTS", "127.0.0.1")
         yield
 

@@ -26,6 +26,10 @@ class TooLarge(ImageError):
     """One image is beyond the limits on bytes or pixels."""
 
 
+class TooFewLabels(SufficeError):
+    """The data hold too few of the labels that the forecast models are trained on."""
+
+
 class StoreError(SufficeError):
     """The store is damaged, or its disk is full. No input is at fault."""
 

@@ -14,6 +14,7 @@ from suffice.tools import BOX, CONTOUR, POLYGON
 
 Kind = Literal["foreground", "instances"]
 Strategy = Literal["joint", "tools", "redundancy"]
+CHECK_SECONDS = 2  # an assumption, which no study of ours has measured
 FILE = Path("suffice.toml")
 UNSPOKEN = "backend_url", "image_hosts"  # a wrong value may hold a login
 
@@ -43,6 +44,12 @@ class Settings(BaseModel):
     hourly_rate: float | None = Field(None, gt=0)
     """The price of an annotator's hour, in the budget's currency. A budget in money needs it."""
 
+    # Proposals
+    propose: bool | None = None
+    """Learn the project's objects from its answers, and open tasks with them. The first `connect` switches it on."""
+    detections: Path | None = None
+    """A COCO file with the masks or boxes that your own model has predicted, to score and to propose."""
+
     # Plans
     strategy: Strategy = "joint"
     """`joint` chooses tools and annotators together. `tools` and `redundancy` are the two papers' methods."""
@@ -60,6 +67,8 @@ class Settings(BaseModel):
     """For its rough contour."""
     polygon_seconds: float = Field(POLYGON.seconds, gt=0)
     """For its polygon."""
+    check_seconds: float = Field(CHECK_SECONDS, gt=0)
+    """For checking one proposal. Removing it or changing its class takes as long again. The default is assumed."""
     overhead_seconds: float = Field(5, ge=0)
     """For looking over one image for its objects. Instances projects only."""
 
@@ -111,7 +120,7 @@ class Settings(BaseModel):
     sam2: Path | None = None
     """The same for `model.safetensors` of `facebook/sam2.1-hiera-tiny`."""
 
-    @field_validator("home", "models", "backbone", "sam2")
+    @field_validator("home", "detections", "models", "backbone", "sam2")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()

@@ -2,14 +2,23 @@
 
 import threading
 from functools import cached_property
+from pathlib import Path
 
 from suffice.errors import SufficeError
 from suffice.forecast.library import ModelLibrary
 from suffice.forecast.model_set import ModelSet
+from suffice.propose import trained
+from suffice.propose.encoder import Encoder
+from suffice.propose.proposer import Proposer
+from suffice.propose.trained import TrainedModel
 from suffice.runtime import plugins
+from suffice.runtime.cache import SharedCache
+from suffice.segment.fingerprints import short_digest, stamp
 from suffice.servers.protocol import Project, Server
 from suffice.settings import Settings, load_settings
 from suffice.store import Store
+
+PROPOSERS = 16  # that stay loaded, of about 3 MB each
 
 
 class Workspace:
@@ -19,6 +28,7 @@ class Workspace:
         self.settings = settings or load_settings()
         self.is_stopping = False
         self._library = ModelLibrary(lambda: self.store)
+        self._trained: SharedCache[TrainedModel] = SharedCache(PROPOSERS)
         self._wake_events: dict[str, threading.Event] = {}
 
     @cached_property
@@ -36,6 +46,31 @@ class Workspace:
         with the same models.
         """
         return self._library.models(settings)
+
+    def encoder(self, settings: Settings) -> Encoder:
+        """Return what turns images into a proposer's features, and keeps those in the home folder."""
+        return Encoder(self.models(settings).networks, self.settings.home / "features")
+
+    def proposer_file(self, project: str) -> Path:
+        """Return where the proposer lies that the project with that key has learned."""
+        return self.settings.home / "proposers" / f"{short_digest(project.encode())}.safetensors"
+
+    def proposer(self, project: str | None, settings: Settings) -> Proposer | None:
+        """Return the proposer that the project has learned, or else that in the folder `models`, if there is one.
+
+        This is cheap. A file that is damaged, or that was learned for other settings, raises a `SufficeError`.
+        """
+        if settings.propose is False:
+            return None
+        own = self.proposer_file(project) if project and settings.propose else None
+        shared = settings.models / trained.FILE if settings.models else None
+        path = next((path for path in (own, shared) if path and path.exists()), None)
+        if path is None:
+            return None
+        model = self._trained.get((path, stamp(path)), lambda: TrainedModel.read(path))
+        encoder = self.encoder(settings)
+        model.require_fit(settings.kind, encoder.version)
+        return Proposer(model, encoder)
 
     def wake_event(self, project: str) -> threading.Event:
         """Return the event for which that project's scheduler waits between rounds, if this process runs it."""

@@ -1,30 +1,31 @@
 """A CVAT project, as the core's `Project`. Each image of the team's tasks is one of the core's tasks."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from suffice.domain.prices import Prices
-from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
+from suffice.domain.submissions import AnnotatedTask, Judgment, MarkedObject, Survey
 from suffice.domain.tasks import Answer, Assignment, Task
-from suffice.errors import SufficeError
+from suffice.errors import ImageError, SufficeError
 from suffice.runtime.progress import Track
 from suffice.servers import checks
 from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
-from suffice.tools import Tool
+from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
 from suffice_cvat.api.client import CvatClient
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.api.records import WaveRecords
 from suffice_cvat.api.team import team_ids
-from suffice_cvat.reading.history import ImageHistory, image_histories
+from suffice_cvat.reading.history import ImageHistory, as_answer, image_histories
 from suffice_cvat.reading.snapshot import ProjectSnapshot, SnapshotReader
 from suffice_cvat.reading.timing import WorkingTime
 from suffice_cvat.unsupported import unsupported
 from suffice_cvat.writing import connect, waves
 from suffice_cvat.writing.appending import append_masks
-from suffice_cvat.writing.plan import PlanWriter
+from suffice_cvat.writing.plan import PlanWriter, seconds_per_image
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class CvatProject:
 
     `tasks` and `archive` read the server afresh. The methods about one task use the latest such reading.
     """
+
+    shows_predictions = False  # they lie in the team's own jobs, and people work in the waves
 
     def __init__(self, workspace: Workspace, client: CvatClient, project_id: int) -> None:
         self._workspace = workspace
@@ -66,8 +69,29 @@ class CvatProject:
     def tools(self) -> Collection[Tool]:
         return self._api.labels().tools
 
+    def classes(self) -> Sequence[str]:
+        return [label["name"] for label in self._contents.snapshot.labels.classes.values()]
+
+    def predictions(self, task: Task) -> Callable[[int, int], list[MarkedObject]]:
+        return self._contents.images[task.id].predicted_objects
+
+    def ask_own_model(self, tasks: Sequence[Task]) -> int:
+        return 0  # CVAT runs a model only when someone asks it to
+
+    def upcoming(self, queue: Sequence[Assignment], settings: Settings) -> list[Assignment]:
+        """Return the images of the next wave. A job takes proposals only until it is assigned."""
+        job_frames = self._contents.snapshot.job_frames
+        handed_out = {job_frame.frame.image for job_frame in job_frames if job_frame.is_waiting}
+        answers = [as_answer(job_frame, None) for job_frame in job_frames if job_frame.is_answer]
+        seconds = seconds_per_image(Prices.assumed(settings, answers), TOOLS.quickest.name)
+        images = math.ceil(60 * settings.wave_minutes / seconds) * settings.annotators
+        return [assignment for assignment in queue if assignment.task.id not in handed_out][:images]
+
     def read_image(self, task: Task) -> bytes:
-        return self._api.read_image(self._contents.images[task.id].frame)
+        history = self._contents.images.get(task.id)
+        if history is None:
+            raise ImageError("has been deleted")
+        return self._api.read_image(history.frame)
 
     def annotated(self, task: Task) -> AnnotatedTask | None:
         return self._contents.images[task.id].annotated(self._api.read_image)
@@ -157,8 +181,7 @@ class CvatProject:
 
     def archive(self) -> Archive:
         self._contents = self._read()
-        classes = [label["name"] for label in self._contents.snapshot.labels.classes.values()]
-        return _CvatArchive(self._api, list(self._contents.images.values()), classes)
+        return _CvatArchive(self._api, list(self._contents.images.values()), list(self.classes()))
 
     def importer(self, settings: Settings) -> Importer:
         raise unsupported("Pre-labeling")

@@ -1,9 +1,10 @@
 """A Label Studio project, as the core's `Project`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from suffice.domain.submissions import AnnotatedTask, Judgment
+from suffice.domain.submissions import AnnotatedTask, Judgment, MarkedObject
 from suffice.domain.tasks import Answer, Assignment, Task
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track
@@ -27,10 +28,12 @@ from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.appending import MaskAppender
 from suffice_label_studio.queue.writer import QueueWriter
 from suffice_label_studio.results import versions
-from suffice_label_studio.setup import connect, judging
+from suffice_label_studio.setup import connect, judging, own_model
 from suffice_label_studio.setup.checks import ProjectChecks
 from suffice_label_studio.setup.disconnect import disconnect
 from suffice_label_studio.setup.registration import our_backends
+
+AHEAD = 8  # tasks for each annotator that get their proposals, which covers the time of one retraining
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class _Snapshot:
 
 class LabelStudioProject:
     """One project on the configured server. The core's `Project` says what each method does."""
+
+    shows_predictions = True
 
     def __init__(self, workspace: Workspace, client: Client, project: int) -> None:
         self._workspace = workspace
@@ -75,6 +80,20 @@ class LabelStudioProject:
         if not any(TOOLS[tool].may_start for tool in offered):
             raise SufficeError(f"The labeling config has lost the tags to draw with. {self._remote.connect_hint}")
         return offered
+
+    def classes(self) -> Sequence[str]:
+        return self._last_snapshot().appender.context.config.mask_labels
+
+    def predictions(self, task: Task) -> Callable[[int, int], list[MarkedObject]]:
+        snapshot = self._last_snapshot()
+        return partial(preannotation.predicted_objects, snapshot.appender.context, snapshot.families[task.id].task)
+
+    def ask_own_model(self, tasks: Sequence[Task]) -> int:
+        return own_model.ask(self._remote, [int(task.id) for task in tasks], self._workspace.settings_for(self.key))
+
+    def upcoming(self, queue: Sequence[Assignment], settings: Settings) -> list[Assignment]:
+        """Return the head of the queue. An editor that is open keeps what it opened with."""
+        return list(queue[: AHEAD * settings.annotators])
 
     def read_image(self, task: Task) -> bytes:
         return media.read_image(self._remote.client, f"tasks/{task.id}", task.image)

@@ -34,6 +34,8 @@ def connect(
     budget: options.Budget = None,
     hourly_rate: options.HourlyRate = None,
     label: options.Label = None,
+    propose: options.Propose = None,
+    detections: options.Detections = None,
     mask_earlier_boxes: Annotated[
         bool | None,
         options.setting(
@@ -77,6 +79,8 @@ def connect(
         print(f"Its models are those in {settings.models}.")
     elif default_models:
         print("Its models are the shipped ones.")
+    if settings.propose:
+        print("`suffice run` will learn its objects from the answers, and propose them once that saves time.")
     if settings.mask_earlier_boxes:
         print("Boxes from before connecting will get masks too, except in ground truth. Those masks stay for good.")
     print(f"The backend asks for a login: user {password.USER}, with the password in {password.place(settings.home)}.")

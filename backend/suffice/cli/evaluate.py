@@ -22,6 +22,8 @@ class PromptStyle(StrEnum):
     paper = "paper"
 
 
+FINISHED = 10, 20, 40, 80  # images, after which proposals are scored
+
 Folds = Annotated[int, Option(min=2, help="How many folds the cross-validation within each set has.")]
 
 
@@ -144,6 +146,37 @@ def ambiguity(
     comparison = compare(examples, split, folds, load_settings(), console.track)
     console.print_tables(evaluation.ambiguity_tables(comparison, agreement(examples)), as_json)
     evaluation.write_plots([comparison], output)
+
+
+@app.command()
+def proposals(
+    data: options.DataArgument,
+    engine: options.Engine = None,
+    kind: options.KindOfData = None,
+    finished: Annotated[
+        list[int] | None, Option(min=1, help="Learn from so many first images. Repeat it. [default: 10, 20, 40, 80]")
+    ] = None,
+    scored: Annotated[int, Option(min=1, help="Score at most so many of each set's last images.")] = 30,
+    limit: Annotated[int | None, Option(min=1, help="Use only so many of each set's first images.")] = None,
+    peer: Annotated[bool, Option(help="Score a matcher that needs no training too.")] = True,
+    as_json: options.Json = False,
+) -> None:
+    """Learn each set's objects from its first images, and score the proposals on its last."""
+    from suffice.datasets import kind_of, read_examples
+    from suffice.evaluate.proposals import Evaluation
+
+    settings = load_settings().updated({"engine": engine, "kind": kind})
+    examples = []
+    for address in dict.fromkeys(data):
+        found = read_examples([address], kind=settings.kind)
+        is_file = Path(address).is_file()  # such files are often all called the same, so the folder names the set
+        name = "/".join(Path(address).resolve().with_suffix("").parts[-2:])
+        examples += [replace(example, dataset=name) if is_file else example for example in found[:limit]]
+    settings = settings.updated({"kind": kind or kind_of(examples, settings.kind)})
+    rows, means = Evaluation(Workspace(settings), scored, peer, console.track_if_slow).tables(
+        examples, finished or FINISHED
+    )
+    console.print_tables([ResultTable("sets", rows), ResultTable("means", means)], as_json)
 
 
 app.command()(replays.budget)

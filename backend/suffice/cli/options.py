@@ -27,13 +27,13 @@ def setting(name: str, help: str, *, unset: str | None = None, metavar: str | No
     The command's parameter must have the setting's name, which a test checks for every command.
     `unset` says what happens without the option, for a setting whose default is None.
     """
-    default = Settings.model_fields[name].default
+    field = Settings.model_fields[name]
+    default = field.default
     flag = name.replace("_", "-")
-    declaration = f"--{flag}"
+    declaration = f"--{flag}/--no-{flag}" if field.annotation in (bool, bool | None) else f"--{flag}"
     if default is None:
         shown = unset
     elif isinstance(default, bool):
-        declaration = f"--{flag}/--no-{flag}"
         shown = "yes" if default else "no"
     else:
         shown = str(default)
@@ -61,6 +61,7 @@ Engine = Annotated[
 Engines = Annotated[list[str] | None, setting("engine", "Repeat it for more engines.")]
 Quality = Annotated[float | None, setting("quality", "The IoU at which a mask is good enough.")]
 Kind = Annotated[str | None, setting("kind", "foreground (the main object of each image) or instances (every object).")]
+KindOfData = Annotated[str | None, Option("--kind", help="foreground or instances. [default: as the data tell]")]
 Annotators = Annotated[int | None, setting("annotators", "How many people annotate. No task gets more.")]
 Objects = Annotated[float | None, setting("objects", "Objects an image in an instances project, until answers show.")]
 HourlyRate = Annotated[float | None, setting("hourly_rate", "The price of an annotator's hour, for a budget in money.")]
@@ -80,6 +81,14 @@ AuditShare = Annotated[
 BoxSeconds = Annotated[float | None, setting("box_seconds", f"The price of {BOX.wording}.")]
 ContourSeconds = Annotated[float | None, setting("contour_seconds", f"The price of {CONTOUR.wording}.")]
 PolygonSeconds = Annotated[float | None, setting("polygon_seconds", f"The price of {POLYGON.wording}.")]
+CheckSeconds = Annotated[float | None, setting("check_seconds", "The price of checking one proposal.")]
+Propose = Annotated[
+    bool | None,
+    setting("propose", "Learn the project's objects and propose them.", unset="yes in a newly connected project"),
+]
+Detections = Annotated[
+    Path | None, setting("detections", "A COCO file of your own model's masks or boxes, to propose.", metavar="FILE")
+]
 Label = Annotated[str | None, setting("label", "The class of a mask whose prompt has none.", unset="the first")]
 Workers = Annotated[int | None, setting("workers", "Local processes for the models.", unset="one a core, at most 8")]
 Dask = Annotated[str | None, setting("dask", "Run the models on this Dask scheduler's workers.", metavar="ADDRESS")]
@@ -94,7 +103,8 @@ SourceArgument = Annotated[
 ]
 ProjectArgument = Annotated[str, Argument(metavar="PROJECT", help="label-studio:ID or cvat:ID")]
 DataArgument = Annotated[
-    list[str], Argument(metavar="DATA...", help="Data folders, COCO files, or projects such as label-studio:3.")
+    list[str],
+    Argument(metavar="DATA...", help="Data folders, COCO files, JSON exports, or projects such as label-studio:3."),
 ]
 Box = Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help="Two corners around the object, in pixels.")]
 Judgments = Annotated[Path | None, Option(help="Votes on these images, from `suffice judge read`.")]

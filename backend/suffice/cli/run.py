@@ -12,7 +12,9 @@ from suffice.workspace import Workspace
 def run(
     project: options.ProjectArgument,
     budget: options.Budget = None,
-    once: Annotated[bool, Option("--once", help="Make one round and stop, as from cron.")] = False,
+    once: Annotated[
+        bool, Option("--once", help="Make one round, learn and propose what is due, and stop, as from cron.")
+    ] = False,
     annotators: options.Annotators = None,
     hourly_rate: options.HourlyRate = None,
     strategy: options.Strategy = None,
@@ -25,6 +27,9 @@ def run(
     box_seconds: options.BoxSeconds = None,
     contour_seconds: options.ContourSeconds = None,
     polygon_seconds: options.PolygonSeconds = None,
+    check_seconds: options.CheckSeconds = None,
+    propose: options.Propose = None,
+    detections: options.Detections = None,
     as_json: options.Json = False,
 ) -> None:
     """Check each answer and plan the rest again, until stopped. The flags are stored as the project's settings."""
@@ -43,7 +48,7 @@ def run(
             with suppress(KeyboardInterrupt):
                 keep_running(scheduler, workspace)
             return
-        outcome = scheduler.round()
+        outcome = scheduler.round_with_chores()
     if as_json:
         print(json.dumps(outcome.status.figures() | {"writes": outcome.writes}))
     else:

@@ -10,25 +10,30 @@ from suffice.net import password
 from suffice.runtime.progress import Track
 from suffice.servers.protocol import Project
 from suffice.settings import Settings, given
+from suffice.sources.detections import DetectionsFile
 from suffice.store.follow_up_log import FollowUpLog
 from suffice.workspace import Workspace
 
-ALWAYS_STORED = {"kind", "engine", "annotators"}  # other settings are stored only when given as flags
+ALWAYS_STORED = {"kind", "engine", "annotators", "propose"}  # other settings are stored only when given as flags
 
 
 def settings_for(
     workspace: Workspace, project: Project, flags: dict[str, Any], reset: Collection[str] = ()
 ) -> Settings:
-    """Return the project's settings with the flags applied. Refuse an engine, models or a budget that cannot be used.
+    """Return the project's settings with the flags applied. Refuse any that cannot be used.
 
     The settings named in `reset` go back to this process's values.
     """
     defaults = {name: getattr(workspace.settings, name) for name in reset}
     settings = workspace.settings_for(project.key).model_copy(update=defaults).updated(flags)
+    if settings.propose is None and project.key not in workspace.store.projects():
+        settings = settings.updated({"propose": True})  # a project from before proposals existed has to ask for them
     models = workspace.models(settings)
     if flags.get("models"):
         models.forecaster.check()
     models.load_engine()  # downloads its weights before anyone waits
+    if flags.get("detections") and settings.detections:  # a backend that runs the scheduler has another working folder
+        settings = settings.updated({"detections": DetectionsFile(settings.detections).path.absolute()})
     if settings.budget is not None:
         parse_budget(settings.budget, settings.hourly_rate)
     return settings
@@ -62,7 +67,9 @@ def disconnect(workspace: Workspace, project: Project, track: Track) -> list[str
         done = _finish(workspace, project) if key in store.projects() else []
         done += project.disconnect(track)
         store.forget_findings(key)
-        store.forget(key, "plan", "schedule", "status", "settings")
+        store.forget_proposals(key, store.proposals(key))
+        workspace.proposer_file(key).unlink(missing_ok=True)
+        store.forget(key, "plan", "schedule", "status", "learning", "settings")
     return done
 
 

@@ -10,18 +10,24 @@ import numpy as np
 
 from suffice.datasets import coco, folder, opinions, project
 from suffice.datasets.example import Example
-from suffice.errors import ImageError, SufficeError
+from suffice.domain.submissions import FinishedImage
+from suffice.errors import ImageError, SufficeError, TooFewLabels
+from suffice.runtime import plugins
+from suffice.runtime.files import read_json
+from suffice.settings import Kind
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
-def read_examples(addresses: Sequence[str | Path], judgments: Path | None = None) -> list[Example]:
-    """Read the images of data folders, COCO files and projects.
+def read_examples(
+    addresses: Sequence[str | Path], judgments: Path | None = None, kind: Kind | None = None
+) -> list[Example]:
+    """Read the images of data folders, COCO files, projects and their JSON exports.
 
-    `judgments` is a CSV of yes/no votes on these images, matched by id.
+    `judgments` is a CSV of yes/no votes on these images, matched by id. `kind` is that of an export's project.
     """
-    examples = [example for address in dict.fromkeys(map(str, addresses)) for example in _read(address)]
+    examples = [example for address in dict.fromkeys(map(str, addresses)) for example in _read(address, kind)]
     if not examples:
         raise SufficeError(f"There are no images in {', '.join(map(str, addresses))}.")
     if judgments is None:
@@ -35,11 +41,32 @@ def read_examples(addresses: Sequence[str | Path], judgments: Path | None = None
 
 def read_labelled(addresses: Sequence[str], judgments: Path | None, most: int | None) -> list[Example]:
     """Read the images that have a mask or what tells whether they are ambiguous, at most so many of each set."""
-    labelled = [example for example in read_examples(addresses, judgments) if example.has_mask or example.has_opinions]
+    return labelled_among(read_examples(addresses, judgments), addresses, most)
+
+
+def finished_images(examples: Iterable[Example]) -> list[FinishedImage]:
+    """Return the images on which people have marked every object, for a proposer to learn from."""
+    return [
+        FinishedImage(example.name, example.read_image, example.read_objects, example.classes)
+        for example in examples
+        if example.read_objects
+    ]
+
+
+def kind_of(examples: Sequence[Example], usual: Kind) -> Kind:
+    """Return the kind of the examples' project. Failing that, they are instances if an image has several objects."""
+    stated = next((example.kind for example in examples if example.kind), None)
+    return stated or ("instances" if any(len(example.classes) > 1 for example in examples) else usual)
+
+
+def labelled_among(examples: Iterable[Example], addresses: Sequence[str], most: int | None) -> list[Example]:
+    """Return what `read_labelled` does, from the examples that were read at those addresses."""
+    labelled = [example for example in examples if example.has_mask or example.has_opinions]
     if not labelled:
-        raise SufficeError(
+        raise TooFewLabels(
             f"No image of {', '.join(addresses)} is labelled. A data set is a folder with images/, and masks/ or "
-            "labels.csv. A project needs outlines made by hand, or two people's answers to a task."
+            "labels.csv. A project needs outlines made by hand, or two people's answers to a task. "
+            "A mask that an engine made cannot show how good the engine is."
         )
     chosen = sample(labelled, most)
     if len(chosen) < len(labelled):
@@ -80,8 +107,8 @@ def agreement(examples: Iterable[Example]) -> opinions.Agreement:
     return opinions.Agreement.of(pairs)
 
 
-def _read(address: str) -> list[Example]:
-    """Read one data folder, COCO file or project."""
+def _read(address: str, kind: Kind | None) -> list[Example]:
+    """Read one data folder, COCO file, project or export."""
     if Workspace.is_project(address):
         workspace = Workspace()
         opened = workspace.project(address)
@@ -89,4 +116,10 @@ def _read(address: str) -> list[Example]:
     path = Path(address)
     if not path.exists():
         raise SufficeError(f"{address} does not exist. Give a data folder, a COCO file, or label-studio:ID.")
-    return folder.read(path) if path.is_dir() else coco.read(path)
+    if path.is_dir():
+        return folder.read(path)
+    if not isinstance(content := read_json(path), list):
+        return coco.read(content, path)
+    workspace = Workspace()
+    archive = workspace.server(plugins.USUAL_SERVER).archive(path, None)
+    return project.read_archive(archive, path.stem, kind or workspace.settings.kind)

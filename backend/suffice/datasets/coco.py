@@ -1,53 +1,73 @@
 """A COCO file of instance masks."""
 
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from suffice.datasets.example import Example, Marks, Truth
-from suffice.errors import ImageError
-from suffice.imaging.images import Mask, load_image
-from suffice.imaging.shapes import Contour, fill
-from suffice.runtime.files import read_json
-from suffice.sources import coco, runs
-
-MOST_OBJECTS = 32  # of an image, since each takes a mask of the image's size
+from suffice.datasets.example import MOST_OBJECTS, Example, Marks, Truth
+from suffice.domain.submissions import MarkedObject
+from suffice.imaging.images import load_image
+from suffice.imaging.shapes import Box
+from suffice.sources import coco
+from suffice.tools import TOOLS
 
 
-def read(path: Path) -> list[Example]:
-    """Return an example for each image of the file."""
-    content = coco.parse(read_json(path), path)
-    folders = coco.folders(path)
-    drawn = defaultdict(list)
-    for annotation in content.annotations:
-        if annotation.segmentation:
-            drawn[str(annotation.image_id)].append(annotation)
+def read(content: Any, path: Path) -> list[Example]:
+    """Return an example for each image of the file at `path`, whose JSON is `content`."""
+    parsed = coco.parse(content, path)
+    folders, by_image, names = coco.folders(path), parsed.annotations_by_image(), parsed.class_names
     examples = []
-    for entry in content.images:
-        name, found = entry.name, drawn[str(entry.id)]
-        readers = partial(load_image, coco.locate(entry, folders)), partial(_marks, entry, found)
-        examples.append(Example(path.stem, str(name).removesuffix(name.suffix), *readers, has_mask=bool(found)))
+    for entry in parsed.images:
+        chosen = [annotation for annotation in by_image[str(entry.id)] if annotation.chosen]
+        exact = list(filter(_is_exact, chosen))
+        # A crowd hides objects that nobody has marked, and an image without annotators holds only a model's word.
+        is_finished = bool(parsed.annotations) and entry.annotators != 0 and not any(each.iscrowd for each in chosen)
+        examples.append(
+            Example(
+                path.stem,
+                str(entry.name).removesuffix(entry.name.suffix),
+                partial(load_image, coco.locate(entry, folders)),
+                partial(_marks, entry, exact),
+                has_mask=bool(exact),
+                read_objects=partial(_objects, entry, chosen, names) if is_finished else None,
+                classes=tuple(names.get(str(annotation.category_id)) for annotation in chosen),
+                files=(str(entry.name),),
+            )
+        )
     return examples
 
 
+def _is_exact(annotation: coco.Annotation) -> bool:
+    """Tell whether a mask can show how good an engine is. Suffice's own export says which ones an engine made."""
+    is_by_hand = annotation.tool not in TOOLS.names or TOOLS[annotation.tool].is_exact
+    is_engines = annotation.tool is not None and annotation.confidence is not None
+    return (
+        bool(annotation.segmentation)
+        and is_by_hand
+        and not (is_engines or annotation.iscrowd or annotation.support == 0)
+    )
+
+
 def _marks(entry: coco.Picture, annotations: list[coco.Annotation], height: int, width: int) -> Marks:
-    if (entry.height or height, entry.width or width) != (height, width):
-        raise ImageError(f"It is {width} x {height}, but its masks are for {entry.width} x {entry.height}.")
+    entry.require_size(height, width)
     scored = np.ones((height, width), bool)
-    objects = [annotation for annotation in annotations if not annotation.iscrowd]
-    masks = [_mask(annotation, height, width) for annotation in objects[:MOST_OBJECTS]]
+    masks = [annotation.mask(height, width) for annotation in annotations[:MOST_OBJECTS]]
     return Marks([Truth(mask, scored) for mask in masks if mask.any()])
 
 
-def _mask(annotation: coco.Annotation, height: int, width: int) -> Mask:
-    """Decode an annotation's polygons or run lengths."""
-    shape = annotation.segmentation
-    if not isinstance(shape, coco.Runs):
-        rings = [list(zip(ring[::2], ring[1::2], strict=False)) for ring in shape or [] if len(ring) >= 6]
-        return fill(Contour(rings), height, width) if rings else np.zeros((height, width), bool)
-    counts = runs.unpack(shape.counts) if isinstance(shape.counts, str) else shape.counts
-    if shape.size != (height, width) or sum(counts) != height * width or min(counts) < 0:
-        raise ImageError("A mask's run lengths do not add up to the image.")
-    return np.ascontiguousarray((np.arange(len(counts)) % 2 == 1).repeat(counts).reshape(width, height).T)
+def _objects(
+    entry: coco.Picture, annotations: list[coco.Annotation], names: dict[str, str], height: int, width: int
+) -> list[MarkedObject]:
+    """Return an image's objects. A mask that nobody has seen gives way to the box that was drawn for it."""
+    entry.require_size(height, width)
+    found = []
+    for annotation in annotations:
+        label = None if annotation.guessed_class else names.get(str(annotation.category_id))
+        if annotation.drawn_box:
+            x, y, across, down = annotation.drawn_box
+            found.append(MarkedObject.in_box(Box(x, y, x + across, y + down), (height, width), label))
+        else:
+            found.append(annotation.marked(label, height, width))
+    return list(filter(None, found))

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from suffice.datasets import opinions
-from suffice.domain.submissions import Drawing
+from suffice.domain.submissions import Drawing, MarkedObject
 from suffice.forecast.foreground import Prompts, simulate_prompts
 from suffice.imaging.images import Image, Mask
 from suffice.imaging.shapes import iou
+from suffice.settings import Kind
 
 HELD_OUT = 5  # without a split.csv, one group in this many is for testing
+MOST_OBJECTS = 32  # of an image that count as truths, since each takes a mask of the image's size
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,11 @@ class Example:
     margin: float | None = None  # of a simulated contour, in pixels, where it is not to follow the object's size
     labelled: bool | None = None  # ambiguous, as labels.csv has it
     judged: bool | None = None  # ambiguous, by a majority of judges
+    # Reads every object, if people have finished the image. It gives None if it turns out that nobody has.
+    read_objects: Callable[[int, int], list[MarkedObject] | None] | None = None
+    classes: tuple[str | None, ...] = ()  # one for each object, where they are known without reading the masks
+    files: tuple[str, ...] = ()  # what its image may be called in a file of detections
+    kind: Kind | None = None  # of its project
 
     @property
     def name(self) -> str:

@@ -12,10 +12,11 @@ import numpy as np
 
 from suffice.datasets import opinions
 from suffice.datasets.example import Example, Marks, Truth
-from suffice.domain.submissions import Drawing
+from suffice.domain.submissions import Drawing, MarkedObject
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.foreground import Prompts
 from suffice.imaging.images import load_image, opened, read_file
+from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, Contour, fill, main_pieces
 from suffice.sources.folder import image_files
 from suffice.sources.table import CsvTable, read_table
@@ -37,6 +38,11 @@ class _Files:
     votes: Path | None
     outlines: list[Path]  # one for each person
     boxes: Iterable[list[Box]]  # a list for each person
+
+    def read_objects(self, height: int, width: int) -> list[MarkedObject]:
+        """Return the object in the mask, which has no class."""
+        truths = _truths(self.mask, (height, width)) if self.mask else []
+        return [MarkedObject(Patch.of(truth.mask), label=None) for truth in truths if truth.mask.any()]
 
     def read(self, height: int, width: int) -> Marks:
         size = height, width
@@ -88,12 +94,13 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
     for key, path in files.items():
         outlines = image_files(folder / "annotators" / key)
         boxed = boxes.get(key, {})
+        marks = _Files(masks.get(key), votes.get(key), outlines, boxed.values())
         examples.append(
             Example(
                 folder.resolve().name,
                 key,
                 partial(load_image, path),
-                _Files(masks.get(key), votes.get(key), outlines, boxed.values()).read,
+                marks.read,
                 has_mask=key in masks,
                 has_drawings=len(outlines) + len(boxed) > 1,
                 related=groups.get(key),
@@ -101,6 +108,8 @@ def _read_set(folder: Path, images: Path) -> list[Example]:
                 stored_prompts=prompts.get(key),
                 labelled=labels.get(key),
                 judged=judged.get(key),
+                read_objects=marks.read_objects if key in masks else None,
+                files=(path.relative_to(images).as_posix(),),
             )
         )
     return examples

@@ -1,46 +1,85 @@
-"""A project's finished annotations as a data set."""
+"""A project's finished annotations as a data set, on its server or in a file that the server exported."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from suffice.datasets.example import Example, Marks, Truth
+from suffice.consensus.truth import true_objects
+from suffice.datasets.example import MOST_OBJECTS, Example, Marks, Truth
+from suffice.domain.submissions import AnnotatedTask, MarkedObject
 from suffice.domain.tasks import Task
 from suffice.imaging.images import Image, decode_image
-from suffice.servers.protocol import Project
+from suffice.servers.protocol import Archive, Project
 from suffice.settings import Kind
 from suffice.tools import TOOLS
 
 
 def read(project: Project, address: str, kind: Kind) -> list[Example]:
     """Return an example for each task, under the task's id."""
-    return [
-        Example(
-            address,
-            task.id,
-            partial(_image, project, task),
-            partial(_marks, project, task, kind),
-            has_mask=any(TOOLS[tool].is_exact for answer in task.work for tool in answer.tools),
-            has_drawings=kind == "foreground" and task.answered > 1,
-        )
-        for task in project.tasks()
-    ]
+    return [_of_task(project, task, address, kind) for task in project.tasks()]
 
 
-def _image(project: Project, task: Task) -> Image:
-    return decode_image(project.read_image(task))
+def read_archive(archive: Archive, name: str, kind: Kind) -> list[Example]:
+    """Return an example for each task that a person has answered, under the task's id."""
+    archive.survey()  # which refuses a file that is no export
+    examples = []
+    for task in filter(None, archive):
+        submissions = task.read_submissions(*task.size) if task.size else []
+        people = [submission for submission in submissions if submission.is_human]
+        if people or not submissions:
+            regions = [region for submission in people for region in submission.regions]
+            examples.append(
+                Example(
+                    name,
+                    task.id,
+                    partial(_image, task.read_image),
+                    partial(_marks, task, kind),
+                    has_mask=any(region.is_exact for region in regions),
+                    has_drawings=kind == "foreground" and len(people) > 1,
+                    read_objects=partial(_objects, task, kind),
+                    classes=tuple(region.label for submission in people[:1] for region in submission.regions),
+                    files=task.files,
+                )
+            )
+    return examples
 
 
-def _marks(project: Project, task: Task, kind: Kind, height: int, width: int) -> Marks:
-    """Return what people drew on a task, with the newest exact drawing as the truth.
-
-    An engine's own masks cannot show how good the engine is.
-    """
+def _of_task(project: Project, task: Task, address: str, kind: Kind) -> Example:
     annotated = project.annotated(task)
-    submissions = annotated.read_submissions(height, width) if annotated else []
-    drawings = [drawing for submission in submissions if (drawing := submission.drawing(height, width))]
-    newest_exact = next((drawing for drawing in reversed(drawings) if drawing.exact), None)
+    return Example(
+        address,
+        task.id,
+        partial(_image, partial(project.read_image, task)),
+        partial(_marks, annotated, kind),
+        has_mask=any(TOOLS[tool].is_exact for answer in task.work for tool in answer.tools),
+        has_drawings=kind == "foreground" and task.answered > 1,
+        read_objects=partial(_objects, annotated, kind) if annotated and task.answered else None,
+        files=task.files,
+        kind=kind,
+    )
+
+
+def _image(read: Callable[[], bytes]) -> Image:
+    return decode_image(read())
+
+
+def _objects(task: AnnotatedTask, kind: Kind, height: int, width: int) -> list[MarkedObject] | None:
+    return true_objects(task.read_submissions(height, width), kind, (height, width))
+
+
+def _marks(task: AnnotatedTask | None, kind: Kind, height: int, width: int) -> Marks:
+    """Return what people drew on a task, with the newest exact outlines as the truth.
+
+    An engine's own masks cannot show how good the engine is, even if someone has accepted them.
+    """
+    submissions = task.read_submissions(height, width) if task else []
     scored = np.ones((height, width), bool)
     if kind == "instances":
-        return Marks([Truth(mask, scored) for mask in newest_exact.objects] if newest_exact else [])
+        people = [submission for submission in reversed(submissions) if submission.is_human]
+        exact = ([region for region in person.regions if region.is_exact] for person in people)
+        regions = next(filter(None, exact), [])[:MOST_OBJECTS]
+        return Marks([Truth(region.patch.whole(height, width), scored) for region in regions])
+    drawings = [drawing for submission in submissions if (drawing := submission.drawing(height, width))]
+    newest_exact = next((drawing for drawing in reversed(drawings) if drawing.exact), None)
     return Marks([Truth(newest_exact.mask, scored)] if newest_exact else [], drawings)

@@ -6,8 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
+from suffice.domain.proposals import CheckPrices
 from suffice.domain.tasks import Answer, Doubt
-from suffice.settings import Settings
+from suffice.settings import CHECK_SECONDS, Settings
 from suffice.tools import TOOLS, Tool
 
 CONVINCING_ANSWERS = 5  # after this many, a project's answers replace the settings completely
@@ -21,22 +22,27 @@ class Prices:
     overhead: float  # for looking over an image
     objects: float  # expected in an image
     counted: int = 0  # the answers behind `objects`
+    check: float = CHECK_SECONDS  # for one proposal
 
     @classmethod
     def assumed(cls, settings: Settings, answers: Sequence[Answer] = ()) -> "Prices":
         """Return the prices in the settings. The answers only show how many objects an image holds."""
         seconds = {spec.name: getattr(settings, f"{spec.name}_seconds", spec.seconds) for spec in TOOLS}
         if settings.kind == "foreground":
-            return cls(seconds, overhead=0, objects=1)
-        counts = [len(answer.tools) for answer in answers if not answer.skipped]
+            return cls(seconds, overhead=0, objects=1, check=settings.check_seconds)
+        counts = [answer.objects for answer in answers if not answer.skipped]
         trust = min(1, len(counts) / CONVINCING_ANSWERS)
         objects = (1 - trust) * settings.objects + trust * fmean(counts or [0])
-        return cls(seconds, settings.overhead_seconds, objects, len(counts))
+        return cls(seconds, settings.overhead_seconds, objects, len(counts), settings.check_seconds)
 
     @property
     def by_column(self) -> np.ndarray:
         """Return one object's seconds, with a column for each tool."""
         return np.array([self.tool_seconds[name] for name in TOOLS.names], float)
+
+    @property
+    def of_checks(self) -> CheckPrices:
+        return CheckPrices(self.check, self.tool_seconds[TOOLS.quickest.name])
 
     def per_answer(self, objects: np.ndarray) -> np.ndarray:
         """Return one answer's seconds, by task and tool. Even an empty image takes a second to dismiss."""
@@ -51,4 +57,4 @@ class Prices:
         """Return the time that the server recorded, or else the price of the tools used."""
         if answer.seconds is not None:
             return answer.seconds
-        return self.overhead + sum(self.tool_seconds[tool] for tool in answer.tools)
+        return self.overhead + self.check * answer.kept + sum(self.tool_seconds[tool] for tool in answer.tools)

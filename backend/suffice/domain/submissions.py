@@ -1,15 +1,16 @@
 """Finished work as masks, as a plugin hands it over for exports, training and checking."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import Protocol
 
-from suffice.imaging.images import Mask
+from suffice.errors import PromptError
+from suffice.imaging.images import Image, Mask
 from suffice.imaging.patches import Patch
-from suffice.imaging.shapes import Prompt, fill
-from suffice.tools import POLYGON, TOOLS, Tool
+from suffice.imaging.shapes import Box, Prompt, fill
+from suffice.tools import BOX, POLYGON, TOOLS, Tool
 
 
 class Sketch(Protocol):
@@ -52,6 +53,31 @@ class Region:
     tool: Tool = POLYGON.name
     confidence: float | None = None  # the engine's, unless a hand drew or changed the mask
     origin: tuple[str, str] = "", ""  # the id of its answer, and its own there
+    drawn_box: Box | None = None  # around the prompt, if the mask was made afterwards and so nobody has seen it
+    has_guessed_class: bool = False  # if so, no person chose or saw its class
+
+    @property
+    def is_exact(self) -> bool:
+        """Tell whether it was outlined with an exact tool, so that it can show how good an engine is."""
+        return TOOLS[self.tool].is_exact and self.confidence is None
+
+
+@dataclass(frozen=True)
+class MarkedObject:
+    """One object on an image, as a person marked it or as a team's own model predicted it."""
+
+    patch: Patch
+    label: str | None
+    is_box: bool = False  # if so, the patch only encloses the object
+    score: float | None = None  # a model's own, on any scale that rises with its confidence
+
+    @classmethod
+    def in_box(
+        cls, box: Box, size: tuple[int, int], label: str | None, score: float | None = None
+    ) -> "MarkedObject | None":
+        """Return the object in a box on an image of that height and width, or None if the box encloses no pixel."""
+        patch = Patch.of(fill(box, *size))
+        return cls(patch, label, is_box=True, score=score) if patch.area else None
 
 
 @dataclass(frozen=True)
@@ -64,6 +90,19 @@ class Submission:
     is_human: bool = True  # otherwise a pre-label that nobody checked
     annotator: str = ""
     warnings: Sequence[str] = ()  # sentences on what a person drew, and is missing here or not as they meant it
+
+    def filled(self, height: int, width: int) -> "Submission":
+        """Return the submission with each prompt that is still bare as all that it encloses."""
+        regions = list(self.regions)
+        for sketch in self.sketches:
+            try:
+                prompt = sketch.prompt(height, width)
+            except PromptError:
+                continue
+            if prompt and (patch := Patch.of(fill(prompt, height, width))).area:
+                label = next(iter(sketch.labels), None)
+                regions.append(Region(patch, label, BOX.name, confidence=0, drawn_box=patch.box))
+        return replace(self, regions=regions, sketches=())
 
     def drawing(self, height: int, width: int) -> Drawing | None:
         """Return the answer as whole masks, for training. A sketch counts as the area that it encloses.
@@ -92,6 +131,16 @@ class AnnotatedTask:
     read_submissions: Callable[[int, int], list[Submission]]  # takes the height and width
     follow_ups: Mapping[str, bool] = field(default_factory=dict)  # whether each has an answer, by its id
     usual_class: str | None = None  # that which the editor shows for a prompt that has none
+
+
+@dataclass(frozen=True)
+class FinishedImage:
+    """An image on which people have marked every object. Its pixels and objects are read only when asked for."""
+
+    name: str
+    read_image: Callable[[], Image]
+    read_objects: Callable[[int, int], list[MarkedObject] | None]  # takes the size; None if no person has answered
+    classes: tuple[str | None, ...] = ()  # one for each object, where they are known without reading the masks
 
 
 @dataclass(frozen=True)

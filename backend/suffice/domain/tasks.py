@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
+from suffice.domain.proposals import Offer
 from suffice.imaging.shapes import Box
 from suffice.schemas import stored
 from suffice.tools import Tool
 
 
-@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed")
+@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed", "kept")
 @dataclass(frozen=True)
 class Answer:
     """One person's work on one task."""
@@ -20,6 +21,11 @@ class Answer:
     confidences: tuple[float | None, ...] = ()  # beside `tools`; None where no engine made the mask
     id: str = ""
     is_postponed: bool = False  # a skip, after which the same person gets the task again
+    kept: int = 0  # the proposed objects that were checked and kept, which took no tool
+
+    @property
+    def objects(self) -> int:
+        return len(self.tools) + self.kept
 
 
 @stored("region", "label", "confidence", "drawn_with", "tool")
@@ -75,6 +81,10 @@ class Task:
     begun: int = 0  # people who have saved or postponed work on it, and not submitted that
     begun_follow_ups: tuple[FollowUp, ...] = ()
     lacking: str = ""  # stands for the masks that `append_masks` would write; empty if there are none
+    files: tuple[str, ...] = field(default=(), compare=False)  # as in an `AnnotatedTask`
+    predicted: tuple[float | None, ...] | None = None  # the score of each object, if the team's model has predicted any
+    offer: Offer | None = None  # what it opens with. In an `Assignment`, None unless it is to be shown
+    hides_predictions: bool = False  # whether the team's predicted objects give way to better ones, or to none
 
     @property
     def work(self) -> list[Answer]:
@@ -109,3 +119,8 @@ class Assignment:
     @property
     def is_open(self) -> bool:
         return self.annotators > self.task.answered
+
+    @property
+    def is_for_one_person(self) -> bool:
+        """Tell whether it waits for a first answer and for no other, so that it may open with proposals."""
+        return self.annotators == 1 and not self.may_grow and not self.task.answered

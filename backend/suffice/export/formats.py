@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 
 from suffice.consensus.verdict import ConsensusObject
+from suffice.domain.submissions import Region
 from suffice.export.naming import ClassNumbers
 from suffice.imaging.outline import outline
 from suffice.runtime.files import writing
@@ -107,7 +108,16 @@ def _annotation(found: ConsensusObject, entry: ExportedImage, classes: ClassNumb
         "area": patch.area,
         "iscrowd": 0,
         **_provenance(found),
+        **_unseen(found.region),
     }
+
+
+def _unseen(region: Region) -> dict[str, object]:
+    """Return the keys that say which part of an object no person has seen, if any."""
+    keys: dict[str, object] = {"guessed_class": True} if region.has_guessed_class else {}
+    if box := region.drawn_box:
+        keys["drawn_box"] = [round(side, 1) for side in (box.x0, box.y0, box.x1 - box.x0, box.y1 - box.y0)]
+    return keys
 
 
 def _provenance(found: ConsensusObject) -> dict[str, object]:

@@ -11,7 +11,7 @@ from suffice.domain.submissions import AnnotatedTask, Region, Sketch, Submission
 from suffice.errors import ImageError
 from suffice.imaging.images import Image, decode_image, read_file, upright_file
 from suffice.imaging.patches import Patch
-from suffice.imaging.shapes import Box
+from suffice.imaging.shapes import Box, bounding_box, fill
 from suffice.runtime.files import is_within
 from suffice.runtime.threads import in_threads
 from suffice.segment import Engine
@@ -105,6 +105,15 @@ class ArchiveReader:
         """Yield the engine's mask for each sketch that encloses something."""
         default_label = None if self.settings.label else usual_class
         for sketch, found in segment_prompts(sketches, image, lambda: self._engine):
-            tool = BOX if isinstance(sketch.prompt(*found.mask.shape), Box) else CONTOUR
+            prompt, patch = sketch.prompt(*found.mask.shape), Patch.of(found.mask)
+            tool = BOX if isinstance(prompt, Box) else CONTOUR
+            drawn_box = bounding_box(fill(prompt, *found.mask.shape)) if prompt else patch.box
             label = sketch.labels[0] if sketch.labels else default_label
-            yield Region(Patch.of(found.mask), label, tool.name, round(found.confidence, 3))
+            yield Region(
+                patch,
+                label,
+                tool.name,
+                round(found.confidence, 3),
+                drawn_box=drawn_box,
+                has_guessed_class=not (sketch.labels or self.settings.label),
+            )

@@ -27,12 +27,12 @@ class Backbone:
     def __init__(self, folder: Path | None = None) -> None:
         self.model = _load(folder)
 
-    def tokens(self, image: Image) -> torch.Tensor:
+    def tokens(self, image: Image, side: int = SIDE) -> torch.Tensor:
         """Return the class token and then the patches' tokens row by row, at each of DEPTHS.
 
-        They are 257 x 3 x 384, in half precision. The image is squeezed, never cropped.
+        At the usual `side` they are 257 x 3 x 384, in half precision. The image is squeezed, never cropped.
         """
-        small = cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+        small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
         pixels = torch.from_numpy((small / 255 - MEAN) / DEVIATION).permute(2, 0, 1)
         with torch.no_grad():
             states = [self.model.embeddings(pixels[None])]

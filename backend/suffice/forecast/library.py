@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, cast
 
 from cachetools import LRUCache
 
@@ -13,7 +13,7 @@ from suffice.errors import SufficeError
 from suffice.forecast import published
 from suffice.forecast.forecaster import Forecaster
 from suffice.forecast.manifest import SHIPPED, ModelFiles, folder_stamps
-from suffice.forecast.model_set import ModelSet
+from suffice.forecast.model_set import ModelSet, Networks
 from suffice.runtime.cache import SharedCache
 from suffice.runtime.threads import WORKERS
 from suffice.segment.confidence import read_confidence
@@ -24,6 +24,8 @@ from suffice.store import Store
 
 if TYPE_CHECKING:
     from suffice.forecast.backbone import Backbone
+    from suffice.segment.sam.engine import Sam2
+    from suffice.segment.sam.network import SamNetwork
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,7 @@ class ModelLibrary:
             return self._without_forecasts(settings, str(error))
         confidence = files.confidence.get(settings.engine)
         weights = spec.fingerprint(settings)
-        backbone = fingerprint(settings.backbone / published.FILE, published.SHA256) if settings.backbone else ""
+        backbone = _backbone_fingerprint(settings)
         key = engine_key(settings.engine, spec.version, weights, confidence)
 
         def assemble() -> ModelSet:
@@ -79,7 +81,7 @@ class ModelLibrary:
                 store=self._store,
                 slots=self._forecast_slots,
             )
-            return ModelSet(lambda: forecaster, key, load_engine)
+            return ModelSet(lambda: forecaster, key, load_engine, self._networks(settings))
 
         return self._sets.get((files.folder, files.version, key, settings.sam2, settings.backbone, backbone), assemble)
 
@@ -93,7 +95,20 @@ class ModelLibrary:
         confidence = read_confidence(settings.models).get(settings.engine)
         weights = spec.fingerprint(settings)
         key = engine_key(settings.engine, spec.version, weights, confidence)
-        return ModelSet(refuse, key, cache(lambda: calibrate(self._engine(settings, weights), confidence)))
+        load_engine = cache(lambda: calibrate(self._engine(settings, weights), confidence))
+        return ModelSet(refuse, key, load_engine, self._networks(settings))
+
+    def _networks(self, settings: Settings) -> Networks:
+        """Return the pretrained networks. A project on `sam2` shares that one, and its embeddings, with its engine."""
+        for_sam = settings.model_copy(update={"engine": "sam2"})
+        backbone, sam = _backbone_fingerprint(settings), self._find_spec("sam2").fingerprint(for_sam)
+
+        @cache
+        def load_sam(side: int) -> "SamNetwork":
+            return cast("Sam2", self._engine(for_sam, sam)).network.at_side(side)
+
+        version = f"{backbone}/{sam}" if backbone or sam else ""
+        return Networks(version, partial(self._backbone, settings.backbone, backbone), load_sam)
 
     def _read_folder(self, folder: Path) -> ModelFiles:
         """Return a folder's models, which are read again only if they have changed.
@@ -131,3 +146,7 @@ class ModelLibrary:
         from suffice.forecast.backbone import Backbone
 
         return self._backbones.get((folder, weights), lambda: Backbone(folder))
+
+
+def _backbone_fingerprint(settings: Settings) -> str:
+    return fingerprint(settings.backbone / published.FILE, published.SHA256) if settings.backbone else ""

@@ -2,9 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from suffice.forecast.forecaster import Forecaster
 from suffice.segment import Engine
+
+if TYPE_CHECKING:
+    from suffice.forecast.backbone import Backbone
+    from suffice.segment.sam.network import SamNetwork
+
+
+@dataclass(frozen=True)
+class Networks:
+    """The two pretrained networks whose features a proposer reads, whichever engine the project has."""
+
+    version: str  # stands for their weights; empty for the published ones
+    load_backbone: Callable[[], "Backbone"]
+    load_sam: Callable[[int], "SamNetwork"]  # takes the side of the square that it is to see
 
 
 @dataclass(frozen=True)
@@ -18,6 +32,7 @@ class ModelSet:
     get_forecaster: Callable[[], Forecaster]
     engine_key: str  # stands for the engine's version, weights and confidence in whatever stores its results
     load_engine: Callable[[], Engine]
+    networks: Networks
 
     @property
     def forecaster(self) -> Forecaster:

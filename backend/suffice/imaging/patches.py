@@ -1,5 +1,7 @@
 """A mask cut down to its bounding box, so that many objects in a large image stay cheap."""
 
+import base64
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -8,6 +10,8 @@ import cv2
 import numpy as np
 
 from suffice.imaging.images import Mask
+from suffice.imaging.shapes import Box
+from suffice.schemas import stored
 
 Bounds = tuple[int, int, int, int]  # top, left, bottom, right, in pixels; the last two lie just outside
 
@@ -35,6 +39,17 @@ class Patch:
         return cls(top + y, left + x, mask[y : y + height, x : x + width].copy())
 
     @classmethod
+    def filling(cls, box: Box) -> "Patch":
+        """Return the whole pixels nearest to a box whose corners are in order: at least one, in next to no memory.
+
+        >>> Patch.filling(Box(1.2, 0.1, 3.9, 0.2)).bounds
+        (0, 1, 1, 4)
+        """
+        top, left = round(box.y0), round(box.x0)
+        shape = max(1, round(box.y1) - top), max(1, round(box.x1) - left)
+        return cls(top, left, np.broadcast_to(True, shape))
+
+    @classmethod
     def union(cls, patches: Sequence["Patch"]) -> "Patch":
         """Return the pixels that are in any of the patches."""
         if len(patches) == 1:
@@ -54,6 +69,11 @@ class Patch:
     def bounds(self) -> Bounds:
         return self.top, self.left, self.top + self.mask.shape[0], self.left + self.mask.shape[1]
 
+    @property
+    def box(self) -> Box:
+        top, left, bottom, right = self.bounds
+        return Box(left, top, right, bottom)
+
     def place_in(self, outer: Bounds) -> tuple[slice, slice]:
         """Return the patch's rows and columns in an array that covers the `outer` bounds."""
         top, left, bottom, right = self.bounds
@@ -70,6 +90,30 @@ class Patch:
         mask = np.zeros((height, width), bool)
         mask[self.place_in((0, 0, height, width))] = self.mask
         return mask
+
+
+@stored("bounds", "bits")
+@dataclass(frozen=True)
+class PackedPatch:
+    """A patch in the compact form in which it is stored.
+
+    >>> patch = PackedPatch.of(Patch(top=1, left=2, mask=np.array([[1, 0, 1]], bool))).unpack()
+    >>> patch.bounds, patch.mask.tolist()
+    ((1, 2, 2, 5), [[True, False, True]])
+    """
+
+    bounds: Bounds
+    bits: str  # compressed, and in base 64
+
+    @classmethod
+    def of(cls, patch: Patch) -> "PackedPatch":
+        return cls(patch.bounds, base64.b64encode(zlib.compress(np.packbits(patch.mask).tobytes())).decode())
+
+    def unpack(self) -> Patch:
+        top, left, bottom, right = self.bounds
+        height, width = bottom - top, right - left
+        packed = np.frombuffer(zlib.decompress(base64.b64decode(self.bits)), np.uint8)
+        return Patch(top, left, np.unpackbits(packed, count=height * width).view(bool).reshape(height, width))
 
 
 def around(patches: Sequence[Patch], margin: int = 0) -> Bounds:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import reduce
 
 import cv2
@@ -167,6 +167,22 @@ def box_iou(first: Box, second: Box) -> float:
     """
     shared = shared_area(first, second)
     return shared / (box_area(first) + box_area(second) - shared) if shared else 0
+
+
+def box_ious(first: Sequence[Box] | np.ndarray, second: Sequence[Box] | np.ndarray) -> np.ndarray:
+    """Return `box_iou` of every pair, with a row for each of `first`. An array has a box's corners in each row.
+
+    >>> box_ious([Box(0, 0, 3, 1)], [Box(1, 0, 4, 1), Box(5, 5, 6, 6)]).tolist()
+    [[0.5, 0.0]]
+    """
+    rows, columns = (
+        boxes if isinstance(boxes, np.ndarray) else np.array(list(map(astuple, boxes)), float).reshape(-1, 4)
+        for boxes in (first, second)
+    )
+    sides = np.minimum(rows[:, None, 2:], columns[:, 2:]) - np.maximum(rows[:, None, :2], columns[:, :2])
+    shared = sides.clip(0).prod(axis=2)
+    row_areas, column_areas = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (rows, columns))
+    return np.asarray(shared / (row_areas[:, None] + column_areas - shared).clip(1e-12))
 
 
 def iou(first: Mask, second: Mask) -> float:

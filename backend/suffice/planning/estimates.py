@@ -10,6 +10,7 @@ import numpy as np
 from suffice.consensus.findings import Findings
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
+from suffice.domain.proposals import Offer
 from suffice.domain.tasks import Answer, Task
 from suffice.planning import pace, pilot, quality
 from suffice.settings import Settings
@@ -34,7 +35,7 @@ class Estimates:
         if sampled := pilot.first_answers(batch):
             prices = pace.team_prices(batch.tasks, settings, convincing=1)
             if settings.kind == "instances":  # only a random sample is sure to hold as many objects as the rest
-                prices = replace(prices, objects=fmean(len(answer.tools) for answer in sampled.values()))
+                prices = replace(prices, objects=fmean(answer.objects for answer in sampled.values()))
         else:
             prices = pace.team_prices(batch.tasks, settings)
         return cls(batch, settings, scale, findings, prices, pace.charges_by_answer(batch.tasks, settings))
@@ -79,8 +80,25 @@ class Estimates:
         return np.asarray(chance.clip(0, 1))
 
     @cached_property
+    def wants_opinions(self) -> np.ndarray:
+        """Tell which tasks are pinned to several people or may well get them. They open with no proposal."""
+        pinned, ambiguity = self.batch.overrides.annotators, self.batch.forecasts.ambiguity
+        buys_opinions = self.settings.kind == "foreground" and self.settings.annotators > 1
+        is_ambiguous = buys_opinions & (ambiguity >= self.settings.ambiguity_threshold)
+        return np.where(np.isnan(pinned), is_ambiguous, pinned > 1)
+
+    @cached_property
+    def offers(self) -> dict[int, Offer]:
+        """Return by row the proposals that tasks will open with."""
+        return {
+            row: task.offer
+            for row, task in enumerate(self.tasks)
+            if task.offer and not (task.answered or self.wants_opinions[row]) and task.proposed is None
+        }
+
+    @cached_property
     def objects(self) -> np.ndarray:
-        """Return the objects that one more answer will draw. An earlier answer has shown how many there are."""
+        """Return the objects that one more answer will hold. An earlier answer has shown how many there are."""
         stated = self.batch.overrides.objects
         objects = np.where(np.isnan(stated), self.prices.objects, stated)
         for row, task in enumerate(self.tasks):
@@ -88,13 +106,22 @@ class Estimates:
                 objects[row] = len(self.findings[task.id].objects)
             elif task.proposed is not None and not task.answered:
                 objects[row] = len(self.doubtful_prelabels(task))
+            elif row in self.offers and self.settings.kind == "instances" and np.isnan(stated[row]):
+                objects[row] = self.offers[row].expected
         return objects
 
     @cached_property
     def seconds(self) -> np.ndarray:
         """Return the price of one more answer with each tool."""
-        stated = self.batch.overrides.seconds
-        return np.where(np.isnan(stated), self.prices.per_answer(self.objects), stated)
+        stated, seconds = self.batch.overrides.seconds, self.prices.per_answer(self.objects)
+        for row, offer in self.offers.items():
+            missing = np.array([self.objects[row] * (1 - self.proposed_share(row))])
+            seconds[row] = self.prices.per_answer(missing)[0] + self.prices.of_checks.checking(offer.chances)
+        return np.where(np.isnan(stated), seconds, stated)
+
+    def proposed_share(self, row: int) -> float:
+        """Return the share of a task's objects that its offer is expected to have right, so that nobody draws them."""
+        return float(min(1, sum(self.offers[row].chances) / self.objects[row])) if self.objects[row] else 0
 
     def doubtful_prelabels(self, task: Task) -> list[float]:
         """Return the confidences of the pre-labeled masks that a first answer is to draw again."""

@@ -35,13 +35,18 @@ def demand_of(estimates: Estimates, masks: ExistingMasks) -> Demand:
         if task.answered and _is_past_opinions(task, estimates):
             needed[row] = allowed[row] = task.answered
 
+    iou = estimates.iou.copy() if estimates.offers else estimates.iou
+    for row, offer in estimates.offers.items():  # its proposals are shown, so nobody else draws it at the same time
+        allowed[row] = min(allowed[row], 1)
+        iou[row] += estimates.proposed_share(row) * (offer.iou - iou[row])
+
     has_tool = np.isin(stated.tool, [TOOLS.index(name) for name in batch.tools])
     usable[has_tool] = stated.tool[has_tool, None] == np.arange(len(TOOLS))
     possible = np.where(batch.forecasts.is_readable, free, 0)
     findings = {estimates.rows[task]: found for task, found in estimates.findings.items()}
     return Demand(
         chance=estimates.chance,
-        iou=estimates.iou,
+        iou=iou,
         seconds=estimates.seconds,
         usable=usable,
         objects=estimates.objects,

@@ -21,8 +21,8 @@ def assumed_prices(tasks: Sequence[Task], settings: Settings) -> Prices:
 
 
 def team_prices(tasks: Sequence[Task], settings: Settings, convincing: int = CONVINCING_ANSWERS) -> Prices:
-    """Learn the prices from a project's answers, except those that merely checked pre-labels."""
-    answers = [answer for task in tasks if task.proposed is None for answer in task.work]
+    """Learn the prices from a project's answers, except those that checked pre-labels or proposals."""
+    answers = [answer for task in tasks if task.proposed is None for answer in task.work if not answer.kept]
     return learn(answers, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
 
 
@@ -62,7 +62,9 @@ def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool, convinci
     (found,), _ = fit(steady, uses(steady, per_object), assumed, np.ones((1, len(steady))), np.ones((1, len(TOOLS))))
     trust = min(1, len(steady) / convincing)
     overhead, *seconds = (trust * found + (1 - trust) * np.append(assumed.overhead, assumed.by_column)).tolist()
-    return replace(assumed, tool_seconds=dict(zip(TOOLS.names, seconds, strict=True)), overhead=overhead)
+    measured = replace(assumed, tool_seconds=dict(zip(TOOLS.names, seconds, strict=True)), overhead=overhead)
+    # Checks are not timed by themselves, so a team is taken to check as much faster or slower as it draws.
+    return replace(measured, check=assumed.check * measured.of_checks.draw / assumed.of_checks.draw)
 
 
 def fit(
@@ -98,7 +100,8 @@ def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     Two imagined answers stand beside the real ones, so that a break cannot set the pace by coming first.
     """
     counts, recorded = uses(answers, per_object=True), np.array([answer.seconds or 0 for answer in answers], float)
-    expected = np.maximum(assumed.overhead + counts @ assumed.by_column, assumed.by_column.min())
+    checking = assumed.check * np.array([answer.kept for answer in answers], float)
+    expected = np.maximum(assumed.overhead + checking + counts @ assumed.by_column, assumed.by_column.min())
     is_timed = (recorded > 0) & counts.any(axis=1)
     slowest = np.where(counts > 0, np.arange(len(TOOLS)), -1).max(axis=1)
     overall = np.median([1, 1, *(recorded / expected)[is_timed]])

@@ -60,7 +60,9 @@ def measure(answers: Sequence[Answer], forecast_iou: np.ndarray, assumed: Prices
     masks, excess = _excess(answers, forecast_iou)
     shift = (weights @ excess + UNMEASURED_IOU * iou_noise) / (weights @ masks + 1)
     shift[:, [spec.is_exact for spec in TOOLS]] = 0
-    objects = weights @ counts.sum(axis=1) / weights.sum(axis=1) if per_object else np.ones(len(weights))
+    objects = (
+        weights @ [answer.objects for answer in answers] / weights.sum(axis=1) if per_object else np.ones(len(weights))
+    )
     return Replicas(seconds, objects, shift, counts.sum(axis=0).astype(int).tolist(), len(answers), shortened)
 
 

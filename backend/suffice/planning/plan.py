@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -160,5 +160,7 @@ class Plan:
                 follow_up=work.follow_up,
                 may_grow=work.may_grow,
             )
+            if assignment.task.offer and not (row in estimates.offers and assignment.is_for_one_person):
+                assignment = replace(assignment, task=replace(assignment.task, offer=None))
             assignments.append(assignment)
         return assignments

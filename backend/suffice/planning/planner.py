@@ -115,7 +115,7 @@ def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) 
     asked = sum(estimates.prices.redrawing(follow_up.doubts) for follow_up in new.values())
     foreseen = checks.reserve + max(0, demand.correction_seconds(allocation) - asked)
     ranking = strategy if isinstance(goal, Budget) else Joint(settings.updated({"balance": 0}))
-    order = _order(demand, allocation, ranking, fixed, new, estimates.batch.pilot)
+    order = _order(demand, allocation, ranking, fixed, new, [*estimates.batch.pilot, *estimates.batch.favoured])
     return Plan(
         estimates=estimates,
         goal=goal,
@@ -139,7 +139,7 @@ def _ration(estimates: Estimates, demand: Demand, strategy: Strategy, budget: fl
     if estimates.settings.when_spent == "warn":
         return replace(demand.answers_only(tool, demand.fewest), could_use_more=True)
     drafted = [row for row, task in enumerate(estimates.tasks) if task.begun]
-    place = _places(len(demand), [*drafted, *estimates.batch.pilot])
+    place = _places(len(demand), [*drafted, *estimates.batch.pilot, *estimates.batch.favoured])
     order = np.lexsort((-_returns(demand, strategy, tool, demand.fewest), ~demand.pinned, place))
     missing, certain = demand.fewest - demand.held, float(demand.cost(tool, demand.held).sum())
     steps = UpgradeSteps.in_order(
@@ -166,9 +166,9 @@ def _order(
     strategy: Strategy,
     fixed: Sequence[int],
     follow_ups: Mapping[int, FollowUp],
-    pilot: Sequence[int],
+    early: Sequence[int],
 ) -> np.ndarray:
-    """Order the rows: the fixed work, opinions, follow-ups, the pilot, and then the most value a second.
+    """Order the rows: the fixed work, opinions, follow-ups, the `early` ones, and then the most value a second.
 
     Opinions and follow-ups come early so that the estimates keep up. With the rest in that order, stopping at any
     point leaves the most value.
@@ -178,7 +178,7 @@ def _order(
     opinions = opinions[np.argsort(-returns[opinions], kind="stable")]
     is_served = allocation.added > 0
     is_served[[*fixed, *follow_ups]] = True
-    return np.lexsort((-returns, _places(len(demand), [*fixed, *opinions, *follow_ups, *pilot]), ~is_served))
+    return np.lexsort((-returns, _places(len(demand), [*fixed, *opinions, *follow_ups, *early]), ~is_served))
 
 
 def _places(count: int, head: Sequence[int]) -> np.ndarray:

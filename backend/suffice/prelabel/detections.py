@@ -64,7 +64,7 @@ def classes(content: coco.Coco) -> list[str]:
 def _detections(content: coco.Coco, path: Path) -> dict[str, list[Detection]]:
     """Return the boxes of single objects, by their image's id."""
     pictures = {str(picture.id): picture for picture in content.images}
-    names = {str(category.id): category.name for category in content.categories}
+    names = content.class_names
     if len(pictures) < len(content.images):
         raise SufficeError(f"{path}: two images have the same id, so their boxes cannot be told apart.")
     found: dict[str, list[Detection]] = {key: [] for key in pictures}
@@ -95,4 +95,9 @@ def _warn_of_unused(content: coco.Coco, path: Path) -> None:
     if crowds := sum(1 for annotation in content.annotations if annotation.iscrowd):
         log.warning("Crowd annotations are no single objects, and get no mask. %s has %d.", path, crowds)
     if masks := sum(1 for annotation in content.annotations if annotation.segmentation and not annotation.iscrowd):
-        log.warning("Masks are made anew from the boxes. %s has %d of its own, which are not used.", path, masks)
+        log.warning(
+            "Masks are made anew from the boxes. %s has %d of its own, which are not used. "
+            "To propose those, give the images as SOURCE and this file as --detections.",
+            path,
+            masks,
+        )

@@ -9,11 +9,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from importlib.metadata import version
+from importlib import metadata
 
 from suffice.domain.budget import Budget
 from suffice.domain.forecasts import Forecast
 from suffice.domain.prelabels import NewTask, Prelabel
+from suffice.domain.proposals import Offer
 from suffice.domain.tasks import Task
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.model_set import ModelSet
@@ -23,6 +24,7 @@ from suffice.planning.estimates import Estimates
 from suffice.planning.plan import Plan
 from suffice.planning.planner import History, check_goal, make_plan
 from suffice.prelabel.masks import SCHEMA, PackedMasks, make_masks
+from suffice.prelabel.proposing import Proposing
 from suffice.runtime.progress import Track
 from suffice.servers.protocol import Importer, Project
 from suffice.settings import Settings
@@ -36,7 +38,7 @@ from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-RELEASE = version("suffice")
+RELEASE = metadata.version("suffice")
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,18 @@ class ExaminedItem:
     task: Task  # with the confidence of each mask
     forecast: Forecast
     digest: str | None  # under which its masks are stored
+    proposals: tuple[str, str] | None = None  # the digest and the version under which its proposals are
 
 
 @dataclass(frozen=True)
 class PrelabelJob:
-    """Makes the masks, the forecasts and the plan for one source of new tasks."""
+    """Makes the masks, the proposals, the forecasts and the plan for one source of new tasks."""
 
     workspace: Workspace
     settings: Settings
     importer: Importer
     track: Track
+    proposing: Proposing
     project: Project | None = None  # that the tasks are for
 
     def plan(self, items: Sequence[NewTask], budget: Budget | None) -> tuple[list[ExaminedItem], Plan]:
@@ -81,6 +85,9 @@ class PrelabelJob:
             item, digest = examined[row].item, examined[row].digest
             stored = self._stored(item, digest) if digest else None
             image = for_browser(read_file(item.file)) if item.file and not item.task.image else item.task.image
+            if assignment.task.offer and (key := examined[row].proposals):
+                offer = replace(assignment.task.offer, proposals=self.workspace.store.image_proposals(*key))
+                assignment = replace(assignment, task=replace(assignment.task, offer=offer))
             place = assignment.rank / (len(examined) + 1)
             yield Prelabel(
                 item, image, stored.cutouts(item.sketches) if stored else [], assignment, bool(plan.goal), place
@@ -120,8 +127,17 @@ class PrelabelJob:
                 masks = pool.run(partial(make_masks, image.content, item.sketches))
                 store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
             task = self._with_masks(item, masks)
+        proposals = None
+        if proposer := self.proposing.for_item(item, self._models.engine_key):
+            version = proposer.outliner.version
+            if (made := image.find(lambda digest: store.image_proposals(digest, version))) is None:
+                made = pool.run(partial(proposer.propose, image.content))
+                store.save_image_proposals(image.digest, made)
+            task, proposals = replace(task, offer=replace(Offer.of(made), proposals=None)), (image.digest, version)
+        elif task.predicted and not item.sketches:
+            task = replace(task, offer=Offer.unrated(len(task.predicted)))
         forecast = pool.models.forecaster.forecast(task, lambda: image.content, self.settings, key, on_workers(pool))
-        return ExaminedItem(item, task, forecast, image.digest if item.sketches else None)
+        return ExaminedItem(item, task, forecast, image.digest if item.sketches else None, proposals)
 
     def _with_masks(self, item: NewTask, masks: PackedMasks) -> Task:
         """Return the task with its masks' confidences, and with the boxes of those that will be drawn again."""

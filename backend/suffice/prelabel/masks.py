@@ -1,7 +1,5 @@
 """An image's masks, in the compact form in which they leave a worker and are stored."""
 
-import base64
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +10,7 @@ from suffice.domain.submissions import Sketch
 from suffice.errors import PromptError
 from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import decode_image
+from suffice.imaging.patches import PackedPatch, Patch
 from suffice.schemas import Schema, stored
 from suffice.segment.prompts import segment_prompts
 
@@ -33,8 +32,7 @@ class PackedMasks:
                 yield Cutout(sketch, self._unpack(text), confidence)
 
     def _unpack(self, text: str) -> np.ndarray:
-        bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
-        return np.unpackbits(bits, count=self.height * self.width).view(bool).reshape(self.height, self.width)
+        return PackedPatch((0, 0, self.height, self.width), text).unpack().mask
 
 
 SCHEMA = Schema(PackedMasks, "An image's stored masks")
@@ -51,5 +49,5 @@ def make_masks(content: bytes, sketches: Sequence[Sketch], models: ModelSet) -> 
 
     for _, segmentation in segment_prompts(sketches, lambda: image, models.load_engine, on_skipped=leave_gap):
         masks.confidences.append(round(segmentation.confidence, 3))
-        masks.packed.append(base64.b64encode(zlib.compress(np.packbits(segmentation.mask).tobytes())).decode())
+        masks.packed.append(PackedPatch.of(Patch(0, 0, segmentation.mask)).bits)
     return masks

@@ -12,7 +12,8 @@ def figures(plan: Plan, listed: int) -> dict[str, Any]:
     confidences = [confidence for task in plan.batch.tasks for confidence in task.proposed or ()]
     doubtful = sum(len(plan.estimates.doubtful_prelabels(task)) for task in plan.batch.tasks)
     made = {"tasks": listed, "unreadable": listed - len(plan.batch), "masks": len(confidences), "doubtful": doubtful}
-    return planning.figures(plan) | made
+    proposals = sum(len(offer.chances) for offer in plan.estimates.offers.values())
+    return planning.figures(plan) | made | {"proposals": proposals}
 
 
 def summary(plan: Plan, found: dict[str, Any]) -> str:
@@ -22,6 +23,10 @@ def summary(plan: Plan, found: dict[str, Any]) -> str:
         rows["Masks"] = (
             f"{found['masks']:,} by {plan.settings.engine}, of which {found['doubtful']:,} are doubtful "
             f"(confidence below {plan.settings.low_confidence:g})"
+        )
+    if found["proposals"]:
+        rows["Proposals"] = (
+            f"{found['proposals']:,} objects to check, at an assumed {plan.estimates.prices.check:.3g} s each"
         )
     lines = remarks(plan, found)
     if found["unreadable"]:

@@ -9,11 +9,13 @@ from suffice.domain.tasks import Doubt
 from suffice.reports import ResultTable
 from suffice.reports.remarks import timing
 from suffice.reports.rendering import render
+from suffice.scheduler.proposing.summary import ProposalsSummary, SourceRow
 from suffice.scheduler.status import Status
 
 STALE = 900  # seconds without a round, after which the page says so
 LISTED = 10  # escalations, in the terminal
 COLOURS = "#ffd43b", "#4dabf7", "#ff8787", "#69db7c", "#da77f2", "#ffa94d", "#66d9e8", "#f8f9fa"
+SOURCES = {"learned": "Suffice's model", "server": "Your model on the server", "file": "Your detections file"}
 TASKS = {"in_review": "out for an opinion or a correction", "skipped": "skipped by everyone"}
 
 
@@ -35,7 +37,24 @@ def headlines(status: Status) -> dict[str, str]:
     }
     if status.overhead:
         lines["An image"] = f"{status.objects:g} objects, and {status.overhead:g} s to look it over"
+    if status.proposals:
+        lines["Proposals"] = _on_proposals(status.proposals)
     return {name: text for name, text in lines.items() if text}
+
+
+def _on_proposals(proposals: ProposalsSummary) -> str:
+    """Say what the best source that is shown achieves, and then the notes."""
+    sentences = []
+    rated = [row for row in proposals.sources if row.is_shown and row.seconds_saved is not None]
+    if best := max(rated, key=lambda row: row.seconds_saved or 0, default=None):
+        sentences.append(
+            f"{SOURCES[best.source]} finds {best.recall:.0%} of the objects, and {best.precision:.0%} of its proposals "
+            f"are right, on {best.answers:,} answers that it had not seen. That saves {best.seconds_saved:g} s an "
+            f"image, if a check takes {proposals.check_seconds:g} s as assumed."
+        )
+    if proposals.kept:
+        sentences.append(f"Proposals that people have kept: {proposals.kept:,}.")
+    return " ".join([*sentences, *proposals.notes])
 
 
 def summary(status: Status) -> str:
@@ -47,6 +66,7 @@ def tables(status: Status) -> list[ResultTable]:
     """Return those of the status's tables that have rows."""
     latest, split = status.escalations[:LISTED], status.disagreements
     found = [
+        ResultTable("proposals", [_source(row) for row in status.proposals.sources] if status.proposals else []),
         ResultTable("tools", [_terse(asdict(row)) for row in status.tools]),
         ResultTable("annotators", [_terse(asdict(row)) for row in status.annotators]),
         ResultTable("classes", [_terse(asdict(row)) for row in status.classes]),
@@ -66,8 +86,20 @@ def reasons(doubts: Sequence[Doubt]) -> str:
 
 
 def status_page(statuses: Sequence[Status], refreshes: bool) -> str:
-    helpers = {"headlines": headlines, "reasons": reasons, "duration": duration, "colours": COLOURS}
+    helpers = {"headlines": headlines, "reasons": reasons, "duration": duration, "colours": COLOURS, "sources": SOURCES}
     return render("status.html", statuses=statuses, refreshes=refreshes, now=time.time(), stale=STALE, **helpers)
+
+
+def _source(row: SourceRow) -> dict[str, object]:
+    return {
+        "source": SOURCES[row.source],
+        "shown": "yes" if row.is_shown else "no",
+        "answers": row.answers,
+        "precision": row.precision,
+        "recall": row.recall,
+        "F1": row.f1,
+        "seconds saved an image": None if row.seconds_saved is None else f"{row.seconds_saved:.1f}",
+    }
 
 
 def _terse(row: dict[str, object]) -> dict[str, object]:

@@ -7,6 +7,7 @@ from suffice.connection import connecting
 from suffice.connection.lock import exclusively
 from suffice.errors import SufficeError
 from suffice.runtime.progress import Track, silent
+from suffice.scheduler.background import Background
 from suffice.scheduler.round import Scheduler, required_budget
 from suffice.servers.protocol import Project
 from suffice.settings import given
@@ -44,13 +45,25 @@ def run_when_possible(workspace: Workspace, address: str) -> None:
 
 
 def keep_running(scheduler: Scheduler, workspace: Workspace) -> None:
-    """Make rounds until the workspace stops. A failure and a change of state are each logged once."""
+    """Make rounds until the workspace stops, and do their chores in the background."""
+    background = Background(workspace, scheduler.project.key)
+    try:
+        _make_rounds(scheduler, background, workspace)
+    finally:
+        background.stop()
+
+
+def _make_rounds(scheduler: Scheduler, background: Background, workspace: Workspace) -> None:
+    """Make a round whenever there is news or a pause is over. A failure and a change of state are each logged once."""
     project, said, failures = scheduler.project, "", 0
     news, pause = workspace.wake_event(project.key), workspace.settings_for(project.key).poll_seconds
     while not workspace.is_stopping:
         news.clear()
         try:
+            was_idle = background.is_idle  # so that the round sees all that the last chore did
             status, failures = scheduler.round().status, 0
+            if was_idle and (chore := scheduler.next_chore()):
+                background.start(chore)
             pause = workspace.settings_for(project.key).poll_seconds
         except (SufficeError, OSError) as error:
             if said != str(error):

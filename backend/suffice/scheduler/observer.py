@@ -9,13 +9,13 @@ from functools import cache
 from suffice.connection.completing import complete
 from suffice.consensus.findings import Findings, examine
 from suffice.domain.forecasts import Forecast
-from suffice.domain.submissions import Region, Submission
+from suffice.domain.submissions import Submission
 from suffice.domain.tasks import Task
-from suffice.errors import DamagedRecord, ImageError, PromptError, SufficeError
+from suffice.errors import DamagedRecord, ImageError, SufficeError
 from suffice.imaging.images import Image, decode_image, thumbnail
 from suffice.imaging.outline import outline
 from suffice.imaging.patches import Patch
-from suffice.imaging.shapes import Ring, fill
+from suffice.imaging.shapes import Ring
 from suffice.planning.disagreement import surprise
 from suffice.runtime.progress import Track
 from suffice.scheduler.backoff import Backoff
@@ -24,7 +24,7 @@ from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.follow_up_log import FollowUpLog, Origin
-from suffice.tools import BOX, Tool
+from suffice.tools import Tool
 from suffice.workers.forecasting import forecast_readable
 from suffice.workspace import Workspace
 
@@ -150,7 +150,7 @@ class Observer:
             return Examined(_basis(task, settings), None)
         image = cache(lambda: decode_image(annotated.read_image()))
         size = annotated.size or image().shape[:2]
-        submissions = [_filled(submission, *size) for submission in annotated.read_submissions(*size)]
+        submissions = [submission.filled(*size) for submission in annotated.read_submissions(*size)]
         if warnings := history.warnings(annotated, submissions):
             log.warning("%s: %s", task.name, " ".join(warnings))
         people = [submission for submission in submissions if submission.is_human]
@@ -185,19 +185,6 @@ def _basis(task: Task, settings: Settings) -> str:
 
 def _weighs_surprise(settings: Settings) -> bool:
     return settings.kind == "foreground" and settings.annotators > 1
-
-
-def _filled(submission: Submission, height: int, width: int) -> Submission:
-    """Return the submission with each prompt that is still bare as all that it encloses."""
-    regions = list(submission.regions)
-    for sketch in submission.sketches:
-        try:
-            prompt = sketch.prompt(height, width)
-        except PromptError:
-            continue
-        if prompt and (patch := Patch.of(fill(prompt, height, width))).area:
-            regions.append(Region(patch, next(iter(sketch.labels), None), BOX.name, confidence=0))
-    return replace(submission, regions=regions, sketches=())
 
 
 def _picture(people: Sequence[Submission], size: tuple[int, int], image: Callable[[], Image]) -> DisagreementPicture:

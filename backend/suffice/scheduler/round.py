@@ -6,6 +6,7 @@ Each round starts from the server's record, so any of them may be cut short and 
 import hashlib
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from suffice.domain.budget import Budget, parse_budget
@@ -17,6 +18,10 @@ from suffice.planning.plan import Plan
 from suffice.planning.planner import History, check_goal, make_plan
 from suffice.runtime.progress import Track
 from suffice.scheduler.observer import Observation, Observer, without_late_prompts
+from suffice.scheduler.proposing.chores import Chore, Chores, Situation
+from suffice.scheduler.proposing.offers import Offers, favoured
+from suffice.scheduler.proposing.sources import Sources
+from suffice.scheduler.proposing.summary import ProposalsSummary
 from suffice.scheduler.reasons import log_decision
 from suffice.scheduler.request import PlanRequest, remembering
 from suffice.scheduler.status import Status
@@ -31,6 +36,7 @@ log = logging.getLogger(__name__)
 
 RECHECK = 300  # seconds, after which the server's queue is compared with ours although nothing is new
 QUIET = 1800  # seconds without an answer, after which nobody is taken to be working
+MOST_CHORES = 8  # of a single round, which has to end even while answers keep coming
 NOT_FOR_PLANS = {
     "host",
     "port",
@@ -57,6 +63,7 @@ class Round:
     plan: Plan
     seen: Observation
     applied: AppliedPlan  # by the round before
+    sources: Sources  # of proposals
     writes: int  # that completing the project's answers and classes took
 
 
@@ -86,6 +93,9 @@ class Scheduler:
     def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
         self.project, self._workspace, self._store, self._track = project, workspace, workspace.store, track
         self._observer = Observer(workspace, project, track)
+        self._offers = Offers(workspace.store, project.key)
+        self._chores = Chores(workspace, project, self._offers)
+        self._situation: Situation | None = None  # after the last write
         self._last: _LastRound | None = None
 
     def round(self) -> RoundResult:
@@ -96,13 +106,14 @@ class Scheduler:
         writes = self.project.follow_classes()
         self.project.require_ours()
         tasks, appended = self._completed_tasks(settings)
-        seen = self._observer.observe(tasks, settings)
-        basis = self._basis(seen, settings)
-        if last and last.basis == basis and time.monotonic() - last.ended_at < RECHECK:
-            self._last = last
+        self._offers.collect(tasks, self._situation.upcoming if self._situation else ())
+        seen, sources = self._observe(tasks, settings, applied)
+        basis = self._basis(seen, sources)
+        if last and self._situation and last.basis == basis and time.monotonic() - last.ended_at < RECHECK:
+            self._last, self._situation = last, replace(self._situation, sources=sources)
             return RoundResult(last.status.confirmed(self._store, self.project.key), writes + appended)
 
-        decided = Round(self._plan(request, seen, applied), seen, applied, writes + appended)
+        decided = Round(self._plan(request, seen, applied), seen, applied, sources, writes + appended)
         if applied.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
             queue = pacing.due_now(decided.plan, applied)
             log_decision(self.project.title, decided.plan, queue, applied.queue)
@@ -111,16 +122,34 @@ class Scheduler:
         self._last = _LastRound(basis, time.monotonic(), result.status)
         return result
 
+    def next_chore(self) -> Chore | None:
+        """Return the slow work on proposals that the last round has left to do, if there is any."""
+        return self._chores.next(self._situation) if self._situation else None
+
+    def round_with_chores(self) -> RoundResult:
+        """Make a round, and then do its chores and show their results, for a process that is about to end."""
+        result = self.round()
+        for _ in range(MOST_CHORES):
+            if not (chore := self.next_chore()):
+                break
+            if chore(self._track):
+                later = self.round()
+                result = RoundResult(later.status, result.writes + later.writes)
+        return result
+
     def decide(self, request: PlanRequest, will_apply: bool = False) -> Round:
         """Decide one round. Only if it `will_apply` are the project's classes and masks completed first."""
         if will_apply:
             self.project.require_connected()
             writes = self.project.follow_classes()
             tasks, appended = self._completed_tasks(request.settings)
+            if asked := self._ask_own_model(tasks):
+                writes, tasks = writes + asked, self._tasks()
         else:
             writes, tasks, appended = 0, self._tasks(), 0
-        seen, applied = self._observer.observe(tasks, request.settings), self._applied()
-        return Round(self._plan(request, seen, applied), seen, applied, writes + appended)
+        applied = self._applied()
+        seen, sources = self._observe(tasks, request.settings, applied)
+        return Round(self._plan(request, seen, applied), seen, applied, sources, writes + appended)
 
     def apply(self, decided: Round) -> RoundResult:
         """Write a round whole, with every opinion that it foresees, since no other round may follow."""
@@ -134,7 +163,29 @@ class Scheduler:
         if applied.budget is None:
             raise SufficeError(f"{self.project.title!r} follows no plan yet. Start with `suffice run`.")
         decided = self.decide(PlanRequest(applied.budget, self._workspace.settings_for(self.project.key)))
-        return Status.of(self.project, decided.plan, applied.queue, decided.seen, decided.plan.batch.tasks)
+        return self._status(decided, applied, decided.plan.batch.tasks)
+
+    def _observe(self, tasks: list[Task], settings: Settings, applied: AppliedPlan) -> tuple[Observation, Sources]:
+        """Give the tasks their offers, forecast and examine them, and note which are to be served next."""
+        sources = Sources.load(self._workspace, self.project, tasks, settings)
+        seen = self._observer.observe([self._offers.attach(task, sources) for task in tasks], settings)
+        informative = sources.learning.informative if settings.propose else ()
+        return replace(
+            seen, batch=replace(seen.batch, favoured=favoured(seen.batch, applied.queue, informative))
+        ), sources
+
+    def _ask_own_model(self, tasks: list[Task]) -> int:
+        """Have the team's own model predict every open task, since no later round may do it just ahead."""
+        try:
+            return self.project.ask_own_model([task for task in tasks if task.predicted is None and not task.answered])
+        except SufficeError as error:
+            log.warning("The team's own model is not asked. %s", error)
+            return 0
+
+    def _status(self, decided: Round, applied: AppliedPlan, written: Sequence[Task]) -> Status:
+        plan = decided.plan
+        proposals = ProposalsSummary.of(decided.sources, written, plan.estimates.prices.of_checks, self._chores.problem)
+        return Status.of(self.project, plan, applied.queue, decided.seen, written, proposals)
 
     def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
         settings, spending = request.settings, self._spending(request.settings)
@@ -152,13 +203,14 @@ class Scheduler:
         spending.save(store, project.key)
         applied.save(store, project.key)
 
-        writes = decided.writes + project.apply(plan.assignments(applied.queue), plan.settings, self._track, again)
+        assignments = plan.assignments(applied.queue)
+        writes = decided.writes + project.apply(assignments, plan.settings, self._track, again)
         if again and time.time() - spending.worked_at > QUIET:
             writes += project.tidy()
         written = project.tasks()  # in which new follow-ups have their ids
         FollowUpLog.load(store, project.key).updated(written).save(store, project.key)
-        status = Status.of(project, plan, applied.queue, decided.seen, written)
-        return RoundResult(status.confirmed(store, project.key), writes)
+        self._situation = Situation.after(project, plan, assignments, decided.sources)
+        return RoundResult(self._status(decided, applied, written).confirmed(store, project.key), writes)
 
     def _completed_tasks(self, settings: Settings) -> tuple[list[Task], int]:
         """Give answers the masks that they lack. Return the tasks as they are then, and the number of writes."""
@@ -182,12 +234,19 @@ class Scheduler:
     def _applied(self) -> AppliedPlan:
         return AppliedPlan.load(self._store, self.project.key)
 
-    def _basis(self, seen: Observation, settings: Settings) -> str:
+    def _basis(self, seen: Observation, sources: Sources) -> str:
         """Return a digest of all that a round goes by. Its own writes do not change it, so they cause no other."""
+        settings, learning = sources.settings, sources.learning
         tasks = [
             (task.id, task.revision, task.proposed, task.begun, task.begun_follow_ups, seen.batch.by_task.get(task))
             for task in seen.batch.tasks
         ]
+        offers = [
+            (task.id, task.predicted, task.offer, task.hides_predictions)
+            for task in seen.batch.tasks
+            if task.offer or task.predicted is not None
+        ]
+        learned = learning.informative, learning.outcome, sources.scorecards, sources.problems, self._chores.problem
         terms = settings.model_dump(exclude=NOT_FOR_PLANS), self._workspace.models(settings).version
         found = tasks, sorted(seen.unreadable), sorted(seen.declined), sorted(seen.batch.tools)
-        return hashlib.sha256(repr((found, self.project.stray_skips(), terms)).encode()).hexdigest()
+        return hashlib.sha256(repr((found, offers, learned, self.project.stray_skips(), terms)).encode()).hexdigest()

@@ -12,6 +12,7 @@ from suffice.planning.plan import Plan
 from suffice.planning.upgrades import SLACK
 from suffice.scheduler import tables
 from suffice.scheduler.observer import Observation
+from suffice.scheduler.proposing.summary import ProposalsSummary
 from suffice.schemas import Schema, stored
 from suffice.servers.protocol import Project
 from suffice.store import Store
@@ -42,6 +43,7 @@ State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "do
     "classes",
     "escalations",
     "disagreements",
+    "proposals",
 )
 @dataclass(frozen=True)
 class Status:
@@ -68,10 +70,17 @@ class Status:
     classes: list[tables.GroupRow]
     escalations: list[tables.Escalation]  # newest first
     disagreements: list[tables.Disagreement]  # the widest first
+    proposals: ProposalsSummary | None = None  # None in a status that an earlier release stored
 
     @classmethod
     def of(
-        cls, project: Project, plan: Plan, queue: Sequence[Work], seen: Observation, written: Sequence[Task]
+        cls,
+        project: Project,
+        plan: Plan,
+        queue: Sequence[Work],
+        seen: Observation,
+        written: Sequence[Task],
+        proposals: ProposalsSummary,
     ) -> "Status":
         """Sum up a plan and the queue that the server has. `written` are the tasks with that queue's follow-ups."""
         estimates, names = plan.estimates, project.people()
@@ -102,6 +111,7 @@ class Status:
             classes=tables.classes(estimates),
             escalations=tables.escalations(written, queue, project),
             disagreements=tables.disagreements(seen, names, project),
+            proposals=proposals,
         )
 
     @classmethod

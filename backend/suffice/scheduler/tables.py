@@ -74,7 +74,7 @@ def tools(estimates: Estimates) -> list[ToolRow]:
 def annotators(estimates: Estimates, names: Mapping[str, str]) -> list[GroupRow]:
     groups: dict[str, _Group] = defaultdict(_Group)
     for answer in (answer for task in estimates.tasks for answer in task.work):
-        groups[answer.annotator].add(len(answer.tools), answer.seconds, len(answer.tools))
+        groups[answer.annotator].add(answer.objects, answer.seconds, answer.objects)
     for found in estimates.findings.values():
         for place, person in enumerate(found.annotators):
             if (agreement := found.agreement_of(place)) is not None:
@@ -89,7 +89,7 @@ def classes(estimates: Estimates) -> list[GroupRow]:
         answers = {answer.id: answer for answer in estimates.tasks[estimates.rows[task]].answers}
         for mask in found.objects:
             answer = answers.get(mask.answer, Answer("", (), None))
-            groups[mask.label].add(1, answer.seconds, len(answer.tools))
+            groups[mask.label].add(1, answer.seconds, answer.objects)
         for label, agreement in found.class_agreement:
             groups[label].agreements.append(agreement)
     return sorted((group.row(label or "no class") for label, group in groups.items()), key=lambda row: row.name)

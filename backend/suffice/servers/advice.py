@@ -51,10 +51,24 @@ class Adviser:
         return self.on_task(assignment.task, assignment.forecast, assignment.tool)
 
     def on_task(self, task: Task, forecast: Forecast, tool: Tool) -> Advice:
-        """Return the advice on the task's pre-labels if nobody has checked them yet, and otherwise on its image."""
+        """Return the advice on the pre-labels or proposals that nobody has checked yet, or else on the image."""
         if task.proposed is not None and not task.answered:
             return self.on_prelabels(task.proposed, tool)
+        if task.offer and task.offer.chances:
+            return self.on_proposals(len(task.offer.chances), tool)
         return self.on_image(forecast, tool)
+
+    def on_proposals(self, count: int, tool: Tool) -> Advice:
+        """Return the advice for an image that opens with so many proposed objects."""
+        wording = self.wording(tool)
+        if self.settings.kind == "foreground":
+            return Advice(f"Check the proposed mask. If it is wrong, delete it and use {wording}.", tool)
+        proposed = "the proposed object" if count == 1 else f"the {count} proposed objects"
+        return Advice(
+            f"Check {proposed}: delete what is wrong, correct the classes, "
+            f"and use {wording} for each object that is missing.",
+            tool,
+        )
 
     def on_image(self, forecast: Forecast, tool: Tool) -> Advice:
         """Return the advice for an image that is drawn from nothing."""

@@ -6,13 +6,13 @@ over finished ones. They state intent. How a server expresses order and redundan
 A method that writes returns the number of its writes, which is 0 if all was in place already.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from suffice.domain.prelabels import NewTask, Prelabel
-from suffice.domain.submissions import AnnotatedTask, Judgment, Survey
+from suffice.domain.submissions import AnnotatedTask, Judgment, MarkedObject, Survey
 from suffice.domain.tasks import Answer, Assignment, Task
 from suffice.imaging.images import Image
 from suffice.runtime.progress import Track
@@ -37,6 +37,7 @@ class Project(Protocol):
 
     key: str  # identifies the project in the store
     title: str
+    shows_predictions: bool  # whether a task can open with the team's own predictions, as the server has them
 
     def tasks(self) -> list[Task]:
         """Return every task with its answers. A follow-up is a part of its task, and no task of its own.
@@ -49,6 +50,24 @@ class Project(Protocol):
 
     def tools(self) -> Collection[Tool]:
         """Return the tools that a plan may advise. A project that was connected with fewer tools offers only those."""
+
+    def classes(self) -> Sequence[str]:
+        """Return the classes that a mask can have, as `tasks()` last found them."""
+
+    def predictions(self, task: Task) -> Callable[[int, int], list[MarkedObject]]:
+        """Return a function that reads the objects behind the task's `predicted`, given the image's height and width.
+
+        Any thread may call that function, also after `tasks()` has been called again.
+        """
+
+    def ask_own_model(self, tasks: Sequence[Task]) -> int:
+        """Have the team's own model predict those tasks, if the server has such a model and no longer asks it.
+
+        Return the number of writes. Any thread may call this, and `read_image` too.
+        """
+
+    def upcoming(self, queue: Sequence[Assignment], settings: Settings) -> list[Assignment]:
+        """Return the part of the queue that people will get next, and that can still be given proposals."""
 
     def read_image(self, task: Task) -> bytes:
         """Return the bytes of the task's image file, or raise `ImageError`."""
@@ -155,6 +174,9 @@ class Importer(Protocol):
 
     def prepare(self, items: Sequence[NewTask], classes: Sequence[str]) -> None:
         """Refuse what the project cannot hold, before any work is done. `classes` are the source's, if it has any."""
+
+    def take_classes(self, proposed: Sequence[str]) -> Sequence[str]:
+        """Return the classes that a mask can have. A project that is yet to be made gets the `proposed` ones too."""
 
     def read_image(self, task: Task) -> bytes:
         """Return the bytes of the image at a new task's address, or raise `ImageError`."""

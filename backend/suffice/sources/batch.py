@@ -20,6 +20,7 @@ class Batch:
     tasks: Sequence[Task] = ()
     by_task: Mapping[Task, Forecast] = field(default_factory=dict)
     pilot: Sequence[int] = ()  # the rows of a random sample, which is served first and in this order
+    favoured: Sequence[int] = ()  # the rows to serve next: those whose proposals are ready, and those that teach most
     tools: Collection[Tool] = field(default_factory=lambda: TOOLS.names)  # those that its project offers
 
     @classmethod

@@ -1,20 +1,21 @@
-"""The SQLite store: forecasts, pre-labeled masks, and each project's settings, plan, findings and restore point.
+"""The SQLite store: forecasts, masks, and each project's settings, plan, findings, proposals and restore point.
 
 Every call opens its own connection, so threads and processes may share a store.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from suffice.domain.forecasts import RawForecast
+from suffice.domain.proposals import Proposals
 from suffice.errors import DamagedRecord, StoreError
 from suffice.schemas import Schema
 
-FORMAT = 5
+FORMAT = 6
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outlooks (
@@ -24,6 +25,7 @@ CREATE TABLE IF NOT EXISTS masks (digest TEXT, recipe TEXT, json TEXT NOT NULL, 
 CREATE TABLE IF NOT EXISTS images (address TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (project TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (project, name));
 CREATE TABLE IF NOT EXISTS findings (project TEXT, task TEXT, json TEXT NOT NULL, PRIMARY KEY (project, task));
+CREATE TABLE IF NOT EXISTS proposals (project TEXT, task TEXT, json TEXT NOT NULL, PRIMARY KEY (project, task));
 -- Format 5 keeps the follow-ups that were sent apart from the rest of a scheduler's memory.
 INSERT OR IGNORE INTO documents
     SELECT project, 'follow_ups', json_object('sent', json_extract(json, '$.sent')) FROM documents
@@ -33,9 +35,10 @@ COMMIT;
 """
 
 Document = Literal[
-    "settings", "plan", "restore", "classes", "queue", "schedule", "follow_ups", "labels", "status", "times"
+    "settings", "plan", "restore", "classes", "queue", "schedule", "follow_ups", "labels", "status", "times", "learning"
 ]
 RAW_FORECAST = Schema(RawForecast, "A stored forecast")
+PROPOSALS = Schema(Proposals, "An image's proposals")
 
 T = TypeVar("T")
 
@@ -72,6 +75,14 @@ class Store:
 
     def save_masks(self, digest: str, recipe: str, masks: dict[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO masks VALUES (?, ?, ?)", digest, recipe, json.dumps(masks))
+
+    def image_proposals(self, digest: str, version: str) -> Proposals | None:
+        """Return the proposals of that version for the image with that digest, if they were saved."""
+        found = self.masks(digest, f"proposals/{version}")
+        return PROPOSALS.load(found) if found else None
+
+    def save_image_proposals(self, digest: str, proposals: Proposals) -> None:
+        self.save_masks(digest, f"proposals/{proposals.version}", PROPOSALS.dump(proposals))
 
     def digest_at(self, address: str) -> str | None:
         """Return the digest of the image that was last fetched from that address."""
@@ -125,6 +136,21 @@ class Store:
 
     def save_findings(self, project: str, task: str, text: str) -> None:
         self._run("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", project, task, text)
+
+    def proposals(self, project: str) -> dict[str, Proposals]:
+        """Return the proposals that have been made for a project's tasks, by task."""
+        with self._connect() as database:
+            rows = database.execute("SELECT task, json FROM proposals WHERE project = ?", [project])
+            return {task: PROPOSALS.load(json.loads(text)) for task, text in rows}
+
+    def save_proposals(self, project: str, task: str, proposals: Proposals) -> None:
+        self._run(
+            "INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", project, task, json.dumps(PROPOSALS.dump(proposals))
+        )
+
+    def forget_proposals(self, project: str, tasks: Iterable[str]) -> None:
+        for task in tasks:
+            self._run("DELETE FROM proposals WHERE project = ? AND task = ?", project, task)
 
     def forget(self, project: str, *names: Document) -> None:
         for name in names:

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from suffice.datasets.example import Example
-from suffice.errors import SufficeError
+from suffice.errors import TooFewLabels
 from suffice.forecast import manifest
 from suffice.forecast.ambiguity import AmbiguityModel
 from suffice.forecast.backbone import Backbone
@@ -62,10 +63,21 @@ def train(
         trainer = _Trainer(sampler.backbone, engines, settings.quality, track)
         models = trainer.improve(samples, start)
     notes = {"quality": settings.quality, "held_out": [vars(score) for score in trainer.scores]}
+    return TrainingReport(_write(output, models.arrays(), notes, own_confidence), trainer.contests, trainer.scores)
+
+
+def keep_models(output: Path, settings: Settings) -> TrainingReport:
+    """Write the forecast models in use to `output` as they are, so that it is a whole folder of models."""
+    arrays = ModelFiles.read(settings.models or manifest.SHIPPED).arrays
+    return TrainingReport(_write(output, arrays, {}, _folder_with_confidence(output, settings.models)), [], [])
+
+
+def _write(output: Path, arrays: manifest.Arrays, notes: dict[str, Any], own_confidence: Path | None) -> str:
+    """Write a folder of models, with the confidence coefficients from `own_confidence`, and return their version."""
     if own_confidence and own_confidence != output:
         write_whole(output / CONFIDENCE_FILE, (own_confidence / CONFIDENCE_FILE).read_bytes())
-    manifest.write(output, models.arrays(), notes)
-    return TrainingReport(ModelFiles.read(output).version, trainer.contests, trainer.scores)
+    manifest.write(output, arrays, notes)
+    return ModelFiles.read(output).version
 
 
 def _folder_with_confidence(*folders: Path | None) -> Path | None:
@@ -104,7 +116,7 @@ class _Trainer:
         too_few_labels = _shortage(judged, "ambiguity labels")
         shortages = [shortage for shortage in (too_few_masks, too_few_labels) if shortage]
         if (too_few_masks and too_few_labels) or (shortages and start is None):
-            raise SufficeError(
+            raise TooFewLabels(
                 f"Training needs {FEWEST} labelled images in at least two groups, and {FEWEST_HELD_OUT} more to hold "
                 f"out. Found {' and '.join(shortages)}."
             )

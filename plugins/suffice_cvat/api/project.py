@@ -59,8 +59,10 @@ class ProjectApi:
         """Fetch the tags, shapes and tracks of a job."""
         return self.client.call("jobs.retrieve_annotations", id=job_id)
 
-    def annotate(self, job_id: int, action: Literal["create", "update"], tags: list[Json], shapes: list[Json]) -> int:
-        """Create or update these tags and shapes, and no others. Return the number of writes, which is 0 or 1."""
+    def annotate(
+        self, job_id: int, action: Literal["create", "update", "delete"], tags: list[Json], shapes: list[Json]
+    ) -> int:
+        """Create, update or delete these tags and shapes, and no others. Return the number of writes: 0 or 1."""
         body = {kind: items for kind, items in {"tags": tags, "shapes": shapes}.items() if items}
         if not body:
             return 0

@@ -36,9 +36,11 @@ def attribute_specs(tool_values: Sequence[str]) -> list[Json]:
     ]
 
 
-def on_image(forecast: Forecast, tool: Tool, settings: Settings) -> TagValues:
-    """Return the tag for an image that is to be drawn with that tool."""
-    return _tag(tool, forecast.ambiguity, _adviser(settings).on_image(forecast, tool).text)
+def on_image(forecast: Forecast, tool: Tool, settings: Settings, proposed: int = 0) -> TagValues:
+    """Return the tag for an image that comes with so many proposals, and is otherwise drawn with that tool."""
+    adviser = _adviser(settings)
+    advice = adviser.on_proposals(proposed, tool) if proposed else adviser.on_image(forecast, tool)
+    return _tag(tool, forecast.ambiguity, advice.text)
 
 
 def on_assignment(assignment: Assignment, settings: Settings) -> TagValues:

@@ -53,8 +53,14 @@ def warnings(objects: Sequence[SavedShape], shapes: Sequence[SavedShape]) -> tup
     )
 
 
-def regions(objects: Sequence[SavedShape], answer_id: str, height: int, width: int) -> list[Region]:
-    """Return the outlines as regions. Those of one class that someone has grouped are the parts of one object."""
+def regions(
+    objects: Sequence[SavedShape], shapes: Sequence[SavedShape], answer_id: str, height: int, width: int
+) -> list[Region]:
+    """Return the outlines as regions. Those of one class that someone has grouped are the parts of one object.
+
+    `shapes` hold their prompts. An outline that we appended and that nobody has edited may never have been seen.
+    """
+    prompts = {int(shape.id): shape.bounds for shape in shapes if shape.is_prompt}
     groups: dict[object, list[SavedShape]] = defaultdict(list)
     for shape in objects:
         if not shape.is_prompt:
@@ -66,7 +72,9 @@ def regions(objects: Sequence[SavedShape], answer_id: str, height: int, width: i
         if parts:
             first = group[0]
             confidence = first.confidence if len(group) == 1 else None
-            found.append(Region(Patch.union(parts), first.label, first.tool, confidence, (answer_id, first.key)))
+            patch, prompt = Patch.union(parts), first.intact_note.prompt if first.intact_note else None
+            drawn_box = None if prompt is None else prompts.get(prompt, patch.box)
+            found.append(Region(patch, first.label, first.tool, confidence, (answer_id, first.key), drawn_box))
     return found
 
 

@@ -94,6 +94,11 @@ class SavedShape:
         return self.note is not None and self.note.copy_of is not None
 
     @property
+    def is_proposal(self) -> bool:
+        """Tell whether a model proposed the object, so that no person drew it or a prompt for it."""
+        return self.note.chance is not None if self.note else self.saved["source"] == "auto"
+
+    @property
     def key(self) -> str:
         """Return the id by which the core knows it. A follow-up's copy has its original's, even once it is edited."""
         if self.note and self.note.copy_of:
@@ -133,6 +138,11 @@ class SavedShape:
         """Return the engine's confidence, or None if a hand drew or changed the outline."""
         return self.intact_note.confidence if self.intact_note else self.interactor_confidence
 
+    @property
+    def score(self) -> float | None:
+        """Return how sure the model was that proposed it, where that is recorded."""
+        return self.note.chance if self.note else self.saved.get("score")
+
     @cached_property
     def bounds(self) -> Box:
         if self.saved["type"] == "mask":
@@ -153,13 +163,10 @@ class SavedShape:
 
     def new_outline(self, segmentation: Segmentation, labels: Labels) -> Json:
         """Return the mask to save beside this prompt. Under a label of type polygon, it has to be a polygon."""
-        if labels.classes[self.saved["label_id"]]["type"] == "polygon":
-            kind, points = "polygon", np.round(outline(segmentation.mask), 1).ravel().tolist()
-        else:
-            kind, points = "mask", rle.encode(Patch.of(segmentation.mask))
+        is_polygon = labels.classes[self.saved["label_id"]]["type"] == "polygon"
         confidence = round(segmentation.confidence, 3)
         note = Note(tool=self.tool, confidence=confidence, prompt=int(self.id), prompt_check=self.checksum)
-        return self._derived(note, labels, type=kind, points=list(map(float, points)))
+        return self._derived(note, labels, **outline_fields(Patch.of(segmentation.mask), is_polygon))
 
     def new_copy(self, frame_number: int, is_doubtful: bool, labels: Labels) -> Json:
         """Return the copy of this outline to save on a follow-up's frame."""
@@ -187,3 +194,11 @@ class SavedShape:
         cos, sin = math.cos(angle), math.sin(angle)
         offsets = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]) - centre
         return np.asarray(offsets @ [[cos, sin], [-sin, cos]] + centre)
+
+
+def outline_fields(patch: Patch, as_polygon: bool) -> Json:
+    """Return the `type` and the `points` of a mask, or of the polygon around it."""
+    if not as_polygon:
+        return {"type": "mask", "points": list(map(float, rle.encode(patch)))}
+    corners = np.add(outline(patch.mask), (patch.left, patch.top))
+    return {"type": "polygon", "points": corners.round(1).ravel().tolist()}

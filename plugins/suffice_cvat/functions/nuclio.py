@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Base64Bytes, BaseModel, FiniteFloat, ValidationError
 
+from suffice.domain.proposals import Proposal
 from suffice.errors import ImageError, SufficeError, TooLarge, bad_request
 from suffice.imaging.images import Image, decode_image
 from suffice.imaging.patches import Patch
@@ -15,9 +16,11 @@ from suffice.runtime.cache import SharedCache
 from suffice.tools import TOOLS, Tool
 from suffice.workspace import Workspace
 from suffice_cvat.format import advice, rle
+from suffice_cvat.format.shapes import outline_fields
 from suffice_cvat.functions.assistant import Assistant
 
 DENSE_MEGAPIXELS = 25  # such a reply takes two bytes a pixel
+UNNAMED = "object"  # the label of a proposal from a model that has learned no classes
 KEPT_BYTES = 256 * 2**20  # of decoded images, since the whole file comes with every click
 
 Points = list[tuple[FiniteFloat, FiniteFloat]] | None
@@ -30,6 +33,7 @@ class _Request(BaseModel):
     obj_bbox: Points = None
     pos_points: Points = None
     neg_points: Points = None
+    threshold: FiniteFloat | None = None  # the least chance of a proposal
 
 
 class _Handler:
@@ -86,6 +90,7 @@ def interactor() -> Callable[[Any, Any], Any]:
 def detector() -> Callable[[Any, Any], Any]:
     """Make a Nuclio handler that tags an image with its ambiguity and the quickest tool that is likely to suffice.
 
+    If SUFFICE_MODELS names a folder with a proposer, the reply holds its proposals too.
     CVAT does not say which project an image is from, so SUFFICE_CVAT_TOOLS may list the tools that its projects offer.
     """
     tools = _tools_from_environment()
@@ -93,11 +98,26 @@ def detector() -> Callable[[Any, Any], Any]:
     assistant = Assistant(workspace, workspace.settings)
     assistant.load_forecasts()
 
-    def answer(image: Image, _: _Request) -> object:
-        attributes = [{"name": name, "value": value} for name, value in assistant.advise(image, tools).items()]
-        return [{"label": advice.LABEL, "type": "tag", "attributes": attributes}]
+    def answer(image: Image, request: _Request) -> object:
+        proposals = [proposal for proposal in assistant.propose(image) if proposal.chance >= (request.threshold or 0)]
+        values = assistant.advise(image, tools, len(proposals))
+        attributes = [{"name": name, "value": value} for name, value in values.items()]
+        return [{"label": advice.LABEL, "type": "tag", "attributes": attributes}, *map(_detection, proposals)]
 
     return _Handler(answer)
+
+
+def _detection(proposal: Proposal) -> object:
+    """Return a proposal as CVAT takes it from a detector: its box's pixels and corners, and a polygon to choose."""
+    patch = proposal.mask.unpack()
+    top, left, bottom, right = patch.bounds
+    return {
+        "label": proposal.label or UNNAMED,
+        "type": "mask",
+        "confidence": str(proposal.chance),
+        "mask": [*patch.mask.astype(int).ravel().tolist(), left, top, right - 1, bottom - 1],
+        "points": outline_fields(patch, as_polygon=True)["points"],
+    }
 
 
 def _tools_from_environment() -> list[Tool]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from suffice.domain.final_answers import Correction, SavedAnswer, corrected_answers, final_answers
-from suffice.domain.submissions import AnnotatedTask, Submission
+from suffice.domain.submissions import AnnotatedTask, MarkedObject, Submission
 from suffice.domain.tasks import Answer, Doubt, FollowUp, InHand, Task
 from suffice.tools import POLYGON, TOOLS
 from suffice_cvat.api.records import FollowUpRecord
@@ -47,23 +47,38 @@ class ImageHistory:
             revision=self._revision(seconds),
             in_hand=self._in_hand(jobs_in_hand),
             lacking=_fingerprint(bare_prompts),
+            files=self._files,
+            predicted=tuple(shape.score for shape in self._predicted_shapes) or None,
         )
+
+    def predicted_objects(self, height: int, width: int) -> list[MarkedObject]:
+        """Return the objects that a model has put into the team's own job."""
+        found = [
+            MarkedObject(shape.patch(height, width), shape.label, shape.is_prompt, shape.score)
+            for shape in self._predicted_shapes
+        ]
+        return [predicted for predicted in found if predicted.patch.area]
 
     def annotated(self, read_image: Callable[[Frame], bytes]) -> AnnotatedTask | None:
         """Return the image for an export or for training, or None if it has no answer."""
         if not any(job_frame.is_answer for job_frame in self.job_frames):
             return None
-        files = tuple(dict.fromkeys([self.name, self.frame.name]))
         follow_ups = {job_frame.id: job_frame.is_answer for job_frame in self._follow_up_frames}
         return AnnotatedTask(
-            self.frame.image, files, self.frame.size, partial(read_image, self.frame), self.submissions, follow_ups
+            self.frame.image,
+            self._files,
+            self.frame.size,
+            partial(read_image, self.frame),
+            self.submissions,
+            follow_ups,
         )
 
     def submissions(self, height: int, width: int) -> list[Submission]:
         """Return each person's final answer."""
+        shapes = [shape for job_frame in self.job_frames for shape in job_frame.shapes]
         return [
             Submission(
-                objects.regions(answer.objects, answer.id, height, width),
+                objects.regions(answer.objects, shapes, answer.id, height, width),
                 [shape for shape in answer.objects if shape.is_prompt],
                 answer.is_ground_truth,
                 annotator=answer.author,
@@ -78,6 +93,19 @@ class ImageHistory:
             if answer.id == answer_id:
                 return answer
         return SavedAnswer(answer_id, "", 0, [])
+
+    @property
+    def _files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.name, self.frame.name]))
+
+    @property
+    def _predicted_shapes(self) -> list[SavedShape]:
+        """Return the automatic annotations in a job of the team's that nobody has worked on."""
+        for job_frame in self.job_frames:
+            is_teams = not (job_frame.frame.wave or job_frame.job.is_for_truth)
+            if is_teams and not job_frame.is_answer and job_frame.objects:
+                return job_frame.objects
+        return []
 
     @property
     def _opinion_frames(self) -> list[JobFrame]:
@@ -165,10 +193,13 @@ def as_answer(job_frame: JobFrame, seconds: float | None) -> Answer:
     """Return the work on a job frame as the core's answer. What a follow-up opened with took no tool."""
     if job_frame.is_skipped:
         return Answer(job_frame.job.author, (), 0, skipped=True, id=job_frame.id)
-    drawn = [shape for shape in job_frame.objects if not shape.is_copy]
+    own = [shape for shape in job_frame.objects if not shape.is_copy]
+    drawn = [shape for shape in own if not shape.is_proposal]
     tools = tuple(shape.tool for shape in drawn)
     confidences = tuple(shape.confidence for shape in drawn)
-    return Answer(job_frame.job.author, tools, seconds, confidences=confidences, id=job_frame.id)
+    return Answer(
+        job_frame.job.author, tools, seconds, confidences=confidences, id=job_frame.id, kept=len(own) - len(drawn)
+    )
 
 
 def prompts_to_outline(job_frame: JobFrame, mask_earlier_boxes: bool) -> list[SavedShape]:

@@ -1,6 +1,7 @@
 """Writing a plan into a project."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from suffice.domain.prices import Prices
@@ -17,6 +18,7 @@ from suffice_cvat.api.team import team_ids
 from suffice_cvat.format import advice
 from suffice_cvat.format.advice import TagValues
 from suffice_cvat.format.frames import JobFrame
+from suffice_cvat.format.proposals import new_shapes
 from suffice_cvat.reading.history import image_histories
 from suffice_cvat.reading.snapshot import SnapshotReader
 from suffice_cvat.writing import waves
@@ -134,7 +136,8 @@ class PlanWriter:
                 copies += self._open_follow_up(job_frame, assignment.follow_up)
         if copies:
             self._records.save(self._api)
-        writes = self._api.annotate(job.id, "create", new_tags, copies)
+        writes = self._api.annotate(job.id, "delete", [], self._proposals_to_delete(target))
+        writes += self._api.annotate(job.id, "create", new_tags, copies + self._proposals_to_create(target))
         writes += self._api.annotate(job.id, "update", changed_tags, [])
         if target.person != job.assignee:
             self._api.assign(job.id, self._team[target.person] if target.person else None)
@@ -153,11 +156,40 @@ class PlanWriter:
         labels = self._snapshot.labels
         return [outline.new_copy(job_frame.frame.number, outline.key in doubtful, labels) for outline in outlines]
 
+    def _proposals_to_create(self, target: JobTarget) -> list[Json]:
+        """Return the shapes for a job that is about to get its first person.
+
+        Later is too late: an editor that is open would not show them, and they would count as checked.
+        """
+        if target.job.assignee is not None:
+            return []
+        return [
+            shape
+            for job_frame, assignment in target.asked.items()
+            if assignment.task.offer and assignment.task.offer.proposals
+            for shape in new_shapes(assignment.task.offer.proposals, job_frame.frame.number, self._snapshot.labels)
+        ]
+
+    def _proposals_to_delete(self, target: JobTarget) -> list[Json]:
+        """Return the proposals that are to be made anew, or whose image is no longer for this person alone."""
+        if target.person is None or target.job in self._snapshot.jobs_in_hand:
+            return []
+        keeping = {job_frame for job_frame, assignment in target.asked.items() if assignment.is_for_one_person}
+        return [
+            shape.saved
+            for job_frame in self._snapshot.jobs[target.job]
+            if target.job.assignee is None or job_frame not in keeping
+            for shape in job_frame.shapes
+            if shape.is_proposal and shape.note
+        ]
+
     def _unmet_targets(self, assigner: JobAssigner) -> list[JobTarget]:
         return [
             target
             for target in assigner.targets
-            if target.person != target.job.assignee or self._advice_to_write(target)
+            if target.person != target.job.assignee
+            or self._advice_to_write(target)
+            or self._proposals_to_delete(target)
         ]
 
     def _advice_to_write(self, target: JobTarget) -> dict[JobFrame, TagValues]:
@@ -168,7 +200,7 @@ class PlanWriter:
         for job_frame in self._snapshot.jobs[target.job]:
             if job_frame.frame.is_deleted:
                 continue
-            values = self._advice(job_frame, target.asked.get(job_frame))
+            values = self._advice(job_frame, target)
             differing = {name for name, value in values.items() if job_frame.advice.get(name) != value}
             if not self._note_may_be_wrong(job_frame, target):
                 differing.discard("note")  # another release may have said the same in other words
@@ -181,11 +213,14 @@ class PlanWriter:
         have_settings_changed = self._records.settings_in_notes not in ("", self._settings_in_notes)
         is_new_follow_up = job_frame.frame.corrects is not None and not job_frame.shapes
         is_being_assigned = target.person != target.job.assignee  # notes are not kept up while a job has nobody
-        return have_settings_changed or is_new_follow_up or is_being_assigned
+        return have_settings_changed or is_new_follow_up or is_being_assigned or bool(self._proposals_to_delete(target))
 
-    def _advice(self, job_frame: JobFrame, assignment: Assignment | None) -> TagValues:
+    def _advice(self, job_frame: JobFrame, target: JobTarget) -> TagValues:
+        assignment = target.asked.get(job_frame)
         if assignment is None:
             return advice.SKIP
+        if target.job.assignee is not None and not job_frame.shapes:  # it is too late for proposals
+            assignment = replace(assignment, task=replace(assignment.task, offer=None))
         if assignment.follow_up is None:
             return advice.on_assignment(assignment, self._settings)
         answer = self._images[job_frame.frame.image].corrected_answer(assignment.follow_up.corrects)
@@ -200,8 +235,7 @@ class PlanWriter:
         return sum(map(self._seconds_per_image, tools_planned)) - sum(map(self._seconds_per_image, tools_now))
 
     def _seconds_per_image(self, tool: Tool) -> float:
-        objects = max(1, round(self._prices.objects))
-        return self._prices.spent(Answer("", (tool,) * objects, None))
+        return seconds_per_image(self._prices, tool)
 
     def _assigner(self) -> JobAssigner:
         present = [assignment for assignment in self._assignments if assignment.task.id in self._images]
@@ -214,3 +248,8 @@ class PlanWriter:
     @cached_property
     def _team(self) -> dict[str, int]:
         return team_ids(self._api, self._settings)
+
+
+def seconds_per_image(prices: Prices, tool: Tool) -> float:
+    """Return the price of drawing a usual image with that tool, by which waves are measured."""
+    return prices.spent(Answer("", (tool,) * max(1, round(prices.objects)), None))

@@ -10,7 +10,7 @@ from suffice_label_studio import Json
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results.advice import advised_tool
-from suffice_label_studio.results.prompts import objects_drawn
+from suffice_label_studio.results.prompts import objects_drawn, objects_kept
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def _counts(annotation: Json, project: Json) -> bool:
 
 
 def _answer(annotation: Json, project: Json, config: LabelingConfig, link: Link | None) -> Answer:
-    objects = _objects(annotation, config, link)
+    objects, kept = _objects(annotation, config, link)
     is_skipped = not _counts(annotation, project)
     return Answer(
         annotator=author(annotation),
@@ -67,21 +67,25 @@ def _answer(annotation: Json, project: Json, config: LabelingConfig, link: Link 
         confidences=tuple(confidence for _, confidence in objects),
         id=str(annotation["id"]),
         is_postponed=is_skipped and project["skip_queue"] == "REQUEUE_FOR_ME",
+        kept=kept,
     )
 
 
-def _objects(annotation: Json, config: LabelingConfig, link: Link | None) -> list[tuple[Tool, float | None]]:
-    """Return the tool and the confidence of each object that was drawn in the annotation."""
+def _objects(
+    annotation: Json, config: LabelingConfig, link: Link | None
+) -> tuple[list[tuple[Tool, float | None]], int]:
+    """Return the tool and the confidence of each object that was drawn, and count the proposals that were kept."""
     if annotation["was_cancelled"]:  # a skip keeps whatever was filled in for it
-        return []
+        return [], 0
     given = link.given if link else {}
     try:
         drawn = [result for result in annotation["result"] or [] if result.get("id") not in given]
         advised = [doubt.tool for doubt in link.doubts] if link else [advised_tool(annotation)]
-        return [(_as_advised(tool, advised), confidence) for tool, confidence in objects_drawn(drawn, config)]
+        objects = [(_as_advised(tool, advised), confidence) for tool, confidence in objects_drawn(drawn, config)]
+        return objects, objects_kept(drawn, config)
     except (SufficeError, KeyError, TypeError, ValueError) as error:
         log.warning("Annotation %s cannot be read (%r), so it counts as one polygon.", annotation["id"], error)
-        return [(POLYGON.name, None)]
+        return [(POLYGON.name, None)], 0
 
 
 def _as_advised(drawn: Tool, advised: Sequence[Tool | None]) -> Tool:

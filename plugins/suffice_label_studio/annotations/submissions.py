@@ -1,7 +1,7 @@
 """A task's final answers as masks: everything that people leave in the editor."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from suffice.domain.final_answers import SavedAnswer, final_answers
 from suffice.domain.submissions import Region, Submission
@@ -15,6 +15,7 @@ from suffice_label_studio.annotations.objects import BarePrompt, Outline, SavedO
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats, prompts
 from suffice_label_studio.results.masks import ACCEPTED, has_guessed_class
+from suffice_label_studio.results.origins import origins_in
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,8 @@ def _submission(
 ) -> Submission:
     results = prompts.on_image(list(_results_of(annotations)), config)
     _warn_of_unread_regions(answer.id, results)
-    regions = [_region(saved, answer.id, height, width) for saved in answer.objects if isinstance(saved, Outline)]
+    ids = {result.get("id") for result in results}
+    regions = [_region(saved, answer.id, ids, height, width) for saved in answer.objects if isinstance(saved, Outline)]
     return Submission(
         regions=[region for region in regions if region.patch.area],
         sketches=[saved.prompt for saved in answer.objects if isinstance(saved, BarePrompt)],
@@ -102,11 +104,17 @@ def _unaccepted(answer: SavedAnswer[SavedObject], results: Sequence[Json], confi
         yield f"Answer {answer.id} has clicks whose mask nobody accepted, and they are not used."
 
 
-def _region(outline: Outline, answer: str, height: int, width: int) -> Region:
+def _region(outline: Outline, answer: str, ids: Collection[object], height: int, width: int) -> Region:
+    """Return an outline as a region. `ids` are those of the results beside it."""
     result = outline.result
     mask = formats.decode(result, height, width)
     confidence = prompts.confidence(result)
     if confidence is not None and result["meta"].get("fingerprint") != formats.fingerprint(result["value"], mask):
         confidence = None  # a hand has changed it
     patch = Patch.of(mask if mask.shape == (height, width) else scale_mask(mask, height, width))
-    return Region(patch, outline.label, prompts.tool(result), confidence, (answer, outline.key))
+    # Accepting a mask deletes its prompt. So a mask whose prompt is still there was appended after Submit.
+    is_unseen = confidence is not None and prompts.prompt_id(result) in ids and not prompts.was_proposed(result)
+    origins = origins_in([result] if is_unseen else [], is_accepted=False)
+    drawn_box = origins[0].prompt.bounds_in_percent.scaled(width / 100, height / 100) if origins else None
+    origin = answer, outline.key
+    return Region(patch, outline.label, prompts.tool(result), confidence, origin, drawn_box, has_guessed_class(result))

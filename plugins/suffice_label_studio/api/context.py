@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
-from suffice.errors import PromptError
+from suffice.errors import PromptError, SufficeError
 from suffice.forecast.model_set import ModelSet
-from suffice.imaging.images import Image
+from suffice.imaging.images import Image, Mask
+from suffice.propose.proposer import Proposer
 from suffice.segment.prompts import segment_prompts
 from suffice.settings import Settings
 from suffice.workspace import Workspace
@@ -34,18 +35,37 @@ class ProjectContext:
     settings: Settings
     find_models: Callable[[Settings], ModelSet]
     team_version: str | None = None  # of the predictions that the project showed before it was connected
+    find_proposer: Callable[[str, Settings], Proposer | None] | None = None
 
     @classmethod
     def load(cls, workspace: Workspace, client: Client, key: str, config: str, settings: Settings) -> "ProjectContext":
         """Return the context of a project that has that labeling config, with what the store knows of it."""
         team_version = RestorePoint.load(workspace.store, key).settings.get("model_version")
         parsed = classes.read_config(workspace.store, key, config)
-        return cls(key, client, parsed, settings, workspace.models, team_version)
+        return cls(key, client, parsed, settings, workspace.models, team_version, workspace.proposer)
 
     @cached_property
     def models(self) -> ModelSet:
         """Return the project's models. They are looked up when first needed, and stay the same for this context."""
         return self.find_models(self.settings)
+
+    @cached_property
+    def classifier(self) -> Proposer | None:
+        """Return the model that names the object of a prompt without a class, unless there is nothing to choose."""
+        if self.find_proposer is None or self.settings.label or len(self.config.mask_labels) < 2:
+            return None
+        try:
+            return self.find_proposer(self.key, self.settings)
+        except SufficeError:  # the scheduler reports a damaged model, and learns another
+            return None
+
+    def class_of(self, image: Image, mask: Mask) -> str | None:
+        """Return the class that the project's proposer gives the object in a mask, or None if it cannot tell."""
+        try:
+            return self.classifier.classify(image, mask, self.config.mask_labels) if self.classifier else None
+        except SufficeError as error:
+            log.warning("A mask gets the usual class. %s", error)
+            return None
 
     @property
     def model_version(self) -> str:
@@ -77,7 +97,11 @@ class ProjectContext:
         def warn(prompt: PercentPrompt, error: PromptError) -> None:
             log.warning("%s: one %s gets no mask. %s", self.task_name(task), prompt.kind, error)
 
-        results = {}
+        results, image = {}, cache(image)
         for prompt, segmentation in segment_prompts(prompts, image, lambda: self.models.engine, warn):
-            results[prompt], _ = masks.as_result(self.origin_for(prompt), segmentation, self.config)
+            predicted = None if prompt.labels else self.class_of(image(), segmentation.mask)
+            origin = masks.with_class(self.origin_for(prompt), predicted)
+            results[prompt], _ = masks.as_result(origin, segmentation, self.config)
+            if predicted:
+                results[prompt]["meta"]["text"].append(masks.PREDICTED)
         return results

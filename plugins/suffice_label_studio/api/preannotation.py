@@ -1,24 +1,28 @@
-"""What a task opens with, besides advice: the team's pre-annotations, and masks for its bare prompts."""
+"""What a task opens with, besides advice: proposals, or the team's pre-annotations with masks for their boxes."""
 
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
+from suffice.domain.proposals import Offer
+from suffice.domain.submissions import MarkedObject
 from suffice.domain.tasks import Task
-from suffice.errors import SufficeError
+from suffice.errors import ImageError, SufficeError
 from suffice.imaging.images import decode_image
 from suffice_label_studio import Json
 from suffice_label_studio.annotations import timing
 from suffice_label_studio.annotations.answers import submitted
+from suffice_label_studio.api import media
 from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.labeling.config import PREFIX
-from suffice_label_studio.results import versions
+from suffice_label_studio.results import proposals, versions
 from suffice_label_studio.results.origins import origins_in
 from suffice_label_studio.results.percent_prompts import PercentPrompt
-from suffice_label_studio.results.prompts import bare_prompts, confidence
+from suffice_label_studio.results.prompts import bare_prompts, confidence, is_proposal
 
 log = logging.getLogger(__name__)
 
+DAMAGE = (SufficeError, KeyError, TypeError, ValueError)  # what a malformed region raises
 WHOLE_IMAGE_TYPES = ("choices", "taxonomy", "textarea", "number", "rating", "datetime")
 
 
@@ -28,7 +32,7 @@ def opening_results(context: ProjectContext, task: Json, several_annotators: boo
     if not several_annotators:
         try:
             masks = _masks(context, task)
-        except (SufficeError, KeyError, TypeError, ValueError) as error:
+        except DAMAGE as error:
             log.warning("%s gets no masks: %s", context.task_name(task), error)
     return with_masks(context, task, masks, several_annotators)
 
@@ -49,6 +53,28 @@ def with_masks(context: ProjectContext, task: Json, masks: Sequence[Json], sever
     return [*results, *masks]
 
 
+def with_proposals(context: ProjectContext, task: Json, offer: Offer | None) -> list[Json]:
+    """Return the team's pre-annotations with an offer's objects in place of their own, or with no object at all."""
+    config, results = context.config, _teams_results(context, task)
+    try:
+        replaced = proposals.predicted_ids(results, config)
+    except DAMAGE:
+        replaced = set()
+    results = [result for result in results if result.get("id", id(result)) not in replaced]
+    if not (offer and offer.proposals):
+        return results
+    stored = {result.get("id", ""): result for result in (versions.planned(task) or {}).get("result") or []}
+    return results + proposals.as_results(offer.proposals, config, context.settings, stored)
+
+
+def predicted_objects(context: ProjectContext, task: Json, height: int, width: int) -> list[MarkedObject]:
+    """Return the objects in the team's own prediction for the task."""
+    try:
+        return proposals.predicted_objects(_teams_results(context, task), context.config, height, width)
+    except DAMAGE as error:
+        raise ImageError(f"has a prediction that cannot be read ({error!r})") from error
+
+
 def prompts_to_mask(context: ProjectContext, task: Json) -> list[PercentPrompt]:
     """Return the bare prompts whose class a mask can have: the last answer's, or else the team's prediction's."""
     if answers := sorted(submitted(task), key=timing.saved_at):
@@ -62,15 +88,17 @@ def as_task(context: ProjectContext, task: Json) -> Task:
     """Return the core's task with its boxes and pre-labels, and without its answers."""
     prompts: list[PercentPrompt] = []
     regions: frozenset[str] = frozenset()
-    proposed = None
-    with suppress(SufficeError, KeyError, TypeError, ValueError):  # `opening_results` reports what cannot be read
-        prompts = prompts_to_mask(context, task)
-        if versions.prelabel(task):
-            masks = [result for result in _teams_results(context, task) if confidence(result) is not None]
+    proposed = predicted = None
+    with suppress(*DAMAGE):  # `opening_results` reports what cannot be read
+        prompts, results = prompts_to_mask(context, task), _teams_results(context, task)
+        if versions.prelabel(task) and not any(map(is_proposal, results)):
+            masks = [result for result in results if confidence(result) is not None]
             regions = frozenset(mask["id"] for mask in masks)
             if not prompts:
                 prompts = _doubtful_prompts(masks, context.settings.low_confidence)
                 proposed = _proposed(task, masks)
+        if proposed is None and versions.teams_own(task, context.team_version):
+            predicted = proposals.predicted_scores(results, context.config)
     boxes = [prompt.bounds_in_percent for prompt in prompts if prompt.kind == "box" and not prompt.rotation]
     return Task(
         str(task["id"]),
@@ -79,6 +107,8 @@ def as_task(context: ProjectContext, task: Json) -> Task:
         boxes_in_shares=tuple(box.scaled(0.01, 0.01) for box in boxes),
         proposed=proposed,
         proposed_regions=regions,
+        files=media.file_names(task["id"], context.image_address(task), task["data"].get(media.FILE)),
+        predicted=predicted,
     )
 
 

@@ -30,7 +30,7 @@ SEARCHED = 60  # places of the plan in which those are sought, since some are fi
 
 
 class ImageCache:
-    """Keeps the images that annotators are prompting on, and has the engine prepare those that come next."""
+    """Keeps the images that annotators are prompting on, and has the models prepare those that come next."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -56,15 +56,17 @@ class ImageCache:
         self._backlog.add(partial(self._prepare, context, current), "The next tasks were not encoded ahead.")
 
     def _prepare(self, context: ProjectContext, current: int | None) -> None:
-        engine = context.models.engine
-        if not isinstance(engine, Preparing):
+        preparing = [model for model in (context.models.engine, context.classifier) if isinstance(model, Preparing)]
+        if not preparing:
             return
         for task in yielding_to_prompts(self._next_tasks(context, current)):
-            key = context.key, context.models.engine_key, task["id"]
+            key = context.key, context.models.engine_key, len(preparing), task["id"]
             if self._prepared.get(key):
                 continue
             try:
-                engine.prepare(_decode(context, task))
+                image = _decode(context, task)
+                for model in preparing:
+                    model.prepare(image)
             except ImageError as error:
                 log.warning("%s: %s", context.task_name(task), error)
             self._prepared[key] = True

@@ -1,7 +1,7 @@
 """Answers to an annotator's prompts, while they wait."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ from suffice.imaging.images import Image
 from suffice.imaging.limits import PROMPT_REGIONS
 from suffice.runtime.priority import urgent
 from suffice.runtime.threads import WORKERS
-from suffice.segment import Engine
 from suffice.servers.advice import prompt_wording
 from suffice_label_studio import Json
 from suffice_label_studio.api.context import ProjectContext
@@ -48,7 +47,7 @@ class PromptAnswerer:
             return []
 
         image = self._images.image(context, task)
-        made = self._segmenting.submit(_segment, wanted, image, context.models.engine, context.config).result()
+        made = self._segmenting.submit(_segment, wanted, _classless(sent, context.config), image, context).result()
         for result, origin in made:
             self._recent.remember(context.key, task, origin)
             drawn_with = prompt_wording(origin.prompt.kind)
@@ -112,18 +111,27 @@ def complaint(context: ProjectContext, error: SufficeError) -> list[Json]:
     return context.advice.message(f"No mask. {error}")
 
 
+def _classless(sent: list[Json], config: LabelingConfig) -> set[str]:
+    """Return the ids of the prompts for which the annotator has picked no class."""
+    clicks, labels = live_clicks(sent, config)
+    first_click = {clicks[0].id} if clicks and not labels else set()
+    return first_click | {prompt.id for prompt in live_prompts(sent, config) if not prompt.labels}
+
+
 def _segment(
-    wanted: Sequence[MaskOrigin], image: Image, engine: Engine, config: LabelingConfig
+    wanted: Sequence[MaskOrigin], classless: Collection[str], image: Image, context: ProjectContext
 ) -> list[tuple[Json, MaskOrigin]]:
     """Make the masks ahead of all other work. Raise the first refusal only if none of them can be made."""
-    size = image.shape[:2]
+    size, engine = image.shape[:2], context.models.engine
     made = []
     refusals = []
     with urgent():
         for origin in wanted:
             try:
                 segmentation = engine.segment(image, origin.prompt.prompt(*size), origin.prompt.clicks_in_pixels(*size))
-                made.append(masks.as_result(origin, segmentation, config))
+                if origin.prompt.id in classless and not origin.is_accepted:
+                    origin = masks.with_class(origin, context.class_of(image, segmentation.mask))
+                made.append(masks.as_result(origin, segmentation, context.config))
             except PromptError as error:  # a stray box is sent again with each later one
                 refusals.append(error)
     if not made:

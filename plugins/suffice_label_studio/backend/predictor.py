@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from suffice.domain.forecasts import Forecast
 from suffice.domain.prices import Prices
+from suffice.domain.proposals import Offer
 from suffice.errors import ImageError, SufficeError
 from suffice.runtime.priority import Backlog, lower_priority, yielding_to_prompts
 from suffice.runtime.threads import WORKERS
@@ -21,7 +23,7 @@ from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.backend.image_cache import ImageCache
 from suffice_label_studio.backend.live import PromptAnswerer, complaint
-from suffice_label_studio.results import advice, versions
+from suffice_label_studio.results import advice, prompts, versions
 
 log = logging.getLogger(__name__)
 
@@ -125,15 +127,22 @@ def _prediction(context: ProjectContext, task: Json) -> Json:
     forecast = _forecast(context, task)
     tool = context.advice.likely_tool(forecast)
     planned = versions.planned(task)
+    several_annotators = (task.get("overlap") or 1) > 1
     if planned and (planned_advice := advice.shown_by(planned)):
         said = [planned_advice]
     else:
-        said = context.advice.on_task(preannotation.as_task(context, task), forecast, tool)
-    several_annotators = (task.get("overlap") or 1) > 1
+        core_task = preannotation.as_task(context, task)
+        if core_task.predicted and not several_annotators:
+            core_task = replace(core_task, offer=Offer.unrated(len(core_task.predicted)))
+        said = context.advice.on_task(core_task, forecast, tool)
+    if planned and not several_annotators and any(map(prompts.is_proposal, planned["result"])):
+        regions = [result for result in planned["result"] if result.get("id") != advice.ID]
+    else:
+        regions = preannotation.opening_results(context, task, several_annotators)
     return {
         "model_version": context.model_version,
         "score": planned["score"] if planned else _score(forecast, tool, context.settings),
-        "result": said + preannotation.opening_results(context, task, several_annotators),
+        "result": said + regions,
         "ambiguity": forecast.ambiguity,
         "tool": advice.advised_tool({"result": said}) or tool,
     }

@@ -25,7 +25,6 @@ from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import prompts, versions
 
 PAGE_SIZE = 100  # tasks, each with all of its masks
-SHAPES = (*prompts.BOXES, *prompts.OUTLINES)
 
 
 class ProjectArchive:
@@ -149,7 +148,7 @@ def _with_prelabel(family: Family) -> Family:
 def _exported_classes(results: list[Json], config: LabelingConfig | None) -> Iterator[str]:
     """Yield the class of each outline, and of each box that can get a mask."""
     for result in results:
-        if result.get("type") in SHAPES:
+        if result.get("type") in prompts.SHAPES:
             labels = prompts.labels(result, results)[:1]
             if config is None or result["type"] not in prompts.BOXES or config.can_mask(labels):
                 yield from labels
@@ -166,7 +165,7 @@ def _likely_address(data: Json) -> str:
 def _likely_config(family: Family) -> LabelingConfig:
     """Return as much of a config as the results tell: the image's tag, and points whose tag is called a contour."""
     results = [result for annotation in family.annotations for result in annotation.get("result") or []]
-    regions = [result for result in results if result.get("type") in (*SHAPES, *prompts.POINTS)]
+    regions = [result for result in results if result.get("type") in (*prompts.SHAPES, *prompts.POINTS)]
     image = regions[0].get("to_name") if regions else None
     rings = {region.get("from_name", "") for region in regions if region["type"] in prompts.POINTS}
     controls = (Element("KeyPoint", name=name, smart="true") for name in sorted(rings) if "contour" in name.lower())

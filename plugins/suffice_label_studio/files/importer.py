@@ -26,6 +26,7 @@ from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
 
+NO_MASK_TAG = "The labeling config has no tag for masks. Add <BrushLabels> with a <Label> a class."
 # What an annotation in a file may leave out.
 UNSIGNED = {"id": "in the file", "completed_by": "", "was_cancelled": False, "result": []}
 
@@ -72,7 +73,7 @@ class LabelStudioImporter:
         label = self._settings.label
         sketches = [sketch for item in items for sketch in item.sketches]
         if sketches and not config.mask_labels:
-            raise SufficeError("The labeling config has no tag for masks. Add <BrushLabels> with a <Label> a class.")
+            raise SufficeError(NO_MASK_TAG)
         named = {name for sketch in sketches for name in sketch.labels or filter(None, [label])}
         if unknown := sorted(name for name in named if config.mask_label(name) is None):
             raise SufficeError(f"The labeling config's masks lack the classes {', '.join(map(repr, unknown))}.")
@@ -81,6 +82,12 @@ class LabelStudioImporter:
             and config.image.get("value") != f"${config.image_field}"
         ):
             raise SufficeError('To take new images, the labeling config needs a plain <Image value="$field"/>.')
+
+    def take_classes(self, proposed: Sequence[str]) -> Sequence[str]:
+        self._classes = list(dict.fromkeys([*self._classes, *proposed]))
+        if not (classes := self._context().config.mask_labels):
+            raise SufficeError(NO_MASK_TAG)
+        return classes
 
     def read_image(self, task: Task) -> bytes:
         if self._remote is None and media.is_in_storage(task.image):

@@ -18,6 +18,7 @@ from suffice_label_studio.results import masks, versions
 from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 COLUMNS = "rank", "ambiguity", "tool", "annotators", "seconds", "confidence", "doubtful"
+PROPOSAL_COLUMNS = "proposals", "objects", "empty"  # always with our prefix, since earlier tasks may have such fields
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,15 @@ class TaskMaker:
     """Makes the tasks that carry pre-labels, with Suffice's columns for the Data Manager."""
 
     context: ProjectContext
-    column_names: dict[str, str]  # in a task's data, by their names in COLUMNS
+    column_names: dict[str, str]  # in a task's data, by their names in COLUMNS and PROPOSAL_COLUMNS
 
     @classmethod
     def of(cls, context: ProjectContext, records: Sequence[Json]) -> "TaskMaker":
         """Return the maker for a team's own tasks. A column whose name their data has taken gets our prefix."""
         taken = {key for record in records if not versions.prelabel(record) for key in record["data"]}
         taken |= {key.removeprefix(PREFIX) for record in records for key in record["data"] if key.startswith(PREFIX)}
-        return cls(context, {name: PREFIX + name if name in taken else name for name in COLUMNS})
+        names = {name: PREFIX + name if name in taken else name for name in COLUMNS}
+        return cls(context, names | {name: PREFIX + name for name in PROPOSAL_COLUMNS})
 
     def data(self, prelabel: Prelabel) -> Json:
         """Return a task's data without our columns."""
@@ -53,7 +55,10 @@ class TaskMaker:
         record = prelabel.item.record or {}
         assignment = prelabel.assignment
         new_masks = [self._mask(cutout) for cutout in prelabel.masks]
-        regions = preannotation.with_masks(self.context, record, new_masks, assignment.annotators > 1)
+        if assignment.task.offer and assignment.task.offer.proposals:
+            regions = preannotation.with_proposals(self.context, record, assignment.task.offer)
+        else:
+            regions = preannotation.with_masks(self.context, record, new_masks, assignment.annotators > 1)
         said = self.context.advice.on_assignment(assignment)
         ours = {"model_version": versions.PRELABEL, "score": prelabel.place, "result": said + regions}
         theirs = [
@@ -81,6 +86,12 @@ class TaskMaker:
         if proposed is not None:
             doubtful = sum(confidence < self.context.settings.low_confidence for confidence in proposed)
             columns |= {"confidence": min(proposed, default=1.0), "doubtful": doubtful}
+        if (offer := assignment.task.offer) and offer.proposals:
+            columns |= {
+                "proposals": len(offer.chances),
+                "objects": offer.expected,
+                "empty": offer.proposals.empty_chance,
+            }
         return {self.column_names[name]: value for name, value in columns.items()}
 
     def _mask(self, cutout: Cutout) -> Json:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from suffice.errors import SufficeError
 from suffice.imaging.images import Image, decode_image
 from suffice_label_studio import Json
 from suffice_label_studio.annotations import timing
@@ -19,14 +18,14 @@ from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import drafts
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.context import ProjectContext
+from suffice_label_studio.api.preannotation import DAMAGE
 from suffice_label_studio.labeling.config import PREFIX
 from suffice_label_studio.results import formats, prompts
-from suffice_label_studio.results.masks import GUESSED, in_mask_tag
+from suffice_label_studio.results.masks import GUESSED, has_guessed_class, in_mask_tag
 from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 log = logging.getLogger(__name__)
 
-DAMAGE = (SufficeError, KeyError, TypeError, ValueError)  # what a malformed region raises; `answers` reports it
 POLYGON_TAG = f"{PREFIX}polygon"
 
 
@@ -52,7 +51,7 @@ class MaskAppender:
         for annotation, link in self._writable(family):
             masks = self.context.masks_for(family.task, self._bare_prompts(annotation, link), image)
             for prompt, mask in masks.items():
-                if self._is_class_guessed(prompt):
+                if self._is_class_guessed(prompt) and not has_guessed_class(mask):
                     mask["meta"]["text"].append(GUESSED)
             if masks or self._polygons(annotation):
                 writes += self._write(annotation["id"], link, masks, image)

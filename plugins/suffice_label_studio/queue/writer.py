@@ -184,7 +184,11 @@ class QueueWriter:
         if assignment.task.id not in self._regions:
             # Deleting an answer reopens its task, so masks that were made from an answer are never stored there.
             several_annotators = assignment.annotators > 1 or assignment.may_grow or bool(answers.submitted(task))
-            self._regions[assignment.task.id] = preannotation.opening_results(self._context, task, several_annotators)
+            if assignment.task.hides_predictions and not several_annotators:
+                regions = preannotation.with_proposals(self._context, task, assignment.task.offer)
+            else:
+                regions = preannotation.opening_results(self._context, task, several_annotators)
+            self._regions[assignment.task.id] = regions
         return self._context.advice.on_assignment(assignment) + self._regions[assignment.task.id]
 
     def _needs_new_version(self, project: Json, entries: list[QueueEntry]) -> bool:

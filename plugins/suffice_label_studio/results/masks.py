@@ -18,14 +18,20 @@ from suffice_label_studio.results.percent_prompts import PercentPrompt
 # These notes are stored in teams' annotations and looked for there, so they are a format and never reworded.
 ACCEPTED = "Model-labelled: accepted by its confidence, and checked by nobody"
 GUESSED = "The prompt had no class, so this is the first"
+PREDICTED = "The prompt had no class, so a model chose this"
 
 
 def origin_for(prompt: PercentPrompt, config: LabelingConfig, settings: Settings, engine_key: str) -> MaskOrigin:
     """Choose the class and the id of a prompt's mask. Masks that would come out equal get one id, and are made once."""
-    prompt = replace(prompt, labels=prompt.labels or _default_labels(config, settings))
+    prompt = replace(prompt, labels=prompt.labels or default_labels(config, settings))
     mask_tag = None if config.mask is None else config.mask.get("name")
     recipe = repr((MaskOrigin("", prompt).as_meta(), engine_key, mask_tag))
     return MaskOrigin(PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12], prompt)
+
+
+def with_class(origin: MaskOrigin, label: str | None) -> MaskOrigin:
+    """Return the origin with that class, if there is one. Its id stays, so that the mask replaces an earlier one."""
+    return replace(origin, prompt=replace(origin.prompt, labels=(label,))) if label else origin
 
 
 def as_result(origin: MaskOrigin, segmentation: Segmentation, config: LabelingConfig) -> tuple[Json, MaskOrigin]:
@@ -61,12 +67,12 @@ def in_mask_tag(mask: Mask, labels: Sequence[str], config: LabelingConfig) -> Js
 
 def has_guessed_class(result: Json) -> bool:
     """Tell whether Suffice chose a mask's class for want of one, and nobody has changed that since."""
-    if GUESSED not in prompts.notes(result):
+    if {GUESSED, PREDICTED}.isdisjoint(prompts.notes(result)):
         return False
     return bool(result["value"].get(result["type"]) == prompts.stored_prompt(result).get("labels"))
 
 
-def _default_labels(config: LabelingConfig, settings: Settings) -> tuple[str, ...]:
+def default_labels(config: LabelingConfig, settings: Settings) -> tuple[str, ...]:
     """Return the class that the settings name, or else the mask tag's first."""
     preferred = config.present_name(settings.label or "")
     if preferred in config.mask_labels:

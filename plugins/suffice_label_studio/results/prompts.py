@@ -16,6 +16,7 @@ BOXES = ("rectangle", "rectanglelabels")
 POINTS = ("keypoint", "keypointlabels")
 POLYGONS = ("polygon", "polygonlabels")
 OUTLINES = (*POLYGONS, "brush", "brushlabels", "bitmask", "bitmasklabels")
+SHAPES = (*BOXES, *OUTLINES)
 # A click closes a ring when it is this near the first: in percent of the image, and as a share of the ring's reach.
 NEAR_IN_IMAGE = 3.5
 NEAR_IN_RING = 0.2
@@ -68,10 +69,25 @@ def bare_prompts(
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
-    """Return the tool of each object in saved results, and its confidence if an engine made its mask."""
+    """Return the tool of each object that was drawn, and its confidence if an engine made its mask."""
     bare = [(PRICED_AS[prompt.kind], None) for prompt in bare_prompts(results, config)]
-    regions = {result.get("id", id(result)): result for result in outlines(results, config)}.values()
-    return [*bare, *((tool(result), confidence(result)) for result in regions)]
+    drawn = [outline for outline in _distinct_outlines(results, config) if not was_proposed(outline)]
+    return [*bare, *((tool(outline), confidence(outline)) for outline in drawn)]
+
+
+def objects_kept(results: Sequence[Json], config: LabelingConfig) -> int:
+    """Count the outlines that the task opened with, and that are still there."""
+    return sum(map(was_proposed, _distinct_outlines(results, config)))
+
+
+def was_proposed(outline: Json) -> bool:
+    """Tell whether an outline came from a prediction. A mask that answers a prompt has the origin "manual"."""
+    return is_proposal(outline) or outline.get("origin") in ("prediction", "prediction-changed")
+
+
+def is_proposal(result: Json) -> bool:
+    """Tell whether Suffice wrote the result as a proposal."""
+    return "chance" in _meta(result)
 
 
 def on_image(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
@@ -122,6 +138,11 @@ def labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
         if result_type.endswith("labels") and (names := result["value"].get(result_type)):
             return tuple(names)
     return ()
+
+
+def _distinct_outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
+    """Return one result for each outline, since a second tag repeats a region under its id."""
+    return list({result.get("id", id(result)): result for result in outlines(results, config)}.values())
 
 
 def _saved_prompts(results: Sequence[Json], config: LabelingConfig) -> list[PercentPrompt]:

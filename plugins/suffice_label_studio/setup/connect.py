@@ -10,7 +10,15 @@ from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
-from suffice_label_studio.setup.registration import backend_url, backends, is_registered, login, our_backends, register
+from suffice_label_studio.setup.registration import (
+    backend_url,
+    backends,
+    comes_before,
+    is_registered,
+    login,
+    our_backends,
+    register,
+)
 
 SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively": False}
 
@@ -25,7 +33,7 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
     changes = [f"Add to the labeling config: {tag}" for tag in added]
     if tags.with_present_classes(project["label_config"]) != project["label_config"]:
         changes.append("Give Suffice's rows of labels the project's present classes")
-    if not is_registered(remote, ours, settings):
+    if not is_registered(remote, ours, settings) or comes_before(ours, theirs):
         changes.append(f"Register the backend at {backend_url(settings)}, with a password and a webhook secret")
     interactive = [backend for backend in theirs if backend["is_interactive"]]
     changes += [f"Stop sending prompts to the backend {backend['title']!r}" for backend in interactive]
@@ -45,7 +53,8 @@ def connect(remote: RemoteProject, settings: Settings) -> None:
         if not point.settings:  # what an earlier `prelabel --push` set is a part of what is found now
             point.overlaps.clear()
         point.connected_at = point.connected_at or connected_at(ours)
-    if not is_registered(remote, ours, settings):  # first, since it is the step most likely to be refused
+    # First, since it is the step most likely to be refused. Adding ours anew puts it behind the team's.
+    if not is_registered(remote, ours, settings) or comes_before(ours, theirs):
         register(remote, project, settings, ours)
         wanted = {"model_version": project["model_version"] or ""} | wanted  # registering selects it if none is
         registered = connected_at(our_backends(remote))
@@ -103,8 +112,8 @@ def _conflict(project: Json, theirs: list[Json]) -> str | None:
     if theirs:
         return (
             f"This project has a model of its own, {theirs[0]['title']!r}. Label Studio sends prompts to one "
-            "backend and shows one version of predictions. Suffice would take the prompts now, and once a plan "
-            f"is applied the other model would no longer be asked as tasks open. {carried}"
+            "backend and shows one version of predictions. Suffice would take the prompts, and "
+            f"`suffice run` would have the other model predict the tasks that come next. {carried}"
         )
     shown = project["model_version"]
     if project["total_predictions_number"] and not versions.is_ours(shown) and shown != versions.PRELABEL:

@@ -29,6 +29,11 @@ def backends(remote: RemoteProject) -> tuple[list[Json], list[Json]]:
     return ours, theirs
 
 
+def comes_before(ours: list[Json], theirs: list[Json]) -> bool:
+    """Tell whether Suffice's backend was added before any of the team's. Only the first is asked for predictions."""
+    return bool(ours and theirs) and min(backend["id"] for backend in ours) < min(backend["id"] for backend in theirs)
+
+
 def our_backends(remote: RemoteProject) -> list[Json]:
     ours, _ = backends(remote)
     return ours

@@ -31,7 +31,7 @@ PromptPoint = tuple[float, float, PointLabel]  # x and y run from 0 to 1
 
 
 @dataclass(frozen=True)
-class Proposals:
+class MaskChoices:
     """SAM's four masks. The first is for a prompt that is clear, and the others are readings of an unclear one."""
 
     logits: np.ndarray  # 4 grids, each a quarter of the input's side
@@ -51,7 +51,9 @@ class Decoder:
         self._positions = self._place(torch.cartesian_prod(centres, centres).flip(1))
 
     @torch.inference_mode()
-    def decode(self, embedding: Embedding, marks: Sequence[PromptPoint], guess: np.ndarray | None = None) -> Proposals:
+    def decode(
+        self, embedding: Embedding, marks: Sequence[PromptPoint], guess: np.ndarray | None = None
+    ) -> MaskChoices:
         """Return SAM's masks for the points. `guess` is a grid of logits to start from, like those that come out."""
         prompts, weights = self._prompts, self._weights
         points = self._place(torch.tensor([mark[:2] for mark in marks]))
@@ -66,7 +68,7 @@ class Decoder:
         filters = [_perceptron(weights.under(f"output_hypernetworks_mlps.{i}"), tokens[2 + i]) for i in range(MASKS)]
         logits = torch.stack(filters).float() @ grid.flatten(0, 1).float().T
         scores = _perceptron(weights.under("iou_prediction_head"), tokens[1]).float().sigmoid()
-        return Proposals(logits.view(MASKS, *grid.shape[:2]).cpu().numpy(), scores.cpu().numpy())
+        return MaskChoices(logits.view(MASKS, *grid.shape[:2]).cpu().numpy(), scores.cpu().numpy())
 
     def _place(self, points: Tensor) -> Tensor:
         angles = 2 * math.pi * (2 * points.to(self._frequencies) - 1) @ self._frequencies

@@ -1,5 +1,6 @@
 """The model on this machine's hardware, with a cache of the images that it has encoded."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from suffice.imaging.shapes import Box, Click
 from suffice.runtime.cache import SharedCache
 from suffice.runtime.priority import give_way
 from suffice.segment.grid import Grid
-from suffice.segment.sam.decoder import Decoder, PointLabel, Proposals
+from suffice.segment.sam.decoder import Decoder, MaskChoices, PointLabel, PromptPoint
 from suffice.segment.sam.encoder import Embedding, Encoder
 from suffice.segment.sam.weights import load_weights
 
@@ -44,10 +45,27 @@ class SamNetwork:
     """SAM's encoder and decoder, with the embeddings of the images that were seen last."""
 
     def __init__(self, folder: Path | None, hardware: Hardware) -> None:
-        weights = load_weights(folder, hardware.device, hardware.dtype)
-        self.side = hardware.side
-        self._encoder, self._decoder = Encoder(weights, self.side), Decoder(weights, self.side)
+        self._weights = load_weights(folder, hardware.device, hardware.dtype)
+        self._set_side(hardware.side)
+
+    def at_side(self, side: int) -> "SamNetwork":
+        """Return a network with the same weights that sees a square of that side: this one, if it does."""
+        if side == self.side:
+            return self
+        other = copy.copy(self)
+        other._set_side(side)
+        return other
+
+    def _set_side(self, side: int) -> None:
+        self.side = side
+        self._encoder, self._decoder = Encoder(self._weights, side), Decoder(self._weights, side)
         self._embeddings: SharedCache[Embedding] = SharedCache(EMBEDDINGS)
+
+    def decode(self, embedding: Embedding, points: Sequence[PromptPoint]) -> MaskChoices:
+        """Return SAM's masks for an embedding that was kept elsewhere, in any precision."""
+        like = self._weights["no_memory_embedding"]
+        levels = embedding.coarse, embedding.middle, embedding.fine
+        return self._decoder.decode(Embedding(*(level.to(like) for level in levels)), points)
 
     def view(self, image: Image, place: Box) -> "EncodedTile":
         """Encode that part of the image, unless the cache has the very pixels that the model would see."""
@@ -70,7 +88,7 @@ class EncodedTile:
     embedding: Embedding
     grid: Grid  # on which its logits lie
 
-    def propose(self, box: Box | None, clicks: Sequence[Click], guess: np.ndarray | None = None) -> Proposals:
+    def propose(self, box: Box | None, clicks: Sequence[Click], guess: np.ndarray | None = None) -> MaskChoices:
         points = [(click.x, click.y, PointLabel.ON if click.positive else PointLabel.OFF) for click in clicks]
         if box:
             points += [(box.x0, box.y0, PointLabel.TOP_LEFT), (box.x1, box.y1, PointLabel.BOTTOM_RIGHT)]

@@ -12,7 +12,7 @@ from suffice.imaging.shapes import Box, Click, depth, iou, label_pieces
 from suffice.segment.crop import CropLevel
 from suffice.segment.cues import mean_over
 from suffice.segment.grid import Grid
-from suffice.segment.sam.decoder import Proposals
+from suffice.segment.sam.decoder import MaskChoices
 from suffice.segment.sam.network import EncodedTile
 
 SHARPNESS = 0.75  # SAM's logits are surer than it is right
@@ -108,7 +108,7 @@ def _choose(proposals: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) ->
 
 def _ask(
     view: EncodedTile, grid: Grid, inward: np.ndarray, guess: np.ndarray, clicks: list[Click]
-) -> tuple[Proposals, Proposals]:
+) -> tuple[MaskChoices, MaskChoices]:
     """Return SAM's proposals for one piece of a contour: from the guess, and from points."""
 
     def inset(share: float) -> Mask:

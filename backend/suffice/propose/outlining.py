@@ -1,0 +1,77 @@
+"""From the objects that a model has found to proposals, each with its mask and its chance."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from suffice.domain.proposals import UNRATED_CHANCE, CheckPrices, Proposal, Proposals, Source
+from suffice.domain.submissions import MarkedObject
+from suffice.errors import PromptError
+from suffice.imaging.images import Image
+from suffice.imaging.patches import PackedPatch, Patch
+from suffice.propose.scoring import Calibration
+from suffice.runtime.cache import SeenKeys
+from suffice.runtime.priority import give_way
+from suffice.segment import Engine
+
+log = logging.getLogger(__name__)
+
+_reported = SeenKeys(1000)
+
+
+@dataclass(frozen=True)
+class Outliner:
+    """Makes one source's proposals for one project."""
+
+    source: Source
+    version: str
+    calibration: Calibration | None  # None while the source has not been scored
+    prices: CheckPrices
+    classes: Collection[str] | None  # the project's; None takes any
+
+    def proposals(self, found: Sequence[MarkedObject], image: Image, engine: Callable[[], Engine]) -> Proposals:
+        """Keep the objects that are worth checking, and have the engine outline those that are only boxes."""
+        engine, calibration = cache(engine), self.calibration
+        scores = [marked.score for marked in found]
+        chances = calibration.chances(scores) if calibration else [UNRATED_CHANCE] * len(found)
+        objects = []
+        for chance, marked in sorted(zip(chances, found, strict=True), key=lambda pair: -pair[0]):
+            if chance >= self.prices.least_chance and (proposal := self._proposal(marked, chance, image, engine)):
+                objects.append(proposal)
+        if calibration:
+            expected, empty_chance = calibration.expected(chances), calibration.empty_chance(chances)
+        else:
+            expected, empty_chance = len(found), (1 - UNRATED_CHANCE) ** len(found) if found else UNRATED_CHANCE
+        return Proposals(self.source, self.version, image.shape[:2], tuple(objects), expected, empty_chance)
+
+    def _proposal(
+        self, marked: MarkedObject, chance: float, image: Image, engine: Callable[[], Engine]
+    ) -> Proposal | None:
+        label = class_among(marked.label, self.classes)
+        if marked.label and label is None:
+            if _reported.is_first_time((self.version, marked.label)):
+                log.warning("The project has no class %r, so objects of that class are not proposed.", marked.label)
+            return None
+        if not marked.is_box:
+            return Proposal(label, chance, marked.patch.box, PackedPatch.of(marked.patch), None)
+        give_way()
+        try:
+            made = engine().segment(image, marked.patch.box)
+        except PromptError:
+            return None
+        patch = Patch.of(made.mask)
+        if not patch.area:
+            return None
+        return Proposal(label, chance, marked.patch.box, PackedPatch.of(patch), round(made.confidence, 3))
+
+
+def class_among(label: str | None, classes: Collection[str] | None) -> str | None:
+    """Return the one of `classes` that the label means, in any letter case, or None if there is none.
+
+    >>> class_among("cat", ["Cat", "Dog"]), class_among("bird", ["Cat", "Dog"]), class_among("bird", None)
+    ('Cat', None, 'bird')
+    """
+    if label is None or classes is None or label in classes:
+        return label
+    return next((name for name in classes if name.casefold() == label.casefold()), None)

@@ -1,0 +1,1 @@
+"""Proposals in a live project: which model's to show, learning from the answers, and working ahead of the queue."""
