@@ -89,7 +89,7 @@ def test_a_job_that_waits_loses_its_proposals_when_its_image_is_wanted_for_opini
     monkeypatch.setenv("SUFFICE_WAVE_MINUTES", "60")
     once()
     assert [bool(frame.shapes) for frame in project.asked()] == [False, True, False]
-    Path("pins.csv").write_text("name,annotators\n" + "".join(f"{name}.png,2\n" for name in scenes))
+    Path("pins.csv").write_text("image,pin_annotators\n" + "".join(f"{name}.png,2\n" for name in scenes))
     run("connect", project.address, "--team", "worker1,worker2")
     run("plan", project.address, "--overrides", "pins.csv", "--apply")
     assert len(project.asked()) == 6

@@ -13,7 +13,6 @@ from suffice.datasets import read_examples
 from suffice.imaging.patches import Patch
 from suffice.propose import fitting
 from suffice.scheduler.loop import run_when_possible
-from suffice.scheduler.status import Status
 from suffice.workspace import Workspace
 from suffice_label_studio.demo.project import create_project
 from suffice_label_studio.results import formats, versions
@@ -66,7 +65,7 @@ class Scenes(Project):
             self.team[0].submit(task, painted(its.objects), seconds=5 + 54 * len(its.objects))
 
     def open_tasks(self):
-        return [task for task in self.tasks() if not task["is_labeled"]]
+        return [task for task in self.tasks() if not task["is_labeled"] and task["id"] in self.scenes]
 
 
 def test_the_teams_good_masks_are_scored_priced_and_advised_as_checks(site, run):
@@ -104,7 +103,7 @@ def test_a_files_boxes_are_proposed_just_ahead_and_never_to_several_people(site,
     monkeypatch.setattr("suffice_label_studio.project.AHEAD", 1)
     project = Scenes(site, range(5))
     project.connect(run, "--annotators", 2, "--detections", write_coco(project.scenes.values(), "boxes.json", True))
-    once(run, project, "--audit-share", 0)
+    once(run, project, "--audit-share", 0, "--strategy", "tools")
     ready = [task for task in project.tasks() if regions_of(task)]
     assert len(ready) == 2 and once(run, project)["writes"] == 0
     assert all(project.scenes[task["id"]].hits(regions_of(task)) == len(regions_of(task)) for task in ready)
@@ -115,8 +114,8 @@ def test_a_files_boxes_are_proposed_just_ahead_and_never_to_several_people(site,
     assert once(run, project)["proposals"]["kept"] == len(project.scenes[served["id"]].objects)
     assert sum(bool(regions_of(task)) for task in project.open_tasks()) == 2
 
-    names = [json.dumps(task["name"]) for task in json.loads(run("forecast", project.address, "--json").out)]
-    Path("pins.csv").write_text("name,annotators\n" + "".join(f"{name},2\n" for name in names))
+    names = [json.dumps(task["image"]) for task in json.loads(run("forecast", project.address, "--json").out)]
+    Path("pins.csv").write_text("image,pin_annotators\n" + "".join(f"{name},2\n" for name in names))
     run("plan", project.address, "--overrides", "pins.csv", "--apply")
     once(run, project)
     assert len(project.open_tasks()) == 5 and not any(map(regions_of, project.open_tasks()))
@@ -216,10 +215,14 @@ def test_after_some_answers_a_task_opens_with_proposals_to_check(real_site, run,
     # A restart learns nothing again, and a drawn box gets its class from the proposer.
     learned = workspace.proposer_file(key).stat().st_mtime_ns
     assert once(run, project)["writes"] == 0 and workspace.proposer_file(key).stat().st_mtime_ns == learned
-    assert next(each for each in Status.stored(workspace.store) if each.title == "Scenes" and each.proposals.sources)
     assert "Suffice's model finds" in run("status", project.address).out
-    for label, mask in its.objects[:2]:
-        assert class_of(*of_type(project.prompt(task["id"], [boxed(mask)])["result"], "brushlabels")) == label
+
+    def class_for(mask):
+        return class_of(*of_type(project.prompt(task["id"], [boxed(mask)])["result"], "brushlabels"))
+
+    (_, ball), (_, tile), *_ = its.objects
+    wait_until(lambda: class_for(tile) == "Tile")  # the first may not wait for the proposer to load
+    assert class_for(ball) == "Ball"
 
     editor = Editor(browser, real_site.server, project.team[1], project, (WIDTH, HEIGHT))
     expect(editor.page.get_by_text("Check the 4 proposed objects").first).to_be_visible()

@@ -165,7 +165,7 @@ def test_a_target_counts_the_masks_that_exist():
 
 
 def test_only_doubtful_masks_are_paid_for_and_the_worst_go_first():
-    made = plan([EASY] * 4, None, proposed={0: (0.9, 0.95), 1: (0.9, 0.7, 0.7), 2: (0.2, 0.9), 3: ()}, annotators=3)
+    made = plan([EASY] * 4, None, prelabels={0: (0.9, 0.95), 1: (0.9, 0.7, 0.7), 2: (0.2, 0.9), 3: ()}, annotators=3)
     assert [(a.task.id, a.seconds, a.settled) for a in assignments(made)] == [
         ("2", 20, False),
         ("1", 40, False),

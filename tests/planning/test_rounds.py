@@ -137,8 +137,8 @@ def test_hand_made_masks_ground_truth_and_checked_masks_never_go_back():
         project.answer(row, square(0, 0.3))
     checked = FollowUp("2/0", (Doubt("0", "Cat", 0.3, "box", "polygon"),), "9", (Answer("0", (), 3, id="x"),))
     project.tasks[2] = replace(project.tasks[2], follow_ups=(checked,))
-    project.tasks[3] = replace(project.tasks[3], proposed=(0.3,), proposed_regions=frozenset({"0"}))
-    project.tasks[5] = replace(project.tasks[5], proposed=(0.3,), proposed_regions=frozenset({"as sure"}))
+    project.tasks[3] = replace(project.tasks[3], prelabels=(0.3,), prelabel_regions=frozenset({"0"}))
+    project.tasks[5] = replace(project.tasks[5], prelabels=(0.3,), prelabel_regions=frozenset({"as sure"}))
     project.history = History(declined={("4/0", "0")})
     assert list(sent_back(project.round(3600))) == ["5"]
 

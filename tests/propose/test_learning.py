@@ -102,7 +102,7 @@ def test_prelabel_learns_from_examples_and_its_proposals_are_never_accepted_unse
     tasks = json.loads(Path("tasks.json").read_text())
     assert figures["proposals"] == 7 and all(name in Path("tasks.config.xml").read_text() for name in CLASSES)
     for task in tasks:
-        its, found = new[task["data"]["suffice_file"]], found_in(task)
+        its, found = new[task["data"]["file"]], found_in(task)
         assert its.hits(found) == len(found) == task["data"]["suffice_proposals"] and "annotations" not in task
         assert advice_in(task["predictions"][0]["result"]).startswith("Check the" if found else "Use a")
 

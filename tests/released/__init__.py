@@ -25,9 +25,11 @@ def surface():
 def require_json_keys(arguments, output):
     """Insist that a command's `--json` output has the released keys. Every test that runs such a command does."""
     released = surface()["json"]
-    command = next(name for name in (" ".join(arguments[:2]), arguments[0]) if name in released)
+    command = next((name for name in (" ".join(arguments[:2]), arguments[0]) if name in released), None)
     for path, found in objects_in(json.loads(output)):
-        assert set(released[command].get(path, ())) <= found.keys(), f"`{command} --json` has lost a key at {path!r}"
+        assert set(released.get(command, {}).get(path, ())) <= found.keys(), (
+            f"`{command} --json` has lost a key at {path!r}"
+        )
 
 
 def objects_in(value, path=""):

@@ -25,12 +25,12 @@ EASY, MEDIUM = forecast_of(0.1, 0.95, 0.96, 0.95, 0.96), forecast_of(0.1, 0.2, 0
 HARD, AMBIGUOUS = forecast_of(0.1, 0.05, 0.1, 0.4, 0.5), forecast_of(0.9, 0.95, 0.96, 0.95, 0.96)
 
 
-def plan(forecasts, goal, answers=None, queue=(), sample=(), stated=None, proposed=None, **settings):
+def plan(forecasts, goal, answers=None, queue=(), sample=(), stated=None, prelabels=None, **settings):
     """`goal` may be seconds. `answers`, `proposed` and `stated`, the overrides, are by row."""
     tasks = []
     for row in range(len(forecasts)):
         given = (replace(answer, id=f"{row}/{n}") for n, answer in enumerate((answers or {}).get(row, ())))
-        tasks.append(Task(str(row), str(row), "", tuple(given), proposed=(proposed or {}).get(row)))
+        tasks.append(Task(str(row), str(row), "", tuple(given), prelabels=(prelabels or {}).get(row)))
     batch = Batch.of(tasks, {task: forecast for task, forecast in zip(tasks, forecasts, strict=True) if forecast})
     batch = replace(batch, overrides=batch.overrides.with_cells(stated or {}))
     request = PlanRequest(Budget(goal) if isinstance(goal, int | float) else goal, Settings(**settings))

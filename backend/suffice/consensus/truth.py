@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from suffice.consensus.verdict import decide
-from suffice.domain.submissions import MarkedObject, Region, Submission
+from suffice.domain.submissions import AnnotatedTask, MarkedObject, Region, Submission
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import fill
 from suffice.settings import Kind
@@ -21,6 +21,11 @@ def true_objects(submissions: Sequence[Submission], kind: Kind, size: tuple[int,
     seen = [replace(person, regions=[_as_seen(region, size) for region in person.regions]) for person in people]
     chosen = [found.region for found in decide(seen, kind).objects if found.is_chosen]
     return [MarkedObject(region.patch, region.label, is_box=region.drawn_box is not None) for region in chosen]
+
+
+def objects_of(task: AnnotatedTask, kind: Kind, height: int, width: int) -> list[MarkedObject] | None:
+    """Return the same for a task's answers, read for an image of that size."""
+    return true_objects(task.read_submissions(height, width), kind, (height, width))
 
 
 def _as_seen(region: Region, size: tuple[int, int]) -> Region:

@@ -1,13 +1,12 @@
 """A project's finished annotations as a data set, on its server or in a file that the server exported."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from suffice.consensus.truth import true_objects
+from suffice.consensus.truth import objects_of
 from suffice.datasets.example import MOST_OBJECTS, Example, Marks, Truth
-from suffice.domain.submissions import AnnotatedTask, MarkedObject
+from suffice.domain.submissions import AnnotatedTask
 from suffice.domain.tasks import Task
 from suffice.imaging.images import Image, decode_image
 from suffice.servers.protocol import Archive, Project
@@ -33,11 +32,11 @@ def read_archive(archive: Archive, name: str, kind: Kind) -> list[Example]:
                 Example(
                     name,
                     task.id,
-                    partial(_image, task.read_image),
+                    task.image,
                     partial(_marks, task, kind),
                     has_mask=any(region.is_exact for region in regions),
                     has_drawings=kind == "foreground" and len(people) > 1,
-                    read_objects=partial(_objects, task, kind),
+                    read_objects=partial(objects_of, task, kind),
                     classes=tuple(region.label for submission in people[:1] for region in submission.regions),
                     files=task.files,
                 )
@@ -50,22 +49,18 @@ def _of_task(project: Project, task: Task, address: str, kind: Kind) -> Example:
     return Example(
         address,
         task.id,
-        partial(_image, partial(project.read_image, task)),
+        partial(_image, project, task),
         partial(_marks, annotated, kind),
         has_mask=any(TOOLS[tool].is_exact for answer in task.work for tool in answer.tools),
         has_drawings=kind == "foreground" and task.answered > 1,
-        read_objects=partial(_objects, annotated, kind) if annotated and task.answered else None,
+        read_objects=partial(objects_of, annotated, kind) if annotated and task.answered else None,
         files=task.files,
         kind=kind,
     )
 
 
-def _image(read: Callable[[], bytes]) -> Image:
-    return decode_image(read())
-
-
-def _objects(task: AnnotatedTask, kind: Kind, height: int, width: int) -> list[MarkedObject] | None:
-    return true_objects(task.read_submissions(height, width), kind, (height, width))
+def _image(project: Project, task: Task) -> Image:
+    return decode_image(project.read_image(task))
 
 
 def _marks(task: AnnotatedTask | None, kind: Kind, height: int, width: int) -> Marks:

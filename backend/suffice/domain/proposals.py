@@ -89,6 +89,11 @@ class Offer:
         iou = sum(ious) / len(ious) if ious else USUAL_IOU
         return cls(tuple(proposal.chance for proposal in objects), proposals.expected, iou, proposals)
 
+    @property
+    def stamp(self) -> str:
+        """Return a short text that changes with the offer, and is the same after a restart."""
+        return self.proposals.version if self.proposals else repr(self.chances)
+
     @classmethod
     def unrated(cls, objects: int) -> "Offer":
         """Return the offer of so many objects from a model that has not been scored."""

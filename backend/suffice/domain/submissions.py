@@ -7,7 +7,7 @@ from operator import or_
 from typing import Protocol
 
 from suffice.errors import PromptError
-from suffice.imaging.images import Image, Mask
+from suffice.imaging.images import Image, Mask, decode_image
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, Prompt, fill
 from suffice.tools import BOX, POLYGON, TOOLS, Tool
@@ -131,6 +131,9 @@ class AnnotatedTask:
     read_submissions: Callable[[int, int], list[Submission]]  # takes the height and width
     follow_ups: Mapping[str, bool] = field(default_factory=dict)  # whether each has an answer, by its id
     usual_class: str | None = None  # that which the editor shows for a prompt that has none
+
+    def image(self) -> Image:
+        return decode_image(self.read_image())
 
 
 @dataclass(frozen=True)

@@ -73,8 +73,8 @@ class Task:
     image: str  # where the source keeps it
     answers: tuple[Answer, ...] = ()
     boxes_in_shares: tuple[Box, ...] = ()  # that still lack a good mask, from 0 to 1
-    proposed: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
-    proposed_regions: frozenset[str] = frozenset()  # the ids of those masks
+    prelabels: tuple[float, ...] | None = None  # if it was pre-labeled, the confidence of each mask
+    prelabel_regions: frozenset[str] = frozenset()  # the ids of those masks
     follow_ups: tuple[FollowUp, ...] = ()  # oldest first
     revision: str = ""  # changes with any of its answers, or of its follow-ups'
     in_hand: InHand | None = None  # None where the server cannot tell

@@ -114,6 +114,6 @@ def _unchecked(estimates: Estimates, row: int, declined: Collection[Origin]) -> 
         mask
         for origin, mask in masks.items()
         if mask.confidence is not None
-        and mask.region not in task.proposed_regions
+        and mask.region not in task.prelabel_regions
         and not (origin in checked or origin in declined)
     ]

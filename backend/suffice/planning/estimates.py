@@ -93,7 +93,7 @@ class Estimates:
         return {
             row: task.offer
             for row, task in enumerate(self.tasks)
-            if task.offer and not (task.answered or self.wants_opinions[row]) and task.proposed is None
+            if task.offer and not (task.answered or self.wants_opinions[row]) and task.prelabels is None
         }
 
     @cached_property
@@ -104,7 +104,7 @@ class Estimates:
         for row, task in enumerate(self.tasks):
             if task.id in self.findings and self.settings.kind == "instances":
                 objects[row] = len(self.findings[task.id].objects)
-            elif task.proposed is not None and not task.answered:
+            elif task.prelabels is not None and not task.answered:
                 objects[row] = len(self.doubtful_prelabels(task))
             elif row in self.offers and self.settings.kind == "instances" and np.isnan(stated[row]):
                 objects[row] = self.offers[row].expected
@@ -125,7 +125,7 @@ class Estimates:
 
     def doubtful_prelabels(self, task: Task) -> list[float]:
         """Return the confidences of the pre-labeled masks that a first answer is to draw again."""
-        return [confidence for confidence in task.proposed or () if confidence < self.settings.low_confidence]
+        return [confidence for confidence in task.prelabels or () if confidence < self.settings.low_confidence]
 
     def mask_ious(self, with_bare_prompts: bool) -> list[float]:
         """Return the IoU to expect of each mask so far: its confidence, or 1 where a hand made it.
@@ -135,7 +135,7 @@ class Estimates:
         ious: list[float] = []
         for row, task in enumerate(self.tasks):
             if not task.answered:
-                ious += task.proposed or ()
+                ious += task.prelabels or ()
             for mask in self.findings[task.id].objects if task.id in self.findings else ():
                 if mask.confidence != 0:
                     ious.append(1 if mask.confidence is None else mask.confidence)

@@ -25,11 +25,11 @@ def demand_of(estimates: Estimates, masks: ExistingMasks) -> Demand:
 
     for row, task in enumerate(batch.tasks):
         answered[row], free[row] = task.answered, estimates.free(task.answers)
-        if task.proposed is not None and not has_count[row]:  # its masks are shown, so it gets no opinions
+        if task.prelabels is not None and not has_count[row]:  # its masks are shown, so it gets no opinions
             doubtful = estimates.doubtful_prelabels(task)
             needed[row] = allowed[row] = 1 if doubtful else 0
             ambiguity[row] = 0
-        if task.proposed is not None and not task.answered:
+        if task.prelabels is not None and not task.answered:
             replaced[row] = fmean(estimates.doubtful_prelabels(task) or [0])
             usable[row] = [spec.may_correct and spec.name in batch.tools for spec in TOOLS]
         if task.answered and _is_past_opinions(task, estimates):

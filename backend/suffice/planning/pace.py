@@ -22,7 +22,7 @@ def assumed_prices(tasks: Sequence[Task], settings: Settings) -> Prices:
 
 def team_prices(tasks: Sequence[Task], settings: Settings, convincing: int = CONVINCING_ANSWERS) -> Prices:
     """Learn the prices from a project's answers, except those that checked pre-labels or proposals."""
-    answers = [answer for task in tasks if task.proposed is None for answer in task.work if not answer.kept]
+    answers = [answer for task in tasks if task.prelabels is None for answer in task.work if not answer.kept]
     return learn(answers, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
 
 

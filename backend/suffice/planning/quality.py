@@ -32,7 +32,7 @@ def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray
     """Return the forecast IoUs, with each tool's shortfalls scaled to those of its masks in this project."""
     found, forecast = np.zeros((2, len(TOOLS)))
     for row, task in enumerate(tasks):
-        if not is_readable[row] or task.proposed is not None:
+        if not is_readable[row] or task.prelabels is not None:
             continue
         for answer in task.answers:
             for tool in set(answer.tools):

@@ -45,12 +45,12 @@ def new_tasks(content: coco.Coco, path: Path, images: Path | None) -> list[NewTa
     found = []
     for picture in content.images:
         key = str(picture.id)
-        proposed = () if annotated and key not in annotated else None
+        prelabels = () if annotated and key not in annotated else None
         if urls.is_url(picture.file_name):
-            task = Task(key, urls.url_name(picture.file_name, f"image {key}"), picture.file_name, proposed=proposed)
+            task = Task(key, urls.url_name(picture.file_name, f"image {key}"), picture.file_name, prelabels=prelabels)
             file = None
         else:
-            task = Task(key, str(picture.name), "", proposed=proposed)
+            task = Task(key, str(picture.name), "", prelabels=prelabels)
             file = coco.locate(picture, folders)
         found.append(NewTask(task, file, tuple(detections[key])))
     return found

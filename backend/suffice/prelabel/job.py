@@ -150,8 +150,8 @@ class PrelabelJob:
             prompt = sketch.prompt(masks.height, masks.width)
             if confidence < self.settings.low_confidence and isinstance(prompt, Box):
                 doubtful.append(prompt.scaled(1 / masks.width, 1 / masks.height))
-        proposed = (*(item.task.proposed or ()), *confidences) or None
-        return replace(item.task, boxes_in_shares=tuple(doubtful), proposed=proposed)
+        prelabels = (*(item.task.prelabels or ()), *confidences) or None
+        return replace(item.task, boxes_in_shares=tuple(doubtful), prelabels=prelabels)
 
     def _stored(self, item: NewTask, digest: str) -> PackedMasks | None:
         found = self.workspace.store.masks(digest, self._recipe(item))

@@ -81,7 +81,7 @@ class Proposing:
     def for_item(self, item: NewTask, engine_key: str) -> "ItemProposer | None":
         """Return what makes an item's proposals, or None if it has objects of its own or no source covers it."""
         task = item.task
-        if item.sketches or task.answered or task.predicted or task.proposed is not None:
+        if item.sketches or task.answered or task.predicted or task.prelabels is not None:
             return None
         for source in self.shown:
             if source == "file" and self.detections and (read := self.detections.reader([task.name, *task.files])):

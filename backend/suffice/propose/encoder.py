@@ -43,12 +43,6 @@ class Features:
     fine: np.ndarray  # at 1/4
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Return the canvas's height and width."""
-        rows, columns = self.coarse.shape[:2]
-        return rows * TILE // CELLS, columns * TILE // CELLS
-
-    @property
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -80,8 +74,12 @@ class Encoder:
     def version(self) -> str:
         return self.networks.version
 
+    def key(self, canvas: Image) -> str:
+        """Return what stands for the canvas's features."""
+        return hashlib.sha256(repr((self.version, canvas.shape)).encode() + canvas.tobytes()).hexdigest()[:32]
+
     def features(self, canvas: Image) -> Features:
-        key = hashlib.sha256(repr((self.version, canvas.shape)).encode() + canvas.tobytes()).hexdigest()[:32]
+        key = self.key(canvas)
         return _recent.get(key, lambda: self._kept(key, lambda: self._encode(canvas)))
 
     def embed(self, image: Image) -> list[float]:

@@ -10,7 +10,7 @@ from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import stretch
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box
-from suffice.propose.encoder import Encoder, Features, canvas_of
+from suffice.propose.encoder import Encoder, canvas_of
 from suffice.propose.outlining import Outliner, class_among
 from suffice.propose.scoring import Scorecard
 from suffice.propose.trained import TrainedModel
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MARGIN = 0.01  # of a box's sides, added on each side, since an engine finds nothing outside its box
 
 _networks: "SharedCache[Network]" = SharedCache(16)
+_recent_maps: "SharedCache[Maps]" = SharedCache(10_000_000, lambda maps: sum(part.numel() for part in maps))
 
 
 @dataclass(frozen=True)
@@ -55,18 +56,16 @@ class Proposer:
 
     def prepare(self, image: Image) -> None:
         """Do the slow part of the work on an image, before anyone waits for it."""
-        self._features(image)
+        self._maps(self._canvas(image))
 
     def detect(self, image: Image) -> list[MarkedObject]:
         """Return a box around each object that may be there, however unlikely. The scorecard knows their chances."""
         from suffice.propose.detecting import Detector
 
-        detector, features = Detector(self.model.design, self.encoder), self._features(image)
-        maps = self._maps(features)
-        found = detector.masks(maps, features) if self.model.design.refines else detector.boxes(maps)
-        return [
-            replace(marked, patch=_box_in_image(marked.patch, features.size, image), is_box=True) for marked in found
-        ]
+        design, canvas = self.model.design, self._canvas(image)
+        detector, maps = Detector(design, self.encoder), self._maps(canvas)
+        found = detector.masks(maps, self.encoder.features(canvas)) if design.refines else detector.boxes(maps)
+        return [replace(marked, patch=_box_in_image(marked.patch, canvas, image), is_box=True) for marked in found]
 
     def propose(
         self, image: Image, engine: Engine, prices: CheckPrices, classes: Collection[str] | None = None
@@ -82,21 +81,22 @@ class Proposer:
         known = {number: name for number, label in enumerate(self.classes) if (name := class_among(label, classes))}
         if not known:
             return None
-        maps = self._maps(self._features(image))
+        maps = self._maps(self._canvas(image))
         chances = class_chances(maps, stretch(mask, *maps.centre.shape))
         return known[max(known, key=lambda number: chances[number])]
 
-    def _features(self, image: Image) -> Features:
-        return self.encoder.features(canvas_of(image, self.model.design.zoom))
+    def _canvas(self, image: Image) -> Image:
+        return canvas_of(image, self.model.design.zoom)
 
-    def _maps(self, features: Features) -> "Maps":
-        return self.network.read(self.network.inputs(features))
+    def _maps(self, canvas: Image) -> "Maps":
+        key = self.version, self.encoder.key(canvas)
+        return _recent_maps.get(key, lambda: self.network.read(self.network.inputs(self.encoder.features(canvas))))
 
 
-def _box_in_image(patch: Patch, canvas: tuple[int, int], image: Image) -> Patch:
-    """Return the box around a patch on a canvas of that height and width, with its margin and in the image's pixels."""
+def _box_in_image(patch: Patch, canvas: Image, image: Image) -> Patch:
+    """Return the box around a patch on the canvas, with its margin and in the image's pixels."""
     height, width = image.shape[:2]
-    box = patch.box.scaled(width / canvas[1], height / canvas[0])
+    box = patch.box.scaled(width / canvas.shape[1], height / canvas.shape[0])
     across, down = MARGIN * (box.x1 - box.x0), MARGIN * (box.y1 - box.y0)
     left, top = min(max(0, box.x0 - across), width - 1), min(max(0, box.y0 - down), height - 1)
     return Patch.filling(Box(left, top, min(width, box.x1 + across), min(height, box.y1 + down)))

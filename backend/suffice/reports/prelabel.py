@@ -9,7 +9,7 @@ from suffice.reports.remarks import remarks, tasks
 
 def figures(plan: Plan, listed: int) -> dict[str, Any]:
     """Return what `--json` prints. `listed` counts the source's images, those that could not be read too."""
-    confidences = [confidence for task in plan.batch.tasks for confidence in task.proposed or ()]
+    confidences = [confidence for task in plan.batch.tasks for confidence in task.prelabels or ()]
     doubtful = sum(len(plan.estimates.doubtful_prelabels(task)) for task in plan.batch.tasks)
     made = {"tasks": listed, "unreadable": listed - len(plan.batch), "masks": len(confidences), "doubtful": doubtful}
     proposals = sum(len(offer.chances) for offer in plan.estimates.offers.values())

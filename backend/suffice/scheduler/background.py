@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from suffice.runtime.priority import give_way, lower_priority
-from suffice.scheduler.proposing.chores import Chore
+from suffice.scheduler.proposing.situation import Chore
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -18,8 +18,9 @@ from suffice.planning.plan import Plan
 from suffice.planning.planner import History, check_goal, make_plan
 from suffice.runtime.progress import Track
 from suffice.scheduler.observer import Observation, Observer, without_late_prompts
-from suffice.scheduler.proposing.chores import Chore, Chores, Situation
+from suffice.scheduler.proposing.chores import Chores
 from suffice.scheduler.proposing.offers import Offers, favoured
+from suffice.scheduler.proposing.situation import Chore, Situation
 from suffice.scheduler.proposing.sources import Sources
 from suffice.scheduler.proposing.summary import ProposalsSummary
 from suffice.scheduler.reasons import log_decision
@@ -94,7 +95,7 @@ class Scheduler:
         self.project, self._workspace, self._store, self._track = project, workspace, workspace.store, track
         self._observer = Observer(workspace, project, track)
         self._offers = Offers(workspace.store, project.key)
-        self._chores = Chores(workspace, project, self._offers)
+        self._chores = Chores(workspace, self._offers)
         self._situation: Situation | None = None  # after the last write
         self._last: _LastRound | None = None
 
@@ -184,7 +185,7 @@ class Scheduler:
 
     def _status(self, decided: Round, applied: AppliedPlan, written: Sequence[Task]) -> Status:
         plan = decided.plan
-        proposals = ProposalsSummary.of(decided.sources, written, plan.estimates.prices.of_checks, self._chores.problem)
+        proposals = ProposalsSummary.of(decided.sources, written, plan.estimates.prices.of_checks)
         return Status.of(self.project, plan, applied.queue, decided.seen, written, proposals)
 
     def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
@@ -238,15 +239,15 @@ class Scheduler:
         """Return a digest of all that a round goes by. Its own writes do not change it, so they cause no other."""
         settings, learning = sources.settings, sources.learning
         tasks = [
-            (task.id, task.revision, task.proposed, task.begun, task.begun_follow_ups, seen.batch.by_task.get(task))
+            (task.id, task.revision, task.prelabels, task.begun, task.begun_follow_ups, seen.batch.by_task.get(task))
             for task in seen.batch.tasks
         ]
         offers = [
-            (task.id, task.predicted, task.offer, task.hides_predictions)
+            (task.id, task.predicted, task.offer and task.offer.stamp, task.hides_predictions)
             for task in seen.batch.tasks
             if task.offer or task.predicted is not None
         ]
-        learned = learning.informative, learning.outcome, sources.scorecards, sources.problems, self._chores.problem
+        learned = learning.informative, learning.outcome, sources.scorecards, sources.problems, learning.problems
         terms = settings.model_dump(exclude=NOT_FOR_PLANS), self._workspace.models(settings).version
         found = tasks, sorted(seen.unreadable), sorted(seen.declined), sorted(seen.batch.tools)
         return hashlib.sha256(repr((found, offers, learned, self.project.stray_skips(), terms)).encode()).hexdigest()

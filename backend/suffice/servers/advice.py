@@ -52,8 +52,8 @@ class Adviser:
 
     def on_task(self, task: Task, forecast: Forecast, tool: Tool) -> Advice:
         """Return the advice on the pre-labels or proposals that nobody has checked yet, or else on the image."""
-        if task.proposed is not None and not task.answered:
-            return self.on_prelabels(task.proposed, tool)
+        if task.prelabels is not None and not task.answered:
+            return self.on_prelabels(task.prelabels, tool)
         if task.offer and task.offer.chances:
             return self.on_proposals(len(task.offer.chances), tool)
         return self.on_image(forecast, tool)

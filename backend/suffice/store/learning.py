@@ -15,7 +15,7 @@ SHARE_CHANGED = 0.2  # of those that it went by, likewise
 MOST_CHANGES = 200  # which are enough however large the project
 
 
-@stored("went_by", "scorecards", "outcome", "has_proposer", "informative")
+@stored("went_by", "scorecards", "outcome", "has_proposer", "informative", "problems")
 @dataclass(frozen=True)
 class Learning:
     """The answers that each source of proposals was last trained or scored on, and what came of that."""
@@ -25,6 +25,7 @@ class Learning:
     outcome: str = ""  # of the last training, in a sentence
     has_proposer: bool = False  # so that one whose file is lost or damaged is learned again at once
     informative: Sequence[str] = ()  # the ids of the tasks that would teach most, in order
+    problems: Mapping[str, str] = field(default_factory=dict)  # why a chore last failed, by its name
 
     @classmethod
     def load(cls, store: Store, project: str) -> "Learning":

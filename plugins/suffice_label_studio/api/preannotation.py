@@ -88,7 +88,7 @@ def as_task(context: ProjectContext, task: Json) -> Task:
     """Return the core's task with its boxes and pre-labels, and without its answers."""
     prompts: list[PercentPrompt] = []
     regions: frozenset[str] = frozenset()
-    proposed = predicted = None
+    prelabels = predicted = None
     with suppress(*DAMAGE):  # `opening_results` reports what cannot be read
         prompts, results = prompts_to_mask(context, task), _teams_results(context, task)
         if versions.prelabel(task) and not any(map(is_proposal, results)):
@@ -96,8 +96,8 @@ def as_task(context: ProjectContext, task: Json) -> Task:
             regions = frozenset(mask["id"] for mask in masks)
             if not prompts:
                 prompts = _doubtful_prompts(masks, context.settings.low_confidence)
-                proposed = _proposed(task, masks)
-        if proposed is None and versions.teams_own(task, context.team_version):
+                prelabels = _confidences(task, masks)
+        if prelabels is None and versions.teams_own(task, context.team_version):
             predicted = proposals.predicted_scores(results, context.config)
     boxes = [prompt.bounds_in_percent for prompt in prompts if prompt.kind == "box" and not prompt.rotation]
     return Task(
@@ -105,8 +105,8 @@ def as_task(context: ProjectContext, task: Json) -> Task:
         context.task_name(task),
         context.image_address(task),
         boxes_in_shares=tuple(box.scaled(0.01, 0.01) for box in boxes),
-        proposed=proposed,
-        proposed_regions=regions,
+        prelabels=prelabels,
+        prelabel_regions=regions,
         files=media.file_names(task["id"], context.image_address(task), task["data"].get(media.FILE)),
         predicted=predicted,
     )
@@ -117,8 +117,8 @@ def _doubtful_prompts(masks: Sequence[Json], low_confidence: float) -> list[Perc
     return [origin.prompt for origin in origins_in(doubtful, is_accepted=False)]
 
 
-def _proposed(task: Json, masks: Sequence[Json]) -> tuple[float, ...] | None:
-    """Return each pre-label's confidence, or None if nothing is proposed, not even that the image is empty."""
+def _confidences(task: Json, masks: Sequence[Json]) -> tuple[float, ...] | None:
+    """Return each pre-label's confidence, or None if nothing is pre-labeled, not even that the image is empty."""
     if not masks and not versions.came_settled(task):
         return None
     return tuple(float(mask["meta"]["confidence"]) for mask in masks)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from suffice.errors import ImageError, PromptError, SufficeError
@@ -10,6 +10,7 @@ from suffice.imaging.images import Image
 from suffice.imaging.limits import PROMPT_REGIONS
 from suffice.runtime.priority import urgent
 from suffice.runtime.threads import WORKERS
+from suffice.segment import Engine, Segmentation
 from suffice.servers.advice import prompt_wording
 from suffice_label_studio import Json
 from suffice_label_studio.api.context import ProjectContext
@@ -25,6 +26,8 @@ from suffice_label_studio.results.prompts import live_clicks, live_prompts
 
 log = logging.getLogger(__name__)
 
+CLASS_PATIENCE = 2  # seconds for which a mask waits for its class, on an image that has not been encoded ahead
+
 
 class PromptAnswerer:
     """Turns the boxes, rings and clicks that the editor sends into masks."""
@@ -34,6 +37,7 @@ class PromptAnswerer:
         self._recent = RecentMasks()
         # A few threads of its own, since PyTorch and the allocator keep memory for each thread that has run a model.
         self._segmenting = ThreadPoolExecutor(WORKERS)
+        self._naming = ThreadPoolExecutor(WORKERS)
 
     def answer(self, context: ProjectContext, task: Json, sent: list[Json]) -> list[Json]:
         """Return the masks for the results that were `sent`, and advice; or nothing while the prompt is unfinished."""
@@ -47,13 +51,36 @@ class PromptAnswerer:
             return []
 
         image = self._images.image(context, task)
-        made = self._segmenting.submit(_segment, wanted, _classless(sent, context.config), image, context).result()
+        segmented = self._segmenting.submit(_segment, wanted, image, context.models.engine).result()
+        classes = self._classes(context, image, segmented, _classless(sent, context.config))
+        made = [
+            masks.as_result(masks.with_class(origin, classes.get(origin.region)), segmentation, context.config)
+            for origin, segmentation in segmented
+        ]
         for result, origin in made:
             self._recent.remember(context.key, task, origin)
             drawn_with = prompt_wording(origin.prompt.kind)
             log.info("%s: a mask from %s, confidence %.2f.", context.task_name(task), drawn_with, result["score"])
         results = [result for result, _ in made]
         return results + context.advice.on_new_masks(results, refined, advice.shown_by(versions.opened_with(task)))
+
+    def _classes(
+        self,
+        context: ProjectContext,
+        image: Image,
+        segmented: Sequence[tuple[MaskOrigin, Segmentation]],
+        classless: Collection[str],
+    ) -> dict[str, str | None]:
+        """Return the proposer's class for each new mask that has none, by its region, unless that takes too long."""
+        unnamed = {
+            origin.region: segmentation.mask
+            for origin, segmentation in segmented
+            if origin.prompt.id in classless and not origin.is_accepted
+        }
+        if not (unnamed and context.classifier):
+            return {}
+        naming = self._naming.submit(lambda: {key: context.class_of(image, mask) for key, mask in unnamed.items()})
+        return naming.result() if wait([naming], CLASS_PATIENCE).done else {}
 
     def _wanted(
         self, context: ProjectContext, task: Json, sent: list[Json]
@@ -118,20 +145,16 @@ def _classless(sent: list[Json], config: LabelingConfig) -> set[str]:
     return first_click | {prompt.id for prompt in live_prompts(sent, config) if not prompt.labels}
 
 
-def _segment(
-    wanted: Sequence[MaskOrigin], classless: Collection[str], image: Image, context: ProjectContext
-) -> list[tuple[Json, MaskOrigin]]:
+def _segment(wanted: Sequence[MaskOrigin], image: Image, engine: Engine) -> list[tuple[MaskOrigin, Segmentation]]:
     """Make the masks ahead of all other work. Raise the first refusal only if none of them can be made."""
-    size, engine = image.shape[:2], context.models.engine
+    size = image.shape[:2]
     made = []
     refusals = []
     with urgent():
         for origin in wanted:
             try:
-                segmentation = engine.segment(image, origin.prompt.prompt(*size), origin.prompt.clicks_in_pixels(*size))
-                if origin.prompt.id in classless and not origin.is_accepted:
-                    origin = masks.with_class(origin, context.class_of(image, segmentation.mask))
-                made.append(masks.as_result(origin, segmentation, context.config))
+                prompt = origin.prompt
+                made.append((origin, engine.segment(image, prompt.prompt(*size), prompt.clicks_in_pixels(*size))))
             except PromptError as error:  # a stray box is sent again with each later one
                 refusals.append(error)
     if not made:

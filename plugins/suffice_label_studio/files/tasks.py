@@ -75,17 +75,17 @@ class TaskMaker:
 
     def _columns(self, prelabel: Prelabel) -> Json:
         assignment = prelabel.assignment
-        proposed = assignment.task.proposed
+        prelabels = assignment.task.prelabels
         columns: Json = {
             "rank": assignment.rank,
             "ambiguity": assignment.forecast.ambiguity if assignment.forecast else None,
             "tool": "none" if assignment.settled else assignment.tool,
         }
-        if prelabel.budgeted or proposed is not None:
+        if prelabel.budgeted or prelabels is not None:
             columns |= {"annotators": assignment.annotators, "seconds": round(assignment.seconds, 1)}
-        if proposed is not None:
-            doubtful = sum(confidence < self.context.settings.low_confidence for confidence in proposed)
-            columns |= {"confidence": min(proposed, default=1.0), "doubtful": doubtful}
+        if prelabels is not None:
+            doubtful = sum(confidence < self.context.settings.low_confidence for confidence in prelabels)
+            columns |= {"confidence": min(prelabels, default=1.0), "doubtful": doubtful}
         if (offer := assignment.task.offer) and offer.proposals:
             columns |= {
                 "proposals": len(offer.chances),

@@ -26,7 +26,8 @@ def as_results(
     for proposal in proposals.objects:
         named = config.mask_label(proposal.label) if proposal.label else None
         labels = (named,) if named else masks.default_labels(config, settings)
-        recipe = repr((proposal, labels, None if config.mask is None else config.mask.get("name")))
+        mask_tag = None if config.mask is None else config.mask.get("name")
+        recipe = repr((proposal.mask, proposal.chance, labels, mask_tag))
         region = PREFIX + hashlib.sha256(recipe.encode()).hexdigest()[:12]
         results.append((stored or {}).get(region) or _as_result(proposal, region, labels, proposals.size, config))
     return results

@@ -49,7 +49,7 @@ class Offers:
 
     def attach(self, task: Task, sources: Sources) -> Task:
         """Return the task with the offer of the best source that is ready for it."""
-        if task.answered or task.proposed is not None or not sources.scorecards:
+        if task.answered or task.prelabels is not None or not sources.scorecards:
             return task
         made = self._made.get(task.id)
         for source in sources.covering(task):

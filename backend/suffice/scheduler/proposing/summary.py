@@ -35,11 +35,15 @@ class ProposalsSummary:
     notes: list[str]  # sentences
 
     @classmethod
-    def of(cls, sources: Sources, tasks: Sequence[Task], prices: CheckPrices, problem: str) -> "ProposalsSummary":
-        """Sum up the sources at the team's measured prices. `problem` is why the last chore failed, if it did."""
+    def of(cls, sources: Sources, tasks: Sequence[Task], prices: CheckPrices) -> "ProposalsSummary":
+        """Sum up the sources at the team's measured prices."""
         rows = [_row(sources, source, prices) for source in sources.scorecards]
         kept = sum(answer.kept for task in tasks for answer in task.answers)
-        notes = [*sources.problems, problem, _on_learning(sources, sum(bool(task.answered) for task in tasks))]
+        notes = [
+            *sources.problems,
+            *sources.learning.problems.values(),
+            _on_learning(sources, sum(bool(task.answered) for task in tasks)),
+        ]
         return cls(rows, kept, round(prices.check, 1), list(dict.fromkeys(filter(None, notes))))
 
 
