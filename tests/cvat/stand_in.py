@@ -279,9 +279,10 @@ class StandIn:
     @route("PATCH", "/api/tasks/<int:number>/annotations/")
     def annotate_task(self, number):
         for job in (job for job in self.jobs.values() if job["task_id"] == number and job["type"] == "annotation"):
-            for tag in request.json["tags"]:
-                if job["start_frame"] <= tag["frame"] <= job["stop_frame"]:
-                    self._save(job, self.drawn[job["id"]]["tags"], tag)
+            for kind, saved in self.drawn[job["id"]].items():
+                for given in request.json.get(kind, ()):
+                    if job["start_frame"] <= given["frame"] <= job["stop_frame"]:
+                        self._save(job, saved, given)
         return {"version": 0}
 
     def _save(self, job, saved, given):

@@ -17,7 +17,7 @@ from suffice.workspace import Workspace
 from suffice_label_studio.demo.project import create_project
 from suffice_label_studio.results import formats, versions
 from tests.label_studio.backend.test_browser import Editor
-from tests.label_studio.helpers import Project, advice_in, class_of, mask_of, of_type, once, region
+from tests.label_studio.helpers import Project, advice_in, class_of, mask_of, of_type, once, photo, region
 from tests.support.scenes import HEIGHT, WIDTH, scene, write_coco
 from tests.support.web import stand_in
 
@@ -141,6 +141,19 @@ def test_a_project_from_an_earlier_release_learns_only_when_asked(site, run, mon
     project.connect(run)
     assert "give `suffice run` --propose" in once(run, project)["proposals"]["notes"][0]
     assert "Learning starts" in once(run, project, "--propose")["proposals"]["notes"][0]
+
+
+def test_while_it_learns_the_queue_favours_images_unlike_the_finished_ones(site, run):
+    project = site.new_project(*["flower"] * 4, "coffee", "rocket", "rocket", config=CONFIG)
+    run("connect", project.address, "--kind", "instances", "--budget", "1h", "--propose")
+    site.team[0].submit(project.tasks()[0]["id"], [])
+    once(run, project)
+    for _ in range(2):  # the task that may be in hand keeps its place, and each answer lets the next move up
+        site.team[0].submit(site.team[0].next_task(project)["id"], [])
+        once(run, project)
+    site.team[0].submit(site.team[0].next_task(project)["id"], [])
+    left = [photo(task) for task in project.tasks() if not task["is_labeled"]]
+    assert len(left) == 3 and "coffee" not in left and left.count("rocket") <= 1
 
 
 def test_training_takes_the_drawn_box_for_a_mask_that_was_appended_unseen(site, run):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from cvat_sdk.auto_annotation import annotate_task
 
 from suffice import SufficeError
 from suffice.domain.proposals import CheckPrices
@@ -19,7 +20,9 @@ from suffice.propose.trained import FILE, TrainedModel
 from suffice.runtime.progress import silent
 from suffice.settings import load_settings
 from suffice.workspace import Workspace
+from suffice_cvat.functions import detector
 from tests.cvat.functions.test_functions import deployed
+from tests.cvat.helpers import Project, stand_in
 from tests.label_studio.helpers import advice_in, class_of, mask_of
 from tests.support.scenes import CLASSES, scene, write_coco
 
@@ -129,6 +132,21 @@ def test_cvats_detector_gives_the_proposals(models, photos, monkeypatch):
         found.append((shape["label"], patch.whole(*new.image.shape[:2])))
     assert new.hits(found) == len(found) == 3 and "Check the 3 proposed" in str(tag["attributes"])
     assert len(detect(new.save().read_bytes(), threshold=1)) == 1
+
+
+def test_cvats_auto_annotation_saves_proposals_that_count_as_nobodys_work(run, models, photos, monkeypatch):
+    with stand_in() as cvat:
+        monkeypatch.setenv("CVAT_URL", cvat.url)
+        monkeypatch.setenv("CVAT_ACCESS_TOKEN", cvat.token)
+        labels = [{"name": "Ball", "type": "polygon"}, {"name": "Tile"}, {"name": "Cup"}]
+        project = Project(cvat, [scene(photos, NEW[0]).save()], labels)
+        run("connect", project.address, "--kind", "instances", "--models", models)
+        cvat.client.config.cache_dir = Path("cache")
+        annotate_task(cvat.client, project.source.id, detector.create(project=project.id))
+        (frame,) = project.jobs(project.source)[0].frames()
+        assert sorted(shape["type"] for shape in frame.shapes) == ["mask", "polygon", "polygon"]
+        (task,) = Workspace().project(project.address).tasks()
+        assert not task.answered and len(task.predicted) == 3 and min(task.predicted) > 0.5
 
 
 @pytest.mark.parametrize("damage", [lambda content: content[:-100], lambda content: content[:-4] + b"\1\2\3\4", len])

@@ -78,6 +78,8 @@ def prelabel(
     if settings.kind == "foreground" and kind is None and any(len(example.classes) > 1 for example in finished):
         log.warning("The examples have several objects an image, which count as one. For each, give --kind instances.")
     proposing = Proposing.prepare(workspace, settings, target.key if target else None, finished, console.track)
+    if detections and proposing.detections:
+        proposing.detections.require_any(item.names for item in items)
     if proposing.shown:
         proposing = replace(proposing, classes=importer.take_classes(proposing.known_classes))
 

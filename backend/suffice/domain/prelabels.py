@@ -22,6 +22,11 @@ class NewTask:
     sketches: tuple[Sketch, ...] = ()  # the boxes and rough outlines that are to get masks
     record: Any = None  # the task as the server's own file had it
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Return what its image may be called in another file."""
+        return self.task.name, *self.task.files
+
 
 @dataclass(frozen=True)
 class Cutout:

@@ -84,7 +84,7 @@ class Proposing:
         if item.sketches or task.answered or task.predicted or task.prelabels is not None:
             return None
         for source in self.shown:
-            if source == "file" and self.detections and (read := self.detections.reader([task.name, *task.files])):
+            if source == "file" and self.detections and (read := self.detections.reader(item.names)):
                 models = self.detections.version, task.name, engine_key
                 return ItemProposer(self._outliner(source, models, self.scored_detections), read)
             if source == "learned" and (model := self.model):

@@ -25,9 +25,7 @@ def summary(plan: Plan, found: dict[str, Any]) -> str:
             f"(confidence below {plan.settings.low_confidence:g})"
         )
     if found["proposals"]:
-        rows["Proposals"] = (
-            f"{found['proposals']:,} objects to check, at an assumed {plan.estimates.prices.check:.3g} s each"
-        )
+        rows["Proposals"] = f"{found['proposals']:,} objects to check"
     lines = remarks(plan, found)
     if found["unreadable"]:
         lines.append(f"Left out: {tasks(found['unreadable'])} whose image cannot be read. Mend that and run again.")

@@ -67,6 +67,11 @@ def assumptions(plan: Plan) -> list[str]:
     """Return sentences on which prices and forecasts are assumed, and which are measured."""
     forecasts, stated, settings = plan.batch.forecasts, plan.batch.overrides, plan.settings
     lines = _measurements(plan, plan.replicas) if plan.replicas else [_assumed(plan)]
+    if offered := sum(bool(offer.chances) for offer in plan.estimates.offers.values()):
+        lines.append(
+            f"On {tasks(offered)}, proposals are checked at an assumed {plan.estimates.prices.check:.3g} s each, and "
+            "the tool is only for the objects that they miss."
+        )
     if priced := np.count_nonzero(~np.isnan(stated.seconds).all(axis=1)):
         lines.append(f"Prices of their own replace these for {tasks(priced)}.")
     if (np.isnan(forecasts.iou).any(axis=1) & forecasts.is_readable).any():

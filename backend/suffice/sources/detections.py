@@ -1,10 +1,11 @@
 """The objects that a team's own model has predicted, in a COCO file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from suffice.domain.submissions import MarkedObject
 from suffice.errors import SufficeError
@@ -32,11 +33,16 @@ class DetectionsFile:
         self._by_name: dict[str, list[coco.Picture]] = defaultdict(list)
         for picture in self._content.images:
             for name in {str(picture.name), picture.name.name}:
-                self._by_name[name].append(picture)
+                self._by_name[normalize("NFC", name)].append(picture)
 
     @property
     def classes(self) -> list[str]:
         return list(dict.fromkeys(self._content.class_names.values()))
+
+    def require_any(self, images: Iterable[Sequence[str]]) -> None:
+        """Refuse a file that has none of those images, each of which is given by its names."""
+        if not any(map(self.reader, images)):
+            raise SufficeError(f"{self.path} names none of the images. Its `file_name`s must be theirs.")
 
     def reader(self, names: Sequence[str]) -> Callable[[int, int], list[MarkedObject]] | None:
         """Return a function that reads the objects of the image with one of those names, given its height and width.
@@ -44,7 +50,7 @@ class DetectionsFile:
         The result is None if the file lacks the image. A name without its folders will do if no other image has it.
         """
         for spelling in [*names, *(PurePosixPath(name).name for name in names)]:
-            if len(pictures := self._by_name.get(spelling, [])) == 1:
+            if len(pictures := self._by_name.get(normalize("NFC", spelling), [])) == 1:
                 annotations = self._annotations[str(pictures[0].id)]
                 return partial(_objects, pictures[0], annotations, self._content.class_names)
         return None

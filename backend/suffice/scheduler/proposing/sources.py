@@ -45,6 +45,7 @@ class Sources:
         try:
             if settings.detections:
                 detections = _read_detections(settings.detections, stamp(settings.detections))
+                detections.require_any(task.files for task in tasks)
         except (SufficeError, OSError) as error:
             problems.append(str(error))
         return cls(
