@@ -48,7 +48,7 @@ def test_our_forward_pass_gives_what_transformers_does(network, photos):
     image = resize(suffice.load_image(photos["chelsea"]), height=SIDE, width=SIDE)
     guess = np.random.default_rng(0).normal(0, 2, (SIDE // 4, SIDE // 4)).astype(np.float32)
 
-    ours = network.view(image, whole(image)).propose(Box(20, 10, 200, 250), [Click(90, 99), Click(9, 9, False)], guess)
+    ours = network.view(image, whole(image)).decode(Box(20, 10, 200, 250), [Click(90, 99), Click(9, 9, False)], guess)
     pixels = (torch.tensor(image) / 255 - torch.tensor(encoder.MEAN)) / torch.tensor(encoder.DEVIATION)
     with torch.inference_mode():
         theirs = reference(

@@ -8,7 +8,7 @@ from typing import TypeVar
 import torch
 
 from suffice.propose.detecting import Detector
-from suffice.propose.encoder import Encoder
+from suffice.propose.encoder import Encoder, Features
 from suffice.propose.examples import CanvasExample, on_canvases
 from suffice.propose.fitting import Drill, Targets, fit_head
 from suffice.propose.network import Inputs, Network
@@ -45,12 +45,8 @@ class Training:
             torch.manual_seed(0)
             network = Network(len(self.design.classes))
         some = self.examples[: max(4, REDUCED_FROM // self.examples[0].tiles)]
-        network.fit_reductions(
-            self._each(lambda example: self.encoder.features(example.canvas), some, "Encoding examples")
-        )
-        inputs = self._each(
-            lambda example: network.inputs(self.encoder.features(example.canvas)), self.examples, "Encoding examples"
-        )
+        network.fit_reductions(self._each(self._features, some, "Encoding the first examples"))
+        inputs = self._each(lambda example: network.inputs(self._features(example)), self.examples, "Encoding examples")
         self._inputs = dict(zip(self.examples, inputs, strict=True))
         drills = {
             example: Drill(inputs, Targets.of(example.objects, self.design.classes, *example.canvas.shape[:2]))
@@ -77,7 +73,7 @@ class Training:
             examples = on_canvases([example.source for example in examples], design.kind, design.zoom, self.track)
 
         def outcome(example: CanvasExample) -> Outcome:
-            inputs = old.network.inputs(self.encoder.features(example.canvas))
+            inputs = old.network.inputs(self._features(example))
             maps = old.network.read(inputs, self.folds.get(example.digest, 0))
             return Outcome.of(Detector(design, self.encoder).boxes(maps), example.objects)
 
@@ -94,9 +90,12 @@ class Training:
 
         def outcome(place: int) -> Outcome:
             example, maps = chosen[place]
-            return Outcome.of(detector.masks(maps, self.encoder.features(example.canvas)), example.objects)
+            return Outcome.of(detector.masks(maps, self._features(example)), example.objects)
 
         return self._each(outcome, range(len(chosen)), "Scoring the proposer's masks")
+
+    def _features(self, example: CanvasExample) -> Features:
+        return self.encoder.features(example.canvas)
 
     def _each(self, work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
         """Do the work on every core, unless this runs beside a backend, whose prompts must keep them."""

@@ -47,9 +47,10 @@ def _on_proposals(proposals: ProposalsSummary) -> str:
     sentences = []
     rated = [row for row in proposals.sources if row.is_shown and row.seconds_saved is not None]
     if best := max(rated, key=lambda row: row.seconds_saved or 0, default=None):
+        answers = "held-out answers" if best.source == "learned" else "answers"
         sentences.append(
             f"{SOURCES[best.source]} finds {best.recall:.0%} of the objects, and {best.precision:.0%} of its proposals "
-            f"are right, on {best.answers:,} answers that it had not seen. That saves {best.seconds_saved:g} s an "
+            f"are right, on {best.answers:,} {answers}. That saves {best.seconds_saved:g} s an "
             f"image, if a check takes {proposals.check_seconds:g} s as assumed."
         )
     if proposals.kept:

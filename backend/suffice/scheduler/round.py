@@ -171,9 +171,8 @@ class Scheduler:
         sources = Sources.load(self._workspace, self.project, tasks, settings)
         seen = self._observer.observe([self._offers.attach(task, sources) for task in tasks], settings)
         informative = sources.learning.informative if settings.propose else ()
-        return replace(
-            seen, batch=replace(seen.batch, favoured=favoured(seen.batch, applied.queue, informative))
-        ), sources
+        batch = replace(seen.batch, favoured=favoured(seen.batch, applied.queue, informative))
+        return replace(seen, batch=batch), sources
 
     def _ask_own_model(self, tasks: list[Task]) -> int:
         """Have the team's own model predict every open task, since no later round may do it just ahead."""

@@ -13,7 +13,7 @@ from suffice.schemas import stored
 @stored("source", "is_shown", "answers", "precision", "recall", "f1", "seconds_saved")
 @dataclass(frozen=True)
 class SourceRow:
-    """One model's record on answers that it had not seen. The figures are None until it has been scored."""
+    """One model's record against the answers. The figures are None until it has been scored."""
 
     source: Source
     is_shown: bool

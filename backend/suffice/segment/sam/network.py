@@ -88,7 +88,7 @@ class EncodedTile:
     embedding: Embedding
     grid: Grid  # on which its logits lie
 
-    def propose(self, box: Box | None, clicks: Sequence[Click], guess: np.ndarray | None = None) -> MaskChoices:
+    def decode(self, box: Box | None, clicks: Sequence[Click], guess: np.ndarray | None = None) -> MaskChoices:
         points = [(click.x, click.y, PointLabel.ON if click.positive else PointLabel.OFF) for click in clicks]
         if box:
             points += [(box.x0, box.y0, PointLabel.TOP_LEFT), (box.x1, box.y1, PointLabel.BOTTOM_RIGHT)]

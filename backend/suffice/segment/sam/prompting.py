@@ -41,13 +41,13 @@ class SamOutput:
 
 def read_box(view: EncodedTile, level: CropLevel, box: Box, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
     """Ask SAM for the object in a box. GrabCut's `guess` helps to choose among its masks."""
-    proposals = view.propose(box, [])
-    chosen = _choose(proposals.logits, view.grid, level, guess > 0.5)
+    choices = view.decode(box, [])
+    chosen = _choose(choices.logits, view.grid, level, guess > 0.5)
     if clicks:
-        proposals = view.propose(box, clicks, chosen)
-        chosen = proposals.logits[0]
-    logits, *rivals = (level.grid.resample(plane, view.grid) for plane in (chosen, *proposals.logits[1:]))
-    return SamOutput(SHARPNESS * logits + BOX_BIAS, logits, rivals, proposals.scores)
+        choices = view.decode(box, clicks, chosen)
+        chosen = choices.logits[0]
+    logits, *rivals = (level.grid.resample(plane, view.grid) for plane in (chosen, *choices.logits[1:]))
+    return SamOutput(SHARPNESS * logits + BOX_BIAS, logits, rivals, choices.scores)
 
 
 def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
@@ -81,23 +81,23 @@ def box_from_clicks(view: EncodedTile, clicks: Sequence[Click]) -> Box:
     One click may mean a part or a whole, and annotators mostly mean the whole. Further clicks refine that choice.
     """
     positive = [click for click in clicks if click.positive]
-    proposals = view.propose(None, positive[:1])
-    merits = proposals.scores + WHOLENESS * np.log((proposals.logits > 0).mean(axis=(1, 2)) + 1e-4)
-    logits = proposals.logits[1 + merits[1:].argmax()]
+    choices = view.decode(None, positive[:1])
+    merits = choices.scores + WHOLENESS * np.log((choices.logits > 0).mean(axis=(1, 2)) + 1e-4)
+    logits = choices.logits[1 + merits[1:].argmax()]
     if len(clicks) > 1:
-        logits = view.propose(None, clicks, logits).logits[0]
+        logits = view.decode(None, clicks, logits).logits[0]
     pieces = label_pieces(logits >= min(0, logits.max()))
     clicked = np.isin(pieces, [_nearest_piece(pieces, view.grid, click) for click in positive])
     box = view.grid.box_around(clicked, margin=0.02)
     return Box(math.floor(box.x0), math.floor(box.y0), math.ceil(box.x1), math.ceil(box.y1))
 
 
-def _choose(proposals: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) -> np.ndarray:
+def _choose(choices: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) -> np.ndarray:
     """Return SAM's main mask, unless another agrees far better with GrabCut's.
 
     In a loose box SAM may take the background for the object. Its mask then lines the box, and its inverse is right.
     """
-    candidates = [*proposals, -proposals[0]]
+    candidates = [*choices, -choices[0]]
     masks = [(level.grid.resample(candidate, grid) > 0) & level.drawn for candidate in candidates]
     inward = depth(level.drawn)
     lines_the_box = mean_over(masks[0], (inward > 1) & (inward <= LINING * inward.max())) > 0.3
@@ -109,7 +109,7 @@ def _choose(proposals: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) ->
 def _ask(
     view: EncodedTile, grid: Grid, inward: np.ndarray, guess: np.ndarray, clicks: list[Click]
 ) -> tuple[MaskChoices, MaskChoices]:
-    """Return SAM's proposals for one piece of a contour: from the guess, and from points."""
+    """Return SAM's choices for one piece of a contour: from the guess, and from points."""
 
     def inset(share: float) -> Mask:
         return np.asarray(inward > min(share, inward.max() / 2))
@@ -119,7 +119,7 @@ def _ask(
     # A correction outranks these points, and the guess has already heeded it.
     safe = inset(POINT_INSET) & (guess > 0.5 if clicks else True)
     points = [Click(*grid.in_image(x + 0.5, y + 0.5)) for x, y in _spread(safe)]
-    return view.propose(box, clicks, start), view.propose(box, points + clicks)
+    return view.decode(box, clicks, start), view.decode(box, points + clicks)
 
 
 def _spread(region: Mask) -> np.ndarray:
