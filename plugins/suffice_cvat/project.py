@@ -43,6 +43,7 @@ class CvatProject:
     """
 
     shows_predictions = False  # they lie in the team's own jobs, and people work in the waves
+    has_own_model = False  # CVAT runs a model only when someone asks it to
 
     def __init__(self, workspace: Workspace, client: CvatClient, project_id: int) -> None:
         self._workspace = workspace
@@ -76,7 +77,7 @@ class CvatProject:
         return self._contents.images[task.id].predicted_objects
 
     def ask_own_model(self, tasks: Sequence[Task]) -> int:
-        return 0  # CVAT runs a model only when someone asks it to
+        return 0
 
     def upcoming(self, queue: Sequence[Assignment], settings: Settings) -> list[Assignment]:
         """Return the images of the next wave. A job takes proposals only until it is assigned."""

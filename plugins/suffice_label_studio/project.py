@@ -31,7 +31,7 @@ from suffice_label_studio.results import versions
 from suffice_label_studio.setup import connect, judging, own_model
 from suffice_label_studio.setup.checks import ProjectChecks
 from suffice_label_studio.setup.disconnect import disconnect
-from suffice_label_studio.setup.registration import our_backends
+from suffice_label_studio.setup.registration import backends, our_backends
 
 AHEAD = 8  # tasks for each annotator that get their proposals, which covers the time of one retraining
 
@@ -57,6 +57,7 @@ class LabelStudioProject:
         self._remote = RemoteProject(client, workspace.store, project)
         self.key = self._remote.key
         self.title = self._remote.title
+        self.has_own_model = False
         self._snapshot: _Snapshot | None = None
 
     def tasks(self) -> list[Task]:
@@ -210,8 +211,11 @@ class LabelStudioProject:
         return connect.connected_at(our_backends(self._remote))
 
     def _is_connected(self, project: Json) -> bool:
-        has_advice = LabelingConfig.parse(project["label_config"]).advice is not None
-        return has_advice and bool(our_backends(self._remote))
+        if LabelingConfig.parse(project["label_config"]).advice is None:
+            return False
+        ours, theirs = backends(self._remote)
+        self.has_own_model = bool(theirs)
+        return bool(ours)
 
     def _read_connected(self) -> Json:
         """Read the project's settings from the server, and refuse a project that is not connected."""

@@ -144,7 +144,7 @@ class Scheduler:
             self.project.require_connected()
             writes = self.project.follow_classes()
             tasks, appended = self._completed_tasks(request.settings)
-            if asked := self._ask_own_model(tasks):
+            if self.project.has_own_model and (asked := self._ask_own_model(tasks)):
                 writes, tasks = writes + asked, self._tasks()
         else:
             writes, tasks, appended = 0, self._tasks(), 0

@@ -38,6 +38,7 @@ class Project(Protocol):
     key: str  # identifies the project in the store
     title: str
     shows_predictions: bool  # whether a task can open with the team's own predictions, as the server has them
+    has_own_model: bool  # that the server can ask for predictions, as `require_connected` or `require_ours` last found
 
     def tasks(self) -> list[Task]:
         """Return every task with its answers. A follow-up is a part of its task, and no task of its own.

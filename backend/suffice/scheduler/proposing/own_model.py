@@ -23,6 +23,8 @@ MOST_SCORED = 200  # of the last answered tasks
 
 def asking(now: Situation, asked: set[str]) -> Chore | None:
     """Have the team's own backend predict the upcoming tasks, and some answered ones. `asked` keeps their ids."""
+    if not now.project.has_own_model:
+        return None
     answered = [] if now.sources.scorecards.get("server") else now.finished[-ASKED_TO_SCORE:]
     due = [task for task in [*now.upcoming, *answered] if task.predicted is None and task.id not in asked]
 

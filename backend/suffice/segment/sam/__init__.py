@@ -1,4 +1,4 @@
-"""The `sam2` engine: SAM 2.1 tiny proposes, and a graph cut fits its proposal to the pixels."""
+"""The `sam2` engine: SAM 2.1 tiny finds the object, and a graph cut fits its mask to the pixels."""
 
 # The published weights
 NAME = "facebook/sam2.1-hiera-tiny"

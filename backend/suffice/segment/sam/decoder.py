@@ -39,7 +39,7 @@ class MaskChoices:
 
 
 class Decoder:
-    """Turns an image's embedding and a prompt's points into choices."""
+    """Turns an image's embedding and a prompt's points into masks to choose from."""
 
     def __init__(self, weights: Weights, side: int) -> None:
         self._prompts, self._weights = weights.under("prompt_encoder"), weights.under("mask_decoder")
