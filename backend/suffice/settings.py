@@ -10,11 +10,10 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from suffice.errors import InputProblem, SufficeError
 from suffice.net.addresses import Host, has_login, parse_hosts
-from suffice.tools import BOX, CONTOUR, POLYGON
+from suffice.tools import BOX, CHECK, CLICKS, CONTOUR, POLYGON
 
 Kind = Literal["foreground", "instances"]
 Strategy = Literal["joint", "tools", "redundancy"]
-CHECK_SECONDS = 2  # an assumption, which no study of ours has measured
 FILE = Path("suffice.toml")
 UNSPOKEN = "backend_url", "image_hosts"  # a wrong value may hold a login
 
@@ -40,7 +39,8 @@ class Settings(BaseModel):
     mask_earlier_boxes: bool = False
     """Also append masks to the boxes in annotations from before `connect`. Ground truth is never written to."""
     objects: float = Field(1, gt=0)
-    """Objects an image in an instances project. The first five answers gradually replace it."""
+    """Objects an image in an instances project. The first five answers gradually replace it.
+    Unless it is given, a quote is per object."""
     hourly_rate: float | None = Field(None, gt=0)
     """The price of an annotator's hour, in the budget's currency. A budget in money needs it."""
 
@@ -67,8 +67,10 @@ class Settings(BaseModel):
     """For its rough contour."""
     polygon_seconds: float = Field(POLYGON.seconds, gt=0)
     """For its polygon."""
-    check_seconds: float = Field(CHECK_SECONDS, gt=0)
+    check_seconds: float = Field(CHECK.seconds, gt=0)
     """For checking one proposal. Removing it or changing its class takes as long again. The default is assumed."""
+    clicks_seconds: float = Field(CLICKS.seconds, gt=0)
+    """For one corrective click. The default is assumed."""
     overhead_seconds: float = Field(5, ge=0)
     """For looking over one image for its objects. Instances projects only."""
 
@@ -140,6 +142,11 @@ class Settings(BaseModel):
         return url
 
     @property
+    def knows_objects(self) -> bool:
+        """Tell whether someone has said how many objects an image holds."""
+        return "objects" in self.model_fields_set
+
+    @property
     def team_names(self) -> list[str]:
         return list(dict.fromkeys((self.team or "").replace(",", " ").split()))
 
@@ -150,7 +157,7 @@ class Settings(BaseModel):
     def updated(self, values: dict[str, Any], origin: str = "the command line") -> Self:
         """Return a copy that takes every one of `values` which is not None."""
         try:
-            return self.model_validate(self.model_dump() | given(values))
+            return self.model_validate(self.model_dump(exclude_unset=True) | given(values))
         except ValidationError as error:
             problem = InputProblem.first_in(error)
             name = problem.path[0]

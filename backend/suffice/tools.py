@@ -1,4 +1,4 @@
-"""The table of the tools with which annotators draw. Everything else asks it which tools exist and what each may do."""
+"""The table of the tools with which annotators work. Everything else asks it which tools exist and what each may do."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 from suffice.errors import UnknownTool
 from suffice.runtime import plugins
 
-Shape = Literal["box", "contour", "polygon"]
+Shape = Literal["none", "clicks", "box", "contour", "polygon"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class ToolSpec:
     wording: str
     """How advice names it, as in "Use a rough contour"."""
     seconds: float
-    """An annotator's time for one object, unless the team's own pace or a setting such as `box_seconds` differs."""
+    """An annotator's time for one use, unless the team's own pace or a setting such as `box_seconds` differs."""
     shape: Shape
     """What the annotator leaves in the editor. A tool that has no forecast of its own takes that of its shape."""
     may_start: bool
@@ -31,6 +31,16 @@ class ToolSpec:
     """Whether a doubtful mask may be sent back for it."""
     is_exact: bool = False
     """Whether its outline is taken as the true one, so that it needs no engine and no forecast."""
+
+    @property
+    def draws(self) -> bool:
+        """Tell whether it makes a mask from nothing. The other tools work on one that is there."""
+        return self.shape not in ("none", "clicks")
+
+    @property
+    def forecast_shape(self) -> Shape:
+        """Return the shape whose forecast it takes. A tool that does not draw starts from a mask like a box's."""
+        return self.shape if self.draws else "box"
 
 
 # The seconds are those that Jain & Grauman (2013) measured.
@@ -41,6 +51,10 @@ CONTOUR = ToolSpec(
 POLYGON = ToolSpec(
     name="polygon", wording="a polygon", seconds=54, shape="polygon", may_start=True, may_correct=True, is_exact=True
 )
+# These seconds are assumptions, which no study of ours has measured. One use of `clicks` is one click.
+CHECK = ToolSpec(name="check", wording="a check", seconds=2, shape="none", may_start=False, may_correct=True)
+CLICKS = ToolSpec(name="clicks", wording="clicks", seconds=3, shape="clicks", may_start=False, may_correct=True)
+BUILT_IN = CHECK, CLICKS, BOX, CONTOUR, POLYGON
 
 
 class ToolTable:
@@ -49,7 +63,7 @@ class ToolTable:
     @cached_property
     def _rows(self) -> dict[str, ToolSpec]:
         added = [plugins.load("tool", name) for name in plugins.installed("tool")]
-        return {spec.name: spec for spec in sorted([BOX, CONTOUR, POLYGON, *added], key=lambda spec: spec.seconds)}
+        return {spec.name: spec for spec in sorted([*BUILT_IN, *added], key=lambda spec: spec.seconds)}
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -59,6 +73,16 @@ class ToolTable:
     def quickest(self) -> ToolSpec:
         """Return the quickest tool that may start an object."""
         return next(spec for spec in self if spec.may_start)
+
+    @property
+    def drawing(self) -> tuple[str, ...]:
+        """Return the names of the tools that draw."""
+        return tuple(spec.name for spec in self if spec.draws)
+
+    @property
+    def for_reports(self) -> tuple[str, ...]:
+        """Return every name, those of the tools that draw first."""
+        return tuple(dict.fromkeys([*self.drawing, *self.names]))
 
     def index(self, name: str) -> int:
         """Return the tool's column."""

@@ -31,6 +31,13 @@ def test_the_plan_and_its_summary(run):
     summary = plan(run, CLEAN, "--budget", "0.85usd", "--hourly-rate", "36", "--annotators", "3").out
     assert Path("plan.csv").read_text() == PLAN
     assert summary.splitlines() == [
+        "Nothing here is measured on your team. Allow for 0.5 to 1.9 times the cost.",
+        "Assumed: 7 s a box, 20 s a contour, 54 s a polygon, 3 s a click; masks as good as forecast, and "
+        "exact polygons.",
+        "Where the file has no iou_box or iou_contour, IoU is estimated from the chance, taken to be that of grabcut "
+        "reaching 0.85.",
+        "To measure these on your own work, plan a project with --pilot 200.",
+        "",
         "Budget         1m 25s (0.85 USD)",
         "Planned        1m 22s (0.82 USD)",
         "Left over      3s (0.03 USD)",
@@ -38,12 +45,7 @@ def test_the_plan_and_its_summary(run):
         "Tools          2 by box, 1 by polygon",
         "Annotators     up to 3 on 1 task where people may disagree, otherwise 1",
         "Quality        mean IoU 0.956; 95% of the new masks good enough (forecasts)",
-        "Optimality     proven within 0.2767% of the best",
-        "",
-        "Assumed: 7 s a box, 20 s a contour, 54 s a polygon; masks as good as forecast, and exact polygons.",
-        "Where the file has no iou_box or iou_contour, IoU is estimated from the chance, taken to be that of grabcut "
-        "reaching 0.85.",
-        "To measure these on your own work, plan a project with --pilot 200.",
+        "Optimality     proven within 0.1610% of the best",
     ]
 
 
@@ -86,7 +88,10 @@ def test_prices_and_pins_come_from_flags_the_table_and_a_file_of_overrides(run):
     ("text", "message"),
     [
         ("image,pin_tool\neasy.png,box", "line 2: there is no image 'easy.png'"),
-        ("image,pin_tool\neasy.jpg,brush", "line 2: pin_tool is 'brush'. Write box, contour or polygon."),
+        (
+            "image,pin_tool\neasy.jpg,brush",
+            "line 2: pin_tool is 'brush'. Write check, clicks, box, contour or polygon.",
+        ),
         ("image,pin_annotators\neasy.jpg,1.5", "not a whole number"),
         ('image,box_seconds\neasy.jpg,"1,200"', "is unclear"),
         ("image,box_seconds\neasy.jpg,0", "not a number from 0.01"),

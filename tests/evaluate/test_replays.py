@@ -38,14 +38,32 @@ def test_what_a_curve_spends_is_read_between_its_points_only_if_it_is_a_line():
     assert SpendingCurve(spent, reached, is_line=False).spent_for(0.85) == 20
 
 
+def recording(forecast, ious, confidences, clicked=(2, 0.6)):
+    """The figures are for a box and a contour."""
+
+    def by_tool(box, contour, polygon):
+        return {tool: {"box": box, "contour": contour}.get(TOOLS[tool].shape, polygon) for tool in TOOLS.drawing}
+
+    return Recording(
+        "set", forecast, by_tool(*ious, 1), by_tool(*confidences, None), {"box": clicked, "contour": clicked}
+    )
+
+
+def test_clicks_are_paid_one_by_one_and_give_what_was_recorded(monkeypatch):
+    monkeypatch.setattr(budget, "BUDGETS", 8)
+    found = [recording(forecast_of(0.1, 0.3, 0.3, 0.75, 0.75), (0.75, 0.75), (0.75, 0.75), (2, 0.95))] * 50
+    (panel,) = budget.compare(found, Settings(), SCALE, silent)
+    assert panel.curves[SCHEDULER].spent_for(0.9) == pytest.approx(7 + 0.75 * 2 * 3, abs=0.5)
+
+
 def test_the_scheduler_pays_for_both_tools_and_sees_only_confidences(monkeypatch):
     monkeypatch.setattr(budget, "BUDGETS", 8)
 
     def seconds(is_honest):
         ious = [0.3 if row % 5 == 0 else 0.95 for row in range(50)]
         made = [(iou, iou if is_honest else 0.95) for iou in ious]
-        found = [Recording("set", forecast_of(0.1, 0.6, 0.6, 0.82, 0.82), (a, a, 1), (c, c, None)) for a, c in made]
-        (panel,) = budget.compare(found, Settings(contour_seconds=53), SCALE, silent)
+        found = [recording(forecast_of(0.1, 0.6, 0.6, 0.82, 0.82), (a, a), (c, c)) for a, c in made]
+        (panel,) = budget.compare(found, Settings(contour_seconds=53, clicks_seconds=18), SCALE, silent)
         return {method: curve.spent_for(0.95) for method, curve in panel.curves.items()}
 
     honest, blind = seconds(True), seconds(False)
@@ -56,9 +74,7 @@ def test_the_scheduler_pays_for_both_tools_and_sees_only_confidences(monkeypatch
 
 
 def curves_where_a_contour_suffices():
-    ious = tuple({"box": 0.5, "contour": 0.9, "polygon": 1}[spec.shape] for spec in TOOLS)
-    confidences = tuple(None if spec.is_exact else iou for spec, iou in zip(TOOLS, ious, strict=True))
-    recordings = [Recording("set", forecast_of(0.1, 0.1, 0.9, 0.5, 0.9), ious, confidences)] * 4
+    recordings = [recording(forecast_of(0.1, 0.1, 0.9, 0.5, 0.9), (0.5, 0.9), (0.5, 0.9))] * 4
     (panel,) = budget.compare(recordings, Settings(), SCALE, silent)
     return panel.curves
 

@@ -71,7 +71,11 @@ def team_boxes(label):
     ids=["ours", "own polygons", "no ring", "only a ring", "own boxes", "boxes of no mask", "smart polygons", "hidden"],
 )
 def test_a_config_offers_the_tools_whose_shape_it_can_take(config, tools):
-    assert LabelingConfig.parse(config).tools == tuple(tools.split())
+    assert LabelingConfig.parse(config).tools == ("check", *["clicks"] * bool(tools), *tools.split())
+
+
+def test_clicks_are_not_offered_where_the_editor_keeps_them():
+    assert "clicks" not in LabelingConfig.parse(CONNECTED.replace("BrushLabels", "BitmaskLabels")).tools
 
 
 def test_a_project_offers_every_tool_until_it_is_connected_and_then_those_of_its_config(site, run):
@@ -80,7 +84,7 @@ def test_a_project_offers_every_tool_until_it_is_connected_and_then_those_of_its
     assert opened.tools() == TOOLS.names
     run("connect", project.address)
     project.update(label_config=without(project.read()["label_config"], "contour"))
-    assert opened.tools() == ("box", "polygon")
+    assert opened.tools() == ("check", "clicks", "box", "polygon")
     project.update(label_config=without(project.read()["label_config"], "box", "polygon"))
     with pytest.raises(SufficeError, match="suffice connect"):
         opened.tools()

@@ -9,18 +9,22 @@ from suffice.planning.plan import Target
 from suffice.planning.quote import ranges
 from suffice.reports.plan import summary
 from suffice.tools import TOOLS
-from tests.support.plans import EASY, HARD, MEDIUM, assignments, plan
+from tests.support.plans import EASY, HARD, MEDIUM, assignments, drawing, plan
 
 FORECASTS = [EASY, MEDIUM, HARD] * 400
 TRUE_SECONDS = {"box": 4, "contour": 30, "polygon": 80}
 TRUE_OVERHEAD, TRUE_OBJECTS, SHORTFALL = 12, 3, 0.04
 
 
+def usual(tool):
+    return np.mean([forecast.iou(tool) for forecast in FORECASTS[:3]])
+
+
 def annotate(random, row):
-    tool = TOOLS.names[row % 3]
+    tool = TOOLS.drawing[row % 3]
     objects = 1 + random.poisson(TRUE_OBJECTS - 1)
     seconds = (TRUE_OVERHEAD + objects * TRUE_SECONDS[tool]) * random.gamma(10, 0.1)
-    sure = None if tool == "polygon" else (EASY.iou("box"), MEDIUM.iou("contour"))[row % 3] - SHORTFALL
+    sure = None if tool == "polygon" else usual(tool) - SHORTFALL
     confidences = [sure and sure + random.normal(0, 0.03) for _ in range(objects)]
     return [Answer("a", (tool,) * objects, seconds, confidences=tuple(confidences))]
 
@@ -47,10 +51,10 @@ def test_the_pilot_is_served_and_funded_first():
 def test_the_pilot_measures_objects_seconds_and_confidence():
     made = after_pilot(10**6)
     assert made.estimates.prices.objects == pytest.approx(TRUE_OBJECTS, rel=0.1)
-    assert made.estimates.prices.per_answer(np.array([3]))[0] == pytest.approx([24, 102, 252], rel=0.12)
-    assert made.replicas.shift[0] == pytest.approx([-SHORTFALL, -SHORTFALL, 0], abs=0.01)
-    assert made.demand.iou[0, 0] == pytest.approx(EASY.iou("box") - SHORTFALL, abs=0.01)
-    assert made.demand.chance[0, 0] < EASY.chance("box")
+    assert drawing(made.estimates.prices.per_answer(np.array([3]))[0]) == pytest.approx([24, 102, 252], rel=0.12)
+    assert drawing(made.replicas.shift[0]) == pytest.approx([-SHORTFALL, -SHORTFALL, 0], abs=0.01)
+    assert drawing(made.demand.iou[0])[0] == pytest.approx(usual("box") - SHORTFALL, abs=0.01)
+    assert drawing(made.demand.chance[0])[0] < np.mean([forecast.chance("box") for forecast in FORECASTS[:3]])
     assert "Measured on 200 of the pilot's 200 tasks" in summary(made) and "Assumed" not in summary(made)
 
 
@@ -75,11 +79,13 @@ def test_a_targets_range_narrows_as_the_pilot_goes_on():
 def test_a_break_is_paid_for_but_sets_no_price_and_unused_tools_follow_the_teams_pace():
     answers = {row: [Answer("a", ("box",), 14)] for row in range(39)} | {39: [Answer("a", ("box",), 50_000)]}
     made = plan([EASY] * 100, 10**5, answers, sample=range(40))
-    assert made.estimates.prices.by_column == pytest.approx(np.array([7, 20, 54]) * 2)
+    assert made.estimates.prices.by_column == pytest.approx(np.array([2, 3, 7, 20, 54]) * 2)
     assert made.spent == 39 * 14 + 5 * 14 + 600
-    assert "no contour or polygon" in summary(made) and "on 1 task, are taken to include a break" in summary(made)
+    assert "no contour or polygon or clicks" in summary(made) and "on 1 task, are taken to include a break" in summary(
+        made
+    )
 
 
 def test_answers_without_times_leave_the_prices():
     made = plan([EASY] * 9, 999, {row: [Answer("a", ("box",), None)] for row in range(3)}, sample=range(3))
-    assert made.estimates.prices.by_column.tolist() == [7, 20, 54]
+    assert made.estimates.prices.by_column.tolist() == [2, 3, 7, 20, 54]

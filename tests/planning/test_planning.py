@@ -57,7 +57,7 @@ def test_work_done_counts_against_the_budget():
 def test_a_team_that_is_slower_than_assumed_is_planned_at_its_own_pace():
     answers = {row: [Answer("a", ("box",), 21)] for row in range(10)}
     made = plan([EASY] * 30, 10 * 21 + 100, answers)
-    assert made.estimates.prices.by_column == pytest.approx((21, 60, 162))
+    assert made.estimates.prices.by_column == pytest.approx((6, 9, 21, 60, 162))
     assert sum(each.is_open for each in assignments(made)) == 100 // 21
 
 
@@ -87,7 +87,7 @@ def test_work_in_hand_that_the_budget_cannot_cover_is_reported():
 def test_tools_goes_by_the_chance_and_joint_by_the_iou():
     near_miss, gamble = forecast_of(0, 0.3, 0.3, 0.84, 0.84), forecast_of(0, 0.6, 0.6, 0.6, 0.6)
     assert choices(plan([near_miss, gamble], 61, strategy="tools")) == [("polygon", 1), ("box", 1)]
-    assert choices(plan([near_miss, gamble], 61)) == [("box", 1), ("polygon", 1)]
+    assert choices(plan([near_miss, gamble], 61, tools=TOOLS.drawing)) == [("box", 1), ("polygon", 1)]
     assert choices(plan([AMBIGUOUS], 999, strategy="tools", annotators=3)) == [("polygon", 1)]
 
 
@@ -156,7 +156,9 @@ def test_foreseen_corrections_make_a_target_cheaper():
 def test_a_target_counts_the_masks_that_exist():
     answers = {0: [Answer("a", ("box",), 5, confidences=(0.8,))]}
     assert choices(plan([EASY, EASY], Target(0.86), answers))[1] == ("box", 1)
-    nearly = plan([EASY, EASY], Target(0.87), answers)  # a correction pays better, but is more than is needed
+    nearly = plan(
+        [EASY, EASY], Target(0.87), answers, tools=TOOLS.drawing
+    )  # a correction pays better, but is more than is needed
     assert ([work.tool for work in nearly.queue], nearly.foreseen) == (["contour"], 0)
     assert choices(plan([EASY, EASY], Target(0.9), answers, strategy="tools"))[1] == ("polygon", 1)
     with pytest.raises(SufficeError, match=r"allow 0\.9 at most"):
@@ -210,7 +212,7 @@ cells = {"objects": st.integers(0, 5), "box_seconds": st.floats(1, 99), "pin_too
 task = st.tuples(
     st.none() | st.builds(forecast_of, chance, chance, chance),
     st.lists(answer, max_size=2),
-    st.none() | st.tuples(st.sampled_from(TOOLS.names), st.integers(1, 3)),
+    st.none() | st.tuples(st.sampled_from([*TOOLS.drawing, "check"]), st.integers(1, 3)),
     st.fixed_dictionaries({}, optional=cells),
 )
 
@@ -239,4 +241,5 @@ def test_every_plan_keeps_to_the_budget_the_team_and_the_pins(tasks, seconds, te
         assert each.forecast or not each.is_open
         is_skipped = made.estimates.free(each.task.answers) <= 0
         assert each.annotators or is_skipped or not each.forecast or seconds < made.minimum
-        assert stated[int(each.task.id)].get("pin_tool") in (None, each.tool)
+        pinned = stated[int(each.task.id)].get("pin_tool", each.tool)
+        assert each.tool == pinned or (TOOLS[each.tool].draws and not TOOLS[pinned].draws)

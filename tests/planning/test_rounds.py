@@ -20,9 +20,10 @@ from suffice.planning.planner import History, make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import AppliedPlan, Work
+from suffice.tools import TOOLS
 from tests.support.plans import AMBIGUOUS, EASY, HARD, MEDIUM, SCALE, forecast_of
 
-PRICES = {"box": 7, "contour": 20, "polygon": 54}
+PRICES = {"clicks": 9, "box": 7, "contour": 20, "polygon": 54}
 
 
 def square(left, confidence=None, label="Cat", side=20, tool=None):
@@ -34,11 +35,11 @@ def square(left, confidence=None, label="Cat", side=20, tool=None):
 class Project:
     """Each round's queue is remembered for the next, as the scheduler does."""
 
-    def __init__(self, forecasts, **settings):
+    def __init__(self, forecasts, tools=TOOLS.names, **settings):
         self.forecasts, self.settings = forecasts, Settings(**{"audit_share": 0} | settings)
         self.tasks, self.findings = [Task(str(row), str(row), "") for row in range(len(forecasts))], {}
         self.submissions, self.history = [[] for _ in forecasts], History()
-        self.budget = None
+        self.budget, self.tools = None, tools
 
     def answer(self, row, *regions, by=None, seconds=None, surprise=None, truth=False, **more):
         task, tools = self.tasks[row], tuple(each.tool for each in regions)
@@ -54,7 +55,7 @@ class Project:
     @property
     def estimates(self):
         batch = Batch.of(self.tasks, dict(zip(self.tasks, self.forecasts, strict=True)))
-        return Estimates.of(batch, self.findings, self.settings, SCALE)
+        return Estimates.of(replace(batch, tools=self.tools), self.findings, self.settings, SCALE)
 
     def round(self, budget):
         plan = make_plan(self.estimates, Budget(budget), self.history)
@@ -94,6 +95,8 @@ def test_work_done_and_queued_never_exceeds_the_budget(forecasts, each, team, se
                 answer = Answer(
                     "0", (work.tool,), PRICES[work.tool], confidences=(confidence,), id=f"again {chance.random()}"
                 )
+                if work.tool == "clicks":
+                    answer = replace(answer, tools=(), confidences=(), clicks=3)
                 follow_ups = *project.tasks[row].follow_ups, replace(work.follow_up, answers=(answer,))
                 project.tasks[row] = replace(project.tasks[row], follow_ups=follow_ups)
             else:
@@ -105,17 +108,20 @@ def test_work_done_and_queued_never_exceeds_the_budget(forecasts, each, team, se
 def test_looking_after_the_box_beats_any_plan_that_cannot_tell_the_images_apart():
     fails = np.arange(100) % 10 == 3
 
-    def perform(row, work):
+    def perform(row, work, _):
         mask = square(0, None if work.tool == "polygon" else 0.3 if fails[row] else 0.97, tool=work.tool)
-        return mask.confidence, examine([Submission([replace(mask, origin=(f"{row}/0", work.tool))])], "foreground")
+        answer = Answer("0", (work.tool,), PRICES[work.tool], confidences=(mask.confidence,))
+        return answer, examine([Submission([replace(mask, origin=(f"{row}/0", work.tool))])], "foreground")
 
     forecast = forecast_of(0.1, 0.8, 0.8, 0.9, 0.9)
-    tasks = Simulation([forecast] * 100, perform, Settings(contour_seconds=53), SCALE).run(7 * 100 + 54 * 13)
+    tasks = Simulation([forecast] * 100, perform, Settings(contour_seconds=53, clicks_seconds=18), SCALE).run(
+        Budget(7 * 100 + 54 * 13)
+    )
     assert [task.work[-1].tools for task in tasks if fails[int(task.id)]] == [("polygon",)] * 10
 
 
 def test_the_worst_masks_go_back_first_and_only_when_the_budget_allows():
-    project = Project([HARD] * 4)
+    project = Project([HARD] * 4, TOOLS.drawing)
     for row, confidence in enumerate([0.6, 0.2, 0.95, 0.4]):
         project.answer(row, square(0, confidence, tool="contour"))
     assert sent_back(project.round(80 + 53)) == {}
@@ -212,7 +218,9 @@ def test_the_forecasts_follow_the_projects_own_answers():
         project.answer(row, square(0, 0.6))
         project.answer(row, square(0, 0.6))
     after = project.demand
-    assert before.iou[40, 0] == pytest.approx(0.95) and after.iou[40, 0] == pytest.approx(0.64, abs=0.01)
+    assert before.iou[40, TOOLS.index("box")] == pytest.approx(0.95) and after.iou[
+        40, TOOLS.index("box")
+    ] == pytest.approx(0.64, abs=0.01)
     assert before.dispute[40] > 0.6 and after.dispute[40] < 0.15
 
 
@@ -276,7 +284,7 @@ def test_far_down_the_queue_nothing_changes_unless_the_budget_requires_it():
 
 def test_rising_prices_rewrite_the_far_queue_once_and_not_in_every_round():
     chance = np.random.default_rng(0)
-    project = Project([forecast_of(0.1, each, (1 + each) / 2) for each in chance.random(6000)])
+    project = Project([forecast_of(0.1, each, (1 + each) / 2) for each in chance.random(6000)], TOOLS.drawing)
     queue, rewritten = project.round(6000 * 15), []
     for pace in (1.2, 1.3, 1.4, 1.5):
         for work in queue[:3]:

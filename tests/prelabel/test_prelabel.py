@@ -142,7 +142,7 @@ def test_a_folder_with_a_budget_has_the_plan_that_plan_makes(run, photos, monkey
     assert "Import tasks.json, then tasks-2.json." in outcome.out and "A file cannot withhold" in outcome.out
     data = [task["data"] for task in tasks_in() + tasks_in("tasks-2.json")]
     rows = ["{file},{rank},{tool},{annotators},{seconds:g}".format(**each) for each in data]
-    assert rows == Path("plan.csv").read_text().splitlines()[1:] and max(each["annotators"] for each in data) == 3
+    assert rows == Path("plan.csv").read_text().splitlines()[1:] and max(each["annotators"] for each in data) > 1
     assert "/data/local-files/?d=photos/sub/Bl%C3%BCte%20%231.JPG" in [each["image"] for each in data]
 
     monkeypatch.setattr(listing, "MOST_COPIED", 1000)

@@ -162,16 +162,11 @@ def proposals(
     as_json: options.Json = False,
 ) -> None:
     """Learn each set's objects from its first images, and score the proposals on its last."""
-    from suffice.datasets import kind_of, read_examples
+    from suffice.datasets import kind_of, read_sets
     from suffice.evaluate.proposals import Evaluation
 
     settings = load_settings().updated({"engine": engine, "kind": kind})
-    examples = []
-    for address in dict.fromkeys(data):
-        found = read_examples([address], kind=settings.kind)
-        is_file = Path(address).is_file()  # such files are often all called the same, so the folder names the set
-        name = "/".join(Path(address).resolve().with_suffix("").parts[-2:])
-        examples += [replace(example, dataset=name) if is_file else example for example in found[:limit]]
+    examples = read_sets(data, settings.kind, limit)
     settings = settings.updated({"kind": kind or kind_of(examples, settings.kind)})
     rows, means = Evaluation(Workspace(settings), scored, peer, console.track_if_slow).tables(
         examples, finished or FINISHED

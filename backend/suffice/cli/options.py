@@ -82,6 +82,7 @@ BoxSeconds = Annotated[float | None, setting("box_seconds", f"The price of {BOX.
 ContourSeconds = Annotated[float | None, setting("contour_seconds", f"The price of {CONTOUR.wording}.")]
 PolygonSeconds = Annotated[float | None, setting("polygon_seconds", f"The price of {POLYGON.wording}.")]
 CheckSeconds = Annotated[float | None, setting("check_seconds", "The price of checking one proposal.")]
+ClicksSeconds = Annotated[float | None, setting("clicks_seconds", "The price of one corrective click.")]
 Propose = Annotated[
     bool | None,
     setting("propose", "Learn the project's objects and propose them.", unset="yes in a newly connected project"),

@@ -1,17 +1,23 @@
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 from typer import Option
 
 from suffice.cli import console, options
 from suffice.connection.lock import exclusively
+from suffice.datasets import finished_images, read_examples
+from suffice.domain.prices import Prices
 from suffice.errors import SufficeError
 from suffice.planning.estimates import Estimates
 from suffice.planning.plan import Goal, Plan, Target
 from suffice.planning.planner import check_goal, make_plan
+from suffice.prelabel.proposing import existing_model
+from suffice.propose.learning import learn
 from suffice.reports import plan as reports
 from suffice.reports import remarks
 from suffice.scheduler.request import PlanRequest
@@ -49,8 +55,14 @@ def plan(
     box_seconds: options.BoxSeconds = None,
     contour_seconds: options.ContourSeconds = None,
     polygon_seconds: options.PolygonSeconds = None,
+    check_seconds: options.CheckSeconds = None,
+    clicks_seconds: options.ClicksSeconds = None,
     kind: options.Kind = None,
     objects: options.Objects = None,
+    examples: Annotated[
+        list[str] | None,
+        Option(metavar="DATA", help="Finished images like these, which show their objects and what proposals save."),
+    ] = None,
     engine: options.Engine = None,
     quality: options.Quality = None,
     workers: options.Workers = None,
@@ -63,12 +75,14 @@ def plan(
     project = opened.project
     if apply and not project:
         raise SufficeError(f"--apply needs a project, such as label-studio:3, and {source} is not one.")
-    options.keep_all_apart({"-o": output, "--report": report}, Path(source), overrides)
+    options.keep_all_apart({"-o": output, "--report": report}, Path(source), overrides, *map(Path, examples or ()))
     pinned = None if tool is None else TOOLS[tool].name
     request = PlanRequest(
         _goal(opened, budget, target_iou, strategy), opened.settings, pilot, overrides, pinned, forget_pins
     )
     check_goal(request.goal, request.settings)
+    if examples or not project:
+        request = _with_examples(request, opened.workspace, examples or ())
 
     def present(made: Plan, notes: Sequence[str] = ()) -> None:
         if output:
@@ -85,7 +99,7 @@ def plan(
     if project:
         scheduler = Scheduler(opened.workspace, project, console.track)
         with exclusively(opened.workspace.store, project) if apply else nullcontext():
-            decided = scheduler.decide(request, will_apply=apply)
+            decided = scheduler.quote(request, will_apply=apply)
             made = decided.plan
             creates = project.preview(made.assignments(made.queue), opened.settings)
             present(made, [*remarks.on_project(made, opened.workspace.settings_for(project.key)), *creates])
@@ -102,6 +116,26 @@ def plan(
     elif project:
         outcome = f"{writes} writes, read back and confirmed" if writes else "it was already in place"
         print(f"\nApplied to {project.title!r}: {outcome}.")
+
+
+def _with_examples(request: PlanRequest, workspace: Workspace, examples: Sequence[str]) -> PlanRequest:
+    """Add what finished images say of the objects and of proposals. Without any, a folder of models may say it."""
+    settings = request.settings
+    prices = Prices.assumed(settings).of_checks
+    if examples:
+        if not (images := finished_images(read_examples(examples, kind=settings.kind))):
+            raise SufficeError(f"No image of {', '.join(examples)} is finished, so they show nothing of the objects.")
+        if not settings.knows_objects:
+            settings = settings.updated({"objects": fmean(len(image.classes) for image in images) or None})
+        is_wanted = settings.propose is not False
+        model = (
+            learn(images, settings.kind, workspace.encoder(settings), prices, None, console.track).model
+            if is_wanted
+            else None
+        )
+    else:
+        model = existing_model(workspace, settings, None)
+    return replace(request, settings=settings, outlook=model.outlook(prices, goes_on_learning=False) if model else None)
 
 
 def _plan_images(source: Source, request: PlanRequest) -> Plan:

@@ -28,6 +28,7 @@ def run(
     contour_seconds: options.ContourSeconds = None,
     polygon_seconds: options.PolygonSeconds = None,
     check_seconds: options.CheckSeconds = None,
+    clicks_seconds: options.ClicksSeconds = None,
     propose: options.Propose = None,
     detections: options.Detections = None,
     as_json: options.Json = False,

@@ -17,7 +17,7 @@ from suffice.settings import Kind
 from suffice.tools import Tool
 
 
-@stored("answer", "region", "label", "tool", "confidence")
+@stored("answer", "region", "label", "tool", "confidence", "chance")
 @dataclass(frozen=True)
 class BestMask:
     """The most trusted mask of one object."""
@@ -27,6 +27,7 @@ class BestMask:
     label: str | None
     tool: Tool
     confidence: float | None  # None where a hand drew or changed it
+    chance: float | None = None  # as in a `Region`
 
 
 @stored(
@@ -98,7 +99,7 @@ def examine(submissions: Sequence[Submission], kind: Kind, surprise: float | Non
 
 
 def _best(region: Region) -> BestMask:
-    return BestMask(*region.origin, region.label, region.tool, region.confidence)
+    return BestMask(*region.origin, region.label, region.tool, region.confidence, region.chance)
 
 
 def _drawn_objects(people: Sequence[Submission], kind: Kind) -> list[Votes]:

@@ -39,6 +39,16 @@ def read_examples(
     return [replace(example, judged=judged.get(example.id, example.judged)) for example in examples]
 
 
+def read_sets(addresses: Sequence[str], kind: Kind | None, limit: int | None) -> list[Example]:
+    """Read the first images at each address. Files are often all called the same, so their folders name those sets."""
+    examples = []
+    for address in dict.fromkeys(addresses):
+        name = "/".join(Path(address).resolve().with_suffix("").parts[-2:])
+        found = read_examples([address], kind=kind)[:limit]
+        examples += [replace(example, dataset=name) for example in found] if Path(address).is_file() else found
+    return examples
+
+
 def read_labelled(addresses: Sequence[str], judgments: Path | None, most: int | None) -> list[Example]:
     """Read the images that have a mask or what tells whether they are ambiguous, at most so many of each set."""
     return labelled_among(read_examples(addresses, judgments), addresses, most)
@@ -51,6 +61,14 @@ def finished_images(examples: Iterable[Example]) -> list[FinishedImage]:
         for example in examples
         if example.read_objects
     ]
+
+
+def finished_sets(examples: Iterable[Example]) -> dict[str, list[FinishedImage]]:
+    """Return the same by data set, without the sets that have none."""
+    by_set: dict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_set[example.dataset].append(example)
+    return {name: images for name, found in by_set.items() if (images := finished_images(found))}
 
 
 def kind_of(examples: Sequence[Example], usual: Kind) -> Kind:

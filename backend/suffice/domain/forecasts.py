@@ -67,4 +67,4 @@ class ChanceScale:
 
 def _look_up(figures: Mapping[Tool, float], tool: Tool) -> float | None:
     spec = TOOLS[tool]
-    return 1.0 if spec.is_exact else figures.get(spec.name, figures.get(spec.shape))
+    return 1.0 if spec.is_exact else figures.get(spec.name, figures.get(spec.forecast_shape))

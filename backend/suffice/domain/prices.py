@@ -6,10 +6,11 @@ from statistics import fmean
 
 import numpy as np
 
+from suffice.domain.clicks import USUAL_CLICKS
 from suffice.domain.proposals import CheckPrices
 from suffice.domain.tasks import Answer, Doubt
-from suffice.settings import CHECK_SECONDS, Settings
-from suffice.tools import TOOLS, Tool
+from suffice.settings import Settings
+from suffice.tools import CHECK, CLICKS, TOOLS, Tool
 
 CONVINCING_ANSWERS = 5  # after this many, a project's answers replace the settings completely
 
@@ -18,43 +19,47 @@ CONVINCING_ANSWERS = 5  # after this many, a project's answers replace the setti
 class Prices:
     """The seconds that each part of an answer takes, and the number of objects that an answer holds."""
 
-    tool_seconds: Mapping[Tool, float]  # for one object
+    tool_seconds: Mapping[Tool, float]  # for one use
     overhead: float  # for looking over an image
     objects: float  # expected in an image
     counted: int = 0  # the answers behind `objects`
-    check: float = CHECK_SECONDS  # for one proposal
+    clicks: float = USUAL_CLICKS  # on a mask that is to be corrected by them
 
     @classmethod
     def assumed(cls, settings: Settings, answers: Sequence[Answer] = ()) -> "Prices":
         """Return the prices in the settings. The answers only show how many objects an image holds."""
         seconds = {spec.name: getattr(settings, f"{spec.name}_seconds", spec.seconds) for spec in TOOLS}
         if settings.kind == "foreground":
-            return cls(seconds, overhead=0, objects=1, check=settings.check_seconds)
+            return cls(seconds, overhead=0, objects=1)
         counts = [answer.objects for answer in answers if not answer.skipped]
         trust = min(1, len(counts) / CONVINCING_ANSWERS)
         objects = (1 - trust) * settings.objects + trust * fmean(counts or [0])
-        return cls(seconds, settings.overhead_seconds, objects, len(counts), settings.check_seconds)
+        return cls(seconds, settings.overhead_seconds, objects, len(counts))
 
     @property
     def by_column(self) -> np.ndarray:
-        """Return one object's seconds, with a column for each tool."""
+        """Return one use's seconds, with a column for each tool."""
         return np.array([self.tool_seconds[name] for name in TOOLS.names], float)
 
     @property
     def of_checks(self) -> CheckPrices:
-        return CheckPrices(self.check, self.tool_seconds[TOOLS.quickest.name])
+        return CheckPrices(self.tool_seconds[CHECK.name], self.tool_seconds[TOOLS.quickest.name])
+
+    def per_object(self, tool: Tool) -> float:
+        """Return the seconds that the tool takes for one object."""
+        return self.tool_seconds[tool] * (self.clicks if tool == CLICKS.name else 1)
 
     def per_answer(self, objects: np.ndarray) -> np.ndarray:
         """Return one answer's seconds, by task and tool. Even an empty image takes a second to dismiss."""
-        seconds = self.overhead + np.outer(objects, self.by_column)
+        seconds = self.overhead + np.outer(objects, list(map(self.per_object, TOOLS.names)))
         return np.asarray(np.maximum(seconds, min(1, *self.tool_seconds.values())))
 
     def redrawing(self, doubts: Sequence[Doubt]) -> float:
         """Return the price of a follow-up."""
-        return self.overhead + sum(self.tool_seconds[doubt.tool] for doubt in doubts)
+        return self.overhead + sum(self.per_object(doubt.tool) for doubt in doubts)
 
     def spent(self, answer: Answer) -> float:
         """Return the time that the server recorded, or else the price of the tools used."""
         if answer.seconds is not None:
             return answer.seconds
-        return self.overhead + self.check * answer.kept + sum(self.tool_seconds[tool] for tool in answer.tools)
+        return self.overhead + sum(self.tool_seconds[tool] * uses for tool, uses in answer.uses.items())

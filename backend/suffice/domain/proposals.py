@@ -4,8 +4,10 @@ A proposal is right if it has the class of a true object, and an IoU of at least
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+import numpy as np
 
 from suffice.imaging.patches import PackedPatch
 from suffice.imaging.shapes import Box
@@ -13,7 +15,10 @@ from suffice.schemas import stored
 
 HIT_IOU = 0.5
 UNRATED_CHANCE = 0.9  # of an object from the team's own model, until answers have shown how good that is
-USUAL_IOU = 0.85  # of a right proposal whose mask has no confidence
+LOOSER, LOOSER_IF_UNLIKELY = 0.04, 0.09  # the IoU that a proposal lacks beside a drawn box, and more at a chance of 0
+WAVED_THROUGH = 0.1  # the share of wrong proposals that a check is assumed to let pass
+MOST_IMAGES = 120  # that a proposer learns from, which bounds its time and memory however large the project
+GROWTH = 0.4  # the power of those images at which the odds of finding an object rise
 
 # Suffice's own proposer, the predictions that the team has on its server, or the file in the setting `detections`.
 Source = Literal["learned", "server", "file"]
@@ -75,26 +80,69 @@ class Proposals:
 
 @dataclass(frozen=True)
 class Offer:
-    """What a task opens with if one person is to answer it: objects to check, in place of drawing them."""
+    """What a task can open with if one person is to answer it: objects to check, in place of drawing them."""
 
     chances: tuple[float, ...]  # of each proposed object
     expected: float  # the image's true objects
-    iou: float = USUAL_IOU  # to expect of the right ones
+    source: Source = "server"
+    labels: tuple[str | None, ...] = ()  # beside `chances`, where they are known
+    confidences: tuple[float | None, ...] = ()  # likewise
     proposals: Proposals | None = field(default=None, hash=False)  # None where the server holds the objects already
 
     @classmethod
     def of(cls, proposals: Proposals) -> "Offer":
         objects = proposals.objects
-        ious = [USUAL_IOU if proposal.confidence is None else proposal.confidence for proposal in objects]
-        iou = sum(ious) / len(ious) if ious else USUAL_IOU
-        return cls(tuple(proposal.chance for proposal in objects), proposals.expected, iou, proposals)
+        return cls(
+            chances=tuple(proposal.chance for proposal in objects),
+            expected=proposals.expected,
+            source=proposals.source,
+            labels=tuple(proposal.label for proposal in objects),
+            confidences=tuple(proposal.confidence for proposal in objects),
+            proposals=proposals,
+        )
+
+    @classmethod
+    def unrated(cls, objects: int) -> "Offer":
+        """Return the offer of so many objects from a model that has not been scored."""
+        return cls((UNRATED_CHANCE,) * objects, expected=objects)
 
     @property
     def stamp(self) -> str:
         """Return a short text that changes with the offer, and is the same after a restart."""
         return self.proposals.version if self.proposals else repr(self.chances)
 
-    @classmethod
-    def unrated(cls, objects: int) -> "Offer":
-        """Return the offer of so many objects from a model that has not been scored."""
-        return cls((UNRATED_CHANCE,) * objects, expected=objects)
+
+@dataclass(frozen=True)
+class Outlook:
+    """What to expect of proposals that are not made yet, going by a model's record."""
+
+    right: float  # proposals for each true object
+    wrong: float  # likewise
+    images: int  # that the record rests on
+    learned_from: int | None = None  # images, if the model goes on learning
+
+    def over(self, images: int) -> "Outlook":
+        """Return the mean outlook over so many further images, from which the model goes on learning.
+
+        >>> [round(Outlook(0.5, 0.1, 40, learned_from=40).over(images).right, 2) for images in (1, 80, 1000)]
+        [0.5, 0.56, 0.6]
+        """
+        if not (self.learned_from and images):
+            return self
+        seen = (self.learned_from + np.arange(images)).clip(max=max(MOST_IMAGES, self.learned_from))
+        found = self.right * (seen / self.learned_from) ** GROWTH
+        return replace(self, right=float(np.mean(found / (found + 1 - self.right))))
+
+
+def iou_if_right(confidence: float, chance: float) -> float:
+    """Return the IoU to expect of a right proposal. Its confidence takes the model's box for the object's true one."""
+    return max(0, confidence - LOOSER - LOOSER_IF_UNLIKELY * (1 - chance))
+
+
+def risk_if_kept(chance: float) -> float:
+    """Return the chance that a proposal is wrong, although someone has checked it and kept it.
+
+    >>> round(risk_if_kept(0.5), 2)
+    0.09
+    """
+    return WAVED_THROUGH * (1 - chance) / (chance + WAVED_THROUGH * (1 - chance))

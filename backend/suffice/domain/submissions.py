@@ -55,6 +55,7 @@ class Region:
     origin: tuple[str, str] = "", ""  # the id of its answer, and its own there
     drawn_box: Box | None = None  # around the prompt, if the mask was made afterwards and so nobody has seen it
     has_guessed_class: bool = False  # if so, no person chose or saw its class
+    chance: float | None = None  # that it had of being right, if a model proposed it and it was kept as it was
 
     @property
     def is_exact(self) -> bool:

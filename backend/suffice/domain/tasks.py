@@ -1,27 +1,35 @@
 """A task, the answers and follow-ups that it has had, and its place in a plan."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
 from suffice.domain.proposals import Offer
 from suffice.imaging.shapes import Box
 from suffice.schemas import stored
-from suffice.tools import Tool
+from suffice.tools import CHECK, CLICKS, Tool
 
 
-@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed", "kept")
+@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed", "kept", "removed", "clicks")
 @dataclass(frozen=True)
 class Answer:
     """One person's work on one task."""
 
     annotator: str
-    tools: tuple[Tool, ...]  # one for each object drawn
+    tools: tuple[Tool, ...]  # one for each object drawn, and in a follow-up for each that was to be checked
     seconds: float | None  # None where the server kept no time
     skipped: bool = False
-    confidences: tuple[float | None, ...] = ()  # beside `tools`; None where no engine made the mask
+    confidences: tuple[float | None, ...] = ()  # beside `tools`; before any clicks; None where no engine made the mask
     id: str = ""
     is_postponed: bool = False  # a skip, after which the same person gets the task again
-    kept: int = 0  # the proposed objects that were checked and kept, which took no tool
+    kept: int = 0  # the proposed objects that were checked and kept, which took no drawing
+    removed: int = 0  # the proposed objects that were deleted
+    clicks: int = 0  # that corrected its masks
+
+    @property
+    def uses(self) -> Counter[Tool]:
+        """Count its uses of each tool. Removing a proposal takes as long again as checking it."""
+        return Counter(self.tools) + Counter({CHECK.name: self.kept + 2 * self.removed, CLICKS.name: self.clicks})
 
     @property
     def objects(self) -> int:
@@ -31,13 +39,13 @@ class Answer:
 @stored("region", "label", "confidence", "drawn_with", "tool")
 @dataclass(frozen=True)
 class Doubt:
-    """A mask that is to be drawn again."""
+    """A mask that is to be checked, corrected by clicks, or drawn again."""
 
     region: str
     label: str | None
     confidence: float
     drawn_with: Tool
-    tool: Tool  # the stronger one
+    tool: Tool  # that is advised for it
 
 
 @stored("corrects", "doubts", "id", "answers")

@@ -1,13 +1,18 @@
 """Mean IoU against annotator seconds: the scheduler beside the ways of choosing tools beforehand."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
 
 import numpy as np
 
 from suffice.consensus.findings import BestMask, Findings
+from suffice.domain.budget import Budget
+from suffice.domain.clicks import after_clicks
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
-from suffice.domain.tasks import Task
+from suffice.domain.tasks import Answer, Task
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
 from suffice.evaluate.recordings import Recording
 from suffice.evaluate.replay import PAPER_TOOLS
@@ -16,7 +21,7 @@ from suffice.planning.upgrades import OptionTable, UpgradeSteps
 from suffice.runtime.progress import Track
 from suffice.settings import Settings
 from suffice.store.applied_plan import Work
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, CLICKS, TOOLS
 
 ALL = "all sets"
 BUDGETS = 22  # from all boxes to all polygons, closer together at the start
@@ -37,7 +42,7 @@ def compare(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
 def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale) -> dict[str, SpendingCurve]:
     """Return each method's curve. The paper's plan has only the paper's tools, whatever others are installed."""
     prices = Prices.assumed(settings).by_column
-    ious = np.array([recording.ious for recording in recordings])
+    ious = np.array([[recording.ious.get(tool, 0) for tool in TOOLS.names] for recording in recordings])
     mean_ious = ious.mean(axis=0, keepdims=True)
     forecast_ious = np.array([list(map(recording.forecast.iou, TOOLS.names)) for recording in recordings])
     chances = np.array([list(map(recording.forecast.chance, TOOLS.names)) for recording in recordings])
@@ -68,16 +73,34 @@ def _scheduled(
 ) -> SpendingCurve:
     """Return the scheduler's curve, from one simulation for each budget in seconds an image."""
 
-    def perform(row: int, work: Work) -> tuple[float | None, Findings]:
-        confidence = recordings[row].confidences[TOOLS.index(work.tool)]
-        return confidence, Findings((BestMask(f"{row}/0", work.tool, None, work.tool, confidence),), annotators=("0",))
+    prices, runs = Prices.assumed(settings), []
+    for seconds in budgets:
+        ious = np.zeros(len(recordings))  # of each image's last mask, even where that is worse than the one before
+        simulation = Simulation(
+            [recording.forecast for recording in recordings],
+            partial(_perform, recordings, prices, ious),
+            settings,
+            scale,
+        )
+        tasks = simulation.run(Budget(seconds * len(recordings)))
+        runs.append((fmean(sum(answer.seconds or 0 for answer in task.work) for task in tasks), ious.mean()))
+    return SpendingCurve(*np.array(runs).T)
 
-    def outcome(task: Task, recording: Recording) -> tuple[float, float]:
-        """Return the seconds of every tool used, and the IoU of the last mask, even where it is worse."""
-        last = recording.ious[TOOLS.index(task.work[-1].tools[0])] if task.work else 0
-        return sum(answer.seconds or 0 for answer in task.work), last
 
-    simulation = Simulation([recording.forecast for recording in recordings], perform, settings, scale)
-    runs = (simulation.run(seconds * len(recordings)) for seconds in budgets)
-    spent, reached = np.array([list(map(outcome, tasks, recordings)) for tasks in runs]).mean(axis=1).T
-    return SpendingCurve(spent, reached)
+def _perform(
+    recordings: Sequence[Recording], prices: Prices, ious: np.ndarray, row: int, work: Work, _: Task
+) -> tuple[Answer, Findings]:
+    """Do the work as it was recorded, and note the mask's true IoU. To look and find nothing to click is a check."""
+    recording, tool = recordings[row], work.tool
+    if tool == CLICKS.name and work.follow_up:
+        tool = work.follow_up.doubts[0].drawn_with
+        clicks, ious[row] = recording.clicked[TOOLS[tool].shape]
+        confidence: float | None = after_clicks(work.follow_up.doubts[0].confidence, clicks)
+        answer = (
+            Answer("0", (), None, clicks=clicks) if clicks else Answer("0", (CHECK.name,), None, confidences=(None,))
+        )
+    else:
+        ious[row], confidence = recording.ious[tool], recording.confidences[tool]
+        answer = Answer("0", (tool,), None, confidences=(confidence,))
+    mask = BestMask(f"{row}/0", tool, None, tool, confidence)
+    return replace(answer, seconds=prices.spent(answer)), Findings((mask,), annotators=("0",))

@@ -1,10 +1,18 @@
 """Prompts simulated from a true mask, in many manners, so that what is fitted to them fits no one hand."""
 
+from contextlib import suppress
+
 import cv2
 import numpy as np
 
-from suffice.imaging.images import Mask
-from suffice.imaging.shapes import Box, Click, Contour, bounding_box, depth, trace
+from suffice.errors import PromptError
+from suffice.imaging.images import Image, Mask
+from suffice.imaging.shapes import Box, Click, Contour, bounding_box, depth, iou, trace
+from suffice.segment import Engine
+from suffice.segment.clicks import corrected
+
+MOST_CLICKS = 6  # on one mask, after which a person gives up
+VISIBLE_PIXELS, VISIBLE_SHARE = 1.9, 0.025  # half the thickness from which a mistake is seen, also in object sizes
 
 
 def random_box(mask: Mask, random: np.random.Generator) -> Box:
@@ -32,3 +40,23 @@ def next_click(truth: Mask, mask: Mask, scored: Mask) -> Click:
     positive = bool(missed.max() >= extra.max())
     y, x = np.unravel_index((missed if positive else extra).argmax(), mask.shape)
     return Click(float(x) + 0.5, float(y) + 0.5, positive)
+
+
+def random_click(truth: Mask, mask: Mask, scored: Mask, random: np.random.Generator) -> Click:
+    """Return a click that is right but not the best: anywhere that is at least half as deep in a mistake."""
+    depths = np.maximum(*(depth(wrong & scored) for wrong in (truth & ~mask, mask & ~truth)))
+    y, x = random.choice(np.argwhere(depths >= depths.max() / 2)).tolist()
+    return Click(x + 0.5, y + 0.5, bool(truth[y, x]))
+
+
+def click_until_right(
+    engine: Engine, image: Image, truth: Mask, mask: Mask, scored: Mask, random: np.random.Generator
+) -> tuple[int, float]:
+    """Correct a mask with such clicks while it has a mistake that is plain to see. Return their number and the IoU."""
+    visible = max(VISIBLE_PIXELS, VISIBLE_SHARE * np.sqrt(truth.sum()))
+    clicks = 0
+    while clicks < MOST_CLICKS and depth((truth != mask) & scored).max() >= visible:
+        clicks += 1
+        with suppress(PromptError):  # a click that would leave nothing is refused, and takes its time all the same
+            mask = corrected(engine, image, mask, [random_click(truth, mask, scored, random)])
+    return clicks, iou(mask & scored, truth)

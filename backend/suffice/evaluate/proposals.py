@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +10,7 @@ from statistics import fmean
 
 import numpy as np
 
-from suffice.datasets import finished_images
+from suffice.datasets import finished_sets
 from suffice.datasets.example import Example
 from suffice.domain.prices import Prices
 from suffice.domain.proposals import Proposals
@@ -131,10 +131,7 @@ class Evaluation:
 
 def _sets(examples: Sequence[Example], fewest_scored: int) -> dict[str, list[FinishedImage]]:
     """Return each set's finished images, and refuse a set that has too few."""
-    by_set: dict[str, list[Example]] = defaultdict(list)
-    for example in examples:
-        by_set[example.dataset].append(example)
-    sets = {name: finished_images(found) for name, found in by_set.items()}
+    sets = {example.dataset: list[FinishedImage]() for example in examples} | finished_sets(examples)
     for name, images in sets.items():
         if len(images) < FEWEST_IMAGES + fewest_scored:
             raise SufficeError(

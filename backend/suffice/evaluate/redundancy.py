@@ -10,8 +10,10 @@ import numpy as np
 from suffice.consensus.diversity import boundary_distance, diversities, region_distance
 from suffice.consensus.findings import Findings, examine
 from suffice.datasets.example import Example
+from suffice.domain.budget import Budget
 from suffice.domain.forecasts import ChanceScale, Forecast
 from suffice.domain.submissions import Region, Submission
+from suffice.domain.tasks import Answer, Task
 from suffice.errors import ImageError, SufficeError
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
 from suffice.evaluate.simulation import Simulation
@@ -112,16 +114,18 @@ def _findings_in_turn(masks: Sequence[Mask], unexpected: float | None) -> list[F
 def _purchases(images: Sequence[AnsweredImage], scale: ChanceScale, settings: Settings) -> dict[str, np.ndarray]:
     """Return, for each method that needs no hindsight, the number of answers that it buys, by budget and image."""
 
-    def perform(row: int, work: Work) -> tuple[None, Findings]:
-        return None, images[row].findings[work.annotators - 1]
+    def perform(row: int, work: Work, _: Task) -> tuple[Answer, Findings]:
+        return Answer("", (work.tool,), settings.polygon_seconds, confidences=(None,)), images[row].findings[
+            work.annotators - 1
+        ]
 
     forecasts = [image.forecast for image in images]
     most = settings.annotators
-    simulation = Simulation(forecasts, perform, settings, scale, POLYGON.name)
     budgets = (1 + EFFORTS * (most - 1)) * len(images) * settings.polygon_seconds
+    runs = (Simulation(forecasts, perform, settings, scale, POLYGON.name).run(Budget(budget)) for budget in budgets)
     by_mask = [[np.mean(findings.agreement) for findings in image.findings[1:]] for image in images]
     return {
-        SCHEDULER: np.array([[task.answered for task in simulation.run(budget)] for budget in budgets]),
+        SCHEDULER: np.array([[task.answered for task in tasks] for tasks in runs]),
         PAPER: _highest_first(np.array([forecast.ambiguity for forecast in forecasts]), most),
         "Until they agree, by box": _until_they_agree(np.array([image.box_agreement for image in images])),
         "Until they agree, by mask": _until_they_agree(np.array(by_mask)),

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from suffice.consensus.findings import Findings
-from suffice.domain.budget import Budget
 from suffice.domain.forecasts import ChanceScale, Forecast
-from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
 from suffice.planning import pacing
 from suffice.planning.estimates import Estimates
+from suffice.planning.plan import Goal, Plan
 from suffice.planning.planner import History, make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
@@ -19,11 +19,11 @@ from suffice.tools import Tool
 
 ROUNDS = 25  # in the time that one answer to each task takes
 
-# Does a piece of work on a task, given by its row. Returns the new mask's confidence, and what the task then shows.
-Perform = Callable[[int, Work], tuple[float | None, Findings]]
+# Does the work on a task, given by its row and as the plan serves it. Returns the answer, and what the task then shows.
+Perform = Callable[[int, Work, Task], tuple[Answer, Findings]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Simulation:
     """Runs the scheduler's rounds on tasks with those forecasts. `perform` does the annotators' part."""
 
@@ -31,28 +31,47 @@ class Simulation:
     perform: Perform
     settings: Settings
     scale: ChanceScale
-    tool: Tool | None = None  # the only one that may be used
+    tool: Tool | None = None  # to which every task is pinned
+    prepare: Callable[[Batch], Batch] | None = None  # adds proposals, an order or a pilot before each round
+    first_answers: int | None = None  # in a round. Without it, a round has a share of any kind of work
+    tasks: list[Task] = field(init=False)
+    _findings: dict[str, Findings] = field(init=False, default_factory=dict)
+    _history: History = field(init=False, default_factory=History)
 
-    def run(self, budget: float) -> list[Task]:
-        """Return the tasks once nothing more is asked for. Every answer takes its tool's price."""
-        tasks = [Task(str(row), str(row), "") for row in range(len(self.forecasts))]
-        batch = Batch.of(tasks, dict(zip(tasks, self.forecasts, strict=True)))
-        batch = replace(batch, overrides=replace(batch.overrides, pinned_tool=self.tool))
-        history, findings = History(), dict[str, Findings]()
-        while True:
-            estimates = Estimates.of(replace(batch, tasks=tuple(tasks)), findings, self.settings, self.scale)
-            plan = make_plan(estimates, Budget(budget), history)
-            if not (queue := pacing.due_now(plan, AppliedPlan(history.queue, budget=plan.budget))):
-                return tasks
-            history = History(queue, audits=plan.audit.chosen)
-            for work in queue[: math.ceil(len(tasks) / ROUNDS)]:
-                confidence, findings[work.task] = self.perform(row := int(work.task), work)
-                tasks[row] = self._answered(tasks[row], work, confidence)
+    def __post_init__(self) -> None:
+        self.tasks = [Task(str(row), str(row), "") for row in range(len(self.forecasts))]
+        batch = Batch.of(self.tasks, dict(zip(self.tasks, self.forecasts, strict=True)))
+        self._batch = replace(batch, overrides=replace(batch.overrides, pinned_tool=self.tool))
 
-    def _answered(self, task: Task, work: Work, confidence: float | None) -> Task:
-        seconds = Prices.assumed(self.settings).tool_seconds[work.tool]
-        answer = Answer(str(task.answered), (work.tool,), seconds, False, (confidence,), f"{task.id}/{len(task.work)}")
-        if not work.follow_up:
-            return replace(task, answers=(*task.answers, answer))
-        done = replace(work.follow_up, id=answer.id, answers=(replace(answer, annotator="0"),))
-        return replace(task, follow_ups=(*task.follow_ups, done))
+    def plan(self, goal: Goal) -> Plan:
+        batch = replace(self._batch, tasks=tuple(self.tasks))
+        batch = self.prepare(batch) if self.prepare else batch
+        return make_plan(Estimates.of(batch, self._findings, self.settings, self.scale), goal, self._history)
+
+    def run(self, goal: Goal, until: float = math.inf) -> list[Task]:
+        """Return the tasks once nothing more is asked for, or once so many have an answer."""
+        while sum(bool(task.answered) for task in self.tasks) < until:
+            plan = self.plan(goal)
+            if not (queue := pacing.due_now(plan, AppliedPlan(self._history.queue, budget=plan.budget))):
+                break
+            self._history, due = History(queue, audits=plan.audit.chosen), self._of_one_round(queue)
+            for work, assignment in zip(due, plan.assignments(due, closed=False), strict=True):
+                row = int(work.task)
+                answer, self._findings[work.task] = self.perform(
+                    row, replace(work, tool=assignment.tool), assignment.task
+                )
+                self.tasks[row] = _answered(self.tasks[row], work, answer)
+        return self.tasks
+
+    def _of_one_round(self, queue: Sequence[Work]) -> Sequence[Work]:
+        if self.first_answers is None:
+            return queue[: math.ceil(len(self.tasks) / ROUNDS)]
+        so_far = accumulate(not work.follow_up for work in queue)
+        return [work for work, count in zip(queue, so_far, strict=True) if count <= self.first_answers]
+
+
+def _answered(task: Task, work: Work, answer: Answer) -> Task:
+    answer = replace(answer, id=f"{task.id}/{len(task.work)}")
+    if not work.follow_up:
+        return replace(task, answers=(*task.answers, replace(answer, annotator=str(task.answered))))
+    return replace(task, follow_ups=(*task.follow_ups, replace(work.follow_up, id=answer.id, answers=(answer,))))

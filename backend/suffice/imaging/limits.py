@@ -6,6 +6,7 @@ IMAGE_MEGABYTES = 256
 MEGAPIXELS = 170  # Pillow itself refuses 179
 RING_POINTS = 20_000  # of one contour that an engine is given
 PROMPT_REGIONS = 1000  # clicks and boxes in one prompt
+CORRECTIVE_CLICKS = 100  # that change one mask at once, each of which runs a model
 CONFIG_MEGABYTES = 2
 FREE_BRACKETS = 200_000  # lists and objects that any request may have
 BYTES_A_BRACKET = 10  # a request may have one more for so many of its bytes

@@ -7,19 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.consensus.findings import BestMask
-from suffice.domain.tasks import Doubt, FollowUp
+from suffice.domain.tasks import Doubt, FollowUp, Task
 from suffice.planning import quality
 from suffice.planning.demand import NO_TOOL, ExistingMasks
-from suffice.planning.estimates import Estimates
+from suffice.planning.estimates import Estimates, outline_iou
 from suffice.store.follow_up_log import Origin
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, POLYGON, TOOLS
 
-MOST_FOLLOW_UPS = 3  # that are answered, for one task
+MOST_DOUBTS, LONGEST = 10, 300  # the masks of one follow-up, and its seconds at the table's prices
+MOST_FOLLOW_UPS = 2  # that are made for one task, not counting those which are as large as that
+LEAST_RISK = 0.03  # of being wrong, below which a kept proposal is not checked again
+SHARING = 0.2  # of an image's objects, which are expected to share a follow-up's overhead
 
 
 @dataclass(frozen=True)
 class DoubtfulMasks:
-    """The masks that would gain by being drawn again. Each array has a row for each mask."""
+    """The masks that would gain by going back. Each array has a row for each mask."""
 
     estimates: Estimates
     rows: np.ndarray  # its task's
@@ -30,11 +33,16 @@ class DoubtfulMasks:
     def of(cls, estimates: Estimates, declined: Collection[Origin]) -> "DoubtfulMasks":
         found = [(row, mask) for row in range(len(estimates.tasks)) for mask in _unchecked(estimates, row, declined)]
         rows, masks = np.array([row for row, _ in found], int), [mask for _, mask in found]
-        confidences = np.array([mask.confidence for mask in masks], float)
+        confidences = np.array(list(map(outline_iou, masks)), float)
         drawn_with = np.array([TOOLS.index(mask.tool) for mask in masks], int)
         gains = quality.redrawing(confidences, drawn_with, estimates.iou[rows], _sure(estimates))
+        # Whatever the tool, a second look removes a wrong proposal that was waved through.
+        risks = np.array([estimates.risk(estimates.tasks[row], mask) for row, mask in found], float)
+        is_looked_at = (gains > 0) | (np.arange(len(TOOLS)) == TOOLS.index(CHECK.name))
+        gains += is_looked_at * (confidences * risks * (risks >= LEAST_RISK))[:, None]
         pinned = estimates.batch.overrides.tool[rows, None]
-        is_allowed = np.isfinite(_seconds(estimates)) & (np.isnan(pinned) | (pinned == np.arange(len(TOOLS))))
+        is_free = np.isnan(pinned) | (pinned == TOOLS.index(CHECK.name))
+        is_allowed = np.isfinite(_seconds(estimates)) & (is_free | (pinned == np.arange(len(TOOLS))))
         gains = np.where(is_allowed, gains, 0)
         return cls(estimates, rows, masks, gains).among(gains.sum(axis=1) > 0)
 
@@ -63,7 +71,7 @@ class DoubtfulMasks:
         )
 
     def follow_ups(self, tools: np.ndarray) -> dict[int, FollowUp]:
-        """Return by task row the follow-ups that redraw each mask with its tool, the one that gains most first.
+        """Return by task row the follow-ups that send each mask back for its tool, the one that gains most first.
 
         A task has one follow-up at a time, which corrects one of its answers.
         """
@@ -71,19 +79,33 @@ class DoubtfulMasks:
         for place in sorted(np.flatnonzero(tools != NO_TOOL), key=lambda place: -self.gains[place, tools[place]]):
             mask = self.masks[place]
             doubt = Doubt(mask.region, mask.label, mask.confidence or 0, mask.tool, TOOLS.names[tools[place]])
-            doubts[int(self.rows[place]), mask.answer].append(doubt)
+            if not _is_full(of_answer := doubts[int(self.rows[place]), mask.answer]):
+                of_answer.append(doubt)
         chosen: dict[int, FollowUp] = {}
         for (row, answer), found in doubts.items():
-            chosen.setdefault(row, self._reusing(row, FollowUp(answer, tuple(found))))
+            if follow_up := self._reusing(row, FollowUp(answer, tuple(found))):
+                chosen.setdefault(row, follow_up)
         return chosen
 
-    def _reusing(self, row: int, wanted: FollowUp) -> FollowUp:
-        """Prefer a follow-up that the server has already, if it asks for a part of the same work at no higher price."""
+    def _reusing(self, row: int, wanted: FollowUp) -> FollowUp | None:
+        """Prefer a follow-up that the server has already, if it asks for a part of the same work at no higher price.
+
+        Otherwise return the new one, or None if the task has had enough.
+        """
         price = self.estimates.prices.redrawing
         for old in reversed(self.estimates.tasks[row].follow_ups):
             if old.doubts and _origins([old]) <= _origins([wanted]) and price(old.doubts) <= price(wanted.doubts):
                 return FollowUp(old.corrects, old.doubts)
-        return wanted
+        return None if _has_had_enough(self.estimates.tasks[row]) else wanted
+
+
+def _is_full(doubts: Sequence[Doubt]) -> bool:
+    """Tell whether one more mask could make a follow-up too much for one sitting."""
+    return len(doubts) >= MOST_DOUBTS or sum(TOOLS[doubt.tool].seconds for doubt in doubts) + POLYGON.seconds > LONGEST
+
+
+def _has_had_enough(task: Task) -> bool:
+    return sum(not _is_full(sent.doubts) for sent in task.follow_ups) >= MOST_FOLLOW_UPS
 
 
 def _origins(follow_ups: Iterable[FollowUp]) -> set[Origin]:
@@ -95,8 +117,10 @@ def _sure(estimates: Estimates) -> float:
 
 
 def _seconds(estimates: Estimates) -> np.ndarray:
-    may_correct = [spec.may_correct and spec.name in estimates.batch.tools for spec in TOOLS]
-    return np.where(may_correct, estimates.prices.overhead + estimates.prices.by_column, np.inf)
+    """Return by tool the price of sending one mask back, with its share of the overhead."""
+    prices, may_correct = estimates.prices, [spec.may_correct and spec.name in estimates.tools for spec in TOOLS]
+    overhead = prices.overhead / np.clip(SHARING * prices.objects, 1, MOST_DOUBTS)
+    return np.where(may_correct, overhead + np.array(list(map(prices.per_object, TOOLS.names))), np.inf)
 
 
 def _unchecked(estimates: Estimates, row: int, declined: Collection[Origin]) -> list[BestMask]:
@@ -106,9 +130,7 @@ def _unchecked(estimates: Estimates, row: int, declined: Collection[Origin]) -> 
     if not found or found.has_truth or np.isnan(estimates.batch.forecasts.ambiguity[row]):
         return []
     closed = [sent for sent in task.follow_ups if sent.is_done or estimates.free(sent.answers) <= 0]
-    if len(closed) >= MOST_FOLLOW_UPS:
-        return []
-    checked = _origins(closed)
+    checked, asked = _origins(closed), _origins(task.follow_ups) if _has_had_enough(task) else None
     masks = {(mask.answer, mask.region): mask for mask in found.objects if mask.region}  # one a class, if disputed
     return [
         mask
@@ -116,4 +138,5 @@ def _unchecked(estimates: Estimates, row: int, declined: Collection[Origin]) -> 
         if mask.confidence is not None
         and mask.region not in task.prelabel_regions
         and not (origin in checked or origin in declined)
+        and (asked is None or origin in asked)
     ]

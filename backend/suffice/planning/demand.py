@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from suffice.domain.forecasts import LIKELY
+from suffice.tools import CHECK, TOOLS
 
 INTERPRETATIONS = 3  # an ambiguous image is taken to have this many, equally likely
 NO_TOOL = -1  # in place of a tool's column, for a mask that stays as it is
@@ -41,9 +42,14 @@ class ExistingMasks:
 
     count: float
     iou: float  # their sum
-    gains: np.ndarray  # by doubtful mask and tool: the IoU that drawing it again would add
+    gains: np.ndarray  # by doubtful mask and tool: the IoU that sending it back would add
     seconds: np.ndarray  # by tool: the price of sending one mask back; infinite where the tool may not correct
     sure: float  # the confidence from which a mask never goes back
+
+    @property
+    def cheapest(self) -> float:
+        """Return the least price of a correction that improves an outline."""
+        return float(np.delete(self.seconds, TOOLS.index(CHECK.name)).min())
 
 
 @dataclass(frozen=True)
@@ -89,8 +95,13 @@ class Demand:
 
     @cached_property
     def likely(self) -> np.ndarray:
-        """Return the first usable tool that is likely to suffice, or else the likeliest: Jain & Grauman's cascade."""
-        return np.asarray(np.where(self.usable, self.chance.clip(max=LIKELY), -1).argmax(axis=1))
+        """Return the first usable tool that is likely to suffice, or else the likeliest: Jain & Grauman's cascade.
+
+        Proposals that are worth showing come first, unless several people may answer.
+        """
+        merits = self.chance.clip(max=LIKELY)
+        merits[:, TOOLS.index(CHECK.name)] = np.where(self.most > 1, -0.5, 1)
+        return np.asarray(np.where(self.usable, merits, -1).argmax(axis=1))
 
     @property
     def minimum(self) -> float:

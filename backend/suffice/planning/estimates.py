@@ -1,22 +1,24 @@
 """All that a round knows and expects before it decides anything: prices, each tool's quality, and who will differ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
-from suffice.consensus.findings import Findings
+from suffice.consensus.findings import BestMask, Findings
+from suffice.domain.clicks import USUAL_CLICKS, after_clicks
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
-from suffice.domain.proposals import Offer
+from suffice.domain.proposals import Offer, iou_if_right, risk_if_kept
 from suffice.domain.tasks import Answer, Task
 from suffice.planning import pace, pilot, quality
+from suffice.planning.checking import Checking
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import Work
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, CLICKS, TOOLS, Tool
 
 
 @dataclass(frozen=True)
@@ -59,25 +61,54 @@ class Estimates:
         return self.team - len({answer.annotator for answer in answers if not answer.is_postponed})
 
     @cached_property
+    def tools(self) -> Collection[Tool]:
+        """Return the tools that a plan may advise. The papers' strategies know only those that draw."""
+        return [tool for tool in self.batch.tools if TOOLS[tool].draws or self.settings.strategy == "joint"]
+
+    @cached_property
     def forecast_iou(self) -> np.ndarray:
         """Return each tool's IoU as forecast. Where it is not known, it follows from the tool's chance."""
         forecasts = self.batch.forecasts
         iou, is_unknown = forecasts.iou.copy(), np.isnan(forecasts.iou)
         iou[is_unknown] = self.scale.iou(np.nan_to_num(forecasts.chance[is_unknown]))
-        return iou
+        return self._without_salient_objects(iou)
 
     @cached_property
-    def iou(self) -> np.ndarray:
-        """Return each tool's expected IoU, as the project's own masks have corrected the forecast."""
+    def usual_iou(self) -> np.ndarray:
+        """Return each tool's IoU, as the project's own masks have corrected the forecast."""
         head_start = quality.HEAD_START_AFTER_PILOT if pilot.first_answers(self.batch) else quality.HEAD_START
         return quality.recalibrated(self.tasks, self.forecast_iou, self.batch.forecasts.is_readable, head_start)
 
     @cached_property
+    def iou(self) -> np.ndarray:
+        """Return each tool's expected IoU, given also a task's proposals or pre-labels."""
+        prelabeled = {row: task for row, task in enumerate(self.tasks) if task.prelabels and not task.answered}
+        if not (self.offers or self.batch.outlook or prelabeled):
+            return self.usual_iou
+        iou = self.usual_iou.copy()
+        for row in self.offers if self.settings.kind == "instances" else ():
+            iou[row] = quality.on_own_objects(iou[row], self.checking.from_box[row])
+        iou[:, TOOLS.index(CHECK.name)] = self.checking.iou(self.usual_iou[:, TOOLS.index(TOOLS.quickest.name)])
+        for row, task in prelabeled.items():
+            iou[row, TOOLS.index(CLICKS.name)] = after_clicks(fmean(self.doubtful_prelabels(task) or [0]), USUAL_CLICKS)
+        return iou
+
+    @cached_property
     def chance(self) -> np.ndarray:
         """Return each tool's chance of sufficing, which moves with its expected IoU."""
-        chance, has_moved = np.nan_to_num(self.batch.forecasts.chance), self.iou != self.forecast_iou
+        chance = self._without_salient_objects(np.nan_to_num(self.batch.forecasts.chance))
+        has_moved = self.iou != self.forecast_iou
         chance[has_moved] += self.scale.chance(self.iou[has_moved]) - self.scale.chance(self.forecast_iou[has_moved])
         return np.asarray(chance.clip(0, 1))
+
+    def _without_salient_objects(self, figures: np.ndarray) -> np.ndarray:
+        """Level an instances project's forecasts in place, since they are of an object that it may not mark."""
+        if self.settings.kind == "instances":
+            is_general = self.batch.forecasts.is_readable.copy()
+            is_general[[row for row, task in enumerate(self.tasks) if task.boxes_in_shares]] = False
+            if is_general.any():
+                figures[is_general] = figures[is_general].mean(axis=0).round(9)
+        return figures
 
     @cached_property
     def wants_opinions(self) -> np.ndarray:
@@ -89,7 +120,7 @@ class Estimates:
 
     @cached_property
     def offers(self) -> dict[int, Offer]:
-        """Return by row the proposals that tasks will open with."""
+        """Return by row the proposals that tasks can open with."""
         return {
             row: task.offer
             for row, task in enumerate(self.tasks)
@@ -111,24 +142,40 @@ class Estimates:
         return objects
 
     @cached_property
+    def checking(self) -> Checking:
+        is_waiting = ~self.wants_opinions & self.batch.forecasts.is_readable
+        drawn = [row for row, task in enumerate(self.tasks) if task.answered or task.prelabels is not None]
+        is_waiting[[*drawn, *self.batch.pilot]] = False
+        outlook = self.batch.outlook and self.batch.outlook.over(int(is_waiting.sum()))
+        from_box = self.usual_iou[:, TOOLS.index(TOOLS.quickest.name)]
+        return Checking.of(self.offers, outlook, is_waiting, self.objects, from_box, self.findings.values())
+
+    @cached_property
+    def may_check(self) -> np.ndarray:
+        """Tell on which tasks a plan may advise `check`, if their proposals are made or foreseen."""
+        pinned = self.batch.overrides.tool
+        is_free = np.isnan(pinned) | (pinned == TOOLS.index(CHECK.name))
+        return np.asarray((self.checking.checks > 0) & is_free & (CHECK.name in self.tools))
+
+    @cached_property
     def seconds(self) -> np.ndarray:
         """Return the price of one more answer with each tool."""
         stated, seconds = self.batch.overrides.seconds, self.prices.per_answer(self.objects)
-        for row, offer in self.offers.items():
-            missing = np.array([self.objects[row] * (1 - self.proposed_share(row))])
-            seconds[row] = self.prices.per_answer(missing)[0] + self.prices.of_checks.checking(offer.chances)
-        return np.where(np.isnan(stated), seconds, stated)
+        seconds[:, TOOLS.index(CHECK.name)] = self.checking.seconds(self.prices)
+        np.copyto(seconds, stated, where=~np.isnan(stated))
+        return seconds
 
-    def proposed_share(self, row: int) -> float:
-        """Return the share of a task's objects that its offer is expected to have right, so that nobody draws them."""
-        return float(min(1, sum(self.offers[row].chances) / self.objects[row])) if self.objects[row] else 0
+    def tool_for(self, work: Work) -> Tool:
+        """Return the tool with which the work would be done now. Where there is nothing to check, people draw."""
+        has_nothing = work.tool == CHECK.name and not work.follow_up and self.rows[work.task] not in self.offers
+        return TOOLS.quickest.name if has_nothing else work.tool
 
     def doubtful_prelabels(self, task: Task) -> list[float]:
         """Return the confidences of the pre-labeled masks that a first answer is to draw again."""
         return [confidence for confidence in task.prelabels or () if confidence < self.settings.low_confidence]
 
     def mask_ious(self, with_bare_prompts: bool) -> list[float]:
-        """Return the IoU to expect of each mask so far: its confidence, or 1 where a hand made it.
+        """Return the IoU to expect of each mask so far, in which the risk of a wrong proposal counts.
 
         A prompt that still lacks its mask is left out, or else counts at its forecast.
         """
@@ -138,10 +185,17 @@ class Estimates:
                 ious += task.prelabels or ()
             for mask in self.findings[task.id].objects if task.id in self.findings else ():
                 if mask.confidence != 0:
-                    ious.append(1 if mask.confidence is None else mask.confidence)
+                    ious.append(outline_iou(mask) * (1 - self.risk(task, mask)))
                 elif with_bare_prompts:
                     ious.append(self.iou[row, TOOLS.index(mask.tool)])
         return ious
+
+    def risk(self, task: Task, mask: BestMask) -> float:
+        """Return the chance that a mask is a wrong proposal. One that has had a second look is taken to be right."""
+        if mask.chance is None:
+            return 0
+        looked_at = (doubt.region for sent in task.follow_ups if sent.is_done for doubt in sent.doubts)
+        return 0 if mask.region in looked_at else risk_if_kept(mask.chance)
 
     @property
     def untimed(self) -> float:
@@ -159,9 +213,16 @@ class Estimates:
         if work.follow_up:
             visits = [answer for sent in task.follow_ups if sent == work.follow_up for answer in sent.answers]
             return min(work.outstanding(task), self.free(visits)) * self.prices.redrawing(work.follow_up.doubts)
-        return self.answers_due(work) * float(self.seconds[row, TOOLS.index(work.tool)])
+        return self.answers_due(work) * float(self.seconds[row, TOOLS.index(self.tool_for(work))])
 
     def answers_due(self, work: Work) -> int:
         """Count the answers that the work still waits for, and that someone is left to give."""
         task = self.tasks[self.rows[work.task]]
         return min(work.outstanding(task), self.free(task.answers))
+
+
+def outline_iou(mask: BestMask) -> float:
+    """Return the IoU to expect of a mask if its object is there: its confidence, or 1 where a hand made it."""
+    if mask.confidence is None:
+        return 1
+    return mask.confidence if mask.chance is None else iou_if_right(mask.confidence, mask.chance)

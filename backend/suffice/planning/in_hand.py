@@ -10,7 +10,7 @@ from suffice.planning.demand import Demand
 from suffice.planning.estimates import Estimates
 from suffice.planning.upgrades import SLACK
 from suffice.store.applied_plan import Work
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, TOOLS
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,15 @@ def held_work(
     return HeldWork(begun + fitting, at_risk=sum(map(estimates.price, rest[len(fitting) :])))
 
 
+def standing_follow_ups(
+    estimates: Estimates, doubtful: DoubtfulMasks, queue: Sequence[Work], held: HeldWork, spare: float
+) -> list[Work]:
+    """Return the other follow-ups that are waiting. They are not withdrawn for better ones, as far as `spare` goes."""
+    taken = {work.task for work in held.kept}
+    waiting = (work for work in queue if work.follow_up and work.task not in taken and doubtful.holds(work.follow_up))
+    return affordable(list(filter(estimates.price, waiting)), estimates, spare)
+
+
 def affordable(queue: Sequence[Work], estimates: Estimates, left: float) -> list[Work]:
     """Return as much of the queue's head as fits in so many seconds."""
     totals = np.cumsum([estimates.price(work) for work in queue])
@@ -51,7 +60,11 @@ def with_fixed_work(demand: Demand, estimates: Estimates, fixed: Sequence[Work])
         if work.follow_up:
             is_sent_back[row] = True
         else:
-            usable[row], held[row] = np.array(TOOLS.names) == work.tool, estimates.answers_due(work)
+            tool, check = estimates.tool_for(work), TOOLS.index(CHECK.name)
+            # Proposals that have just arrived may still take the place of drawing.
+            is_new = usable[row, check] and row in estimates.offers and not work.had_offer
+            usable[row], held[row] = np.array(TOOLS.names) == tool, estimates.answers_due(work)
+            usable[row, check] |= is_new and not estimates.tasks[row].begun
     fewest, most = (np.where(is_sent_back, 0, np.maximum(count, held)) for count in (demand.fewest, demand.most))
     return replace(demand, usable=usable, held=held, fewest=fewest, most=most)
 

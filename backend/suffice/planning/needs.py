@@ -1,6 +1,7 @@
 """What each task needs and may have, given its answers, its pre-labels and the admin's pins."""
 
-from statistics import fmean
+import math
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -8,15 +9,19 @@ from suffice.domain.tasks import Task
 from suffice.planning import disagreement
 from suffice.planning.demand import Demand, ExistingMasks
 from suffice.planning.estimates import Estimates
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, TOOLS
+
+CROWDED = 2  # standard deviations of the objects still to come, for which time is kept free
 
 
-def demand_of(estimates: Estimates, masks: ExistingMasks) -> Demand:
-    """Return the work that there is to buy, before anything is known to be in hand."""
+def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False) -> Demand:
+    """Return the work that there is to buy, before anything is known to be in hand.
+
+    Only if it `foresees` are tasks priced by proposals that are not made yet.
+    """
     batch, settings, stated = estimates.batch, estimates.settings, estimates.batch.overrides
     is_foreground, has_count = settings.kind == "foreground", ~np.isnan(stated.annotators)
     ambiguity = np.nan_to_num(batch.forecasts.ambiguity) if is_foreground else np.zeros(len(batch))
-    usable = np.tile([spec.may_start and spec.name in batch.tools for spec in TOOLS], (len(batch), 1))
     answered, replaced = np.zeros(len(batch), int), np.zeros(len(batch))
     free = np.full(len(batch), estimates.team)
     # The fewest and the most people that each task is to have, those who have answered included.
@@ -31,22 +36,18 @@ def demand_of(estimates: Estimates, masks: ExistingMasks) -> Demand:
             ambiguity[row] = 0
         if task.prelabels is not None and not task.answered:
             replaced[row] = fmean(estimates.doubtful_prelabels(task) or [0])
-            usable[row] = [spec.may_correct and spec.name in batch.tools for spec in TOOLS]
         if task.answered and _is_past_opinions(task, estimates):
             needed[row] = allowed[row] = task.answered
 
-    iou = estimates.iou.copy() if estimates.offers else estimates.iou
-    for row, offer in estimates.offers.items():  # its proposals are shown, so nobody else draws it at the same time
+    for row in estimates.offers:  # its proposals may be shown, so nobody else draws it at the same time
         allowed[row] = min(allowed[row], 1)
-        iou[row] += estimates.proposed_share(row) * (offer.iou - iou[row])
 
-    has_tool = np.isin(stated.tool, [TOOLS.index(name) for name in batch.tools])
-    usable[has_tool] = stated.tool[has_tool, None] == np.arange(len(TOOLS))
+    usable, has_tool = _usable(estimates, foresees)
     possible = np.where(batch.forecasts.is_readable, free, 0)
     findings = {estimates.rows[task]: found for task, found in estimates.findings.items()}
     return Demand(
         chance=estimates.chance,
-        iou=iou,
+        iou=estimates.iou,
         seconds=estimates.seconds,
         usable=usable,
         objects=estimates.objects,
@@ -61,6 +62,41 @@ def demand_of(estimates: Estimates, masks: ExistingMasks) -> Demand:
         has_pinned_count=has_count,
         masks=masks,
     )
+
+
+def margin(estimates: Estimates, demand: Demand) -> float:
+    """Return the seconds to keep free, in case the images that still wait are more crowded than those so far."""
+    counts = [answer.objects for task in estimates.tasks for answer in task.answers if not answer.skipped]
+    if estimates.settings.kind != "instances" or len(counts) < 2:
+        return 0
+    is_uncounted = (demand.new_objects > 0) & (demand.replaced == 0) & np.isnan(estimates.batch.overrides.objects)
+    waiting = np.count_nonzero(is_uncounted)
+    spread = stdev(counts) * math.sqrt(waiting + waiting**2 / len(counts))  # of their sum, and of the mean so far
+    return CROWDED * spread * estimates.prices.per_object(TOOLS.quickest.name)
+
+
+def _usable(estimates: Estimates, foresees: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return by task and tool what an answer may use, and tell which tasks have a pin that rules out other tools."""
+    offered, check = np.isin(TOOLS.names, list(estimates.tools)), TOOLS.index(CHECK.name)
+    columns, pinned = np.arange(len(TOOLS)), estimates.batch.overrides.tool
+    usable = np.tile(offered & [spec.may_start for spec in TOOLS], (len(pinned), 1))
+    for row, task in enumerate(estimates.tasks):
+        if task.prelabels is not None and not task.answered:
+            usable[row] = offered & [spec.may_correct for spec in TOOLS]
+    usable[:, check] = estimates.may_check & (foresees | ~estimates.checking.is_foreseen)
+
+    for row, offer in estimates.offers.items():
+        # Suffice cannot tell how good the team's own masks are, so it does not pay to have them drawn again.
+        if offer.source != "learned" and usable[row, check]:
+            is_always_shown = offer.source == "server" and not estimates.settings.propose
+            is_quicker = estimates.seconds[row] < estimates.seconds[row, check]
+            usable[row] &= (columns == check) | (is_quicker & (not is_always_shown))
+
+    (rows,) = np.nonzero(np.isin(pinned, columns[offered]))
+    wanted = pinned[rows, None] == columns
+    is_possible = (wanted & (usable[rows] | [spec.draws for spec in TOOLS])).any(axis=1, keepdims=True)
+    usable[rows] = np.where(is_possible, wanted, usable[rows] & (usable[rows].cumsum(axis=1) == 1))
+    return usable, np.isin(pinned, columns[offered & (columns != check)])
 
 
 def _is_past_opinions(task: Task, estimates: Estimates) -> bool:

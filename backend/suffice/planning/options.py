@@ -31,7 +31,7 @@ class JointOptions:
     """The tables of the tasks that can have no further opinion, of those that can, and of the doubtful masks.
 
     A task's columns are ways of answering it, each at every one of the `thresholds` for sending masks back. The first
-    ways are the tools, with the fewest answers. The others add one opinion after another, with the likely tool.
+    ways are the tools in use, with the fewest answers. The others add one opinion after another, with the likely tool.
     """
 
     demand: Demand
@@ -57,15 +57,20 @@ class JointOptions:
         column = np.zeros(len(demand), int)
         column[np.concatenate(self._task_rows)] = np.concatenate(answers)
         way, place = np.divmod(column, len(self.thresholds))
-        tool = np.where(way < len(TOOLS), way, demand.likely)
+        tool = np.where(way < len(self._tools), self._tools.take(way, mode="clip"), demand.likely)
         chosen = self.prospects.group, tool, np.take(self.thresholds, place)
         return Allocation(
             tool,
-            added=demand.fewest + (way + 1 - len(TOOLS)).clip(0),
+            added=demand.fewest + (way + 1 - len(self._tools)).clip(0),
             redrawn_with=np.where(corrections < len(TOOLS), corrections, NO_TOOL),
             later_gain=float(self._correctable @ (self.prospects.mended[chosen] * (1 - demand.iou[demand.rows, tool]))),
             later_seconds=float(self._correctable @ self.prospects.seconds[chosen]),
         )
+
+    @cached_property
+    def _tools(self) -> np.ndarray:
+        """Return the columns of the tools that any task can use."""
+        return np.flatnonzero(self.demand.usable.any(axis=0))
 
     @cached_property
     def _task_rows(self) -> list[np.ndarray]:
@@ -87,12 +92,13 @@ class JointOptions:
         values, costs = tasks.improvements[..., None] + gain, (tasks.fewest[:, None] * tasks.seconds)[..., None] + later
 
         likely, room = (tasks.rows, tasks.likely), tasks.most - tasks.fewest
-        all_values, all_costs = [np.where(_is_detour(tasks, later), -np.inf, values)], [costs]
+        all_values = [np.where(_is_detour(tasks, later), -np.inf, values)[:, self._tools]]
+        all_costs = [costs[:, self._tools]]
         for opinions in range(1, room.max(initial=0) + 1):
             worth = np.where(opinions <= room, self.opinion_worth(tasks, np.full(len(tasks), opinions)), -np.inf)
             all_values.append((values[likely] + worth[:, None])[:, None])
             all_costs.append((costs[likely] + opinions * tasks.seconds[likely][:, None])[:, None])
-        shape = len(tasks), (len(TOOLS) + room.max(initial=0)) * len(self.thresholds)
+        shape = len(tasks), (len(self._tools) + room.max(initial=0)) * len(self.thresholds)
         return OptionTable(np.hstack(all_values).reshape(shape), np.hstack(all_costs).reshape(shape))
 
     def _corrections(self) -> OptionTable:
@@ -109,7 +115,7 @@ def choose(demand: Demand, opinion_worth: OpinionWorth, solve: Solve, budget: fl
     found = _solved(options, solve)
     total = float(demand.cost(found.tool, found.added).sum()) + demand.correction_seconds(found)
     left = found.later_seconds + (0 if budget is None else budget - total)
-    if found.later_seconds and left < demand.masks.seconds.min():
+    if found.later_seconds and left < demand.masks.cheapest:
         plain = options.at([NEVER])
         return replace(_allocation(plain, solve(plain.tables, 1)), could_use_more=True)
     return found

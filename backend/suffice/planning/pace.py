@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from suffice.domain.clicks import USUAL_CLICKS
 from suffice.domain.prices import CONVINCING_ANSWERS, Prices
 from suffice.domain.tasks import Answer, Task
 from suffice.settings import Settings
-from suffice.tools import TOOLS
+from suffice.tools import CLICKS, TOOLS
 
 LONGEST = 5  # times the usual pace; a slower answer is taken to include a break
 BREAK = 600  # seconds beyond that, which are still paid for. The rest is an editor left open
@@ -21,9 +22,10 @@ def assumed_prices(tasks: Sequence[Task], settings: Settings) -> Prices:
 
 
 def team_prices(tasks: Sequence[Task], settings: Settings, convincing: int = CONVINCING_ANSWERS) -> Prices:
-    """Learn the prices from a project's answers, except those that checked pre-labels or proposals."""
-    answers = [answer for task in tasks if task.prelabels is None for answer in task.work if not answer.kept]
-    return learn(answers, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
+    """Learn the prices from a project's answers, except those that looked over pre-labels."""
+    answers = [answer for task in tasks if task.prelabels is None for answer in task.work]
+    prices = learn(answers, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
+    return replace(prices, clicks=_clicks_a_mask(tasks))
 
 
 def charges_by_answer(tasks: Sequence[Task], settings: Settings) -> dict[str, float]:
@@ -46,10 +48,12 @@ def charges(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
 
 
 def uses(answers: Sequence[Answer], per_object: bool) -> np.ndarray:
-    """Count each answer's uses of each tool. Without `per_object`, an answer is one use, shared among its tools."""
-    counts = np.array([[answer.tools.count(tool) for tool in TOOLS.names] for answer in answers], float)
-    counts = counts.reshape(len(answers), len(TOOLS))
-    return counts if per_object else counts / counts.sum(axis=1, keepdims=True).clip(1)
+    """Count each answer's uses of each tool. Without `per_object`, its tools that draw share one use."""
+    counts = np.array([[used[tool] for tool in TOOLS.names] for used in (answer.uses for answer in answers)], float)
+    counts, draws = counts.reshape(len(answers), len(TOOLS)), [spec.draws for spec in TOOLS]
+    if not per_object:
+        counts[:, draws] /= counts[:, draws].sum(axis=1, keepdims=True).clip(1)
+    return counts
 
 
 def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool, convincing: int = CONVINCING_ANSWERS) -> Prices:
@@ -62,9 +66,7 @@ def learn(answers: Sequence[Answer], assumed: Prices, per_object: bool, convinci
     (found,), _ = fit(steady, uses(steady, per_object), assumed, np.ones((1, len(steady))), np.ones((1, len(TOOLS))))
     trust = min(1, len(steady) / convincing)
     overhead, *seconds = (trust * found + (1 - trust) * np.append(assumed.overhead, assumed.by_column)).tolist()
-    measured = replace(assumed, tool_seconds=dict(zip(TOOLS.names, seconds, strict=True)), overhead=overhead)
-    # Checks are not timed by themselves, so a team is taken to check as much faster or slower as it draws.
-    return replace(measured, check=assumed.check * measured.of_checks.draw / assumed.of_checks.draw)
+    return replace(assumed, tool_seconds=dict(zip(TOOLS.names, seconds, strict=True)), overhead=overhead)
 
 
 def fit(
@@ -94,14 +96,22 @@ def fit(
     return found, int(np.count_nonzero(taken < recorded))
 
 
+def _clicks_a_mask(tasks: Sequence[Task]) -> float:
+    """Return the clicks that the team gives a mask which goes back for them. A few imagined masks start the mean."""
+    done = [sent for task in tasks for sent in task.follow_ups if sent.is_done]
+    masks = sum(doubt.tool == CLICKS.name for sent in done for doubt in sent.doubts)
+    asked = (sent for sent in done if any(doubt.tool == CLICKS.name for doubt in sent.doubts))
+    clicks = sum(max(answer.clicks for answer in sent.answers) for sent in asked)
+    return max(1, (clicks + CONVINCING_ANSWERS * USUAL_CLICKS) / (masks + CONVINCING_ANSWERS))
+
+
 def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     """Return each answer's seconds at the median pace of the answers whose slowest tool is the same.
 
     Two imagined answers stand beside the real ones, so that a break cannot set the pace by coming first.
     """
     counts, recorded = uses(answers, per_object=True), np.array([answer.seconds or 0 for answer in answers], float)
-    checking = assumed.check * np.array([answer.kept for answer in answers], float)
-    expected = np.maximum(assumed.overhead + checking + counts @ assumed.by_column, assumed.by_column.min())
+    expected = np.maximum(assumed.overhead + counts @ assumed.by_column, assumed.of_checks.draw * ~counts.any(axis=1))
     is_timed = (recorded > 0) & counts.any(axis=1)
     slowest = np.where(counts > 0, np.arange(len(TOOLS)), -1).max(axis=1)
     overall = np.median([1, 1, *(recorded / expected)[is_timed]])

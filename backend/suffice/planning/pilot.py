@@ -11,7 +11,7 @@ from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer
 from suffice.planning import pace
 from suffice.sources.batch import Batch
-from suffice.tools import TOOLS
+from suffice.tools import CLICKS, TOOLS
 
 ENOUGH = 20  # answers, from which a pilot is used while it is still going on
 REPLICAS = 400
@@ -59,7 +59,7 @@ def measure(answers: Sequence[Answer], forecast_iou: np.ndarray, assumed: Prices
     seconds, shortened = pace.fit(answers, uses, assumed, weights, np.exp(UNMEASURED_SECONDS * seconds_noise))
     masks, excess = _excess(answers, forecast_iou)
     shift = (weights @ excess + UNMEASURED_IOU * iou_noise) / (weights @ masks + 1)
-    shift[:, [spec.is_exact for spec in TOOLS]] = 0
+    shift[:, [spec.is_exact or spec == CLICKS for spec in TOOLS]] = 0
     objects = (
         weights @ [answer.objects for answer in answers] / weights.sum(axis=1) if per_object else np.ones(len(weights))
     )

@@ -19,7 +19,7 @@ from suffice.planning.strategies import Strategy
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import Work
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, TOOLS
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Plan:
     spent: float
     elsewhere: float  # as in a `History`
     foreseen: float  # seconds set aside for corrections and random second opinions that cannot be asked for yet
+    margin: float  # seconds kept free, in case the images that still wait are crowded
     is_short: bool  # whether the budget fails to cover every task's fewest answers
 
     @property
@@ -91,6 +92,19 @@ class Plan:
         follow_ups = (work for work in self.held.kept if work.follow_up)
         return self.spent + self.elsewhere + sum(map(self.estimates.price, follow_ups)) + self.demand.minimum
 
+    @property
+    def saving(self) -> float:
+        """Return the seconds that proposals are expected to save on the tasks which are priced as drawn."""
+        estimates, quickest = self.estimates, TOOLS.index(TOOLS.quickest.name)
+        is_drawn = estimates.may_check & estimates.checking.is_foreseen & (self.allocation.tool == quickest)
+        saved = estimates.seconds[is_drawn, quickest] - estimates.seconds[is_drawn, TOOLS.index(CHECK.name)]
+        return 0 if isinstance(self.goal, Target) else float(saved.clip(0).sum())
+
+    @property
+    def counts_on_proposals(self) -> bool:
+        """Tell whether its price rests on proposals that are not made yet, so that it cannot be written as it is."""
+        return bool((self.estimates.checking.is_foreseen & (self.allocation.tool == TOOLS.index(CHECK.name))).any())
+
     @cached_property
     def annotators(self) -> np.ndarray:
         """Return each task's people in all, with those who have answered."""
@@ -124,43 +138,44 @@ class Plan:
     @cached_property
     def queue(self) -> list[Work]:
         """Return all the work that the plan asks for, first served first. The batch must have tasks."""
-        queue = []
+        queue, offers = [], self.estimates.offers
         for row in self.order.tolist():
             task, annotators = self.batch.tasks[row].id, int(self.annotators[row])
             if follow_up := self.follow_ups.get(row):
                 queue.append(Work(task, follow_up.doubts[0].tool, annotators, follow_up))
             elif self.allocation.added[row]:
-                queue.append(Work(task, TOOLS.names[self.allocation.tool[row]], annotators))
+                queue.append(Work(task, TOOLS.names[self.allocation.tool[row]], annotators, had_offer=row in offers))
         return queue
 
     def set_aside(self, queue: Sequence[Work]) -> float:
         """Return the seconds that the plan will need beyond what that queue holds."""
         return max(0, self.planned + self.foreseen - sum(map(self.estimates.price, queue)))
 
-    def assignments(self, queue: Sequence[Work]) -> list[Assignment]:
-        """Return what a server is told: that queue, and then every other task, closed."""
+    def assignments(self, queue: Sequence[Work], closed: bool = True) -> list[Assignment]:
+        """Return what a server is told: that queue, and then every other task as `closed`."""
         estimates, tasks = self.estimates, self.batch.tasks
         queued = {work.task for work in queue}
-        closed = (
+        rest = (
             Work(tasks[row].id, TOOLS.names[self.demand.likely[row]], tasks[row].answered)
             for row in self.order.tolist()
-            if tasks[row].id not in queued
+            if closed and tasks[row].id not in queued
         )
         assignments = []
-        for rank, work in enumerate([*queue, *closed], start=1):
+        for rank, work in enumerate([*queue, *rest], start=1):
             row = estimates.rows[work.task]
             assignment = Assignment(
                 tasks[row],
                 self.batch.by_task.get(tasks[row]),
                 rank,
-                work.tool,
+                estimates.tool_for(work),
                 work.annotators,
                 seconds=estimates.spent_on(tasks[row]) + estimates.price(work),
                 settled=bool(self.settled[row]),
                 follow_up=work.follow_up,
                 may_grow=work.may_grow,
             )
-            if assignment.task.offer and not (row in estimates.offers and assignment.is_for_one_person):
+            is_drawn = work.tool == TOOLS.quickest.name and work.had_offer and estimates.may_check[row]
+            if assignment.task.offer and (is_drawn or row not in estimates.offers or not assignment.is_for_one_person):
                 assignment = replace(assignment, task=replace(assignment.task, offer=None))
             assignments.append(assignment)
         return assignments

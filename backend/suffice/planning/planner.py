@@ -25,10 +25,11 @@ Every task gets a first answer before any gets a better tool. With too little fo
 >>> show(21)
 [('1', 'box'), ('2', 'box'), ('3', 'box')] 0.65
 
-The cat's contour adds 0.32 IoU for 13 s, and the bicycle's polygon 0.6 for 47 s, so the contour is bought first:
+A little more is best set aside, for clicks on the masks that turn out worst. Then come the cat's contour, which adds
+0.32 IoU for 13 s, and the bicycle's polygon, which adds 0.6 for 47 s:
 
->>> show(34)
-[('1', 'box'), ('3', 'box'), ('2', 'contour')] 0.76
+>>> show(30)
+[('1', 'box'), ('2', 'box'), ('3', 'box')] 0.74
 >>> show(81)
 [('1', 'box'), ('2', 'contour'), ('3', 'polygon')] 0.96
 """
@@ -47,7 +48,7 @@ from suffice.planning.audit import Audit, audit
 from suffice.planning.corrections import DoubtfulMasks
 from suffice.planning.demand import Allocation, Demand
 from suffice.planning.estimates import Estimates
-from suffice.planning.needs import demand_of
+from suffice.planning.needs import demand_of, margin
 from suffice.planning.plan import Goal, Plan, Target
 from suffice.planning.strategies import Joint, Strategy, strategy_of
 from suffice.planning.upgrades import SLACK, UpgradeSteps
@@ -76,33 +77,38 @@ def check_goal(goal: Goal, settings: Settings) -> None:
 
 
 def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) -> Plan:
-    """Fund, in this order: the work in hand, each task's fewest answers, the audit, and what pays best."""
+    """Fund, in this order: work in hand, each task's fewest answers with a margin, the audit, and what pays best."""
     history, settings = history or History(), estimates.settings
     strategy = strategy_of(settings)
     spent = sum({**history.paid, **estimates.charges}.values())
     left = max(0, goal.seconds - spent - history.elsewhere) if isinstance(goal, Budget) else math.inf
 
     doubtful = DoubtfulMasks.of(estimates, history.declined)
-    demand = demand_of(estimates, doubtful.existing())
+    demand = demand_of(estimates, doubtful.existing(), foresees=isinstance(goal, Target))
     held = in_hand.held_work(estimates, demand, doubtful, history.queue, left)
-    sent = {estimates.rows[work.task]: work.follow_up for work in held.kept if work.follow_up}
+    demand = in_hand.with_fixed_work(demand, estimates, held.kept)
+    sent_back = [work for work in held.kept if work.follow_up]
+    if strategy.looks_again:
+        spare = left - sum(map(estimates.price, sent_back)) - demand.minimum
+        sent_back += in_hand.standing_follow_ups(estimates, doubtful, history.queue, held, spare)
+    sent = {estimates.rows[work.task]: work.follow_up for work in sent_back if work.follow_up}
     if sent:
         doubtful, promised = doubtful.without(list(sent.values()))
-        demand = replace(demand, masks=doubtful.existing(promised))
-        left -= sum(estimates.price(work) for work in held.kept if work.follow_up)
-    demand = in_hand.with_fixed_work(demand, estimates, held.kept)
+        demand = replace(in_hand.with_fixed_work(demand, estimates, sent_back), masks=doubtful.existing(promised))
+        left -= sum(map(estimates.price, sent_back))
 
-    checks, is_short = Audit(history.audits), left + SLACK < demand.minimum
+    checks, is_short, kept_free = Audit(history.audits), left + SLACK < demand.minimum, 0.0
     if isinstance(goal, Budget) and strategy.looks_again and not is_short:
-        share, spare = settings.audit_share * goal.seconds, left - demand.minimum
+        kept_free = float(np.clip(left - demand.minimum, 0, margin(estimates, demand)))
+        share, spare = settings.audit_share * goal.seconds, left - demand.minimum - kept_free
         checks = audit(estimates, demand, history.audits, history.queue, share, spare)
         demand = in_hand.with_fixed_work(demand, estimates, checks.queue)
-    fixed = [estimates.rows[work.task] for work in (*held.kept, *checks.queue)]
+    fixed = [estimates.rows[work.task] for work in (*held.kept, *sent_back, *checks.queue)]
 
     if is_short:
         allocation = _ration(estimates, demand, strategy, left)
     elif isinstance(goal, Budget):
-        allocation = strategy.allocate(demand, left - checks.reserve)
+        allocation = strategy.allocate(demand, left - checks.reserve - kept_free)
     elif isinstance(goal, Target):
         allocation = _attain(demand, strategy, goal)
     else:
@@ -112,7 +118,8 @@ def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) 
     # A follow-up shows someone's answer, so it waits until the task's opinions are in.
     wanted = doubtful.follow_ups(allocation.redrawn_with)
     new = {row: follow_up for row, follow_up in wanted.items() if not allocation.added[row] and row not in sent}
-    asked = sum(estimates.prices.redrawing(follow_up.doubts) for follow_up in new.values())
+    spare = left - checks.reserve - kept_free - float(demand.cost(allocation.tool, allocation.added).sum())
+    new, asked = _fitting(new, estimates, spare)
     foreseen = checks.reserve + max(0, demand.correction_seconds(allocation) - asked)
     ranking = strategy if isinstance(goal, Budget) else Joint(settings.updated({"balance": 0}))
     order = _order(demand, allocation, ranking, fixed, new, [*estimates.batch.pilot, *estimates.batch.favoured])
@@ -129,8 +136,20 @@ def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) 
         spent=spent,
         elsewhere=history.elsewhere,
         foreseen=foreseen,
+        margin=kept_free,
         is_short=is_short,
     )
+
+
+def _fitting(
+    follow_ups: Mapping[int, FollowUp], estimates: Estimates, spare: float
+) -> tuple[dict[int, FollowUp], float]:
+    """Return the first follow-ups that fit, and their price. A strategy only foresees how they share their overhead."""
+    fitting, total = {}, 0.0
+    for row, follow_up in follow_ups.items():
+        if total + (price := estimates.prices.redrawing(follow_up.doubts)) <= spare + 1e-6:
+            fitting[row], total = follow_up, total + price
+    return fitting, total
 
 
 def _ration(estimates: Estimates, demand: Demand, strategy: Strategy, budget: float) -> Allocation:

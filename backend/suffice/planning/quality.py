@@ -9,10 +9,11 @@ from statistics import NormalDist, fmean
 
 import numpy as np
 
+from suffice.domain.clicks import USUAL_CLICKS, after_clicks
 from suffice.domain.odds import logistic
 from suffice.domain.tasks import Task
 from suffice.planning.demand import ExistingMasks
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, CLICKS, TOOLS
 
 HEAD_START = 10  # the forecasts count as so many answers that bore them out
 HEAD_START_AFTER_PILOT = 1  # a pilot is a random sample, so its answers are trusted sooner
@@ -21,7 +22,7 @@ CARRY_OVER = 0.4  # where one tool falls x times shorter than forecast, another 
 SECOND_TRY = 1.15  # times that, where the first tool has been tried on the same object
 SURE = 0.9  # a mask of this confidence is never sent back, unless the setting `quality` is higher
 # How choosy a plan may be about corrections: each is the IoU that the dearest correction's time would have to gain.
-THRESHOLDS = np.array([1e9, 1.2, 0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0])
+THRESHOLDS = np.array([1e9, 1.8, 1.2, 0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0])
 NEVER = 0  # the place of the threshold that no correction meets
 GRID = 200  # steps of forecast IoU, within each of which images share their prospects
 
@@ -50,15 +51,25 @@ def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray
     return np.asarray((1 - (1 - iou) * (found + prior * guess) / (forecast + prior)).clip(0, 1))
 
 
-def redrawing(confidence: np.ndarray, drawn_with: np.ndarray, forecast: np.ndarray, sure: float) -> np.ndarray:
-    """Return the IoU that masks gain by being drawn again, with a last axis for the new tool.
+def on_own_objects(iou: np.ndarray, from_box: float) -> np.ndarray:
+    """Return one image's IoU by tool, given what a box is known to give on its own objects."""
+    quickest = TOOLS.index(TOOLS.quickest.name)
+    harder = (1 - from_box) / max(1e-3, 1 - iou[quickest])
+    return np.asarray((1 - (1 - iou) * harder ** np.where(np.arange(len(TOOLS)) == quickest, 1, CARRY_OVER)).clip(0, 1))
 
-    `forecast` has that axis too, and `drawn_with` holds tools' columns. The same tool again gains nothing.
+
+def redrawing(confidence: np.ndarray, drawn_with: np.ndarray, forecast: np.ndarray, sure: float) -> np.ndarray:
+    """Return the IoU that masks gain by going back, with a last axis for the new tool.
+
+    `forecast` has that axis too, and `drawn_with` holds tools' columns. The same tool again gains nothing, and a check
+    changes no outline.
     """
     is_same = drawn_with[..., None] == np.arange(len(TOOLS))
     shortfall, expected = (1 - confidence[..., None]).clip(0), (1 - forecast).clip(1e-3)
     missed_by = shortfall / (expected * is_same).sum(axis=-1, keepdims=True)
     remaining = np.where([spec.is_exact for spec in TOOLS], 0, SECOND_TRY * expected * missed_by**CARRY_OVER)
+    remaining[..., TOOLS.index(CLICKS.name)] = 1 - after_clicks(confidence, USUAL_CLICKS)
+    remaining[..., TOOLS.index(CHECK.name)] = 1
     return np.where(is_same | (confidence[..., None] >= sure), 0, (shortfall - remaining).clip(0))
 
 
@@ -74,7 +85,7 @@ class Prospects:
     @classmethod
     def of(cls, iou: np.ndarray, masks: ExistingMasks) -> "Prospects":
         """Spread each confidence around its forecast, and choose the best correction for each at each threshold."""
-        cells = np.rint(iou * GRID).astype(int)
+        cells = np.rint(iou * GRID).astype(np.int16)
         _, members, group = np.unique(cells @ (GRID + 1) ** np.arange(len(TOOLS)), True, True)
         typical = cells[members] / GRID
         shortfalls = logistic(np.log((1.001 - typical) / (typical + 0.001))[..., None] + SPREAD * _LUCK)

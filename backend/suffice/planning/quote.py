@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.planning.pilot import Replicas
 from suffice.planning.plan import Plan, Target
-from suffice.tools import TOOLS
+from suffice.tools import CHECK, CLICKS, TOOLS
 
 LEVEL = 0.9  # the share of outcomes that a range should hold
 
@@ -24,10 +24,13 @@ def ranges(plan: Plan) -> Ranges | None:
         return None
     drawn = np.bincount(plan.allocation.tool, demand.new_objects * (added > 0), minlength=len(TOOLS))
     better = (replicas.shift - replicas.shift[0]) @ drawn  # in summed IoU
-    prices = _prices(plan, replicas)
-    # Corrections get dearer or cheaper in step with the answers.
-    dearer = (prices - prices[0]) * (plan.planned + plan.foreseen) / plan.outcome.seconds
-    if isinstance(plan.goal, Target):
+    prices = (_uses(plan, replicas) * replicas.seconds).sum(axis=1)
+    # Corrections grow with the objects, and get dearer with the tool that most of them use.
+    usual = 1 + TOOLS.index(CLICKS.name if CLICKS.name in plan.estimates.tools else TOOLS.quickest.name)
+    growth = replicas.objects * replicas.seconds[:, usual]
+    corrections = plan.planned + plan.foreseen - plan.outcome.seconds
+    dearer = prices - prices[0] + corrections * (growth / (growth[0] or 1) - 1)
+    if isinstance(plan.goal, Target) and plan.allocation.price:
         dearer -= better / plan.allocation.price
     # The work to come is itself a sample, and strays as the pilot did.
     widen = np.sqrt(1 + replicas.answers / np.count_nonzero(added))
@@ -42,12 +45,27 @@ def ranges(plan: Plan) -> Ranges | None:
     )
 
 
-def _prices(plan: Plan, replicas: Replicas) -> np.ndarray:
-    """Return under each replica the price of the answers for which the admin has stated none."""
-    demand, tool = plan.demand, plan.allocation.tool
+def _uses(plan: Plan, replicas: Replicas) -> np.ndarray:
+    """Return under each replica the images to look over, and then the uses of each tool, in the answers to come."""
+    demand, tool, checking = plan.demand, plan.allocation.tool, plan.estimates.checking
     answers = plan.allocation.added * np.isnan(plan.batch.overrides.seconds[demand.rows, tool])
+    check, quickest = TOOLS.index(CHECK.name), TOOLS.index(TOOLS.quickest.name)
+
+    def by_tool(answers: np.ndarray) -> np.ndarray:
+        checked = answers * (tool == check)
+        uses = np.bincount(tool, answers * demand.objects, minlength=len(TOOLS))
+        uses[TOOLS.index(CLICKS.name)] *= plan.estimates.prices.clicks
+        uses[check], uses[quickest] = checked @ checking.checks, uses[quickest] + checked @ checking.missing
+        return uses
+
     is_counted = demand.objects != plan.estimates.prices.objects
-    known = np.bincount(tool, answers * demand.objects * is_counted, minlength=len(TOOLS))
-    objects = known + np.outer(replicas.objects, np.bincount(tool, answers * ~is_counted, minlength=len(TOOLS)))
-    overhead, tool_seconds = replicas.seconds[:, 0], replicas.seconds[:, 1:]
-    return np.asarray(answers.sum() * overhead + (objects * tool_seconds).sum(axis=1))
+    uses = by_tool(answers * is_counted) + np.outer(
+        replicas.objects / (replicas.objects[0] or 1), by_tool(answers * ~is_counted)
+    )
+    if outlook := plan.batch.outlook:  # each further object that is proposed is checked, and not drawn
+        foreseen = answers * (tool == check) * checking.is_foreseen
+        learned = foreseen @ checking.right - outlook.right * (foreseen @ demand.objects)
+        sampled = np.sqrt(outlook.right * (1 - outlook.right) / outlook.images) * (foreseen @ demand.objects)
+        more = np.append(0, np.random.default_rng(1).normal(0, np.hypot(learned, sampled), len(uses) - 1))
+        uses[:, check], uses[:, quickest] = uses[:, check] + more, uses[:, quickest] - more
+    return np.column_stack([np.full(len(uses), answers.sum()), uses])

@@ -50,7 +50,7 @@ class Proposing:
             log.log(logging.INFO if lesson.model else logging.WARNING, "%s", lesson.summary)
             model = lesson.model
         else:
-            model = _existing(workspace, settings, project)
+            model = existing_model(workspace, settings, project)
         proposing = cls(prices, model, detections, _score(detections, examples, track) if detections else None)
         for source, rating in proposing.ratings.items():
             if source not in proposing.shown:
@@ -113,7 +113,8 @@ class ItemProposer:
         return self.outliner.proposals(found, image, models.load_engine)
 
 
-def _existing(workspace: Workspace, settings: Settings, project: str | None) -> TrainedModel | None:
+def existing_model(workspace: Workspace, settings: Settings, project: str | None) -> TrainedModel | None:
+    """Return the proposer that the project or the settings have. One that cannot be used is reported and left out."""
     try:
         proposer = workspace.proposer(project, settings)
     except SufficeError as error:

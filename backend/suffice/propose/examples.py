@@ -9,6 +9,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from suffice.domain.proposals import MOST_IMAGES
 from suffice.domain.submissions import FinishedImage, MarkedObject
 from suffice.errors import ImageError
 from suffice.imaging.images import Image
@@ -20,7 +21,7 @@ from suffice.settings import Kind
 
 log = logging.getLogger(__name__)
 
-MOST_IMAGES, MOST_TILES = 120, 200  # which bound the time and the memory, however large the project
+MOST_TILES = 200  # which bounds the time and the memory, however large the images
 SURVEYED = 24  # images, whose objects decide the zoom
 SMALL = 12  # pixels across on the canvas, which three objects in four should exceed
 MOST_ZOOM = 4

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.domain.odds import logistic
-from suffice.domain.proposals import HIT_IOU, CheckPrices, Source
+from suffice.domain.proposals import HIT_IOU, CheckPrices, Outlook, Source
 from suffice.domain.submissions import MarkedObject
 from suffice.imaging.patches import overlaps
 from suffice.imaging.shapes import box_ious
@@ -155,6 +155,14 @@ class Scorecard:
             f1=2 * right / max(1, len(shown) + self.objects),
             saving=prices.saving(shown) / self.images,
         )
+
+    def outlook(self, prices: CheckPrices, learned_from: int | None = None) -> Outlook:
+        """Return what to expect of further proposals. A model that goes on learning has `learned_from` images."""
+        rating = self.rating(prices)
+        wrong = sum(
+            chance >= prices.least_chance and not hit for chance, hit in zip(self.chances, self.hits, strict=True)
+        )
+        return Outlook(rating.recall, wrong / max(1, self.objects), self.images, learned_from)
 
 
 SCORECARD = Schema(Scorecard, "A model's scorecard")

@@ -9,6 +9,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from suffice.domain.proposals import CheckPrices, Outlook
 from suffice.errors import DamagedRecord, SufficeError
 from suffice.propose.scoring import Scorecard
 from suffice.runtime.files import write_whole
@@ -56,6 +57,9 @@ class TrainedModel:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.design.classes
+
+    def outlook(self, prices: CheckPrices, goes_on_learning: bool) -> Outlook:
+        return self.scorecard.outlook(prices, len(self.folds) if goes_on_learning else None)
 
     @cached_property
     def version(self) -> str:

@@ -1,8 +1,9 @@
 """One image's forecast in words."""
 
+from suffice.domain.clicks import USUAL_CLICKS, after_clicks
 from suffice.domain.forecasts import Forecast
 from suffice.settings import Settings
-from suffice.tools import TOOLS
+from suffice.tools import BOX, TOOLS
 
 
 def sentence(forecast: Forecast, settings: Settings) -> str:
@@ -24,4 +25,7 @@ def sentence(forecast: Forecast, settings: Settings) -> str:
         prospects.append(f"{spec.wording} {chance} (expect {iou:.2f})")
     if len(prospects) > 1:
         prospects[-1] = f"and {prospects[-1]}"
-    return f"{advice} With {settings.engine}, {', '.join(prospects)}."
+    text = f"{advice} With {settings.engine}, {', '.join(prospects)}."
+    if (from_box := forecast.iou(BOX.name)) is None:
+        return text
+    return f"{text} After a box and {USUAL_CLICKS} clicks, expect {after_clicks(from_box, USUAL_CLICKS):.2f}."

@@ -1,6 +1,7 @@
 """A plan as a table, as figures, and as a few lines."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from suffice.domain.budget import Budget
 from suffice.planning.plan import Plan, Target
 from suffice.planning.quote import LEVEL, ranges
-from suffice.reports.remarks import assumptions, remarks, tasks
+from suffice.reports.assumptions import assumptions, is_per_object, seconds_an_object
+from suffice.reports.remarks import remarks, tasks
 from suffice.sources.table import format_table
 from suffice.tools import TOOLS
 
@@ -37,12 +39,14 @@ def figures(plan: Plan) -> dict[str, Any]:
     demand, outcome, settings, quoted = plan.demand, plan.outcome, plan.settings, ranges(plan)
     is_queued = plan.allocation.added > 0
     is_ambiguous = (demand.ambiguity >= settings.ambiguity_threshold) & (settings.kind == "foreground")
-    by_tool = np.bincount(plan.allocation.tool[is_queued], minlength=len(TOOLS)).tolist()
+    by_tool = dict(
+        zip(TOOLS.names, np.bincount(plan.allocation.tool[is_queued], minlength=len(TOOLS)).tolist(), strict=True)
+    )
     expected = {"sufficient": outcome.sufficient, "iou": outcome.iou, "coverage": outcome.coverage}
     return {
         "tasks": len(plan.batch),
         **_count_states(plan),
-        "tools": dict(zip(TOOLS.names, by_tool, strict=True)),
+        "tools": {tool: by_tool[tool] for tool in TOOLS.for_reports if TOOLS[tool].draws or by_tool[tool]},
         "follow_ups": len(plan.follow_ups),
         "ambiguous": int((is_queued & is_ambiguous).sum()),
         "several_annotators": int((is_queued & (plan.annotators > 1)).sum()),
@@ -52,21 +56,27 @@ def figures(plan: Plan) -> dict[str, Any]:
         "planned_seconds": round(plan.planned, 3),
         "foreseen_seconds": round(plan.foreseen, 3),
         "minimum_seconds": round(plan.minimum, 3),
+        "margin_seconds": round(plan.margin, 3),
+        "saving_seconds": round(plan.saving, 3),
+        "is_per_object": is_per_object(plan),
+        "seconds_an_object": seconds_an_object(plan),
         "gap": plan.allocation.gap,
         "pilot": len(plan.batch.pilot),
         "seconds_range": [round(end) for end in quoted.seconds] if quoted else None,
         "iou_range": [round(end, 4) for end in quoted.iou] if quoted else None,
-        "assumptions": assumptions(plan),
+        "assumptions": assumptions(plan, quoted),
     }
 
 
 def summary(plan: Plan) -> str:
     found = figures(plan)
-    return in_lines(headlines(plan, found), remarks(plan, found) + found["assumptions"])
+    return in_lines(headlines(plan, found), remarks(plan, found), found["assumptions"])
 
 
-def in_lines(rows: dict[str, str], sentences: list[str]) -> str:
-    return "\n".join([*(f"{name:<15}{text}" for name, text in rows.items()), "", *sentences])
+def in_lines(rows: dict[str, str], sentences: list[str], assumed: Sequence[str] = ()) -> str:
+    """Return a paragraph each of what is assumed, of the rows, and of the sentences."""
+    paragraphs = assumed, [f"{name:<15}{text}" for name, text in rows.items()], sentences
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
 def headlines(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
@@ -80,7 +90,7 @@ def headlines(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
         rows["Corrections"] = f"doubtful masks go back on {tasks(found['follow_ups'])}"
     if found["expected_iou"] is not None:
         rows["Quality"] = _quality(plan, found)
-    if found["queued"] and found["gap"] is not None:
+    if found["queued"] and found["gap"] is not None and not found["is_per_object"]:
         rows["Optimality"] = _optimality(found["gap"])
     return rows
 
@@ -99,7 +109,11 @@ def _count_states(plan: Plan) -> dict[str, int]:
 
 
 def _amounts(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
-    amount, left, rows = plan.budget.describe, plan.budget.seconds - plan.total, {}
+    amount, left, rows = plan.budget.describe, plan.budget.seconds - plan.total - plan.margin, {}
+    if found["is_per_object"] and found["seconds_an_object"]:
+        rows["An object"] = (
+            f"{found['seconds_an_object']:.1f} s, and {plan.estimates.prices.overhead:g} s for each image"
+        )
     if plan.goal:
         rows["Budget"] = amount(plan.budget.seconds)
     if isinstance(plan.goal, Target):
@@ -111,6 +125,8 @@ def _amounts(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
     rows["Planned"] = amount(plan.planned)
     if plan.foreseen >= 0.5:
         rows["Set aside"] = f"{amount(plan.foreseen)}, for second looks"
+    if plan.margin >= 0.5:
+        rows["Margin"] = f"{amount(plan.margin)}, in case the images to come are crowded"
     if isinstance(plan.goal, Budget):
         rows["Left over" if left > -0.5 else "Overspent"] = amount(abs(left))
     if found["seconds_range"]:

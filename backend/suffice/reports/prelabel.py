@@ -12,7 +12,8 @@ def figures(plan: Plan, listed: int) -> dict[str, Any]:
     confidences = [confidence for task in plan.batch.tasks for confidence in task.prelabels or ()]
     doubtful = sum(len(plan.estimates.doubtful_prelabels(task)) for task in plan.batch.tasks)
     made = {"tasks": listed, "unreadable": listed - len(plan.batch), "masks": len(confidences), "doubtful": doubtful}
-    proposals = sum(len(offer.chances) for offer in plan.estimates.offers.values())
+    shown = (assignment.task.offer for assignment in plan.assignments(plan.queue))
+    proposals = sum(len(offer.chances) for offer in shown if offer)
     return planning.figures(plan) | made | {"proposals": proposals}
 
 
@@ -29,4 +30,4 @@ def summary(plan: Plan, found: dict[str, Any]) -> str:
     lines = remarks(plan, found)
     if found["unreadable"]:
         lines.append(f"Left out: {tasks(found['unreadable'])} whose image cannot be read. Mend that and run again.")
-    return planning.in_lines(rows, lines + found["assumptions"])
+    return planning.in_lines(rows, lines, found["assumptions"])

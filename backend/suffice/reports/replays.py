@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from suffice.evaluate.curves import PERFECT, SCHEDULER, Panel
+from suffice.evaluate.instances import methods
 from suffice.reports import ResultTable
 from suffice.reports.rendering import as_png
 
@@ -34,9 +35,9 @@ def draw(panels: Sequence[Panel], title: str, x_label: str) -> bytes:
         axes = figure.add_subplot(rows, columns, place)
         for index, (method, curve) in enumerate(panel.curves.items()):
             style = "-" if curve.is_line else "o"
-            if method == PERFECT:
+            if method in (PERFECT, methods.PERFECT):
                 style = ":"
-            width, layer = (2.5, 3) if method == SCHEDULER else (1.2, 2)
+            width, layer = (2.5, 3) if method in (SCHEDULER, methods.SUFFICE) else (1.2, 2)
             axes.plot(curve.spent, curve.reached, style, color=f"C{index}", linewidth=width, zorder=layer, label=method)
         axes.set_title(f"{panel.dataset}, {panel.images} images", parse_math=False)
         axes.set(xlabel=x_label, ylabel=panel.measure)

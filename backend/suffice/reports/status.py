@@ -11,8 +11,10 @@ from suffice.reports.remarks import timing
 from suffice.reports.rendering import render
 from suffice.scheduler.proposing.summary import ProposalsSummary, SourceRow
 from suffice.scheduler.status import Status
+from suffice.tools import CLICKS
 
 STALE = 900  # seconds without a round, after which the page says so
+
 LISTED = 10  # escalations, in the terminal
 COLOURS = "#ffd43b", "#4dabf7", "#ff8787", "#69db7c", "#da77f2", "#ffa94d", "#66d9e8", "#f8f9fa"
 SOURCES = {"learned": "Suffice's model", "server": "Your model on the server", "file": "Your detections file"}
@@ -51,7 +53,7 @@ def _on_proposals(proposals: ProposalsSummary) -> str:
         sentences.append(
             f"{SOURCES[best.source]} finds {best.recall:.0%} of the objects, and {best.precision:.0%} of its proposals "
             f"are right, on {best.answers:,} {answers}. That saves {best.seconds_saved:g} s an "
-            f"image, if a check takes {proposals.check_seconds:g} s as assumed."
+            f"image, if a check takes {proposals.check_seconds:g} s."
         )
     if proposals.kept:
         sentences.append(f"Proposals that people have kept: {proposals.kept:,}.")
@@ -81,7 +83,8 @@ def tables(status: Status) -> list[ResultTable]:
 
 def reasons(doubts: Sequence[Doubt]) -> str:
     return "; ".join(
-        f"{doubt.label or 'A mask'} from a {doubt.drawn_with} had confidence {doubt.confidence:.2f}: a {doubt.tool}"
+        f"{doubt.label or 'A mask'} from a {doubt.drawn_with} had confidence {doubt.confidence:.2f}: "
+        + (doubt.tool if doubt.tool == CLICKS.name else f"a {doubt.tool}")
         for doubt in doubts
     )
 

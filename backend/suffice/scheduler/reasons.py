@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from suffice.planning.plan import Plan
 from suffice.store.applied_plan import Work
+from suffice.tools import TOOLS
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,9 @@ def log_decision(title: str, plan: Plan, queue: Sequence[Work], earlier: Sequenc
         amount(plan.spent),
         amount(plan.budget.seconds),
         ", ".join(
-            f"{tools[tool]:,} by {tool} at {price:.1f} s" for tool, price in estimates.prices.tool_seconds.items()
+            f"{tools[tool]:,} by {tool} at {price:.1f} s"
+            for tool, price in estimates.prices.tool_seconds.items()
+            if TOOLS[tool].draws or tools[tool]
         ),
         amount(plan.set_aside(queue)),
         " The budget does not cover a first answer for every task." if plan.is_short else "",
@@ -31,7 +34,9 @@ def log_decision(title: str, plan: Plan, queue: Sequence[Work], earlier: Sequenc
         row = estimates.rows[work.task]
         name, dispute = estimates.tasks[row].name, plan.demand.dispute[row]
         if work.follow_up:
-            reasons = (f"a {doubt.tool} for confidence {doubt.confidence:.2f}" for doubt in work.follow_up.doubts)
+            reasons = (
+                f"{TOOLS[doubt.tool].wording} for confidence {doubt.confidence:.2f}" for doubt in work.follow_up.doubts
+            )
             log.info("%s goes back: %s.", name, ", ".join(reasons))
         elif work.annotators == 2 and work.task in plan.audit.chosen:
             log.info("%s gets a second opinion, at random.", name)

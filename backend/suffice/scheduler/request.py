@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from suffice.domain.proposals import Outlook
 from suffice.errors import SufficeError
 from suffice.planning import pilot
 from suffice.planning.plan import Goal
@@ -24,6 +25,7 @@ class PlanRequest:
     overrides: Path | None = None
     tool: Tool | None = None  # for every task that is not pinned to another
     forgets: bool = False  # whether the remembered overrides and pinned tool are dropped
+    outlook: Outlook | None = None  # from examples, for a batch that has none of its own
 
     def shape(self, batch: Batch, applied: AppliedPlan) -> Batch:
         """Return the batch with the overrides, the pinned tool and the pilot that are to hold."""
@@ -42,7 +44,7 @@ class PlanRequest:
         if self.pilot is not None and self.pilot != len(sample):
             served = np.flatnonzero(batch.forecasts.is_readable & (overrides.annotators != 0))
             sample = served[pilot.sample([batch.forecasts.names[row] for row in served], self.pilot)].tolist()
-        return replace(batch, overrides=overrides, pilot=sample)
+        return replace(batch, overrides=overrides, pilot=sample, outlook=batch.outlook or self.outlook)
 
     def _check(self, batch: Batch) -> None:
         """Refuse new pins that cannot be kept. Remembered ones are kept as far as possible, so that rounds go on."""

@@ -152,9 +152,22 @@ class Scheduler:
         seen, sources = self._observe(tasks, request.settings, applied)
         return Round(self._plan(request, seen, applied), seen, applied, sources, writes + appended)
 
+    def quote(self, request: PlanRequest, will_apply: bool) -> Round:
+        """Decide one round for an admin to read. After a pilot, a project without a proposer first learns one."""
+        decided = self.decide(request, will_apply)
+        plan, sources = decided.plan, decided.sources
+        if plan.replicas and not sources.proposer:
+            now = Situation.after(self.project, plan, plan.assignments(plan.queue), sources)
+            if (train := self._chores.training(now)) and train(self._track):
+                return replace(self.decide(request), writes=decided.writes)
+        return decided
+
     def apply(self, decided: Round) -> RoundResult:
         """Write a round whole, with every opinion that it foresees, since no other round may follow."""
         plan = decided.plan
+        if plan.counts_on_proposals:  # the queue holds only what the budget covers, even if none of those is ever made
+            plan = make_plan(plan.estimates, plan.budget, self._history(plan.settings, decided.seen, decided.applied))
+            decided = replace(decided, plan=plan)
         applied = replace(remembering(decided.applied, plan.batch), queue=plan.queue, budget=plan.budget, basis="")
         return self._write(decided, applied, again=False)
 
@@ -171,7 +184,7 @@ class Scheduler:
         sources = Sources.load(self._workspace, self.project, tasks, settings)
         seen = self._observer.observe([self._offers.attach(task, sources) for task in tasks], settings)
         informative = sources.learning.informative if settings.propose else ()
-        batch = replace(seen.batch, favoured=favoured(seen.batch, applied.queue, informative))
+        batch = replace(seen.batch, favoured=favoured(seen.batch, applied.queue, informative), outlook=sources.outlook)
         return replace(seen, batch=batch), sources
 
     def _ask_own_model(self, tasks: list[Task]) -> int:
@@ -188,10 +201,14 @@ class Scheduler:
         return Status.of(self.project, plan, applied.queue, decided.seen, written, proposals)
 
     def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
-        settings, spending = request.settings, self._spending(request.settings)
+        settings = request.settings
         scale = self._workspace.models(settings).forecaster.scale(settings)
         estimates = Estimates.of(request.shape(seen.batch, applied), seen.findings, settings, scale)
-        return make_plan(estimates, request.goal, History(applied.queue, spending.paid, spending.audits, seen.declined))
+        return make_plan(estimates, request.goal, self._history(settings, seen, applied))
+
+    def _history(self, settings: Settings, seen: Observation, applied: AppliedPlan) -> History:
+        spending = self._spending(settings)
+        return History(applied.queue, spending.paid, spending.audits, seen.declined)
 
     def _write(self, decided: Round, applied: AppliedPlan, again: bool) -> RoundResult:
         """Store what is about to be asked, and then ask it, so that an interrupted write is finished later."""

@@ -1,6 +1,6 @@
 """The tables of a status."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
@@ -12,7 +12,7 @@ from suffice.scheduler.observer import DisagreementPicture, Observation
 from suffice.schemas import stored
 from suffice.servers.protocol import Project
 from suffice.store.applied_plan import Work
-from suffice.tools import Tool
+from suffice.tools import TOOLS, Tool
 
 MOST_ESCALATIONS, MOST_DISAGREEMENTS = 200, 12
 
@@ -62,12 +62,14 @@ class Disagreement:
 
 def tools(estimates: Estimates) -> list[ToolRow]:
     drawn: dict[Tool, list[float | None]] = defaultdict(list)  # the confidences of each tool's masks
+    uses, prices = Counter[Tool](), estimates.prices.tool_seconds
     for answer in (answer for task in estimates.tasks for answer in task.work):
+        uses += answer.uses
         for tool, confidence in zip(answer.tools, answer.confidences, strict=True):
             drawn[tool].append(confidence)
     return [
-        ToolRow(tool, len(drawn[tool]), round(seconds, 1), _mean([sure for sure in drawn[tool] if sure is not None]))
-        for tool, seconds in estimates.prices.tool_seconds.items()
+        ToolRow(tool, uses[tool], round(prices[tool], 1), _mean([sure for sure in drawn[tool] if sure is not None]))
+        for tool in TOOLS.for_reports
     ]
 
 

@@ -102,14 +102,18 @@ def check_input(image: Image, prompt: Prompt | None, clicks: Sequence[Click]) ->
     """Refuse what no engine can answer."""
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
         raise ImageError(f"Expected H x W x 3 uint8 as load_image gives, not {image.shape} {image.dtype}.")
-    height, width = image.shape[:2]
     if isinstance(prompt, Contour) and (points := sum(map(len, prompt.rings))) > RING_POINTS:
         raise PromptError(f"The contour has {points:,} points, and the limit is {RING_POINTS:,}. A rough one will do.")
+    check_clicks(image, clicks)
+    if prompt is None and not any(click.positive for click in clicks):
+        raise PromptError("Nothing marks an object. Give a box, a contour or a positive click.")
+
+
+def check_clicks(image: Image, clicks: Sequence[Click]) -> None:
+    height, width = image.shape[:2]
     for click in clicks:
         if not (0 <= click.x <= width and 0 <= click.y <= height):
             raise PromptError(f"The click at {click.x:g},{click.y:g} is outside this {width} x {height} image.")
-    if prompt is None and not any(click.positive for click in clicks):
-        raise PromptError("Nothing marks an object. Give a box, a contour or a positive click.")
 
 
 def _grown(prompt: Prompt, x: float, y: float, reach: float) -> Prompt:

@@ -15,6 +15,7 @@ from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim
 from suffice.imaging.shapes import Box, Click, Prompt, iou, label_pieces
 from suffice.segment import EngineSpec, Segmentation, boundary, priors
+from suffice.segment.clicks import with_clicks
 from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
 from suffice.segment.confidence import ConfidenceModel, shipped_confidence
 from suffice.segment.crop import CropLevel, PromptCrop, check_input
@@ -60,11 +61,12 @@ class GrabCut:
         return replace(self, confidence=confidence)
 
     def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
-        mask, cues = self.solve(image, prompt, clicks)
-        return Segmentation(mask, self.confidence.expected_iou(prompt, cues))
+        own, corrective = ((), clicks) if prompt else (clicks, ())
+        mask, cues = self.solve(image, prompt, own)
+        return with_clicks(self, image, Segmentation(mask, self.confidence.expected_iou(prompt, cues)), corrective)
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
-        """Return the mask, and the cues from which its confidence is estimated."""
+        """Return the mask of a prompt or of clicks alone, and the cues from which its confidence is estimated."""
         check_input(image, prompt, clicks)
         crop = PromptCrop(image, prompt or _box_from_clicks(image, clicks), clicks)
         small = cut(crop)

@@ -10,11 +10,13 @@ from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Assignment, Doubt, Task
 from suffice.imaging.shapes import Box
 from suffice.settings import Settings
-from suffice.tools import TOOLS, Shape, Tool, ToolSpec
+from suffice.tools import CHECK, CLICKS, TOOLS, Shape, Tool, ToolSpec
 
-CLICKS = "clicks"  # a prompt that editors take, and that is no tool, since it is never advised
 UNREADABLE = "Suffice could not read this image."
 SCORES_LISTED = 5
+CLICKING = "Correct {} with clicks: Ctrl-click on what is missing, and Ctrl-Alt-click on what is too much."
+REDRAWING = "Delete and redraw {}."
+CHECKING = "Check {}: delete what is no object, and correct the class."
 
 
 @dataclass(frozen=True)
@@ -56,26 +58,26 @@ class Adviser:
             return self.on_prelabels(task.prelabels, tool)
         if task.offer and task.offer.chances:
             return self.on_proposals(len(task.offer.chances), tool)
-        return self.on_image(forecast, tool)
+        return self.on_image(forecast, tool if TOOLS[tool].draws else TOOLS.quickest.name)
 
     def on_proposals(self, count: int, tool: Tool) -> Advice:
         """Return the advice for an image that opens with so many proposed objects."""
-        wording = self.wording(tool)
+        drawing = tool if TOOLS[tool].draws else TOOLS.quickest.name
+        wording, fault = self.wording(drawing), "wrong" if drawing == TOOLS.quickest.name else "wrong or not close"
         if self.settings.kind == "foreground":
-            return Advice(f"Check the proposed mask. If it is wrong, delete it and use {wording}.", tool)
+            return Advice(f"Check the proposed mask. If it is {fault}, delete it and use {wording}.", tool)
         proposed = "the proposed object" if count == 1 else f"the {count} proposed objects"
         return Advice(
-            f"Check {proposed}: delete what is wrong, correct the classes, "
+            f"Check {proposed}: delete what is {fault}, correct the classes, "
             f"and use {wording} for each object that is missing.",
             tool,
         )
 
     def on_image(self, forecast: Forecast, tool: Tool) -> Advice:
         """Return the advice for an image that is drawn from nothing."""
-        text = f"Use {self.wording(tool)}"
-        if self.settings.kind == "instances":
-            text += " for each object"
-        text += f". Ambiguity {forecast.ambiguity:.2f}"
+        if self.settings.kind == "instances":  # ambiguity is about the main object, which it may not mark
+            return Advice(f"Use {self.wording(tool)} for each object.", tool)
+        text = f"Use {self.wording(tool)}. Ambiguity {forecast.ambiguity:.2f}"
         if is_ambiguous(forecast, self.settings):
             text += ": people may differ here, so draw the main object as you see it"
         return Advice(f"{text}.", tool)
@@ -92,35 +94,44 @@ class Adviser:
         text = f"Doubtful masks: {len(doubtful)} of {len(confidences)}"
         if self.scores_shown:
             text += f", {self._scored(doubtful)}"
-        return Advice(f"{text}. Where one is wrong, replace it using {self.wording(tool)}.", tool)
+        remedy = "replace it using" if TOOLS[tool].draws else "correct it with"
+        return Advice(f"{text}. Where one is wrong, {remedy} {self.wording(tool)}.", tool)
 
     def on_follow_up(self, doubts: Sequence[Doubt], places: Mapping[str, str]) -> str:
-        """Return the request to redraw the doubtful masks. `places` has their `whereabouts`, by region."""
-        requests = []
+        """Return the request to mend the doubtful masks. `places` has their `whereabouts`, by region."""
+        requests: dict[str, list[str]] = {sentence: [] for sentence in (CLICKING, REDRAWING, CHECKING)}
         for doubt in doubts:
             mask = f"the {doubt.label or 'mask'} {places.get(doubt.region, 'here')}"
             if self.scores_shown:
                 mask += f" ({self._scored([doubt.confidence])})"
-            requests.append(f"{mask} with {self.wording(doubt.tool)}")
-        return f"A second look. Delete and redraw {'; '.join(requests)}. Leave what is right."
+            if TOOLS[doubt.tool].draws:
+                requests[REDRAWING].append(f"{mask} with {self.wording(doubt.tool)}")
+            else:
+                requests[CHECKING if doubt.tool == CHECK.name else CLICKING].append(mask)
+        sentences = (sentence.format("; ".join(masks)) for sentence, masks in requests.items() if masks)
+        return f"A second look. {' '.join(sentences)} Leave what is right."
 
     def on_doubt(self, doubt: Doubt) -> str:
         """Return the note that a follow-up puts on one doubtful mask."""
-        return f"Doubtful. Redraw it with {self.wording(doubt.tool)}"
+        if doubt.tool == CHECK.name:
+            return "Doubtful. Check that it is an object of this class"
+        return f"Doubtful. {'Redraw' if TOOLS[doubt.tool].draws else 'Correct'} it with {self.wording(doubt.tool)}"
 
     def on_low_confidence(self, confidence: float, drawn_with: str) -> str | None:
-        """Return the warning for a new mask, or None if it needs none. `drawn_with` is a tool or `CLICKS`."""
+        """Return the warning for a new mask, or None if it needs none."""
         if confidence >= self.settings.low_confidence:
             return None
         text = f"Low confidence ({confidence:.2f}). Check the mask, and if it is wrong"
+        if drawn_with != CLICKS.name and CLICKS in self._tools():
+            text += " correct it with clicks or"
         stronger = self.stronger_than(drawn_with)
         if stronger is None:
             return f"{text} draw it again."
         return f"{text} try {self.wording(stronger)}."
 
     def stronger_than(self, drawn_with: str) -> Tool | None:
-        """Return the next tool to try after a tool or `CLICKS`, or None if the project has no stronger one."""
-        if drawn_with == CLICKS:
+        """Return the next tool with which to draw a mask again, or None if the project has no stronger one."""
+        if drawn_with == CLICKS.name:
             candidates = [spec for spec in self._tools() if spec.may_start]
         else:
             candidates = [spec for spec in self._correcting_tools() if spec.seconds > TOOLS[drawn_with].seconds]
@@ -130,18 +141,13 @@ class Adviser:
         return [spec for spec in TOOLS if self.offered is None or spec.name in self.offered]
 
     def _correcting_tools(self) -> list[ToolSpec]:
-        return [spec for spec in self._tools() if spec.may_correct]
+        return [spec for spec in self._tools() if spec.may_correct and spec != CHECK]
 
     def _scored(self, confidences: Sequence[float]) -> str:
         scores = [f"{confidence:.2f}" for confidence in confidences[:SCORES_LISTED]]
         if len(confidences) > SCORES_LISTED:
             scores.append("...")
         return f"scored {', '.join(scores)} {self.scores_shown}"
-
-
-def prompt_wording(drawn_with: str) -> str:
-    """Return what a sentence calls the prompt from which a mask was made: a tool's, or `CLICKS`."""
-    return CLICKS if drawn_with == CLICKS else TOOLS[drawn_with].wording
 
 
 def is_ambiguous(forecast: Forecast, settings: Settings) -> bool:

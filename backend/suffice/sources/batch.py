@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
+from suffice.domain.proposals import Outlook
 from suffice.domain.tasks import Task
 from suffice.sources.forecasts import Forecasts
 from suffice.sources.overrides import Overrides
@@ -22,6 +23,7 @@ class Batch:
     pilot: Sequence[int] = ()  # the rows of a random sample, which is served first and in this order
     favoured: Sequence[int] = ()  # the rows to serve next: those whose proposals are ready, and those that teach most
     tools: Collection[Tool] = field(default_factory=lambda: TOOLS.names)  # those that its project offers
+    outlook: Outlook | None = None  # for the tasks whose proposals are not made yet
 
     @classmethod
     def of(cls, tasks: Sequence[Task], by_task: Mapping[Task, Forecast]) -> "Batch":

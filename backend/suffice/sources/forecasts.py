@@ -59,7 +59,9 @@ def format_forecasts(forecasts: Mapping[Task, Forecast]) -> str:
 def read_forecasts(path: Path) -> tuple[Forecasts, Overrides]:
     """Read a forecasts CSV, with the overrides among its columns."""
     required = ["image", "ambiguity", *(f"p_{tool}" for tool in PROMPTED)]
-    figures = [f"{prefix}{spec.name}" for prefix in ("p_", "iou_") for spec in TOOLS if not spec.is_exact]
+    figures = [
+        f"{prefix}{spec.name}" for prefix in ("p_", "iou_") for spec in TOOLS if spec.draws and not spec.is_exact
+    ]
     table = read_table(path, required, [*(name for name in figures if name not in required), *overrides.COLUMNS])
     if not len(table):
         raise SufficeError(f"{path} lists no images.")
@@ -73,6 +75,6 @@ def _by_tool(table: CsvTable, prefix: str, required: Sequence[str]) -> np.ndarra
     found = np.ones((len(table), len(TOOLS)))
     for column, spec in enumerate(TOOLS):
         if not spec.is_exact:
-            name = prefix + (spec.name if f"p_{spec.name}" in table.columns else spec.shape)
+            name = prefix + (spec.name if f"p_{spec.name}" in table.columns else spec.forecast_shape)
             found[:, column] = table.numbers(name, 0, 1, required=name in required)
     return found

@@ -12,7 +12,7 @@ from suffice.tools import PinnedTool, Tool
 StatedCells = Mapping[str, float | str]  # one task's overrides, by their columns
 
 
-@stored("task", "tool", "annotators", "follow_up", "may_grow")
+@stored("task", "tool", "annotators", "follow_up", "may_grow", "had_offer")
 @dataclass(frozen=True)
 class Work:
     """A task's place in the queue: for answers up to `annotators`, or else for its `follow_up`."""
@@ -22,6 +22,7 @@ class Work:
     annotators: int
     follow_up: FollowUp | None = None
     may_grow: bool = False  # as in an `Assignment`
+    had_offer: bool = False  # whether checking proposals was among the choices for its tool
 
     def outstanding(self, task: Task) -> int:
         """Count the answers that it still waits for."""

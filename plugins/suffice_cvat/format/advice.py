@@ -23,8 +23,8 @@ LONGEST_NOTE = 4096  # characters, which is CVAT's limit for an attribute
 
 
 def all_tool_values() -> list[str]:
-    """Return the values that `connect` gives to the attribute `tool`."""
-    return [*TOOLS.names, NO_TOOL]
+    """Return the values that `connect` gives to the attribute `tool`, which says what to draw with."""
+    return [*TOOLS.drawing, NO_TOOL]
 
 
 def attribute_specs(tool_values: Sequence[str]) -> list[Json]:
@@ -50,8 +50,9 @@ def on_assignment(assignment: Assignment, settings: Settings) -> TagValues:
 
 
 def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str], settings: Settings) -> TagValues:
-    """Return the tag that asks for the doubtful masks to be redrawn. `places` says where each region is."""
-    return _tag(doubts[0].tool, 0, _adviser(settings).on_follow_up(doubts, places))
+    """Return the tag that asks for the doubtful masks to be mended. `places` says where each region is."""
+    tool = next((doubt.tool for doubt in doubts if TOOLS[doubt.tool].draws), TOOLS.quickest.name)
+    return _tag(tool, 0, _adviser(settings).on_follow_up(doubts, places))
 
 
 def settings_in_notes(settings: Settings) -> str:
@@ -65,8 +66,9 @@ def tool_in(values: TagValues) -> Tool | None:
 
 
 def _adviser(settings: Settings) -> Adviser:
-    return Adviser(settings, how_to_draw=HOW_TO_DRAW)
+    return Adviser(settings, TOOLS.drawing, how_to_draw=HOW_TO_DRAW)
 
 
 def _tag(tool: Tool, ambiguity: float, note: str) -> TagValues:
+    tool = tool if TOOLS[tool].draws else TOOLS.quickest.name
     return {"tool": tool, "ambiguity": str(round(100 * ambiguity)), "note": note[:LONGEST_NOTE]}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from suffice.errors import SufficeError
-from suffice.tools import TOOLS, Tool
+from suffice.tools import CHECK, TOOLS, Tool
 from suffice_cvat import Json
 from suffice_cvat.format import advice
 
@@ -44,15 +44,18 @@ class Labels:
 
     @property
     def tools(self) -> list[Tool]:
-        """Return the installed tools that the tag can name. Before `connect` that is all, since it will add all."""
-        return [tool for tool in TOOLS.names if tool not in self.missing_tools]
+        """Return `check`, and the tools that draw and that the tag can name. Before `connect` it can name all.
+
+        CVAT does not tell an interactor of the mask that a click is on, so clicks cannot correct a saved one.
+        """
+        return [CHECK.name, *(tool for tool in TOOLS.drawing if tool not in self.missing_tools)]
 
     @cached_property
     def missing_tools(self) -> list[Tool]:
         """Return the installed tools that the attribute `tool` lacks, since the project was connected without them."""
         if self.tool_attribute is None:
             return []
-        return [tool for tool in TOOLS.names if tool not in self.tool_attribute["values"]]
+        return [tool for tool in TOOLS.drawing if tool not in self.tool_attribute["values"]]
 
     def values(self, annotation: Json) -> dict[str, str]:
         """Return the values of a shape's or a tag's attributes, by name."""

@@ -18,7 +18,7 @@ from suffice.tools import TOOLS, Tool
 RECIPE = "cvat-interactor"
 
 
-@stored("doubtful", "tool", "confidence", "chance", "prompt", "prompt_check", "copy_of", "check")
+@stored("doubtful", "tool", "confidence", "chance", "among", "prompt", "prompt_check", "copy_of", "check")
 @dataclass(frozen=True, kw_only=True)
 class Note:
     """Says where an outline came from. It is written as `name=value` pairs, which annotators can read."""
@@ -27,6 +27,7 @@ class Note:
     tool: Tool
     confidence: Annotated[float | None, Field(ge=0, le=1)] = None
     chance: Annotated[float | None, Field(ge=0, le=1)] = None  # of being right, if a model proposed it
+    among: Annotated[int | None, Field(ge=1)] = None  # the proposals that its image then opened with
     prompt: int | None = None  # the id of its box or rough polygon
     prompt_check: str | None = None  # that prompt's checksum when the outline was made
     copy_of: str | None = None  # in a follow-up: the region of the earlier answer

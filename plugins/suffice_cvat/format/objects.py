@@ -74,7 +74,10 @@ def regions(
             confidence = first.confidence if len(group) == 1 else None
             patch, prompt = Patch.union(parts), first.intact_note.prompt if first.intact_note else None
             drawn_box = None if prompt is None else prompts.get(prompt, patch.box)
-            found.append(Region(patch, first.label, first.tool, confidence, (answer_id, first.key), drawn_box))
+            chance = first.intact_note.chance if first.intact_note else None
+            found.append(
+                Region(patch, first.label, first.tool, confidence, (answer_id, first.key), drawn_box, chance=chance)
+            )
     return found
 
 

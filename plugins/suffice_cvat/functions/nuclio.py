@@ -123,10 +123,10 @@ def _detection(proposal: Proposal) -> object:
 def _tools_from_environment() -> list[Tool]:
     listed = os.environ.get("SUFFICE_CVAT_TOOLS", "").replace(",", " ").split()
     if not listed:
-        return list(TOOLS.names)
+        return list(TOOLS.drawing)
     for name in listed:
-        if name not in TOOLS.names:
-            raise SufficeError(f"SUFFICE_CVAT_TOOLS has {name!r}. Choose from: {', '.join(TOOLS.names)}.")
+        if name not in TOOLS.drawing:
+            raise SufficeError(f"SUFFICE_CVAT_TOOLS has {name!r}. Choose from: {', '.join(TOOLS.drawing)}.")
     if not any(TOOLS[name].may_start for name in listed):
         raise SufficeError(f"SUFFICE_CVAT_TOOLS has no tool that may start an object, such as {TOOLS.quickest.name}.")
     return listed

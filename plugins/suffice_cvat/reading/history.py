@@ -197,9 +197,9 @@ def as_answer(job_frame: JobFrame, seconds: float | None) -> Answer:
     drawn = [shape for shape in own if not shape.is_proposal]
     tools = tuple(shape.tool for shape in drawn)
     confidences = tuple(shape.confidence for shape in drawn)
-    return Answer(
-        job_frame.job.author, tools, seconds, confidences=confidences, id=job_frame.id, kept=len(own) - len(drawn)
-    )
+    kept = len(own) - len(drawn)
+    removed = max(kept, *(shape.note.among or 0 for shape in own if shape.note), 0) - kept
+    return Answer(job_frame.job.author, tools, seconds, False, confidences, job_frame.id, kept=kept, removed=removed)
 
 
 def prompts_to_outline(job_frame: JobFrame, mask_earlier_boxes: bool) -> list[SavedShape]:

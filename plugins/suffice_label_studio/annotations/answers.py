@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from suffice.domain.tasks import Answer
 from suffice.errors import SufficeError
-from suffice.tools import POLYGON, TOOLS, Tool
+from suffice.tools import CHECK, POLYGON, TOOLS, Tool
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.labeling.config import LabelingConfig
-from suffice_label_studio.results.advice import advised_tool
-from suffice_label_studio.results.prompts import objects_drawn, objects_kept
+from suffice_label_studio.results.advice import advised_tool, objects_proposed
+from suffice_label_studio.results.prompts import clicks_given, objects_drawn, objects_kept
 
 log = logging.getLogger(__name__)
 
@@ -57,35 +58,40 @@ def _counts(annotation: Json, project: Json) -> bool:
 
 
 def _answer(annotation: Json, project: Json, config: LabelingConfig, link: Link | None) -> Answer:
-    objects, kept = _objects(annotation, config, link)
     is_skipped = not _counts(annotation, project)
-    return Answer(
+    answer = Answer(
         annotator=author(annotation),
-        tools=tuple(tool for tool, _ in objects),
+        tools=(),
         seconds=annotation.get("lead_time"),
         skipped=is_skipped,
-        confidences=tuple(confidence for _, confidence in objects),
         id=str(annotation["id"]),
         is_postponed=is_skipped and project["skip_queue"] == "REQUEUE_FOR_ME",
-        kept=kept,
     )
-
-
-def _objects(
-    annotation: Json, config: LabelingConfig, link: Link | None
-) -> tuple[list[tuple[Tool, float | None]], int]:
-    """Return the tool and the confidence of each object that was drawn, and count the proposals that were kept."""
     if annotation["was_cancelled"]:  # a skip keeps whatever was filled in for it
-        return [], 0
-    given = link.given if link else {}
+        return answer
     try:
-        drawn = [result for result in annotation["result"] or [] if result.get("id") not in given]
-        advised = [doubt.tool for doubt in link.doubts] if link else [advised_tool(annotation)]
-        objects = [(_as_advised(tool, advised), confidence) for tool, confidence in objects_drawn(drawn, config)]
-        return objects, objects_kept(drawn, config)
+        return _with_work(answer, annotation, config, link)
     except (SufficeError, KeyError, TypeError, ValueError) as error:
         log.warning("Annotation %s cannot be read (%r), so it counts as one polygon.", annotation["id"], error)
-        return [(POLYGON.name, None)], 0
+        return replace(answer, tools=(POLYGON.name,), confidences=(None,))
+
+
+def _with_work(answer: Answer, annotation: Json, config: LabelingConfig, link: Link | None) -> Answer:
+    """Return the answer with what its annotation drew, checked and clicked."""
+    results, given = annotation["result"] or [], link.given if link else {}
+    own = [result for result in results if result.get("id") not in given]
+    advised = [doubt.tool for doubt in link.doubts] if link else [advised_tool(annotation)]
+    objects = [(_as_advised(tool, advised), confidence) for tool, confidence in objects_drawn(own, config)]
+    objects += [(CHECK.name, None)] * (advised.count(CHECK.name) if link else 0)
+    kept = objects_kept(own, config)
+    return replace(
+        answer,
+        tools=tuple(tool for tool, _ in objects),
+        confidences=tuple(confidence for _, confidence in objects),
+        kept=kept,
+        removed=max(0, objects_proposed(annotation) - kept),
+        clicks=clicks_given(results, config, given),
+    )
 
 
 def _as_advised(drawn: Tool, advised: Sequence[Tool | None]) -> Tool:

@@ -113,8 +113,11 @@ def _region(outline: Outline, answer: str, ids: Collection[object], height: int,
         confidence = None  # a hand has changed it
     patch = Patch.of(mask if mask.shape == (height, width) else scale_mask(mask, height, width))
     # Accepting a mask deletes its prompt. So a mask whose prompt is still there was appended after Submit.
-    is_unseen = confidence is not None and prompts.prompt_id(result) in ids and not prompts.was_proposed(result)
+    is_seen = confidence is None or prompts.was_proposed(result) or prompts.clicks(result)
+    is_unseen = not is_seen and prompts.prompt_id(result) in ids
     origins = origins_in([result] if is_unseen else [], is_accepted=False)
     drawn_box = origins[0].prompt.bounds_in_percent.scaled(width / 100, height / 100) if origins else None
-    origin = answer, outline.key
-    return Region(patch, outline.label, prompts.tool(result), confidence, origin, drawn_box, has_guessed_class(result))
+    origin, chance = (answer, outline.key), None if confidence is None else prompts.chance(result)
+    return Region(
+        patch, outline.label, prompts.tool(result), confidence, origin, drawn_box, has_guessed_class(result), chance
+    )

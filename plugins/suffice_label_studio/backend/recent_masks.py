@@ -1,20 +1,22 @@
 """Finding the mask that an annotator's clicks refine.
 
-The editor sends clicks without the box or the mask. So every mask carries its origin in its `meta`, and is found again
-in the caller's draft or the task's pre-annotations. A draft lags by some seconds and never holds a mask that is not
+The editor sends clicks without the box or the mask. So the mask is sought in the caller's draft, or else in the
+task's pre-annotations. A draft lags by some seconds and never holds a mask that is not
 accepted yet, so the newest masks are also remembered here. Requests name no user, so a remembered mask counts as the
 caller's only if their request or draft shows that it is.
 """
 
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from suffice_label_studio import Json
+from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
-from suffice_label_studio.results.origins import MaskOrigin, origins_in
+from suffice_label_studio.results.origins import MaskOrigin
 from suffice_label_studio.results.percent_prompts import PercentClick
+from suffice_label_studio.results.saved_masks import SavedMask, saved_masks
 
 REMEMBERED = 300  # seconds for which a mask that is in no draft can be refined
 DRAFT_LAG = 10  # seconds after which a refinement that is not in the draft was not accepted
@@ -69,17 +71,17 @@ class RecentMasks:
         """Tell whether a mask is so new that its maker's draft may not show it yet."""
         return any(mask.origin.region == region and mask.age < DRAFT_LAG for mask in self._of_task(project, task))
 
-    def on_screen(self, project: str, task: Json, sent: Sequence[Json], is_alone: bool) -> list[MaskOrigin]:
-        """Return the masks of the caller who `sent` those results, oldest first.
+    def on_screen(
+        self, project: str, task: Json, sent: Sequence[Json], saved_masks: Mapping[str, SavedMask], is_alone: bool
+    ) -> list[MaskOrigin]:
+        """Return the `saved_masks` and the newer ones of the caller who `sent` those results, oldest first.
 
         If the caller is alone on the task, every remembered mask is theirs.
         """
-        drafts = task.get("drafts") or []
-        drafted = _results_in(drafts[-1:])
+        drafted = _results_in((task.get("drafts") or [])[-1:])
         ids = {result.get("id", "") for result in [*drafted, *sent]}
-        proposed = _by_region(_results_in([versions.opened_with(task)]), is_accepted=False)
-        submitted = _by_region(_results_in(task.get("annotations") or []), is_accepted=True)
-        shown = _by_region(drafted, is_accepted=True) if drafts else dict(proposed)
+        proposed, submitted = _ids_in([versions.opened_with(task)]), _ids_in(task.get("annotations") or [])
+        shown = {region: saved.origin for region, saved in saved_masks.items()}
         for mask in self._of_task(project, task):
             if mask.age >= REMEMBERED or not (is_alone or mask.is_shown_by(ids, proposed)):
                 continue
@@ -95,15 +97,30 @@ class RecentMasks:
         return [mask for mask in self._masks if mask.task == (project, task["id"])]
 
 
+def saved_on_screen(task: Json, config: LabelingConfig) -> dict[str, SavedMask]:
+    """Return the masks in the caller's draft. Without one, return those of the opening that nobody has submitted."""
+    if drafts := task.get("drafts"):
+        return saved_masks(_results_in(drafts[-1:]), config, is_accepted=True)
+    submitted = _ids_in(task.get("annotations") or [])
+    opening = [result for result in _results_in([versions.opened_with(task)]) if result.get("id") not in submitted]
+    return saved_masks(opening, config, is_accepted=False)
+
+
+def is_near_submitted(click: PercentClick, task: Json, config: LabelingConfig) -> bool:
+    """Tell whether a click may mean a mask that someone has submitted."""
+    submitted = saved_masks(_results_in(task.get("annotations") or []), config, is_accepted=True)
+    return any(saved.origin.distance(click) <= REACH for saved in submitted.values())
+
+
 def refined_by(
-    clicks: Sequence[PercentClick], labels: tuple[str, ...], masks: Sequence[MaskOrigin]
+    clicks: Sequence[PercentClick], labels: tuple[str, ...], masks: Sequence[MaskOrigin], saved: Mapping[str, SavedMask]
 ) -> MaskOrigin | None:
     """Return the mask that these clicks refine, with them added, or None where they begin a new object.
 
     The first click decides. A click of one class never touches a mask of another.
     """
     first = clicks[0]
-    target = _target_of(first, [mask for mask in masks if not labels or mask.prompt.labels == labels])
+    target = _target_of(first, [mask for mask in masks if not labels or mask.prompt.labels == labels], saved)
     if target is None:
         return None
     earlier = target.prompt.clicks
@@ -112,18 +129,23 @@ def refined_by(
     return replace(target, prompt=replace(target.prompt, clicks=(*earlier, *clicks)))
 
 
-def _target_of(click: PercentClick, masks: Sequence[MaskOrigin]) -> MaskOrigin | None:
-    """Return the mask that has the click already, or else the newest or the smallest that is near it."""
+def _target_of(click: PercentClick, masks: Sequence[MaskOrigin], saved: Mapping[str, SavedMask]) -> MaskOrigin | None:
+    """Return the mask that has the click already, or else the nearest. Of several, it is the newest or the smallest."""
+
+    def gap(mask: MaskOrigin) -> float:
+        return saved[mask.region].gap(click) if mask.region in saved else mask.distance(click)
+
     for mask in reversed(masks):
         if click in mask.prompt.clicks:
             return mask
-    if click.positive:  # people click one object after another, so such a click adds only to a box or a contour
-        masks = [mask for mask in masks if mask.prompt.kind != "clicks"]
+    sent_back = [mask for mask in masks if mask.region in saved and saved[mask.region].awaits_clicks]
+    if click.positive:  # people click one object after another, so such a click does not add to a clicked one
+        masks = [mask for mask in masks if mask.prompt.kind != "clicks" or mask in sent_back]
     if near := [mask for mask in masks if mask.distance(click) <= REACH]:
-        return masks[-1] if masks[-1] in near else min(near, key=lambda mask: mask.area)
-    if click.positive:
-        return None
-    return min(masks, key=lambda mask: mask.distance(click), default=None)
+        gaps = list(map(gap, near))
+        nearest = [mask for mask, apart in zip(near, gaps, strict=True) if apart == min(gaps)]
+        return masks[-1] if masks[-1] in nearest else min(nearest, key=lambda mask: mask.area)
+    return min(sent_back if click.positive else masks, key=lambda mask: mask.distance(click), default=None)
 
 
 def _results_in(holders: Sequence[Json]) -> list[Json]:
@@ -131,5 +153,5 @@ def _results_in(holders: Sequence[Json]) -> list[Json]:
     return [result for holder in holders for result in holder.get("result") or []]
 
 
-def _by_region(results: Sequence[Json], is_accepted: bool) -> dict[str, MaskOrigin]:
-    return {origin.region: origin for origin in origins_in(results, is_accepted)}
+def _ids_in(holders: Sequence[Json]) -> set[str]:
+    return {result["id"] for result in _results_in(holders) if "id" in result}

@@ -79,15 +79,17 @@ class LabelingConfig:
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        """Return the tools whose shape an annotator can draw here, in the table's order."""
+        """Return the tools that an annotator can use here, in the table's order."""
         shapes = {self._shape_drawn_by(tag) for tag in self.controls if tag not in self.hidden}
-        return tuple(spec.name for spec in TOOLS if spec.shape in shapes)
+        return tuple(spec.name for spec in TOOLS if spec.shape in {"none", *shapes})
 
     def _shape_drawn_by(self, tag: Element) -> Shape | None:
         """Return what a tag's regions are taken for, or None if they never become masks by themselves."""
         is_smart = _has(tag, {"smart": "true"})
         if tag is self.contour:
             return "contour"
+        if tag is self.clicks:  # the editor keeps clicks on an accepted bitmask to itself
+            return None if self.mask is not None and self.mask.tag == "BitmaskLabels" else "clicks"
         if tag.tag in ("Polygon", "PolygonLabels"):
             return "contour" if is_smart else "polygon"
         if tag.tag in ("Rectangle", "RectangleLabels"):  # a plain box gets its mask once it is submitted

@@ -2,6 +2,7 @@
 
 from suffice.domain.final_answers import SavedAnswer, corrected_answers
 from suffice.domain.tasks import FollowUp
+from suffice.tools import CLICKS
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.families import Family
 from suffice_label_studio.annotations.links import Link
@@ -31,9 +32,13 @@ def opening(family: Family, follow_up: FollowUp, advice: AdviceArea) -> list[Jso
     for saved in shown + _other_results(family, follow_up, config):
         result = {name: value for name, value in saved.items() if name not in ("score", "origin")}
         doubt = doubts.get(result.get("id", ""))
-        if doubt and "meta" in result:
+        if result.get("meta"):
+            result["meta"] = {name: value for name, value in result["meta"].items() if name != prompts.EARLIER_CLICKS}
+        if doubt and result.get("meta"):
             result["score"] = doubt.confidence
             result["meta"] = result["meta"] | {"text": [advice.adviser.on_doubt(doubt)]}
+            if doubt.tool == CLICKS.name:
+                result["meta"][prompts.EARLIER_CLICKS] = prompts.clicks(result)
         results.append(result)
     return advice.on_follow_up(follow_up.doubts, results) + results
 

@@ -42,21 +42,22 @@ class AdviceArea:
         return self.on_task(assignment.task, assignment.forecast, assignment.tool)
 
     def on_task(self, task: Task, forecast: Forecast, tool: Tool) -> list[Json]:
-        """Return the advice to use that tool, with the tool and the ambiguity in its `meta`."""
+        """Return the advice to use that tool, with the tool, the ambiguity and the proposals' number in its `meta`."""
         advice = self.adviser.on_task(task, forecast, tool)
-        return self.message(advice.text, tool=advice.tool, ambiguity=forecast.ambiguity)
+        proposed = {"proposed": len(task.offer.chances)} if task.offer and task.offer.chances else {}
+        return self.message(advice.text, tool=advice.tool, ambiguity=forecast.ambiguity, **proposed)
 
     def on_follow_up(self, doubts: Sequence[Doubt], results: Sequence[Json]) -> list[Json]:
-        """Return the request to redraw the doubtful masks among those results."""
+        """Return the request to mend the doubtful masks among those results."""
         origins = origins_in(results, is_accepted=True)
         places = {origin.region: whereabouts(origin.bounds_in_percent, 100, 100) for origin in origins}
         return self.message(self.adviser.on_follow_up(doubts, places))
 
     def on_new_masks(self, masks: Sequence[Json], refined: MaskOrigin | None, opening: Json | None) -> list[Json]:
         """Return a warning, or else the `opening` advice of the task. Either replaces an earlier warning."""
-        weakest = min((mask["meta"] for mask in masks), key=lambda meta: meta["confidence"])
-        warnings = []
-        if warning := self.adviser.on_low_confidence(weakest["confidence"], weakest["tool"]):
+        rated = (mask["meta"] for mask in masks if "score" in mask)
+        weakest, warnings = min(rated, key=lambda meta: meta["confidence"], default=None), []
+        if weakest and (warning := self.adviser.on_low_confidence(weakest["confidence"], weakest["tool"])):
             warnings.append(warning)
         # The editor gives an accepted mask the class of its refinement, and the class that we know may be stale.
         if refined and len(self.config.mask_labels) > 1:
@@ -64,7 +65,7 @@ class AdviceArea:
             warnings.append(f"The corrected mask's class is {name}. For another, pick it before the tick.")
         if opening and not warnings:
             return [opening]
-        text = " ".join(warnings) or f"Confidence {weakest['confidence']:.2f}."
+        text = " ".join(warnings) or (f"Confidence {weakest['confidence']:.2f}." if weakest else "Corrected.")
         return self.message(text, **_meta(opening))
 
     def message(self, text: str, /, **meta: object) -> list[Json]:
@@ -84,6 +85,11 @@ def advised_tool(prediction: Json) -> Tool | None:
     """Return the tool that a prediction's advice names, or None if it names none that is installed."""
     name = _meta(shown_by(prediction)).get("tool")
     return name if name in TOOLS.names else None
+
+
+def objects_proposed(annotation: Json) -> int:
+    """Count the proposals that an annotation opened with, going by its advice."""
+    return int(_meta(shown_by(annotation)).get("proposed", 0))
 
 
 def _meta(advice: Json | None) -> Json:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from suffice.errors import SufficeError
 from suffice.imaging.images import Mask
 from suffice.segment import Segmentation
-from suffice.servers.advice import prompt_wording
 from suffice.settings import Settings
+from suffice.tools import TOOLS
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
 from suffice_label_studio.results import formats, prompts
@@ -43,7 +43,7 @@ def as_result(origin: MaskOrigin, segmentation: Segmentation, config: LabelingCo
         "tool": origin.prompt.kind,
         "confidence": confidence,
         "fingerprint": formats.fingerprint(result["value"], segmentation.mask),
-        "text": [f"From {prompt_wording(origin.prompt.kind)}, confidence {confidence:.2f}"],
+        "text": [f"From {TOOLS[origin.prompt.kind].wording}, confidence {confidence:.2f}"],
         **origin.as_meta(),
     }
     return {"id": origin.region, **result, "image_rotation": 0, "score": confidence, "meta": meta}, origin

@@ -49,6 +49,11 @@ class PercentPrompt:
         )
 
     @property
+    def corrective_clicks(self) -> int:
+        """Count its clicks, without one that began the object."""
+        return len(self.clicks) - (self.kind == "clicks")
+
+    @property
     def bounds_in_percent(self) -> Box:
         """Return the bounding box of the points and the positive clicks."""
         places = [*self.points, *((click.x, click.y) for click in self.clicks if click.positive)]

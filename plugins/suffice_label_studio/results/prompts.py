@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from suffice.domain.bare_prompts import Footprint, bare_positions
+from suffice.domain.clicks import before_clicks
 from suffice.imaging.shapes import Point
 from suffice.tools import BOX, CONTOUR, POLYGON, Tool
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats
+from suffice_label_studio.results.origins import origins_in
 from suffice_label_studio.results.percent_prompts import PercentClick, PercentPrompt
 
 BOXES = ("rectangle", "rectanglelabels")
@@ -21,6 +23,7 @@ SHAPES = (*BOXES, *OUTLINES)
 NEAR_IN_IMAGE = 3.5
 NEAR_IN_RING = 0.2
 PRICED_AS: dict[str, Tool] = {"clicks": BOX.name, "box": BOX.name, "contour": CONTOUR.name}  # by a prompt's kind
+EARLIER_CLICKS = "earlier_clicks"  # in the `meta` of a mask that a follow-up sends back for clicks: those that it had
 
 
 def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[PercentPrompt]:
@@ -69,15 +72,35 @@ def bare_prompts(
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
-    """Return the tool of each object that was drawn, and its confidence if an engine made its mask."""
+    """Return the tool of each object that was drawn, and its confidence before any clicks if an engine made it."""
     bare = [(PRICED_AS[prompt.kind], None) for prompt in bare_prompts(results, config)]
     drawn = [outline for outline in _distinct_outlines(results, config) if not was_proposed(outline)]
-    return [*bare, *((tool(outline), confidence(outline)) for outline in drawn)]
+    return [*bare, *((tool(outline), _unclicked_confidence(outline)) for outline in drawn)]
 
 
 def objects_kept(results: Sequence[Json], config: LabelingConfig) -> int:
     """Count the outlines that the task opened with, and that are still there."""
     return sum(map(was_proposed, _distinct_outlines(results, config)))
+
+
+def clicks_given(results: Sequence[Json], config: LabelingConfig, given: Collection[str] = ()) -> int:
+    """Count an answer's corrective clicks. Of the masks that it was `given`, only those sent back for clicks count."""
+    total = 0
+    for outline in _distinct_outlines(results, config):
+        earlier = clicks(outline) if outline.get("id") in given else 0
+        total += max(0, clicks(outline) - _meta(outline).get(EARLIER_CLICKS, earlier))
+    return total
+
+
+def clicks(mask: Json) -> int:
+    """Count the clicks that have corrected a mask."""
+    return sum(origin.prompt.corrective_clicks for origin in origins_in([mask], is_accepted=True))
+
+
+def chance(mask: Json) -> float | None:
+    """Return the chance with which Suffice proposed a mask, unless someone has since corrected it with clicks."""
+    stored = _meta(mask).get("chance")
+    return float(stored) if isinstance(stored, int | float) and 0 <= stored <= 1 and not clicks(mask) else None
 
 
 def was_proposed(outline: Json) -> bool:
@@ -86,7 +109,7 @@ def was_proposed(outline: Json) -> bool:
 
 
 def is_proposal(result: Json) -> bool:
-    """Tell whether Suffice wrote the result as a proposal."""
+    """Tell whether Suffice wrote the result as a proposal, or in place of one that clicks corrected."""
     return "chance" in _meta(result)
 
 
@@ -138,6 +161,11 @@ def labels(region: Json, results: Sequence[Json]) -> tuple[str, ...]:
         if result_type.endswith("labels") and (names := result["value"].get(result_type)):
             return tuple(names)
     return ()
+
+
+def _unclicked_confidence(outline: Json) -> float | None:
+    stored = confidence(outline)
+    return None if stored is None else before_clicks(stored, clicks(outline))
 
 
 def _distinct_outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:

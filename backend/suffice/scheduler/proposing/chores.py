@@ -45,6 +45,11 @@ class Chores:
                 return partial(self._attempt, now, name, lambda _: False)  # which forgets the problem
         return None
 
+    def training(self, now: Situation) -> Chore | None:
+        """Return the chore that trains the proposer, if that is due."""
+        chore = self._finders["training"](now)
+        return partial(self._attempt, now, "training", chore) if chore else None
+
     def _attempt(self, now: Situation, name: str, chore: Chore, track: Track) -> bool:
         """Do a chore, and keep the reason for its failure until it has succeeded or is no longer due."""
         store, project, has_changed, problem = self._workspace.store, now.project, False, {}

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from suffice.domain.prices import Prices
-from suffice.domain.proposals import CheckPrices, Offer, Source
+from suffice.domain.proposals import CheckPrices, Offer, Outlook, Source
 from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
 from suffice.propose.outlining import Outliner
@@ -62,7 +62,7 @@ class Sources:
 
     @cached_property
     def prices(self) -> CheckPrices:
-        """Return the prices that decide what is shown. A team's pace changes both alike, so the settings' will do."""
+        """Return the settings' prices, by which proposals are made. A plan then weighs each offer at the team's."""
         return Prices.assumed(self.settings).of_checks
 
     @cached_property
@@ -93,6 +93,15 @@ class Sources:
             return shown
         others: list[Source] = [source for source in shown if source != "server"]
         return [*others, "server"] if self.shows_predictions and self.has_predictions else others
+
+    @property
+    def outlook(self) -> Outlook | None:
+        """Return what to expect of the best source that has been scored. The proposer may yet come to save time."""
+        best = self.shown[0] if self.shown else "learned"
+        if best == "learned":
+            return self.proposer.model.outlook(self.prices, bool(self.settings.propose)) if self.proposer else None
+        scorecard = self.scorecards[best]
+        return scorecard.outlook(self.prices) if scorecard else None
 
     def covering(self, task: Task) -> list[Source]:
         """Return those of the shown sources that have something to say about the task, the best first."""

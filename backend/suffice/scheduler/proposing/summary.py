@@ -31,7 +31,7 @@ class ProposalsSummary:
 
     sources: list[SourceRow]
     kept: int  # the proposed objects that are in people's answers
-    check_seconds: float  # the price of one check, on which the savings rest
+    check_seconds: float  # the price of one check at the team's pace, on which the savings rest
     notes: list[str]  # sentences
 
     @classmethod

@@ -8,15 +8,17 @@ import numpy as np
 
 from suffice.domain.odds import log_odds
 from suffice.imaging.images import Image, Mask
-from suffice.imaging.shapes import Box, Click, Prompt, iou
+from suffice.imaging.shapes import Box, Click, Prompt, bounding_box, iou
 from suffice.segment import Segmentation, boundary, grabcut, priors
+from suffice.segment.clicks import with_clicks
+from suffice.segment.clicks.window import Hints
 from suffice.segment.colours import ColourModels, quadratic_terms
 from suffice.segment.confidence import ConfidenceModel, shipped_confidence
 from suffice.segment.crop import CropLevel, PromptCrop, check_input
 from suffice.segment.cues import Cues, common_cues, mean_over, soft_iou
 from suffice.segment.graph import PixelGraph
 from suffice.segment.sam import prompting
-from suffice.segment.sam.network import SamNetwork
+from suffice.segment.sam.network import EncodedTile, SamNetwork
 
 PIXELS = 30_000  # the prompt's area where SAM's logits and the colours are weighed together
 COLOUR = 0.12  # the weight of colour beside SAM
@@ -43,15 +45,20 @@ class Sam2:
         self.network.view(image, _whole(image))
 
     def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
-        mask, cues = self.solve(image, prompt, clicks)
-        return Segmentation(mask, self.confidence.expected_iou(prompt, cues))
+        own, corrective = ((), clicks) if prompt else (clicks, ())
+        mask, cues = self.solve(image, prompt, own)
+        return with_clicks(self, image, Segmentation(mask, self.confidence.expected_iou(prompt, cues)), corrective)
+
+    def hints(self, image: Image, mask: Mask, click: Click) -> Hints:
+        crop = PromptCrop(image, bounding_box(mask), [click] if click.positive else [])
+        return prompting.read_correction(self._view(image, crop), mask, crop.bounds, click)
 
     def solve(self, image: Image, prompt: Prompt | None, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
-        """Return the mask, and the cues from which its confidence is estimated."""
+        """Return the mask of a prompt or of clicks alone, and the cues from which its confidence is estimated."""
         check_input(image, prompt, clicks)
         prompt = prompt or prompting.box_from_clicks(self.network.view(image, _whole(image)), clicks)
         crop = PromptCrop(image, prompt, clicks)
-        view = self.network.view(image, closest_tile(_whole(image), crop.place, crop.size, self.network.side))
+        view = self._view(image, crop)
         small = grabcut.cut(crop)
         scale = crop.scale_for(PIXELS)
         level = crop.at(scale)
@@ -59,7 +66,7 @@ class Sam2:
         if isinstance(crop.prompt, Box):
             output = prompting.read_box(view, level, crop.bounds, guess, clicks)
         else:
-            output = prompting.read_contour(view, level, guess, clicks)
+            output = prompting.read_contour(view, level, guess)
 
         terms = quadratic_terms(level.image)
         models = ColourModels.fit(terms, (output.odds > 0) & level.region)
@@ -76,6 +83,9 @@ class Sam2:
         cues = common_cues(crop, level, mask, colour_odds) | _cues(output, mask, level, guess)
         cues["cells"] = math.log(cells)
         return boundary.enlarge(crop, scale, mask, models, TRUST), cues
+
+    def _view(self, image: Image, crop: PromptCrop) -> EncodedTile:
+        return self.network.view(image, closest_tile(_whole(image), crop.place, crop.size, self.network.side))
 
 
 def _cues(output: prompting.SamOutput, mask: Mask, level: CropLevel, guess: np.ndarray) -> Cues:

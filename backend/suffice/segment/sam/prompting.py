@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from suffice.imaging.images import Mask
+from suffice.imaging.masks import stretch
 from suffice.imaging.shapes import Box, Click, depth, iou, label_pieces
+from suffice.segment.clicks.window import Hints
 from suffice.segment.crop import CropLevel
 from suffice.segment.cues import mean_over
 from suffice.segment.grid import Grid
@@ -50,7 +52,7 @@ def read_box(view: EncodedTile, level: CropLevel, box: Box, guess: np.ndarray, c
     return SamOutput(SHARPNESS * logits + BOX_BIAS, logits, rivals, choices.scores)
 
 
-def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
+def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray) -> SamOutput:
     """Ask SAM for the object in a contour.
 
     Each piece is asked for twice, with its box: by GrabCut's `guess` at it, and by points spread over it.
@@ -65,14 +67,30 @@ def read_contour(view: EncodedTile, level: CropLevel, guess: np.ndarray, clicks:
     scores = np.zeros(4)
     for piece in largest:  # the very largest goes last, and so fills the space around them all
         inside = pieces == piece
-        own = [click for click in clicks if _nearest_piece(pieces, level.grid, click) == piece]
-        by_guess, by_points = _ask(view, level.grid, distance * inside / sizes[piece], guess * inside, own)
+        by_guess, by_points = _ask(view, level.grid, distance * inside / sizes[piece], guess * inside)
         found = [level.grid.resample(plane, view.grid) for plane in (by_guess.logits[0], *by_points.logits)]
         np.copyto(answers, found, where=inside | ~level.drawn)
         scores += by_points.scores * sizes[piece] ** 2 / np.square(sizes[largest]).sum()
     logits = GUESS_SHARE * answers[0] + (1 - GUESS_SHARE) * answers[1]
     prior = np.interp(distance / np.maximum(1, sizes[pieces]), (0, RIM), RIM_PRIOR)
     return SamOutput(SHARPNESS * logits + prior, logits, list(answers), scores)
+
+
+def read_correction(view: EncodedTile, mask: Mask, box: Box, click: Click) -> Hints:
+    """Ask SAM about a corrective click: together with the mask, together with its box, and by itself."""
+    place = view.grid.place
+    covered = stretch(
+        mask[int(place.y0) : int(place.y1), int(place.x0) : int(place.x1)], view.grid.height, view.grid.width
+    )
+    rows, columns = np.indices(covered.shape)
+    x, y = view.grid.from_image(click.x, click.y)
+    row, column = np.unravel_index(
+        ((depth(covered > 0.5) + covered) * np.hypot(rows - y, columns - x)).argmax(), rows.shape
+    )
+    anchor = Click(*view.grid.in_image(float(column) + 0.5, float(row) + 0.5))  # well inside, and far from the click
+    from_mask = view.decode(None, [anchor, click], GUESS_ODDS * (2 * covered - 1))
+    alone = view.decode(None, [Click(click.x, click.y)])
+    return Hints([from_mask.logits[0], view.decode(box, [click]).logits[0], *alone.logits[1:]], view.grid)
 
 
 def box_from_clicks(view: EncodedTile, clicks: Sequence[Click]) -> Box:
@@ -106,9 +124,7 @@ def _choose(choices: np.ndarray, grid: Grid, level: CropLevel, guess: Mask) -> n
     return chosen
 
 
-def _ask(
-    view: EncodedTile, grid: Grid, inward: np.ndarray, guess: np.ndarray, clicks: list[Click]
-) -> tuple[MaskChoices, MaskChoices]:
+def _ask(view: EncodedTile, grid: Grid, inward: np.ndarray, guess: np.ndarray) -> tuple[MaskChoices, MaskChoices]:
     """Return SAM's choices for one piece of a contour: from the guess, and from points."""
 
     def inset(share: float) -> Mask:
@@ -116,10 +132,8 @@ def _ask(
 
     box = grid.box_around(inset(BOX_INSET))
     start = GUESS_ODDS * (view.grid.resample(guess + inset(GUESS_INSET), grid, cv2.BORDER_CONSTANT) - 1)
-    # A correction outranks these points, and the guess has already heeded it.
-    safe = inset(POINT_INSET) & (guess > 0.5 if clicks else True)
-    points = [Click(*grid.in_image(x + 0.5, y + 0.5)) for x, y in _spread(safe)]
-    return view.decode(box, clicks, start), view.decode(box, points + clicks)
+    points = [Click(*grid.in_image(x + 0.5, y + 0.5)) for x, y in _spread(inset(POINT_INSET))]
+    return view.decode(box, [], start), view.decode(box, points)
 
 
 def _spread(region: Mask) -> np.ndarray:

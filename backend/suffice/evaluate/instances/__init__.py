@@ -1,0 +1,1 @@
+"""Replaying whole `instances` projects, with a simulated annotator who makes mistakes."""

@@ -1,0 +1,144 @@
+"""The course of a project's learning: what the proposer offers for each image, having learned from those before it.
+
+It is recorded once, while the simulated annotator checks whatever saves time at the table's prices. So the proposer
+learns from answers with mistakes in them. Every budget and method then replays these same proposals.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from suffice.domain.forecasts import Forecast
+from suffice.domain.prices import Prices
+from suffice.domain.proposals import CheckPrices, Offer, Outlook, Proposals
+from suffice.domain.submissions import FinishedImage, MarkedObject
+from suffice.evaluate.instances.annotator import Annotator
+from suffice.evaluate.instances.scene import Mark, Scene
+from suffice.propose.learning import learn
+from suffice.propose.proposer import Proposer
+from suffice.propose.scoring import SCORECARD, Scorecard
+from suffice.runtime.cache import SharedCache
+from suffice.runtime.progress import Track, silent
+from suffice.runtime.threads import in_threads, one_core_a_thread
+from suffice.schemas import Schema
+from suffice.settings import Settings
+from suffice.tools import BOX, CHECK
+from suffice.workspace import Workspace
+
+LESSONS = 10, 20, 40, 80, 120  # the finished images at which it learns. A live project learns more often
+FORECAST = 10  # images. The planner goes only by the mean of an instances project's forecasts
+TABLE = Prices.assumed(Settings(kind="instances"))
+PROPOSALS = Schema(Proposals, "A replay's proposals")
+
+
+@dataclass(frozen=True)
+class Course:
+    """A set's images in the order of their annotation, with the proposals that they could open with."""
+
+    name: str
+    scenes: Sequence[Scene]
+    forecasts: Sequence[Forecast]
+    scorecards: dict[int, Scorecard]  # by the images learned from
+    proposals: dict[int, tuple[Proposals, list[Mark]]]  # by row
+
+    @classmethod
+    def record(
+        cls,
+        name: str,
+        images: Sequence[FinishedImage],
+        seed: int,
+        workspace: Workspace,
+        settings: Settings,
+        track: Track,
+    ) -> "Course":
+        """Work through the images, which seed 0 leaves in their order and any other shuffles."""
+        models = workspace.models(settings)
+        order = np.random.default_rng(seed).permutation(len(images)) if seed else range(len(images))
+        scenes = [Scene(images[row], seed, models, workspace.store) for row in order]
+        forecasts = [models.forecaster.of_image(scene.source.read_image(), settings) for scene in scenes[:FORECAST]]
+        course = cls(name, scenes, [forecasts[row % len(forecasts)] for row in range(len(scenes))], {}, {})
+        finished: list[FinishedImage] = []
+        for start, end in pairwise([0, *(size for size in LESSONS if size < len(scenes)), len(scenes)]):
+            teacher = _Teacher(scenes[:start], list(finished), workspace, settings)
+            if scorecard := teacher.scorecard():
+                course.scorecards[start] = scorecard
+            with one_core_a_thread():
+                work = in_threads(partial(course._answer, teacher, scorecard), range(start, end))
+                finished += track(work, f"Annotating {name} from image {start + 1}", end - start)
+        return course
+
+    def offer(self, row: int, finished: int, prices: CheckPrices) -> tuple[Offer, list[Mark]] | None:
+        """Return a task's proposals, if the proposer that made them exists by now and saves time at those prices."""
+        size = self._learned_from(row)
+        if row not in self.proposals or size > finished or self.scorecards[size].rating(prices).saving <= 0:
+            return None
+        proposals, marks = self.proposals[row]
+        worth = sum(proposal.chance >= prices.least_chance for proposal in proposals.objects)
+        return Offer.of(replace(proposals, objects=proposals.objects[:worth])), marks[:worth]
+
+    def outlook(self, finished: int, prices: CheckPrices) -> Outlook | None:
+        size = self._learned_from(finished)
+        return self.scorecards[size].outlook(prices, size) if size else None
+
+    def save(self) -> None:
+        for scene in self.scenes:
+            scene.save()
+
+    def _learned_from(self, finished: int) -> int:
+        return max((size for size in self.scorecards if size <= finished), default=0)
+
+    def _answer(self, teacher: "_Teacher", scorecard: Scorecard | None, row: int) -> FinishedImage:
+        """Record an image's proposals and boxes while the engine has it encoded, and return the annotator's answer."""
+        scene, annotator = self.scenes[row], Annotator(TABLE)
+        visit = annotator.answer(scene, BOX.name)
+        if scorecard and scorecard.rating(TABLE.of_checks).saving > 0:
+            proposals = teacher.proposals(scene)
+            self.proposals[row] = proposals, scene.matched(proposals.objects)
+            visit = annotator.answer(scene, CHECK.name, self.proposals[row][1])
+        scene.save()
+        objects = [MarkedObject(mark.mask.unpack(), mark.label) for mark in visit.marks.values()]
+        return replace(scene.source, read_objects=lambda *_: objects, classes=tuple(found.label for found in objects))
+
+
+class _Teacher:
+    """The proposer after some answers. It is trained only if the store lacks something that it would give."""
+
+    def __init__(
+        self, scenes: Sequence[Scene], answers: Sequence[FinishedImage], workspace: Workspace, settings: Settings
+    ) -> None:
+        self._scenes, self._engine = scenes, workspace.models(settings).load_engine
+        encoder = workspace.encoder(settings)
+        self._key = hashlib.sha256(repr([encoder.version, *(scene.digest for scene in scenes)]).encode()).hexdigest()[
+            :12
+        ]
+
+        def train() -> Proposer | None:
+            model = learn(answers, "instances", encoder, TABLE.of_checks, None, silent).model
+            return Proposer(model, encoder) if model else None
+
+        trained: SharedCache[Proposer | None] = SharedCache(1)
+        self._proposer = partial(trained.get, self._key, train)
+
+    def scorecard(self) -> Scorecard | None:
+        def dumped() -> dict[str, Any]:
+            proposer = self._proposer()
+            return SCORECARD.dump(proposer.scorecard) if proposer else {}
+
+        if not self._scenes:
+            return None
+        found = self._scenes[-1].remembered(f"scorecard {self._key}", dumped)
+        self._scenes[-1].save()
+        return SCORECARD.load(found) if found else None
+
+    def proposals(self, scene: Scene) -> Proposals:
+        def dumped() -> dict[str, Any]:
+            proposer = self._proposer()
+            assert proposer, "It has a scorecard."
+            return PROPOSALS.dump(proposer.propose(scene.source.read_image(), self._engine(), TABLE.of_checks))
+
+        return PROPOSALS.load(scene.remembered(f"proposals {self._key}", dumped))
