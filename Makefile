@@ -36,5 +36,6 @@ wheel: install
 weights: install
 	$(if $(DATA),,$(error Give the data folder: make weights DATA=path))
 	$(BIN)/python benchmarks/fit_confidence.py "$(DATA)"
+	mkdir -p build && $(BIN)/python benchmarks/fit_clicks.py "$(DATA)" build/click-windows.npz
 	$(BIN)/suffice train $(foreach set,iis msrc icoseg pascal_s msra_b,"$(DATA)/$(set)") \
 		--from-scratch --engine grabcut --engine sam2 -o backend/suffice/forecast/weights

@@ -6,12 +6,13 @@ The first file is retrained on, and needs 100 images. A project of 5,000 repeats
 proposed for, with `sam2`, by a proposer that has learned from its first 20.
 """
 
-import resource
+import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from multiprocessing import get_context
+from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
@@ -52,7 +53,8 @@ def retrain(path, count, old):
     encoder.networks.load_backbone()  # as a scheduler has them
     encoder.networks.load_sam(512)
     _, seconds = timed(learned, images, old)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    # The peak in `getrusage` would be that of the parent process.
+    return seconds, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
 def proposing(images, model):

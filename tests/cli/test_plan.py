@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from suffice.domain.tasks import Task
 from suffice.sources.forecasts import format_forecasts, read_forecasts
 from tests.support.plans import forecast_of
+from tests.support.scenes import scene, write_coco
 
 CLEAN = """image,ambiguity,p_box,p_contour,tool
 hard.jpg,0.1,0.05,0.1,polygon
@@ -177,3 +178,12 @@ def test_names_never_become_formulas_and_read_back_unchanged(tmp_path_factory, n
     assert read_forecasts(path)[0].names == [name]
     with path.open(newline="") as file:
         assert list(csv.reader(file))[1][0][0] not in "=+-@\t\r"
+
+
+def test_examples_show_how_many_objects_an_image_holds(run, photos):
+    finished = [scene(photos, number) for number in range(3)]
+    flags = "--kind", "instances", "--target-iou", 0.1, "--json"
+    assert json.loads(plan(run, CLEAN, *flags).out)["is_per_object"]
+    found = json.loads(plan(run, CLEAN, *flags, "--examples", write_coco(finished, "finished.json")).out)
+    assert not found["is_per_object"]
+    assert found["planned_seconds"] == pytest.approx(3 * 5 + 7 * sum(len(each.objects) for each in finished))

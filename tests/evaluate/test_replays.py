@@ -9,16 +9,21 @@ import pytest
 from suffice.datasets import read_examples
 from suffice.evaluate import budget, redundancy
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, SpendingCurve
+from suffice.evaluate.instances import annotator, course, replays
+from suffice.evaluate.instances.scene import Scene
 from suffice.evaluate.recordings import Recording, record
 from suffice.forecast.library import ModelLibrary
+from suffice.propose import fitting
 from suffice.runtime.progress import silent
 from suffice.segment import EngineSpec
 from suffice.settings import Settings
 from suffice.tools import TOOLS
 from suffice.workspace import Workspace
+from tests.support import scenes
 from tests.support.discs import make_set
 from tests.support.models import Filler, install_engine
 from tests.support.plans import SCALE, forecast_of
+from tests.support.scenes import write_coco
 from tests.support.tools import LASSO, install_tool
 
 pytestmark = pytest.mark.slow
@@ -138,3 +143,45 @@ def test_evaluate_redundancy(photos, run):
     assert effort["Random"] == pytest.approx(0.375) and effort[PERFECT] < 0.1
     assert effort["Until they agree, by box"] == effort["Until they agree, by mask"] >= 0.25
     assert effort[SCHEDULER] < effort["Random"] and Path("suffice-plots/redundancy.png").exists()
+
+
+@pytest.mark.slow
+def test_a_coco_file_is_replayed_as_a_project_that_learns_and_is_quoted_for(photos, run, monkeypatch):
+    monkeypatch.setattr(fitting, "FEWEST_STEPS", 40)
+    monkeypatch.setattr(fitting, "MOST_STEPS", 40)
+    monkeypatch.setattr(course, "LESSONS", (10,))
+    monkeypatch.setattr(replays, "TEAMS", 2)
+    data = write_coco([scenes.scene(photos, number) for number in range(20)], "scenes.json")
+    command = "evaluate", "budget", data, "--kind", "instances", "--pilot", 10, "--json"
+    printed = run(*command).out
+    found = json.loads(printed)
+    seconds, late = found["seconds_an_object"], found["seconds_an_object_last_third"]
+    assert 7 < seconds["box_each"] < 11 and seconds["perfect_knowledge"] < seconds["box_each"]
+    assert late["suffice"] < 0.9 * late["box_each"] and late["suffice"] < seconds["suffice"]
+    quoted = found["quotes for a first answer each"][-1]
+    assert quoted["quotes"] == 2 and quoted["median_error"] < 0.3
+
+    monkeypatch.setattr(ModelLibrary, "_engine", None)
+    monkeypatch.setattr(course, "learn", None)
+    assert run(*command).out == printed
+    assert "smaller --pilot" in run(*command, "--pilot", 20, check=False).refusal
+
+
+def test_missed_misclassed_and_spurious_objects_count_for_nothing(photos, monkeypatch):
+    workspace, true = Workspace(), scenes.scene(photos, 2)
+    scene = Scene(true.finished(), 0, workspace.models(workspace.settings), workspace.store)
+    right, other = (replace(scene.drawn(place, "polygon"), chance=0.9) for place in (0, 1))
+    proposed = [right, replace(other, label="Neither"), replace(right, place=None, iou=0)]
+    person, objects = annotator.Annotator(course.TABLE), len(true.objects)
+    monkeypatch.setattr(annotator, "TIME_SPREAD", 0)
+    monkeypatch.setattr(annotator, "OVERLOOKED", 1)
+
+    monkeypatch.setattr(annotator, "WAVED_THROUGH", 1)
+    careless = person.answer(scene, "check", proposed)
+    assert scene.score(list(careless.marks.values())) == (1, objects + 1) and careless.answer.seconds == 5 + 3 * 2
+
+    monkeypatch.setattr(annotator, "WAVED_THROUGH", 0)
+    careful = person.answer(scene, "check", proposed)
+    assert scene.score(list(careful.marks.values())) == (2, objects) and careful.answer.seconds == 5 + 5 * 2
+    again = person.follow_up(scene, careless.marks, {"1": "check", "2": "check"})
+    assert again.marks == careful.marks and again.answer.seconds == 5 + 4 * 2

@@ -83,7 +83,7 @@ def test_the_teams_good_masks_are_scored_priced_and_advised_as_checks(site, run)
     assert (source["source"], source["f1"], source["answers"], status["proposals"]["kept"]) == ("server", 1, 5, 14)
     assert advice_in(versions.planned(last)["result"]).startswith("Check the 4 proposed objects")
     assert len(regions_of(last)) == 4 and status["committed"] < 5 + 4 * 7
-    assert [row["seconds"] for row in status["tools"]] == [7, 20, 54]  # checks say nothing of the pace of drawing
+    assert [row["uses"] for row in status["tools"]] == [0, 0, 0, 14, 0] and status["tools"][3]["seconds"] != 2
     assert "Your model on the server finds 100% of the objects" in run("status", project.address).out
 
 
@@ -264,3 +264,29 @@ def test_after_some_answers_a_task_opens_with_proposals_to_check(real_site, run,
 
     workspace.proposer_file(key).write_bytes(b"cut short")
     assert "is damaged" in once(run, project)["proposals"]["notes"][0]
+
+
+def test_after_a_pilot_the_quote_counts_on_proposals_and_the_queue_keeps_to_the_budget(site, run, monkeypatch):
+    monkeypatch.setattr(fitting, "FEWEST_STEPS", 40)
+    monkeypatch.setattr(fitting, "MOST_STEPS", 40)
+    project = Scenes(site, range(18))
+    run("connect", project.address, "--kind", "instances", "--propose", "--yes")
+    run("plan", project.address, "--target-iou", 0.5, "--pilot", 10, "--apply")
+    for _ in range(10):
+        task = project.team[0].next_task(project)["id"]
+        objects = project.scenes[task].objects
+        project.team[0].submit(
+            task, [each | {"meta": {"tool": "box"}} for each in painted(objects)], 5 + 7 * len(objects)
+        )
+
+    quote = json.loads(run("plan", project.address, "--target-iou", 0.5, "--apply", "--json").out)
+    low, high = quote["seconds_range"]
+    assert quote["tools"]["check"] >= 7 and low < quote["budget_seconds"] < high
+    status = json.loads(run("status", project.address, "--json").out)
+    assert status["tasks"]["withheld"] and status["spent"] + status["committed"] <= quote["budget_seconds"]
+
+    once(run, project)
+    served = project.team[0].next_task(project)["predictions"][0]["result"]
+    kept = of_type(served, "brushlabels")[1:]
+    project.team[0].submit(project.team[0].next_task(project)["id"], [*of_type(served, "textarea"), *kept])
+    assert {row["tool"]: row["uses"] for row in once(run, project)["tools"]}["check"] == len(kept) + 2

@@ -81,7 +81,7 @@ def _instances(
         "seconds_an_object": found.seconds_an_object("whole"),
         "seconds_an_object_last_third": found.seconds_an_object("last third"),
     }
-    return [*tables, ResultTable("quotes", found.quote_rows())] if pilot else tables, means
+    return [*tables, *(ResultTable(f"quotes for {work}", found.quote_rows(work)) for work in found.bills)], means
 
 
 def _single_objects(

@@ -15,7 +15,7 @@ from suffice.schemas import stored
 
 HIT_IOU = 0.5
 UNRATED_CHANCE = 0.9  # of an object from the team's own model, until answers have shown how good that is
-LOOSER, LOOSER_IF_UNLIKELY = 0.04, 0.09  # the IoU that a proposal lacks beside a drawn box, and more at a chance of 0
+LOOSER = 0.17  # the IoU by which a right proposal falls short of its confidence, times its chance of being wrong
 WAVED_THROUGH = 0.1  # the share of wrong proposals that a check is assumed to let pass
 MOST_IMAGES = 120  # that a proposer learns from, which bounds its time and memory however large the project
 GROWTH = 0.4  # the power of those images at which the odds of finding an object rise
@@ -136,7 +136,7 @@ class Outlook:
 
 def iou_if_right(confidence: float, chance: float) -> float:
     """Return the IoU to expect of a right proposal. Its confidence takes the model's box for the object's true one."""
-    return max(0, confidence - LOOSER - LOOSER_IF_UNLIKELY * (1 - chance))
+    return max(0, confidence - LOOSER * (1 - chance))
 
 
 def risk_if_kept(chance: float) -> float:

@@ -77,7 +77,8 @@ class Estimates:
     def usual_iou(self) -> np.ndarray:
         """Return each tool's IoU, as the project's own masks have corrected the forecast."""
         head_start = quality.HEAD_START_AFTER_PILOT if pilot.first_answers(self.batch) else quality.HEAD_START
-        return quality.recalibrated(self.tasks, self.forecast_iou, self.batch.forecasts.is_readable, head_start)
+        is_readable, per_object = self.batch.forecasts.is_readable, self.settings.kind == "instances"
+        return quality.recalibrated(self.tasks, self.forecast_iou, is_readable, head_start, per_object)
 
     @cached_property
     def iou(self) -> np.ndarray:

@@ -11,11 +11,12 @@ from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer
 from suffice.planning import pace
 from suffice.sources.batch import Batch
-from suffice.tools import CLICKS, TOOLS
+from suffice.tools import CHECK, CLICKS, TOOLS
 
 ENOUGH = 20  # answers, from which a pilot is used while it is still going on
 REPLICAS = 400
 UNMEASURED_SECONDS, UNMEASURED_IOU = 0.4, 0.05  # the spread of log seconds and of IoU, for a tool that nobody used
+UNMEASURED_PROPOSALS = 0.015  # the spread of their IoU, beside that of drawn boxes
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ def measure(answers: Sequence[Answer], forecast_iou: np.ndarray, assumed: Prices
     masks, excess = _excess(answers, forecast_iou)
     shift = (weights @ excess + UNMEASURED_IOU * iou_noise) / (weights @ masks + 1)
     shift[:, [spec.is_exact or spec == CLICKS for spec in TOOLS]] = 0
+    # A pilot checks nothing, and a proposal's mask comes from the same engine as a box's.
+    check = TOOLS.index(CHECK.name)
+    shift[:, check] = shift[:, TOOLS.index(TOOLS.quickest.name)] + UNMEASURED_PROPOSALS * iou_noise[:, check]
     objects = (
         weights @ [answer.objects for answer in answers] / weights.sum(axis=1) if per_object else np.ones(len(weights))
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from suffice.domain.clicks import USUAL_CLICKS, after_clicks
 from suffice.domain.odds import logistic
-from suffice.domain.tasks import Task
+from suffice.domain.tasks import Answer, Task
 from suffice.planning.demand import ExistingMasks
 from suffice.tools import CHECK, CLICKS, TOOLS
 
@@ -29,25 +29,43 @@ GRID = 200  # steps of forecast IoU, within each of which images share their pro
 _LUCK = np.array([NormalDist().inv_cdf((step + 0.5) / 12) for step in range(12)])
 
 
-def recalibrated(tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray, head_start: float) -> np.ndarray:
-    """Return the forecast IoUs, with each tool's shortfalls scaled to those of its masks in this project."""
+def recalibrated(
+    tasks: Sequence[Task], iou: np.ndarray, is_readable: np.ndarray, head_start: float, per_object: bool
+) -> np.ndarray:
+    """Return the forecast IoUs, with each tool's shortfalls scaled to those of its masks in this project.
+
+    Without `per_object`, each answer counts once however many masks it has.
+    """
     found, forecast = np.zeros((2, len(TOOLS)))
-    for row, task in enumerate(tasks):
-        if not is_readable[row] or task.prelabels is not None:
-            continue
+
+    def count(answer: Answer, expected: np.ndarray) -> None:
+        for tool, column in ((tool, TOOLS.index(tool)) for tool in set(answer.tools)):
+            masks = zip(answer.tools, answer.confidences, strict=False)
+            if shortfalls := [1 - sure for used, sure in masks if used == tool and sure is not None]:
+                weight = len(shortfalls) if per_object else 1
+                found[column] += weight * fmean(shortfalls)
+                forecast[column] += weight * expected[column]
+
+    drawn = [
+        (row, task) for row, task in enumerate(tasks) if task.answers and is_readable[row] and task.prelabels is None
+    ]
+    for row, task in drawn:
         for answer in task.answers:
-            for tool in set(answer.tools):
-                masks = zip(answer.tools, answer.confidences, strict=False)
-                if shortfalls := [1 - sure for used, sure in masks if used == tool and sure is not None]:
-                    found[TOOLS.index(tool)] += fmean(shortfalls)
-                    forecast[TOOLS.index(tool)] += 1 - iou[row, TOOLS.index(tool)]
+            count(answer, 1 - iou[row])
     if not forecast.any():
         return iou
     prior = head_start * (1 - iou[is_readable]).mean(axis=0) + 1e-6
     # Most answers use the quickest tool, so what it shows is the first guess for the others.
     quickest = TOOLS.index(TOOLS.quickest.name)
-    guess = np.full(len(TOOLS), ((found + prior) / (forecast + prior))[quickest] ** CARRY_OVER)
-    guess[quickest] = 1
+    usual = ((found + prior) / (forecast + prior))[quickest]
+    guess = np.where(np.arange(len(TOOLS)) == quickest, 1, usual**CARRY_OVER)
+
+    for row, task in drawn:  # a mask that is drawn again is held against what `redrawing` expects of it
+        for sent in task.follow_ups:
+            if shortfalls := [1 - doubt.confidence for doubt in sent.doubts if TOOLS[doubt.tool].draws]:
+                missed_by = fmean(shortfalls) / max(1e-3, usual * (1 - iou[row, quickest]))
+                for answer in sent.answers:
+                    count(answer, SECOND_TRY * (1 - iou[row]) * missed_by**CARRY_OVER)
     return np.asarray((1 - (1 - iou) * (found + prior * guess) / (forecast + prior)).clip(0, 1))
 
 

@@ -90,7 +90,11 @@ def _measurements(plan: Plan, replicas: Replicas) -> list[str]:
     if plan.settings.kind == "instances":
         parts.append(f"{plan.estimates.prices.objects:.3g} objects an image")
     shifts = zip(TOOLS.names, replicas.shift[0], strict=True)
-    parts += [f"{tool} confidence {shift:+.3f} against the forecast IoU" for tool, shift in shifts if shift]
+    parts += [
+        f"{tool} confidence {shift:+.3f} against the forecast IoU"
+        for tool, shift in shifts
+        if shift and TOOLS[tool].draws
+    ]
     lines = [f"Measured on {replicas.answers} of the pilot's {len(plan.batch.pilot)} tasks: {'; '.join(parts)}."]
     if unused := [tool for tool in _tools(plan) if not replicas.uses[TOOLS.index(tool)]]:
         lines.append(f"The pilot has no {' or '.join(unused)}, so that price is scaled by the team's pace.")

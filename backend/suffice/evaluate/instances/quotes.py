@@ -35,12 +35,16 @@ class Bill:
         return self.low <= self.paid <= self.high
 
 
-def bill(course: Course, pilot: int, team: int, settings: Settings, scale: ChanceScale) -> Bill:
-    """Let a team with random prices draw the pilot with boxes, and then keep up that quality to the end."""
+def bill(course: Course, pilot: int, team: int, keeps_quality: bool, settings: Settings, scale: ChanceScale) -> Bill:
+    """Let a team with random prices draw the pilot with boxes, and then finish the project.
+
+    It gives each task its quickest first answer, or if it `keeps_quality` buys whatever holds the pilot's mean IoU.
+    """
     annotator = Annotator(_prices(settings, course.scenes[0].random("team", team)))
     project = ReplayedProject(course, annotator, settings, scale, pilot=pilot)
     project.simulation.run(Target(0), until=pilot)
-    target = Target(fmean(project.simulation.plan(None).estimates.mask_ious(with_bare_prompts=True) or [0]))
+    ious = project.simulation.plan(None).estimates.mask_ious(with_bare_prompts=True)
+    target = Target(fmean(ious) if keeps_quality and ious else 0)
     plan = project.simulation.plan(target)
     quoted = ranges(plan)
     assert quoted, "The pilot is finished, and tasks are left."

@@ -15,6 +15,7 @@ from suffice.settings import Settings
 from suffice.workspace import Workspace
 
 TEAMS = 8  # that are quoted for, on each set and seed
+QUOTES = {"a first answer each": False, "the pilot's quality": True}  # by whether the team keeps up that quality
 
 Row = dict[str, object]
 
@@ -24,7 +25,7 @@ class Replays:
     """The curves and the bills of every set and seed."""
 
     panels: dict[str, list[Panel]]  # by the part of a project
-    bills: dict[str, list[Bill]]  # by set
+    bills: dict[str, dict[str, list[Bill]]]  # by what was quoted, and by set
 
     @classmethod
     def of(
@@ -45,7 +46,9 @@ class Replays:
             for part, curves in Comparison(course, settings, scale).curves().items():
                 found.panels.setdefault(part, []).append(Panel(name, len(course.scenes), "Quality", curves))
             for team in track(range(TEAMS), f"Quoting {name}", TEAMS) if pilot else ():
-                found.bills.setdefault(name, []).append(bill(course, pilot, team, settings, scale))
+                for work, keeps_quality in QUOTES.items():
+                    bills = found.bills.setdefault(work, {}).setdefault(name, [])
+                    bills.append(bill(course, pilot, team, keeps_quality, settings, scale))
         return found
 
     def seconds_an_object(self, part: str) -> dict[str, float | None]:
@@ -60,8 +63,8 @@ class Replays:
             rows.append({"set": name, "quality": round(fmean(map(_quality, panels)), 3), **_mean_seconds(panels)})
         return rows
 
-    def quote_rows(self) -> list[Row]:
-        groups = self.bills | {"all sets": [each for bills in self.bills.values() for each in bills]}
+    def quote_rows(self, work: str) -> list[Row]:
+        groups = self.bills[work] | {"all sets": [each for bills in self.bills[work].values() for each in bills]}
         return [
             {
                 "set": name,
