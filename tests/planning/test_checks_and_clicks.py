@@ -77,6 +77,13 @@ def test_a_team_that_checks_slowly_draws():
     assert tools(plan([waiting(offer([0.95] * 4))], 34, check_seconds=7)) == ["box"]
 
 
+@pytest.mark.parametrize("propose, tool", [(True, "box"), (None, "check")])
+def test_the_teams_predictions_are_hidden_where_drawing_is_quicker_unless_proposals_are_off(propose, tool):
+    made = plan([waiting(offer([0.2] * 4, confidence=None, source="server"))], 3600, propose=propose)
+    (given,) = made.assignments(made.queue)
+    assert (given.tool, given.task.hides_predictions) == (tool, tool == "box")
+
+
 @pytest.mark.parametrize("strategy", ["tools", "redundancy"])
 def test_the_papers_strategies_advise_only_the_papers_tools(strategy):
     tasks = [waiting(offer([0.95])), {"prelabels": (0.75,)}, boxed(0.7)]

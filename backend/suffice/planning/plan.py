@@ -174,8 +174,9 @@ class Plan:
                 follow_up=work.follow_up,
                 may_grow=work.may_grow,
             )
-            is_drawn = work.tool == TOOLS.quickest.name and work.had_offer and estimates.may_check[row]
-            if assignment.task.offer and (is_drawn or row not in estimates.offers or not assignment.is_for_one_person):
+            if work.tool == TOOLS.quickest.name and work.had_offer and estimates.may_check[row]:  # drawing was chosen
+                assignment = replace(assignment, task=replace(assignment.task, offer=None, hides_predictions=True))
+            elif assignment.task.offer and not (row in estimates.offers and assignment.is_for_one_person):
                 assignment = replace(assignment, task=replace(assignment.task, offer=None))
             assignments.append(assignment)
         return assignments

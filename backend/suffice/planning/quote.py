@@ -30,7 +30,7 @@ def ranges(plan: Plan) -> Ranges | None:
     growth = replicas.objects * replicas.seconds[:, usual]
     corrections = plan.planned + plan.foreseen - plan.outcome.seconds
     dearer = prices - prices[0] + corrections * (growth / (growth[0] or 1) - 1)
-    if isinstance(plan.goal, Target) and plan.allocation.price:
+    if isinstance(plan.goal, Target):
         dearer -= better / plan.allocation.price
     # The work to come is itself a sample, and strays as the pilot did.
     widen = np.sqrt(1 + replicas.answers / np.count_nonzero(added))

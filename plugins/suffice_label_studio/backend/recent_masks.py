@@ -12,6 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from suffice_label_studio import Json
+from suffice_label_studio.annotations.answers import submitted
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
 from suffice_label_studio.results.origins import MaskOrigin
@@ -80,7 +81,7 @@ class RecentMasks:
         """
         drafted = _results_in((task.get("drafts") or [])[-1:])
         ids = {result.get("id", "") for result in [*drafted, *sent]}
-        proposed, submitted = _ids_in([versions.opened_with(task)]), _ids_in(task.get("annotations") or [])
+        proposed, answered = _ids_in([versions.opened_with(task)]), _ids_in(task.get("annotations") or [])
         shown = {region: saved.origin for region, saved in saved_masks.items()}
         for mask in self._of_task(project, task):
             if mask.age >= REMEMBERED or not (is_alone or mask.is_shown_by(ids, proposed)):
@@ -89,7 +90,7 @@ class RecentMasks:
             if saved := shown.pop(region, None):  # which moves it to the end
                 mask.was_drafted = saved.is_accepted
                 shown[region] = mask.merged_with(saved)
-            elif not mask.was_drafted and region not in submitted:
+            elif not mask.was_drafted and region not in answered:
                 shown[region] = mask.origin
         return list(shown.values())
 
@@ -98,18 +99,16 @@ class RecentMasks:
 
 
 def saved_on_screen(task: Json, config: LabelingConfig) -> dict[str, SavedMask]:
-    """Return the masks in the caller's draft. Without one, return those of the opening that nobody has submitted."""
+    """Return the masks in the caller's draft. Without one, return those that an unanswered task opens with."""
     if drafts := task.get("drafts"):
         return saved_masks(_results_in(drafts[-1:]), config, is_accepted=True)
-    submitted = _ids_in(task.get("annotations") or [])
-    opening = [result for result in _results_in([versions.opened_with(task)]) if result.get("id") not in submitted]
-    return saved_masks(opening, config, is_accepted=False)
+    return saved_masks([] if submitted(task) else _results_in([versions.opened_with(task)]), config, is_accepted=False)
 
 
 def is_near_submitted(click: PercentClick, task: Json, config: LabelingConfig) -> bool:
     """Tell whether a click may mean a mask that someone has submitted."""
-    submitted = saved_masks(_results_in(task.get("annotations") or []), config, is_accepted=True)
-    return any(saved.origin.distance(click) <= REACH for saved in submitted.values())
+    masks = saved_masks(_results_in(submitted(task)), config, is_accepted=True)
+    return any(saved.origin.distance(click) <= REACH for saved in masks.values())
 
 
 def refined_by(
