@@ -31,7 +31,9 @@ def once(run, project):
 
 
 def connect(run, project, *flags):
-    run("connect", project.address, "--team", "worker1", "--kind", "instances", "--budget", "1h", *flags)
+    run(
+        "connect", project.address, "--team", "worker1", "--kind", "instances", "--objects", 1, "--budget", "1h", *flags
+    )
 
 
 def regions_of(frame, project):

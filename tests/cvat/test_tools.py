@@ -72,13 +72,13 @@ def apply(project, tool, **changed_settings):
 
 
 def test_a_project_that_is_not_connected_offers_every_tool(new_project):
-    assert list(opened(new_project("flower")).tools()) == ["box", "contour", "polygon"]
+    assert list(opened(new_project("flower")).tools()) == ["check", "box", "contour", "polygon"]
 
 
 def test_a_project_keeps_working_when_a_tool_is_installed(connected):
     project = connected("flower")
     with lasso_installed():
-        assert list(opened(project).tools()) == ["box", "contour", "polygon"]
+        assert list(opened(project).tools()) == ["check", "box", "contour", "polygon"]
         opened(project).require_ours()
         assert opened(project).follow_classes() == 0
         apply(project, "box")
@@ -105,9 +105,9 @@ def test_connecting_again_adds_the_missing_tools(new_project, run):
         assert "lasso" not in tool_values(project)
         run("connect", project.address)
         assert tool_values(project) == ["box", "contour", "polygon", "skip", "lasso"]
-        assert list(opened(project).tools()) == ["box", "lasso", "contour", "polygon"]
+        assert list(opened(project).tools()) == ["check", "box", "lasso", "contour", "polygon"]
         assert "has all that Suffice needs" in run("connect", project.address).out
-    assert list(opened(project).tools()) == ["box", "contour", "polygon"]
+    assert list(opened(project).tools()) == ["check", "box", "contour", "polygon"]
     run("disconnect", project.address)
     assert project.labels() == before
 
@@ -115,7 +115,7 @@ def test_connecting_again_adds_the_missing_tools(new_project, run):
 def test_disconnecting_takes_the_added_tools_out_of_a_tag_that_was_there(new_project, run):
     project = new_project("flower", labels=with_tag(["box", "polygon", "skip"]))
     before = project.labels()
-    assert list(opened(project).tools()) == ["box", "polygon"]
+    assert list(opened(project).tools()) == ["check", "box", "polygon"]
     run("connect", project.address)
     assert tool_values(project) == ["box", "polygon", "skip", "contour"]
     assert "the tools that Suffice had added: contour." in run("disconnect", project.address).out

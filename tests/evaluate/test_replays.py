@@ -125,7 +125,7 @@ def test_recordings_serve_until_the_engine_has_a_new_version(photos, monkeypatch
         install_engine(monkeypatch, "filler", EngineSpec(build=lambda _: Filler(confidence), version=version))
         with_filler = settings.updated({"engine": "filler"})
         (recording,) = record(read_examples(["data/discs"]), Workspace(settings), with_filler, silent)
-        return recording.confidences[TOOLS.index("box")]
+        return recording.confidences["box"]
 
     assert box_confidence(1, 0.91) == 0.91
     assert box_confidence(1, 0.92) == 0.91

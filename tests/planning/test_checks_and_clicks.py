@@ -177,6 +177,11 @@ def test_extras_wait_while_the_last_images_may_be_crowded():
     assert follow_ups([1, 1, 28] * 2, 900).follow_ups
 
 
+def test_no_polygon_is_bought_before_anyone_knows_how_many_objects_there_are():
+    assert set(tools(plan([waiting()] * 100, 6000))) == {"box"}
+    assert "polygon" in tools(plan([waiting()] * 100, 6000, objects=1))
+
+
 def test_three_hundred_doubtful_boxes_go_back_in_sittings_until_all_are_done():
     task, seen = boxed(*[0.3] * 300), []
     while follow_up := plan([task], 10**6).follow_ups.get(0):

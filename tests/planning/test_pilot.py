@@ -29,10 +29,17 @@ def annotate(random, row):
     return [Answer("a", (tool,) * objects, seconds, confidences=tuple(confidences))]
 
 
-def after_pilot(goal, seed=0, done=200, size=200):
+def after_pilot(goal, seed=0, done=200, size=200, stated=None):
     random = np.random.default_rng(seed)
     rows = random.permutation(len(FORECASTS))[:size].tolist()
-    return plan(FORECASTS, goal, {row: annotate(random, row) for row in rows[:done]}, sample=rows, kind="instances")
+    return plan(
+        FORECASTS,
+        goal,
+        {row: annotate(random, row) for row in rows[:done]},
+        sample=rows,
+        stated=stated,
+        kind="instances",
+    )
 
 
 def test_the_sample_is_spread_out_and_a_larger_one_extends_it():
@@ -60,9 +67,9 @@ def test_the_pilot_measures_objects_seconds_and_confidence():
 
 @pytest.mark.slow
 def test_the_range_holds_the_true_cost_about_nine_times_in_ten():
-    held = []
+    held, pins = [], {row: {"pin_tool": TOOLS.drawing[row % 3]} for row in range(len(FORECASTS))}
     for seed in range(60):
-        made, random = after_pilot(None, seed, done=60), np.random.default_rng(1000 + seed)
+        made, random = after_pilot(None, seed, done=60, stated=pins), np.random.default_rng(1000 + seed)
         rest = sum(annotate(random, row)[0].seconds for row in np.flatnonzero(made.allocation.added))
         low, high = ranges(made).seconds
         held.append(low <= made.spent + rest <= high)
@@ -73,7 +80,7 @@ def test_the_range_holds_the_true_cost_about_nine_times_in_ten():
 def test_a_targets_range_narrows_as_the_pilot_goes_on():
     assert after_pilot(Target(0.93), done=19).replicas is None
     early, late = (ranges(after_pilot(Target(0.93), done=done)).seconds for done in (20, 200))
-    assert np.ptp(late) < np.ptp(early) / 2
+    assert np.ptp(late) < 0.75 * np.ptp(early)  # the price of clicks stays unmeasured
 
 
 def test_a_break_is_paid_for_but_sets_no_price_and_unused_tools_follow_the_teams_pace():

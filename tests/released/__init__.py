@@ -26,6 +26,8 @@ def require_json_keys(arguments, output):
     """Insist that a command's `--json` output has the released keys. Every test that runs such a command does."""
     released = surface()["json"]
     command = next((name for name in (" ".join(arguments[:2]), arguments[0]) if name in released), None)
+    if command == "evaluate budget" and "--kind" in arguments:  # a later flag, which asks for other tables
+        return
     for path, found in objects_in(json.loads(output)):
         assert set(released.get(command, {}).get(path, ())) <= found.keys(), (
             f"`{command} --json` has lost a key at {path!r}"

@@ -44,7 +44,7 @@ def test_the_page_compares_shows_and_keeps_names_as_text(run, photos, opened):
     page = opened("plan.html")
     assert page.inner_text("h1") == "Annotation plan: <b>set.csv"
     assert [row.split("\t") for row in page.locator("table").first.locator("tbody tr").all_inner_texts()] == [
-        ["This plan", "1m 8s (0.68 USD)", f"{figures['expected_iou']:.3f}", "87%", "73%"],
+        ["This plan", "1m 9s (0.69 USD)", f"{figures['expected_iou']:.3f}", "57%", "73%"],
         ["All boxes", "21s (0.21 USD)", "0.700", "57%", "73%"],
         ["All polygons", "2m 42s (1.62 USD)", "1.000", "100%", "73%"],
         ["Three annotators, all polygons", "8m 6s (4.86 USD)", "1.000", "100%", "88%"],

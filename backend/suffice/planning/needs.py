@@ -5,13 +5,15 @@ from statistics import fmean, stdev
 
 import numpy as np
 
+from suffice.domain.prices import CONVINCING_ANSWERS
 from suffice.domain.tasks import Task
 from suffice.planning import disagreement
 from suffice.planning.demand import Demand, ExistingMasks
 from suffice.planning.estimates import Estimates
 from suffice.tools import CHECK, TOOLS
 
-CROWDED = 2  # standard deviations of the objects still to come, for which time is kept free
+DEVIATIONS = 2  # of the objects still to come, for which time is kept free
+CROWDED = 50  # the objects that an image may hold, until someone has said or answers have shown how many
 
 
 def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False) -> Demand:
@@ -66,13 +68,17 @@ def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False
 
 def margin(estimates: Estimates, demand: Demand) -> float:
     """Return the seconds to keep free, in case the images that still wait are more crowded than those so far."""
-    counts = [answer.objects for task in estimates.tasks for answer in task.answers if not answer.skipped]
-    if estimates.settings.kind != "instances" or len(counts) < 2:
+    if estimates.settings.kind != "instances":
         return 0
+    counts = [answer.objects for task in estimates.tasks for answer in task.answers if not answer.skipped]
     is_uncounted = (demand.new_objects > 0) & (demand.replaced == 0) & np.isnan(estimates.batch.overrides.objects)
-    waiting = np.count_nonzero(is_uncounted)
-    spread = stdev(counts) * math.sqrt(waiting + waiting**2 / len(counts))  # of their sum, and of the mean so far
-    return CROWDED * spread * estimates.prices.per_object(TOOLS.quickest.name)
+    waiting, objects = np.count_nonzero(is_uncounted), 0.0
+    if len(counts) > 1:  # both their sum and the mean so far may stray
+        objects += DEVIATIONS * stdev(counts) * math.sqrt(waiting + waiting**2 / len(counts))
+    if len(counts) < CONVINCING_ANSWERS and not estimates.settings.knows_objects:
+        is_uncounted[list(estimates.offers)] = False
+        objects += np.count_nonzero(is_uncounted) * max([CROWDED, *counts]) * (1 - len(counts) / CONVINCING_ANSWERS)
+    return float(objects * estimates.prices.per_object(TOOLS.quickest.name))
 
 
 def _usable(estimates: Estimates, foresees: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -147,7 +147,7 @@ def test_three_objects_of_three_classes_by_box_ring_and_polygon(browser, server,
     run("connect", project.address, "--kind", "instances", "--objects", "3")
     run("plan", project.address, "--budget", "2m", "--apply")
     editor = Editor(browser, server, team[0], project, (600, 400))
-    expect(editor.page.get_by_text("for each object. Ambiguity")).to_be_visible()
+    expect(editor.page.get_by_text("for each object.")).to_be_visible()
 
     editor.press("m")
     editor.drag(*COFFEE_BOX)

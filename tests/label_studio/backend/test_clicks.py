@@ -74,7 +74,7 @@ def test_a_submitted_mask_is_corrected_once_its_owners_draft_shows_it(new_projec
     run("connect", project.address)
     task, mask = project.tasks()[0]["id"], painted(fill(Box(160, 75, 455, 380), 427, 640), "Cloud", "mask", id="mine")
     annotation, corner = team[0].submit(task, [mask]), click(27, 20, positive=False)
-    saving = threading.Timer(1, team[0].save_draft, [task, [mask, corner], annotation["id"]])
+    saving = threading.Timer(1, team[0].save_draft, [task, [mask, corner], annotation])
     saving.start()
     after = only_mask(project.prompt(task, [corner])["result"])
     saving.join()

@@ -130,4 +130,4 @@ def test_a_pilot_goes_first_and_then_prices_the_rest(run, photos, new_project, t
     after = json.loads(run("plan", project.address, "--budget", "1h", "--tool", "box", "--json").out)
     low, high = after["seconds_range"]
     assert after["planned_seconds"] == pytest.approx(8 * 36, rel=0.02) and low < 12 * 36 < high
-    assert after["expected_iou"] < 0.6 and "3 objects an image" in after["assumptions"][0]
+    assert after["expected_iou"] < 0.6 and "3 objects an image" in after["assumptions"][1]

@@ -47,7 +47,6 @@ class Comparison:
             ALWAYS_CHECKING: self._until_good(self._planned(CHECK.name)),
             PERFECT: self._until_good(map(self._knowing, RATES)),
         }
-        self.course.save()
         return {
             part: {method: _curve(found, rows) for method, found in runs.items()} for part, rows in self.parts.items()
         }
@@ -60,6 +59,7 @@ class Comparison:
         found, lacking = [], list(self.parts.values())
         for run in runs:
             found.append(run)
+            self.course.save()
             if not (lacking := [rows for rows in lacking if run.over(rows)[1] < self.box_each.over(rows)[1]]):
                 break
         return found
