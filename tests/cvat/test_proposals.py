@@ -21,7 +21,7 @@ def scenes(photos):
 @pytest.fixture
 def project(cvat, scenes, monkeypatch):
     monkeypatch.setenv("SUFFICE_JOB_IMAGES", "1")
-    monkeypatch.setenv("SUFFICE_WAVE_MINUTES", "0.2")  # one image
+    monkeypatch.setenv("SUFFICE_WAVE_MINUTES", "0.1")  # one image
     return Project(cvat, [each.save() for each in scenes.values()], [{"name": name} for name in CLASSES])
 
 

@@ -82,6 +82,7 @@ def test_the_teams_predictions_are_hidden_where_drawing_is_quicker_unless_propos
     made = plan([waiting(offer([0.2] * 4, confidence=None, source="server"))], 3600, propose=propose)
     (given,) = made.assignments(made.queue)
     assert (given.tool, given.task.hides_predictions) == (tool, tool == "box")
+    assert bool(made.foreseen) == (tool == "box")
 
 
 @pytest.mark.parametrize("strategy", ["tools", "redundancy"])

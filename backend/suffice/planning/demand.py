@@ -68,6 +68,7 @@ class Demand:
     held: np.ndarray  # further answers that people may have in hand, which are paid for first
     fewest: np.ndarray  # further answers, without which the task counts as withheld
     most: np.ndarray  # further answers that it may have
+    may_go_back: np.ndarray  # whether the masks of its first answer could be sent back
     has_pinned_tool: np.ndarray
     has_pinned_count: np.ndarray
     masks: ExistingMasks

@@ -45,6 +45,9 @@ def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False
         allowed[row] = min(allowed[row], 1)
 
     usable, has_tool = _usable(estimates, foresees)
+    may_go_back = ~has_tool  # a pinned tool is never replaced by another, and nor is a mask that has no confidence
+    for row, offer in estimates.offers.items():
+        may_go_back[row] &= any(offer.confidences) or not usable[row, TOOLS.index(CHECK.name)]
     possible = np.where(batch.forecasts.is_readable, free, 0)
     findings = {estimates.rows[task]: found for task, found in estimates.findings.items()}
     return Demand(
@@ -60,6 +63,7 @@ def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False
         held=np.zeros(len(batch), int),
         fewest=np.minimum(needed - answered, possible).clip(0),
         most=np.minimum(allowed - answered, possible).clip(0),
+        may_go_back=may_go_back,
         has_pinned_tool=has_tool,
         has_pinned_count=has_count,
         masks=masks,
@@ -83,7 +87,8 @@ def margin(estimates: Estimates, demand: Demand) -> float:
 
 def _usable(estimates: Estimates, foresees: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return by task and tool what an answer may use, and tell which tasks have a pin that rules out other tools."""
-    offered, check = np.isin(TOOLS.names, list(estimates.tools)), TOOLS.index(CHECK.name)
+    offered = np.isin(TOOLS.names, list(estimates.tools))
+    check, quickest = TOOLS.index(CHECK.name), TOOLS.index(TOOLS.quickest.name)
     columns, pinned = np.arange(len(TOOLS)), estimates.batch.overrides.tool
     usable = np.tile(offered & [spec.may_start for spec in TOOLS], (len(pinned), 1))
     for row, task in enumerate(estimates.tasks):
@@ -95,8 +100,8 @@ def _usable(estimates: Estimates, foresees: bool) -> tuple[np.ndarray, np.ndarra
         # Suffice cannot tell how good the team's own masks are, so it does not pay to have them drawn again.
         if offer.source != "learned" and usable[row, check]:
             is_always_shown = offer.source == "server" and not estimates.settings.propose
-            is_quicker = estimates.seconds[row] < estimates.seconds[row, check]
-            usable[row] &= (columns == check) | (is_quicker & (not is_always_shown))
+            is_drawn = not is_always_shown and estimates.seconds[row, quickest] < estimates.seconds[row, check]
+            usable[row] = columns == (quickest if is_drawn and offered[quickest] else check)
 
     (rows,) = np.nonzero(np.isin(pinned, columns[offered]))
     wanted = pinned[rows, None] == columns

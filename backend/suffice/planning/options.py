@@ -81,8 +81,8 @@ class JointOptions:
 
     @cached_property
     def _correctable(self) -> np.ndarray:
-        """Count each task's new objects that may go back. A pinned tool is never replaced by another."""
-        return np.where(self.demand.has_pinned_tool, 0, self.demand.new_objects)
+        """Count each task's new objects that may go back."""
+        return np.asarray(self.demand.may_go_back * self.demand.new_objects)
 
     def _answers(self, rows: np.ndarray) -> OptionTable:
         tasks, objects, group = self.demand.among(rows), self._correctable[rows, None], self.prospects.group[rows]
