@@ -17,6 +17,7 @@ HIT_IOU = 0.5
 UNRATED_CHANCE = 0.9  # of an object from the team's own model, until answers have shown how good that is
 LOOSER = 0.17  # the IoU by which a right proposal falls short of its confidence, times its chance of being wrong
 WAVED_THROUGH = 0.1  # the share of wrong proposals that a check is assumed to let pass
+CLEAR_SAVING = 0.25  # the share of the time of drawing it, which a likely proposal saves at least
 MOST_IMAGES = 120  # that a proposer learns from, which bounds its time and memory however large the project
 GROWTH = 0.4  # the power of those images at which the odds of finding an object rise
 
@@ -39,6 +40,15 @@ class CheckPrices:
         0.44
         """
         return 2 * self.check / (self.draw + self.check)
+
+    @property
+    def likely_chance(self) -> float:
+        """Return the chance from which a proposal also makes up for its looser mask, and for being waved through.
+
+        >>> round(CheckPrices(check=2, draw=7).likely_chance, 2)
+        0.64
+        """
+        return (2 * self.check + CLEAR_SAVING * self.draw) / (self.draw + self.check)
 
     def checking(self, chances: Sequence[float]) -> float:
         """Return the seconds to look at each proposal, and as many again to remove or rename each wrong one."""
@@ -106,6 +116,13 @@ class Offer:
         """Return the offer of so many objects from a model that has not been scored."""
         return cls((UNRATED_CHANCE,) * objects, expected=objects)
 
+    def from_chance(self, least: float) -> "Offer":
+        """Return the offer without the proposals below that chance. A team's own model is shown as it is."""
+        if self.source != "learned" or not self.proposals or min(self.chances, default=1) >= least:
+            return self
+        objects = tuple(proposal for proposal in self.proposals.objects if proposal.chance >= least)
+        return Offer.of(replace(self.proposals, objects=objects))
+
     @property
     def stamp(self) -> str:
         """Return a short text that changes with the offer, and is the same after a restart."""
@@ -120,6 +137,7 @@ class Outlook:
     wrong: float  # likewise
     images: int  # that the record rests on
     learned_from: int | None = None  # images, if the model goes on learning
+    likely: "Outlook | None" = None  # the same for the likely proposals alone, if the others can be held back
 
     def over(self, images: int) -> "Outlook":
         """Return the mean outlook over so many further images, from which the model goes on learning.

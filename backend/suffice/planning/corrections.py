@@ -46,6 +46,10 @@ class DoubtfulMasks:
         gains = np.where(is_allowed, gains, 0)
         return cls(estimates, rows, masks, gains).among(gains.sum(axis=1) > 0)
 
+    @classmethod
+    def none(cls, estimates: Estimates) -> "DoubtfulMasks":
+        return cls(estimates, np.zeros(0, int), [], np.zeros((0, len(TOOLS))))
+
     def among(self, is_wanted: np.ndarray) -> "DoubtfulMasks":
         masks = [mask for mask, wanted in zip(self.masks, is_wanted, strict=True) if wanted]
         return DoubtfulMasks(self.estimates, self.rows[is_wanted], masks, self.gains[is_wanted])

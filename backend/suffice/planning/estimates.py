@@ -11,7 +11,7 @@ from suffice.consensus.findings import BestMask, Findings
 from suffice.domain.clicks import USUAL_CLICKS, after_clicks
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
-from suffice.domain.proposals import Offer, iou_if_right, risk_if_kept
+from suffice.domain.proposals import Offer, Outlook, iou_if_right, risk_if_kept
 from suffice.domain.tasks import Answer, Task
 from suffice.planning import pace, pilot, quality
 from suffice.planning.checking import Checking
@@ -31,6 +31,7 @@ class Estimates:
     findings: Mapping[str, Findings]  # by task id, for the tasks that have answers
     prices: Prices
     charges: Mapping[str, float]  # the seconds that each answer has taken from the budget, by its id
+    is_choosy: bool = False  # whether the unlikely proposals are held back, so that their objects are drawn
 
     @classmethod
     def of(cls, batch: Batch, findings: Mapping[str, Findings], settings: Settings, scale: ChanceScale) -> "Estimates":
@@ -122,11 +123,17 @@ class Estimates:
     @cached_property
     def offers(self) -> dict[int, Offer]:
         """Return by row the proposals that tasks can open with."""
+        least = Prices.assumed(self.settings).of_checks.likely_chance if self.is_choosy else 0
         return {
-            row: task.offer
+            row: task.offer.from_chance(least)
             for row, task in enumerate(self.tasks)
             if task.offer and not (task.answered or self.wants_opinions[row]) and task.prelabels is None
         }
+
+    @property
+    def outlook(self) -> Outlook | None:
+        outlook = self.batch.outlook
+        return (outlook.likely or outlook) if outlook and self.is_choosy else outlook
 
     @cached_property
     def objects(self) -> np.ndarray:
@@ -147,7 +154,7 @@ class Estimates:
         is_waiting = ~self.wants_opinions & self.batch.forecasts.is_readable
         drawn = [row for row, task in enumerate(self.tasks) if task.answered or task.prelabels is not None]
         is_waiting[[*drawn, *self.batch.pilot]] = False
-        outlook = self.batch.outlook and self.batch.outlook.over(int(is_waiting.sum()))
+        outlook = self.outlook and self.outlook.over(int(is_waiting.sum()))
         from_box = self.usual_iou[:, TOOLS.index(TOOLS.quickest.name)]
         return Checking.of(self.offers, outlook, is_waiting, self.objects, from_box, self.findings.values())
 

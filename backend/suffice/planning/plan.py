@@ -176,7 +176,8 @@ class Plan:
             )
             if work.tool == TOOLS.quickest.name and work.had_offer and estimates.may_check[row]:  # drawing was chosen
                 assignment = replace(assignment, task=replace(assignment.task, offer=None, hides_predictions=True))
-            elif assignment.task.offer and not (row in estimates.offers and assignment.is_for_one_person):
-                assignment = replace(assignment, task=replace(assignment.task, offer=None))
+            elif assignment.task.offer:
+                offer = estimates.offers.get(row) if assignment.is_for_one_person else None
+                assignment = replace(assignment, task=replace(assignment.task, offer=offer))
             assignments.append(assignment)
         return assignments

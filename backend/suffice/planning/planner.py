@@ -77,11 +77,31 @@ def check_goal(goal: Goal, settings: Settings) -> None:
 
 
 def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) -> Plan:
+    """Plan the rest of the work. Holding back the unlikely proposals is the first thing that spare time buys."""
+    history, outlook = history or History(), estimates.batch.outlook
+    if goal is None or not (outlook and outlook.likely):
+        return _plan(estimates, goal, history)
+    estimates, choosy = (replace(estimates, is_choosy=each) for each in (False, True))
+    if isinstance(goal, Target):
+        return min((_plan(each, goal, history) for each in (estimates, choosy)), key=lambda plan: plan.total)
+    needed = demand_of(choosy, DoubtfulMasks.none(choosy).existing(), foresees=True).minimum
+    return _plan(choosy if needed <= _left(estimates, goal, history) else estimates, goal, history)
+
+
+def _spent(estimates: Estimates, history: History) -> float:
+    return sum({**history.paid, **estimates.charges}.values())
+
+
+def _left(estimates: Estimates, goal: Goal, history: History) -> float:
+    if not isinstance(goal, Budget):
+        return math.inf
+    return max(0, goal.seconds - _spent(estimates, history) - history.elsewhere)
+
+
+def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
     """Fund, in this order: work in hand, each task's fewest answers with a margin, the audit, and what pays best."""
-    history, settings = history or History(), estimates.settings
+    settings, left = estimates.settings, _left(estimates, goal, history)
     strategy = strategy_of(settings)
-    spent = sum({**history.paid, **estimates.charges}.values())
-    left = max(0, goal.seconds - spent - history.elsewhere) if isinstance(goal, Budget) else math.inf
 
     doubtful = DoubtfulMasks.of(estimates, history.declined)
     demand = demand_of(estimates, doubtful.existing(), foresees=isinstance(goal, Target))
@@ -133,7 +153,7 @@ def make_plan(estimates: Estimates, goal: Goal, history: History | None = None) 
         follow_ups=sent | new,
         held=held,
         audit=checks,
-        spent=spent,
+        spent=_spent(estimates, history),
         elsewhere=history.elsewhere,
         foreseen=foreseen,
         margin=kept_free,

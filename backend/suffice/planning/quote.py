@@ -62,7 +62,7 @@ def _uses(plan: Plan, replicas: Replicas) -> np.ndarray:
     uses = by_tool(answers * is_counted) + np.outer(
         replicas.objects / (replicas.objects[0] or 1), by_tool(answers * ~is_counted)
     )
-    if outlook := plan.batch.outlook:  # each further object that is proposed is checked, and not drawn
+    if outlook := plan.estimates.outlook:  # each further object that is proposed is checked, and not drawn
         foreseen = answers * (tool == check) * checking.is_foreseen
         learned = foreseen @ checking.right - outlook.right * (foreseen @ demand.objects)
         sampled = np.sqrt(outlook.right * (1 - outlook.right) / outlook.images) * (foreseen @ demand.objects)

@@ -5,7 +5,7 @@ Suffice's own proposer and a team's model are scored alike.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -146,8 +146,7 @@ class Scorecard:
 
     def rating(self, prices: CheckPrices, shows_all: bool = False) -> Rating:
         """Rate the objects that are worth checking at those prices, or with `shows_all` every one."""
-        least = 0 if shows_all else prices.least_chance
-        shown = [hit for chance, hit in zip(self.chances, self.hits, strict=True) if chance >= least]
+        shown = self._hits_from(0 if shows_all else prices.least_chance)
         right = sum(shown)
         return Rating(
             precision=right / max(1, len(shown)),
@@ -156,13 +155,21 @@ class Scorecard:
             saving=prices.saving(shown) / self.images,
         )
 
-    def outlook(self, prices: CheckPrices, learned_from: int | None = None) -> Outlook:
-        """Return what to expect of further proposals. A model that goes on learning has `learned_from` images."""
-        rating = self.rating(prices)
-        wrong = sum(
-            chance >= prices.least_chance and not hit for chance, hit in zip(self.chances, self.hits, strict=True)
-        )
-        return Outlook(rating.recall, wrong / max(1, self.objects), self.images, learned_from)
+    def outlook(self, prices: CheckPrices) -> Outlook:
+        """Return what to expect of further proposals by a team's own model."""
+        return self._outlook(prices.least_chance, None)
+
+    def own_outlook(self, prices: CheckPrices, learned_from: int | None) -> Outlook:
+        """Return the same for Suffice's proposer. If that goes on learning, it has `learned_from` so many images."""
+        likely = self._outlook(prices.likely_chance, learned_from)
+        return replace(self._outlook(prices.least_chance, learned_from), likely=likely)
+
+    def _outlook(self, least_chance: float, learned_from: int | None) -> Outlook:
+        shown, objects = self._hits_from(least_chance), max(1, self.objects)
+        return Outlook(shown.count(True) / objects, shown.count(False) / objects, self.images, learned_from)
+
+    def _hits_from(self, least_chance: float) -> list[bool]:
+        return [hit for chance, hit in zip(self.chances, self.hits, strict=True) if chance >= least_chance]
 
 
 SCORECARD = Schema(Scorecard, "A model's scorecard")

@@ -59,7 +59,7 @@ class TrainedModel:
         return self.design.classes
 
     def outlook(self, prices: CheckPrices, goes_on_learning: bool) -> Outlook:
-        return self.scorecard.outlook(prices, len(self.folds) if goes_on_learning else None)
+        return self.scorecard.own_outlook(prices, len(self.folds) if goes_on_learning else None)
 
     @cached_property
     def version(self) -> str:

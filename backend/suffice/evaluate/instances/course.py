@@ -78,12 +78,12 @@ class Course:
         if row not in self.proposals or size > finished or self.scorecards[size].rating(prices).saving <= 0:
             return None
         proposals, marks = self.proposals[row]
-        worth = sum(proposal.chance >= prices.least_chance for proposal in proposals.objects)
-        return Offer.of(replace(proposals, objects=proposals.objects[:worth])), marks[:worth]
+        offer = Offer.of(proposals).from_chance(prices.least_chance)
+        return offer, marks[: len(offer.chances)]
 
     def outlook(self, finished: int, prices: CheckPrices) -> Outlook | None:
         size = self._learned_from(finished)
-        return self.scorecards[size].outlook(prices, size) if size else None
+        return self.scorecards[size].own_outlook(prices, size) if size else None
 
     def save(self) -> None:
         for scene in self.scenes:

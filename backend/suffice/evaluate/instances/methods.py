@@ -76,7 +76,8 @@ class Comparison:
         for row, scene in enumerate(self.course.scenes):
             visits = [self._annotator.answer(scene, BOX.name)]
             if offered := self.course.offer(row, row, prices):
-                visits.append(self._annotator.answer(scene, CHECK.name, offered[1]))
+                likely = [mark for mark in offered[1] if (mark.chance or 0) >= prices.likely_chance]
+                visits += [self._annotator.answer(scene, CHECK.name, shown) for shown in (offered[1], likely)]
 
             def merit(visit: Visit, scene: Scene = scene) -> float:
                 iou, masks = scene.score(list(visit.marks.values()))

@@ -82,7 +82,8 @@ class ReplayedProject:
             doubts = {doubt.region: doubt.tool for doubt in work.follow_up.doubts}
             visit = self.annotator.follow_up(scene, self._marks[row], doubts)
         else:
-            visit = self.annotator.answer(scene, work.tool, self._proposed[row] if task.offer else ())
+            shown = self._proposed[row][: len(task.offer.chances)] if task.offer else ()
+            visit = self.annotator.answer(scene, work.tool, shown)
         self._marks[row] = visit.marks
         masks = (
             BestMask(f"{row}/0", region, mark.label, mark.tool, mark.confidence, mark.chance)
