@@ -7,8 +7,9 @@ import pytest
 
 from suffice.consensus.findings import BestMask, Findings
 from suffice.domain.budget import Budget
-from suffice.domain.proposals import Offer, Outlook
+from suffice.domain.proposals import Offer, Outlook, Proposal, Proposals
 from suffice.domain.tasks import Answer, Doubt, FollowUp, Task
+from suffice.imaging.patches import PackedPatch, Patch
 from suffice.planning import pace
 from suffice.planning.estimates import Estimates
 from suffice.planning.plan import Target
@@ -239,3 +240,14 @@ def test_after_a_pilot_a_quote_counts_on_proposals_that_get_better_and_a_queue_d
     funded = quote(learning.batch.outlook, learning.total)
     assert funded.is_short and {work.tool for work in funded.queue} == {"box"} and funded.saving > 0
     assert funded.spent + sum(map(funded.estimates.price, funded.queue)) <= learning.total
+
+
+@pytest.mark.parametrize(("budget", "proposals"), [(330, 5), (345, 2)])
+def test_unlikely_proposals_are_held_back_once_the_budget_covers_drawing_their_objects(budget, proposals):
+    outlook = Outlook(0.7, 0.3, 40, likely=Outlook(0.4, 0.02, 40))
+    patch = Patch(0, 0, np.ones((2, 2), bool))
+    found = tuple(Proposal(None, each, patch.box, PackedPatch.of(patch), 0.86) for each in (0.95, 0.9, 0.6, 0.6, 0.6))
+    offered = Offer.of(Proposals("learned", "1", (9, 9), found, 4, 0))
+    made = plan([waiting(offered)] * 14, budget, outlook=outlook, objects=4)
+    offers = [given.task.offer for given in made.assignments(made.queue)]
+    assert not made.is_short and {len(each.chances) for each in offers if each} == {proposals}

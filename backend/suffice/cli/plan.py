@@ -142,7 +142,7 @@ def _plan_images(source: Source, request: PlanRequest) -> Plan:
     """Plan a source that is no project, and so has no answers and no earlier plan."""
     batch = request.shape(source.read(console.track), AppliedPlan())
     scale = source.workspace.models(source.settings).forecaster.scale(source.settings)
-    return make_plan(Estimates.of(batch, {}, source.settings, scale), request.goal)
+    return make_plan(Estimates.of(batch, {}, request.settings, scale), request.goal)
 
 
 def _goal(source: Source, budget: str | None, target: float | None, strategy: str | None) -> Goal:

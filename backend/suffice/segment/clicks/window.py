@@ -91,7 +91,7 @@ class Window:
         changeable, settled = (inside - covered, covered)[::sign]
         colours = cv2.cvtColor(self.cells(self.image) / 255, cv2.COLOR_RGB2Lab)
         apart = (colours - colours[middle, middle].mean(axis=(0, 1))) * inside[..., None]
-        apart /= np.sqrt(np.square(apart).sum() / inside.sum()) + 3
+        apart /= np.sqrt(np.square(apart).sum() / (inside.sum() or 1)) + 3
         distance = np.hypot(*(np.indices((CELLS, CELLS)) - (CELLS - 1) / 2)) / CELLS
         in_gaps = distance * (2 * self.reach + 1) / self.gap
         maps = np.zeros((HINTS, CELLS, CELLS))
