@@ -111,9 +111,9 @@ def test_a_pinned_tool_that_has_nothing_to_work_on_gives_way_to_a_box(pin, expec
 
 
 def test_proposals_that_arrive_for_the_task_in_hand_are_shown_unless_they_were_declined():
-    tasks = [waiting(offer([0.95] * 4))]
-    assert tools(plan(tasks, 33, queue=[Work("0", "box", 1)])) == ["check"]
-    assert not shown(plan(tasks, 33, queue=[Work("0", "box", 1, had_offer=True)]))
+    tasks = [waiting(offer([0.95] * 4)), waiting()]
+    assert tools(plan(tasks, 50, queue=[Work("0", "box", 1)], objects=4)) == ["check", "box"]
+    assert not shown(plan(tasks, 50, queue=[Work("0", "box", 1, had_offer=True)], objects=4))
 
 
 def test_a_check_whose_proposals_are_gone_is_priced_and_advised_as_a_box():
@@ -161,7 +161,7 @@ def test_the_salient_object_says_nothing_of_an_instances_task():
 
 def test_the_stronger_tool_goes_to_the_image_whose_own_objects_are_hard():
     easy, hard = (offer([0.95] * 4, confidence=confidence) for confidence in (0.95, 0.3))
-    assert tools(plan([waiting(easy), waiting(hard)], 15 + 221 + 1)) == ["check", "polygon"]
+    assert tools(plan([waiting(easy), waiting(hard)], 15 + 85 + 1)) == ["check", "contour"]
 
 
 def test_a_class_that_has_been_hard_makes_the_teams_proposals_of_it_hard():
