@@ -109,6 +109,7 @@ class Contract:
             for turn in filter(None, map(desk.take, range(3))):
                 earlier = sum(photo == turn.photo and not shown for photo, _, shown in turns)
                 tool = "box" if turn.photo == "rocket" and not turn.shown else turn.tool
+                tool = tool if tool in PRICES else "polygon"  # which is as good as any clicks
                 turn.answer(tool, {"coins": COINS[earlier], "flower": FLOWER, "rocket": SKY}[turn.photo])
                 turns.append((turn.photo, tool, turn.shown))
             assert len(turns) > before

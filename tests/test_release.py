@@ -109,9 +109,10 @@ def test_the_servers_export_gives_the_same_data_set(home, run):
 def test_the_scheduler_carries_on_without_forecasting_again(studio, run, monkeypatch):
     monkeypatch.setenv("SUFFICE_BACKBONE", "absent")
     status = json.loads(run("run", PROJECT, "--once", "--json").out)
-    assert (status["budget"], status["spent"], status["committed"]) == (600, 199, pytest.approx(243.44, abs=1))
-    assert [each["state"] for each in status["escalations"]] == ["waiting", "waiting", "done"]
-    assert len(studio.rows("tasks")) == 8
+    assert (status["budget"], status["spent"], status["committed"]) == (600, 199, pytest.approx(251.6, abs=1))
+    review, *earlier = status["escalations"]  # which is new: its author has missed an object elsewhere
+    assert review["review"] and [each["state"] for each in earlier] == ["waiting", "waiting", "done"]
+    assert len(studio.rows("tasks")) == 9
     run("export", PROJECT, "-o", "coco.json")
     assert exported("coco.json") == exported(released.FOLDER / "coco.json")
 

@@ -71,6 +71,8 @@ class Settings(BaseModel):
     """For checking one proposal. Removing it or changing its class takes as long again. The default is assumed."""
     clicks_seconds: float = Field(CLICKS.seconds, gt=0)
     """For one corrective click. The default is assumed."""
+    review_seconds: float = Field(1, gt=0)
+    """For going over one object of an answer in a review. The default is assumed."""
     overhead_seconds: float = Field(5, ge=0)
     """For looking over one image for its objects. Instances projects only."""
 
@@ -78,7 +80,9 @@ class Settings(BaseModel):
     budget: str | None = None
     """The project's total, as time (`90m`, `10h`) or money (`120usd`)."""
     audit_share: float = Field(0.03, ge=0, le=0.5)
-    """For `joint`: the share of the budget that buys random second opinions, in a team of two or more."""
+    """For `joint`, in a team of two or more: the share of the budget for random second opinions and exact outlines."""
+    gold_share: float = Field(0.05, ge=0, le=0.5)
+    """For `joint`: the share of the budget for which everyone answers tasks that have ground truth."""
     when_spent: Literal["withhold", "warn"] = "withhold"
     """For tasks that the budget does not cover: `withhold` them, or serve them all the same and `warn`."""
     poll_seconds: float = Field(10, ge=0.1, le=86400)

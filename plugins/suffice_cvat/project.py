@@ -43,6 +43,7 @@ class CvatProject:
     """
 
     shows_predictions = False  # they lie in the team's own jobs, and people work in the waves
+    routes_work = True
     has_own_model = False  # CVAT runs a model only when someone asks it to
 
     def __init__(self, workspace: Workspace, client: CvatClient, project_id: int) -> None:
@@ -116,6 +117,13 @@ class CvatProject:
     def people(self) -> dict[str, str]:
         return {username: name or username for username, name in self._contents.snapshot.full_names.items()}
 
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        team = team_ids(self._api, self._workspace.settings_for(self.key).updated({"annotators": 1}))
+        return {username: (username,) for username in team} | _accounts(self._contents.snapshot)
+
+    def add_truth(self, task: Task, objects: Sequence[MarkedObject], size: tuple[int, int]) -> None:
+        raise SufficeError("On CVAT, add a ground truth job to the task, and upload the COCO file into that job.")
+
     def link(self, task: str) -> str:
         if task in self._contents.images:
             job_frames = self._contents.images[task].job_frames
@@ -182,7 +190,9 @@ class CvatProject:
 
     def archive(self) -> Archive:
         self._contents = self._read()
-        return _CvatArchive(self._api, list(self._contents.images.values()), list(self.classes()))
+        return _CvatArchive(
+            self._api, list(self._contents.images.values()), list(self.classes()), self._contents.snapshot
+        )
 
     def importer(self, settings: Settings) -> Importer:
         raise unsupported("Pre-labeling")
@@ -207,6 +217,10 @@ class CvatProject:
             )
 
 
+def _accounts(snapshot: ProjectSnapshot) -> dict[str, tuple[str, ...]]:
+    return {username: (name or username, username) for username, name in snapshot.full_names.items()}
+
+
 @dataclass(frozen=True)
 class _CvatArchive:
     """Implements `Archive` for a project on its server."""
@@ -214,6 +228,7 @@ class _CvatArchive:
     api: ProjectApi
     images: Sequence[ImageHistory]
     classes: list[str]
+    snapshot: ProjectSnapshot
 
     @property
     def key(self) -> str:
@@ -221,6 +236,9 @@ class _CvatArchive:
 
     def survey(self) -> Survey:
         return Survey(len(self.images), self.classes)
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        return _accounts(self.snapshot)
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
         return (history.annotated(self.api.read_image) for history in self.images)

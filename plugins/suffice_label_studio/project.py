@@ -20,14 +20,14 @@ from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, drafts, media, preannotation
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.context import ProjectContext
-from suffice_label_studio.api.remote import RemoteProject
+from suffice_label_studio.api.remote import RemoteProject, name_of
 from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.files.archives import ProjectArchive, annotated_on_server
 from suffice_label_studio.files.importer import LabelStudioImporter
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.appending import MaskAppender
 from suffice_label_studio.queue.writer import QueueWriter
-from suffice_label_studio.results import versions
+from suffice_label_studio.results import masks, versions
 from suffice_label_studio.setup import connect, judging, own_model
 from suffice_label_studio.setup.checks import ProjectChecks
 from suffice_label_studio.setup.disconnect import disconnect
@@ -51,6 +51,7 @@ class LabelStudioProject:
     """One project on the configured server. The core's `Project` says what each method does."""
 
     shows_predictions = True
+    routes_work = False  # the queue serves whoever asks next
 
     def __init__(self, workspace: Workspace, client: Client, project: int) -> None:
         self._workspace = workspace
@@ -113,10 +114,23 @@ class LabelStudioProject:
 
     def people(self) -> dict[str, str]:
         accounts = self._remote.client.call("GET", f"{self._remote.path}/annotators/")
-        return {
-            str(account["id"]): f"{account['first_name']} {account['last_name']}".strip() or account["email"]
-            for account in accounts
-        }
+        return {str(account["id"]): name_of(account) for account in accounts}
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        return self._remote.accounts()
+
+    def add_truth(self, task: Task, objects: Sequence[MarkedObject], size: tuple[int, int]) -> None:
+        config = self._last_snapshot().appender.context.config
+        results = [
+            {
+                "id": f"gold-{task.id}-{number}",
+                **masks.in_mask_tag(found.patch.whole(*size), [str(found.label)], config),
+            }
+            for number, found in enumerate(objects)
+        ]
+        self._remote.client.call(
+            "POST", f"/api/tasks/{task.id}/annotations/", {"result": results, "ground_truth": True}
+        )
 
     def link(self, task: str) -> str:
         return f"{self._remote.client.url}/projects/{self._remote.id}/data?task={task}"

@@ -154,7 +154,8 @@ def test_class_numbers_last_from_one_export_to_the_next(run):
 
 
 def test_png_and_yolo_hold_the_same_objects(run):
-    answers = [[drew(RING, "cat"), drew(DOG, 'dog: "big"')], [drew(RING, "cat")], [drew(RING, "cat"), drew(DOG, "cat")]]
+    both = [drew(RING, "cat"), drew(DOG, 'dog: "big"')]
+    answers = [both, both, [drew(RING, "cat")], [drew(RING, "cat"), drew(DOG, "cat")]]
     tasks, flags = [task("../up/a.b.jpg", *answers)], ("--kind", "instances", "--all-interpretations", "--format")
     export(run, tasks, *flags, "png", output="set")
     assert Path("set/classes.txt").read_text() == 'cat\ndog: "big"\n'
@@ -162,7 +163,7 @@ def test_png_and_yolo_hold_the_same_objects(run):
         assert np.array_equal(PIL.Image.open(f"set/{part}/up/a.b.png"), RING + 2 * DOG)
     assert np.array_equal(PIL.Image.open("set/others/up/a.b.3.png"), DOG)
     listed = [(each["object"], each["class"], each["chosen"], each["support"]) for each in rows("set/objects.csv")]
-    assert listed == [("1", "cat", "True", "3"), ("2", 'dog: "big"', "True", "2"), ("3", "cat", "False", "1")]
+    assert listed == [("1", "cat", "True", "4"), ("2", 'dog: "big"', "True", "3"), ("3", "cat", "False", "1")]
 
     export(run, tasks, *flags, "yolo", output="set")
     assert not Path("set/masks").exists() and '  1: "dog: \\"big\\""' in Path("set/data.yaml").read_text()

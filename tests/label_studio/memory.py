@@ -182,7 +182,8 @@ class MemoryStudio(BaseAdapter):
             raise Refusal(400)
 
     @route("GET", "/api/projects/ID/annotators")
-    def _annotators(self, _):
+    @route("GET", "/api/users")
+    def _annotators(self, *_):
         accounts = enumerate(self.users, start=1)
         return [{"id": number, "email": address, "first_name": "", "last_name": ""} for number, address in accounts]
 

@@ -132,7 +132,8 @@ class Promises:
         return places * (costs.overhead + objects * seconds[next(advice, {}).get("tool", "box")])
 
     def check_round(self, status, budget):
-        self.paid |= {each["id"]: each["lead_time"] for each in self.server.rows("annotations")}
+        work = (each for each in self.server.rows("annotations") if not each["ground_truth"])
+        self.paid |= {each["id"]: each["lead_time"] for each in work}
         assert self.open_seconds() <= self.left(budget) + 0.01
         assert status.spent >= sum(self.paid.values()) - 0.01
         config = LabelingConfig.parse(self.server.tables["projects"][self.project.id]["label_config"])

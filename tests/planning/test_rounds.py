@@ -49,7 +49,7 @@ class Project:
         self.tasks[row] = replace(task, answers=(*task.answers, answer))
         if not answer.skipped:
             named = [replace(each, origin=(key, str(place))) for place, each in enumerate(regions)]
-            self.submissions[row].append(Submission(named, is_ground_truth=truth, annotator=by))
+            self.submissions[row].append(Submission(named, is_ground_truth=truth, annotator=by, id=key))
             self.findings[task.id] = examine(self.submissions[row], self.settings.kind, surprise)
 
     @property
@@ -244,7 +244,8 @@ def test_disputed_instances_get_a_third_and_raise_doubt_about_their_class():
     project.answer(0, square(0), square(30, label="Moth"), by="third")
     project.answer(10, square(0, label="Moth"), by="fourth")
     project.answer(11, square(0, label="Dog"), by="third")
-    assert opinions(project.round(36000)) == {"1": 3, "2": 3, "3": 3, "4": 3, "10": 2}
+    assert opinions(project.round(36000)) == {"1": 3, "2": 3, "3": 3, "4": 3}
+    assert project.demand.dispute[10] > project.demand.dispute[11]
     assert project.findings["1"].disputes == ("Moth or Butterfly",) and project.findings["1"].agreement == (0.5,)
 
 

@@ -176,3 +176,4 @@ def proposals(
 
 app.command()(replays.budget)
 app.command()(replays.redundancy)
+app.command()(replays.quality)

@@ -26,6 +26,10 @@ def export(
     ] = False,
     with_images: Annotated[bool, Option("--with-images", help="Put the images into the folder.")] = False,
     report: Annotated[Path | None, Option(help="Write each task's agreement to this CSV.")] = None,
+    quality_report: options.QualityReport = None,
+    leave_out: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Leave this person's work out. In a file, people go by number.")
+    ] = None,
     classes: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="Number the classes as this file lists them, one a line.")
     ] = None,
@@ -38,17 +42,27 @@ def export(
 ) -> None:
     """Fuse each task's answers, and write them as a data set."""
     flags = options.settings_among(locals())
+    from suffice.connection.people import identify
     from suffice.export import job
+    from suffice.export.assessment import Assessment
     from suffice.export.reading import ArchiveReader
     from suffice.reports import export as reports
+    from suffice.reports.quality import quality_page
 
     workspace = Workspace()
-    options.keep_all_apart({"-o": output, "--report": report}, Path(project), classes, config)
+    options.keep_all_apart(
+        {"-o": output, "--report": report, "--quality-report": quality_report}, Path(project), classes, config
+    )
     archive, settings = job.open_archive(workspace, project, config, flags)
-    reader = ArchiveReader(workspace, settings, images, with_images)
+    accounts = archive.accounts()
+    reader = ArchiveReader(workspace, settings, images, with_images, identify(leave_out or (), accounts))
     request = job.ExportRequest(data_format.value, output, all_interpretations, classes, report)
     totals, class_numbers = job.export(archive, reader, request, console.track)
+    measured = Assessment.of(reader, {person: called[0] for person, called in accounts.items()})
+    if quality_report:
+        page = quality_page(output.name, measured.quality, measured.people, measured.people_left_out)
+        console.write_result(page, quality_report)
     if as_json:
-        print(json.dumps(reports.figures(totals, class_numbers, reader)))
+        print(json.dumps(reports.figures(totals, class_numbers, reader, measured)))
     else:
-        print(reports.summary(totals, class_numbers, reader, request))
+        print(reports.summary(totals, class_numbers, reader, measured, request))

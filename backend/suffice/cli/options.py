@@ -75,9 +75,11 @@ Balance = Annotated[
 ExtraAnnotators = Annotated[
     int | None, setting("extra_annotators", "Further people on an ambiguous task: at most, or for redundancy exactly.")
 ]
-AuditShare = Annotated[
-    float | None, setting("audit_share", "For joint: the share of the budget for random second opinions.")
+AuditShare = Annotated[float | None, setting("audit_share", "For joint: the share of the budget for checks at random.")]
+GoldShare = Annotated[
+    float | None, setting("gold_share", "For joint: the share of the budget for answers to tasks with ground truth.")
 ]
+ReviewSeconds = Annotated[float | None, setting("review_seconds", "The price of going over one object in a review.")]
 BoxSeconds = Annotated[float | None, setting("box_seconds", f"The price of {BOX.wording}.")]
 ContourSeconds = Annotated[float | None, setting("contour_seconds", f"The price of {CONTOUR.wording}.")]
 PolygonSeconds = Annotated[float | None, setting("polygon_seconds", f"The price of {POLYGON.wording}.")]
@@ -119,6 +121,11 @@ ExportConfig = Annotated[
 Side = Annotated[Split, Option("--split", help="The side of split.csv to score. A set without one is scored whole.")]
 Plots = Annotated[Path, Option("--output", "-o", help="The folder for the plots.")]
 PLOTS = Path("suffice-plots")
+QualityReport = Annotated[Path | None, Option(help="Write the measured quality to this file, as one page.")]
+Reviewers = Annotated[
+    str | None,
+    Option(metavar="NAME,NAME", help="Count only these people's reviews, by name or login. [default: anyone]"),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

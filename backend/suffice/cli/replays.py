@@ -1,7 +1,8 @@
-"""The commands `evaluate budget` and `evaluate redundancy`, which replay the scheduler on labelled images."""
+"""The commands `evaluate budget`, `redundancy` and `quality`, which replay the scheduler on labelled images."""
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from suffice.runtime.files import write_whole
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 
+SIMULATED = "The annotators and their prices are simulated."
 IOUS = 0.9, 0.95  # the mean IoUs whose prices are printed
 
 
@@ -46,7 +48,7 @@ def budget(
     output.mkdir(parents=True, exist_ok=True)
     tables, figures = list[ResultTable](), dict[str, object]()
     if (kind or kind_of(examples, "foreground")) == "instances":
-        sets = finished_sets(read_sets(data, "instances", limit))
+        sets = _sets_of_instances(data, limit)
         tables, figures = _instances(sets, seeds, pilot, workspace, settings, output)
     if kind != "instances" and (with_masks or not tables):
         tables += _single_objects(with_masks, workspace, settings, output)
@@ -54,7 +56,7 @@ def budget(
         print(json.dumps(dict(tables) | figures))
     else:
         console.print_tables(tables, as_json)
-        print("The annotators and their prices are simulated.")
+        print(SIMULATED)
 
 
 def _instances(
@@ -69,8 +71,6 @@ def _instances(
     from suffice.evaluate.instances.replays import Replays
     from suffice.reports import replays
 
-    if not sets:
-        raise SufficeError("No image can be replayed as instances. That takes a COCO file with every object marked.")
     found = Replays.of(sets, seeds, pilot, workspace, settings, console.track)
     tables = [ResultTable(f"seconds an object, {part}", found.rows(part)) for part in found.panels]
     plot = replays.draw(
@@ -130,3 +130,28 @@ def redundancy(
     console.print_tables(tables, as_json)
     plot = replays.draw(panels, "The share of the diversity that is captured", "Share of the redundant answers bought")
     write_whole(output / "redundancy.png", plot)
+
+
+def quality(
+    data: options.DataArgument,
+    engine: options.Engine = None,
+    seeds: Annotated[int, Option(min=1, help="The runs of each team on each set.")] = 3,
+    drawn: Annotated[bool, Option("--drawn", help="Open every task empty. The proposer then only screens.")] = False,
+    limit: options.Limit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Replay COCO files with poor and with careful annotators, and hold the measured quality against the truth."""
+    from suffice.evaluate.teams import runs
+
+    workspace = Workspace()
+    sets = _sets_of_instances(data, limit)
+    found = runs.runs(sets, seeds, drawn, workspace, workspace.settings.updated({"engine": engine}), console.track)
+    console.print_tables(starmap(ResultTable, runs.tables(list(found)).items()), as_json)
+    if not as_json:
+        print(SIMULATED)
+
+
+def _sets_of_instances(data: Sequence[str], limit: int | None) -> dict[str, list[FinishedImage]]:
+    if not (sets := finished_sets(read_sets(data, "instances", limit))):
+        raise SufficeError("No image can be replayed as instances. That takes a COCO file with every object marked.")
+    return sets

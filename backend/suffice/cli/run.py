@@ -21,6 +21,8 @@ def run(
     balance: options.Balance = None,
     extra_annotators: options.ExtraAnnotators = None,
     audit_share: options.AuditShare = None,
+    gold_share: options.GoldShare = None,
+    reviewers: options.Reviewers = None,
     when_spent: Annotated[
         str | None, options.setting("when_spent", "withhold the tasks that the budget does not cover, or only warn.")
     ] = None,
@@ -29,12 +31,14 @@ def run(
     polygon_seconds: options.PolygonSeconds = None,
     check_seconds: options.CheckSeconds = None,
     clicks_seconds: options.ClicksSeconds = None,
+    review_seconds: options.ReviewSeconds = None,
     propose: options.Propose = None,
     detections: options.Detections = None,
     as_json: options.Json = False,
 ) -> None:
     """Check each answer and plan the rest again, until stopped. The flags are stored as the project's settings."""
     flags, workspace = options.settings_among(locals()), Workspace()
+    from suffice.connection import people
     from suffice.connection.lock import exclusively
     from suffice.reports.status import summary
     from suffice.scheduler.loop import keep_running, start
@@ -44,6 +48,7 @@ def run(
     target = workspace.project(project)
     with exclusively(workspace.store, target):
         scheduler = start(workspace, target, flags, console.track_if_slow)
+        people.decide(workspace.store, target, reviewers)
         if not once:
             console.show_times()
             with suppress(KeyboardInterrupt):

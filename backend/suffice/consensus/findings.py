@@ -1,15 +1,17 @@
 """What one task's answers show, in a form small enough to keep for every task."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
 from suffice.consensus.matching import match
+from suffice.consensus.sightings import Look, Site, line_up
 from suffice.consensus.verdict import Verdict, Votes, decide, ground_truth
+from suffice.domain.reviews import Review
 from suffice.domain.submissions import Region, Submission
 from suffice.imaging.patches import Patch, overlaps
 from suffice.schemas import stored
@@ -17,7 +19,7 @@ from suffice.settings import Kind
 from suffice.tools import Tool
 
 
-@stored("answer", "region", "label", "tool", "confidence", "chance")
+@stored("answer", "region", "label", "tool", "confidence", "chance", "author")
 @dataclass(frozen=True)
 class BestMask:
     """The most trusted mask of one object."""
@@ -28,6 +30,7 @@ class BestMask:
     tool: Tool
     confidence: float | None  # None where a hand drew or changed it
     chance: float | None = None  # as in a `Region`
+    author: str = ""
 
 
 @stored(
@@ -41,6 +44,10 @@ class BestMask:
     "is_undecided",
     "disputes",
     "surprise",
+    "looks",
+    "sites",
+    "review",
+    "truth_by",
 )
 @dataclass(frozen=True)
 class Findings:
@@ -56,11 +63,18 @@ class Findings:
     is_undecided: bool = False  # some object has no majority either way, or only the last person saw it
     disputes: tuple[str, ...] = ()  # in words
     surprise: float | None = None  # how far the first answer is from what the model expected
+    looks: tuple[Look, ...] = ()
+    sites: tuple[Site, ...] = ()
+    review: Review | None = None  # the first that anyone has answered
+    truth_by: int | None = None  # the place of the ground truth among the `annotators`
 
     def agreement_of(self, person: int) -> float | None:
-        """Return one person's mean agreement with the others, or None if nobody else has answered."""
+        """Return one person's mean agreement with the others, or with the ground truth, which is not scored itself."""
+        if person == self.truth_by:
+            return None
         pairs = combinations(range(len(self.annotators)), 2)
-        values = [value for pair, value in zip(pairs, self.agreement, strict=True) if person in pair]
+        judges = {person, person if self.truth_by is None else self.truth_by}
+        values = [value for pair, value in zip(pairs, self.agreement, strict=True) if judges <= set(pair)]
         return fmean(values) if values else None
 
 
@@ -84,22 +98,35 @@ def examine(submissions: Sequence[Submission], kind: Kind, surprise: float | Non
             class_agreement += [(label, round(fmean(by_pair.values()), 4)) for label in labels]
 
     first_regions = people[0].regions if people else []
-    return Findings(
-        objects=tuple(_best(found.region) for found in verdict.objects if found.is_chosen or kind == "foreground"),
+    authors = {person.id: person.annotator for person in people}
+    return replace(
+        lined_up(people, kind),
+        objects=tuple(
+            _best(found.region, authors) for found in verdict.objects if found.is_chosen or kind == "foreground"
+        ),
         annotators=tuple(submission.annotator for submission in people),
         first_classes=tuple(sorted({region.label for region in first_regions if region.label})),
-        has_truth=ground_truth(people) is not None,
         agreement=tuple(agreement),
         class_agreement=tuple(class_agreement),
         first_two_differ=any(by_pair.get((0, 1)) == 0 for by_pair in by_object),
         is_undecided=any(_is_undecided(votes, len(people)) for votes in objects),
         disputes=_in_words(verdict, has_unshared_object=any(len(votes) < len(people) for votes in objects)),
         surprise=surprise,
+        truth_by=ground_truth(people),
     )
 
 
-def _best(region: Region) -> BestMask:
-    return BestMask(*region.origin, region.label, region.tool, region.confidence, region.chance)
+def lined_up(submissions: Sequence[Submission], kind: Kind) -> Findings:
+    """Return only the findings from which quality is measured."""
+    people = [submission for submission in submissions if submission.is_human]
+    looks, sites = line_up(people, kind)
+    review = next((step.review for person in people for step in person.steps if step.review), None)
+    return Findings((), has_truth=ground_truth(people) is not None, looks=looks, sites=sites, review=review)
+
+
+def _best(region: Region, authors: Mapping[str, str]) -> BestMask:
+    author = region.author or authors.get(region.origin[0], "")
+    return BestMask(*region.origin, region.label, region.tool, region.confidence, region.chance, author)
 
 
 def _drawn_objects(people: Sequence[Submission], kind: Kind) -> list[Votes]:

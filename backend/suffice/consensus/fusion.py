@@ -10,6 +10,7 @@ from suffice.domain.submissions import Region
 from suffice.imaging.patches import Patch, around
 
 BY_HAND, BY_ENGINE = 0.95, 0.93  # the IoU to expect of a hand's mask, and the most to expect of an engine's
+BEST = 0.975  # the most to expect of a hand that has been measured
 SIDE = 5  # pixels, of the neighbourhood that breaks a tie
 
 
@@ -18,7 +19,11 @@ def weight(region: Region) -> int:
 
     That is 20 for a mask by hand, and 5 for one with a confidence of 0.8.
     """
-    expected_iou = BY_HAND if region.confidence is None else min(region.confidence, BY_ENGINE)
+    measured = region.measured_iou
+    if region.confidence is None:
+        expected_iou = BY_HAND if measured is None else min(measured, BEST)
+    else:
+        expected_iou = min(region.confidence if measured is None else measured, BY_ENGINE)
     return round(1 / (1 - expected_iou))
 
 

@@ -1,7 +1,7 @@
 """What a task's answers come to: one mask and class for each object, and whatever else was validly seen."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -47,9 +47,9 @@ def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
         return Verdict(people=0, objects=[ConsensusObject(region, support=0, is_chosen=True) for region in proposed])
     truth = ground_truth(people)
     answers = {person: submission.regions for person, submission in enumerate(people)}
-    verdict = Verdict(len(people))
+    verdict, doubts = Verdict(len(people)), [submission.doubt for submission in people]
     if kind == "instances":
-        _add_objects(verdict, answers, truth, interpretation=1)
+        _add_objects(verdict, answers, doubts, truth, interpretation=1)
         return verdict
 
     groups = interpretations(answers, truth)
@@ -57,7 +57,7 @@ def decide(submissions: Sequence[Submission], kind: Kind) -> Verdict:
     for number, votes in enumerate(groups, start=1):
         members = {person: answers[person] for person in votes}
         if _are_several([members[truth]] if truth in members else list(members.values())):
-            _add_objects(verdict, members, truth, number)
+            _add_objects(verdict, members, doubts, truth, number)
         elif votes:
             _add(verdict, votes, truth, is_chosen=number == 1, interpretation=number)
     return verdict
@@ -68,12 +68,25 @@ def ground_truth(submissions: Sequence[Submission]) -> int | None:
     return max((index for index, submission in enumerate(submissions) if submission.is_ground_truth), default=None)
 
 
+def is_seen_enough(people: int, doubts: Iterable[float]) -> bool:
+    """Tell whether those who marked an object outweigh those who did not. With the usual doubts, half are enough."""
+    return people >= sum(doubts)
+
+
+def elected(votes: Iterable[tuple[str, float]]) -> str | None:
+    """Return the class with the most votes, or the first of several."""
+    totals: dict[str, float] = defaultdict(float)
+    for label, count in votes:
+        totals[label] += count
+    return max(totals, key=totals.__getitem__, default=None)
+
+
 def interpretations(answers: dict[int, Sequence[Region]], truth: int | None = None) -> list[Votes]:
     """Take each answer as one mask, and group them. The ground truth's group comes first, and the rest by support.
 
     Those who found no object are a group without votes.
     """
-    wholes = {person: _whole(regions) for person, regions in answers.items() if regions}
+    wholes = {person: as_whole(regions) for person, regions in answers.items() if regions}
     people = list(wholes)
     matched = match(list(wholes.values()), people) if wholes else []
     groups = [[people[index] for index in group] for group in matched]
@@ -94,7 +107,7 @@ def _are_several(answers: Sequence[Sequence[Region]]) -> bool:
     return mixes_classes or 2 * sum(len(regions) > 1 for regions in answers) > len(answers)
 
 
-def _whole(regions: Sequence[Region]) -> Region:
+def as_whole(regions: Sequence[Region]) -> Region:
     """Join an answer's regions into one, with the largest one's class and the least trusted one's tool."""
     if len(regions) == 1:
         return regions[0]
@@ -103,11 +116,15 @@ def _whole(regions: Sequence[Region]) -> Region:
 
 
 def _add_objects(
-    verdict: Verdict, answers: dict[int, Sequence[Region]], truth: int | None, interpretation: int
+    verdict: Verdict,
+    answers: dict[int, Sequence[Region]],
+    doubts: Sequence[float],
+    truth: int | None,
+    interpretation: int,
 ) -> None:
     """Match the answers' regions, and add each object to the verdict.
 
-    An object is chosen if half of the people saw something there, and no better reading of it is chosen.
+    An object is chosen if enough of the people saw something there, and no better reading of it is chosen.
     """
     drawn = [(person, region) for person, regions in answers.items() for region in regions]
     if not drawn:
@@ -124,7 +141,8 @@ def _add_objects(
         rivals = [other for other in nearby if votes.keys().isdisjoint(objects[other])]
         seen = set(votes).union(*(objects[other] for other in rivals))
         is_best = chosen.isdisjoint(rivals)
-        if truth in votes or (truth not in answers and is_best and 2 * len(seen) >= len(answers)):
+        is_seen = is_seen_enough(len(seen), [doubts[person] for person in answers if person not in seen])
+        if truth in votes or (truth not in answers and is_best and is_seen):
             chosen.add(index)
         found = _add(verdict, votes, truth, index in chosen and interpretation == 1, interpretation, patches[index])
         if is_best and len(seen) < len(answers):
@@ -134,7 +152,7 @@ def _add_objects(
 def _add(
     verdict: Verdict, votes: Votes, truth: int | None, is_chosen: bool, interpretation: int, fused: Patch | None = None
 ) -> Region:
-    """Add one object to the verdict with the class that most people gave it, and return its region.
+    """Add one object to the verdict with the class that has the most votes, and return its region.
 
     Every other class is kept too, with the same mask.
     """
@@ -143,7 +161,7 @@ def _add(
     if truth in votes:
         best = votes[truth]
     else:
-        label = max(classes, key=classes.__getitem__, default=None)
+        label = elected((region.label, region.votes) for region in regions if region.label is not None)
         best = replace(regions[0], patch=fused or fuse(regions), label=label)
     verdict.objects.append(ConsensusObject(best, len(votes), is_chosen, interpretation))
     if len(classes) > 1:

@@ -51,7 +51,7 @@ def _of_task(project: Project, task: Task, address: str, kind: Kind) -> Example:
         task.id,
         partial(_image, project, task),
         partial(_marks, annotated, kind),
-        has_mask=any(TOOLS[tool].is_exact for answer in task.work for tool in answer.tools),
+        has_mask=any(TOOLS[tool].is_exact for answer in task.all_answers for tool in answer.tools),
         has_drawings=kind == "foreground" and task.answered > 1,
         read_objects=partial(objects_of, annotated, kind) if annotated and task.answered else None,
         classes=(None,) * next((answer.objects for answer in task.answers if not answer.skipped), 0),

@@ -5,14 +5,17 @@
 2. A correction whose answer has been deleted stands in its place.
 3. Of one person's answers, the latest counts.
 4. Ground truth is never superseded.
+5. The work of someone who is left out does not count, and nor do the corrections of their answers.
 
 Whenever this drops something that a person drew and did not delete, the answer that remains carries a warning.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
+from suffice.domain.reviews import Review
+from suffice.domain.submissions import Submission
 from suffice.domain.tasks import Doubt
 from suffice.imaging.shapes import Box, box_area, box_iou, shared_area
 from suffice.schemas import stored
@@ -66,6 +69,13 @@ class SavedAnswer(Generic[Object]):
     objects: Sequence[Object]
     is_ground_truth: bool = False
     warnings: tuple[str, ...] = ()
+    # Its state before each correction, with that one's author and review.
+    earlier: tuple[tuple["SavedAnswer[Object]", str, Review | None], ...] = ()
+
+    def as_submission(self, read: Callable[["SavedAnswer[Object]"], Submission], size: tuple[int, int]) -> Submission:
+        """Return the answer as masks, with its history. `read` makes the masks of one state."""
+        earlier = [(read(state), author, review) for state, author, review in self.earlier]
+        return replace(read(self), id=self.id).after(earlier, size)
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,7 @@ class Correction(Generic[Object]):
     doubts: Sequence[Doubt]
     given: Mapping[str, ObjectState | None]  # by key; None where the state was not recorded
     was_shown: bool = True  # otherwise the editor opened empty, so a missing object was not deleted
+    review: Review | None = None
 
     @property
     def doubtful(self) -> set[str]:
@@ -104,9 +115,23 @@ class Correction(Generic[Object]):
 
 
 def final_answers(
-    answers: Sequence[SavedAnswer[Object]], corrections: Sequence[Correction[Object]] = ()
+    answers: Sequence[SavedAnswer[Object]],
+    corrections: Sequence[Correction[Object]] = (),
+    left_out: Collection[str] = (),
 ) -> list[SavedAnswer[Object]]:
     """Return each person's final answer. The arguments and the result are in the order of their creation."""
+
+    def counting(saved: Sequence[SavedAnswer[Object]]) -> list[SavedAnswer[Object]]:
+        return [answer for answer in saved if answer.is_ground_truth or answer.author not in left_out]
+
+    if left_out:
+        dropped = {answer.id for answer in answers} - {answer.id for answer in counting(answers)}
+        answers = counting(answers)
+        corrections = [
+            replace(correction, answers=counting(correction.answers))
+            for correction in corrections
+            if correction.corrects not in dropped and correction.author not in left_out
+        ]
     by_person: dict[object, list[SavedAnswer[Object]]] = {}
     for place, answer in enumerate(corrected_answers(answers, corrections)):
         by_person.setdefault(answer.author or place, []).append(answer)
@@ -179,6 +204,7 @@ def _merge(
         saved_at=max(answer.saved_at, work.saved_at),
         is_ground_truth=work.is_ground_truth,
         warnings=(*answer.warnings, *work.warnings, *merge.warnings),
+        earlier=(*answer.earlier, (answer, work.author, correction.review)),
     )
 
 

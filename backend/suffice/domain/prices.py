@@ -8,7 +8,8 @@ import numpy as np
 
 from suffice.domain.clicks import USUAL_CLICKS
 from suffice.domain.proposals import CheckPrices
-from suffice.domain.tasks import Answer, Doubt
+from suffice.domain.reviews import Review
+from suffice.domain.tasks import Answer, FollowUp
 from suffice.settings import Settings
 from suffice.tools import CHECK, CLICKS, TOOLS, Tool
 
@@ -24,6 +25,7 @@ class Prices:
     objects: float  # expected in an image
     counted: int = 0  # the answers behind `objects`
     clicks: float = USUAL_CLICKS  # on a mask that is to be corrected by them
+    glance: float = 1  # for each object of an answer that is reviewed
 
     @classmethod
     def assumed(cls, settings: Settings, answers: Sequence[Answer] = ()) -> "Prices":
@@ -34,7 +36,7 @@ class Prices:
         counts = [answer.objects for answer in answers if not answer.skipped]
         trust = min(1, len(counts) / CONVINCING_ANSWERS)
         objects = (1 - trust) * settings.objects + trust * fmean(counts or [0])
-        return cls(seconds, settings.overhead_seconds, objects, len(counts))
+        return cls(seconds, settings.overhead_seconds, objects, len(counts), glance=settings.review_seconds)
 
     @property
     def by_column(self) -> np.ndarray:
@@ -54,12 +56,20 @@ class Prices:
         seconds = self.overhead + np.outer(objects, list(map(self.per_object, TOOLS.names)))
         return np.asarray(np.maximum(seconds, min(1, *self.tool_seconds.values())))
 
-    def redrawing(self, doubts: Sequence[Doubt]) -> float:
-        """Return the price of a follow-up."""
-        return self.overhead + sum(self.per_object(doubt.tool) for doubt in doubts)
+    def of_follow_up(self, follow_up: FollowUp) -> float:
+        if follow_up.review:
+            return self.of_review(follow_up.review)
+        return self.overhead + sum(self.per_object(doubt.tool) for doubt in follow_up.doubts)
+
+    def of_review(self, review: Review) -> float:
+        """Return the price of going over an answer, checking each suspicion, and drawing what else is missing."""
+        prices = self.of_checks
+        marks = prices.checking([found.chance for found in review.missing]) + prices.check * len(review.suspicions)
+        return self.overhead + self.glance * review.objects + marks + prices.draw * review.unmarked
 
     def spent(self, answer: Answer) -> float:
         """Return the time that the server recorded, or else the price of the tools used."""
         if answer.seconds is not None:
             return answer.seconds
-        return self.overhead + sum(self.tool_seconds[tool] * uses for tool, uses in answer.uses.items())
+        tools = sum(self.tool_seconds[tool] * uses for tool, uses in answer.uses.items())
+        return self.overhead + self.glance * (answer.reviewed or 0) + tools

@@ -1,11 +1,12 @@
 """Finished work as masks, as a plugin hands it over for exports, training and checking."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Protocol
 
+from suffice.domain.reviews import Review
 from suffice.errors import PromptError
 from suffice.imaging.images import Image, Mask, decode_image
 from suffice.imaging.patches import Patch
@@ -56,6 +57,9 @@ class Region:
     drawn_box: Box | None = None  # around the prompt, if the mask was made afterwards and so nobody has seen it
     has_guessed_class: bool = False  # if so, no person chose or saw its class
     chance: float | None = None  # that it had of being right, if a model proposed it and it was kept as it was
+    author: str = ""  # of its outline, if that is not the answer's
+    votes: float = 1  # for its class
+    measured_iou: float | None = None  # to expect of such masks, where the project has measured that
 
     @property
     def is_exact(self) -> bool:
@@ -82,6 +86,20 @@ class MarkedObject:
 
 
 @dataclass(frozen=True)
+class Step:
+    """One follow-up in the life of an answer."""
+
+    author: str
+    before: Sequence[Region]  # the answer until then
+    review: Review | None = None  # what it asked for, if that was a review
+
+    @property
+    def is_review(self) -> bool:
+        """Tell whether it is a review by someone whose review counts."""
+        return self.review is not None and self.review.admits(self.author)
+
+
+@dataclass(frozen=True)
 class Submission:
     """One person's final answer to a task, as masks."""
 
@@ -91,6 +109,20 @@ class Submission:
     is_human: bool = True  # otherwise a pre-label that nobody checked
     annotator: str = ""
     warnings: Sequence[str] = ()  # sentences on what a person drew, and is missing here or not as they meant it
+    id: str = ""
+    steps: Sequence[Step] = ()  # that led to it, oldest first
+    doubt: float = 1  # how far it speaks against an object that it lacks
+
+    def after(self, earlier: Sequence[tuple["Submission", str, Review | None]], size: tuple[int, int]) -> "Submission":
+        """Return the answer with its history: its state before each follow-up, with that one's author and review."""
+        if not earlier:
+            return self
+        states = [before.filled(*size).regions for before, *_ in earlier] + [self.regions]
+        for number, (_, author, _) in enumerate(earlier):
+            known = {region.origin: region for region in states[number]}
+            states[number + 1] = [_credited(region, known.get(region.origin), author) for region in states[number + 1]]
+        steps = [Step(author, states[number], review) for number, (_, author, review) in enumerate(earlier)]
+        return replace(self, regions=states[-1], steps=steps)
 
     def filled(self, height: int, width: int) -> "Submission":
         """Return the submission with each prompt that is still bare as all that it encloses."""
@@ -121,6 +153,18 @@ class Submission:
         return Drawing(masks, is_exact)
 
 
+def _credited(region: Region, before: Region | None, author: str) -> Region:
+    """Return the region with its author, which is the follow-up's if that has drawn or changed its outline."""
+    if before and (before.patch.bounds, before.patch.area) == (region.patch.bounds, region.patch.area):
+        return replace(region, author=before.author)
+    return replace(region, author=author)
+
+
+class SubmissionReader(Protocol):
+    def __call__(self, height: int, width: int, /, left_out: Collection[str] = ()) -> list[Submission]:
+        """Return the final answers with masks of that size, as if the people who are `left_out` had done nothing."""
+
+
 @dataclass(frozen=True)
 class AnnotatedTask:
     """A task that has at least one answer. Its image and its masks are read only when they are asked for."""
@@ -129,9 +173,14 @@ class AnnotatedTask:
     files: tuple[str, ...]  # what its image may be called, as relative paths; the plainest first
     size: tuple[int, int] | None  # height and width, where the answers tell
     read_image: Callable[[], bytes]
-    read_submissions: Callable[[int, int], list[Submission]]  # takes the height and width
+    read_submissions: SubmissionReader
     follow_ups: Mapping[str, bool] = field(default_factory=dict)  # whether each has an answer, by its id
     usual_class: str | None = None  # that which the editor shows for a prompt that has none
+    has_one_look: bool = False  # if so, it is known to hold nothing to compare
+
+    def without(self, people: Collection[str]) -> "AnnotatedTask":
+        """Return the task without the work of those people."""
+        return replace(self, read_submissions=partial(self.read_submissions, left_out=people)) if people else self
 
     def image(self) -> Image:
         return decode_image(self.read_image())

@@ -5,12 +5,26 @@ from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
 from suffice.domain.proposals import Offer
+from suffice.domain.reviews import Review
 from suffice.imaging.shapes import Box
 from suffice.schemas import stored
 from suffice.tools import CHECK, CLICKS, Tool
 
 
-@stored("annotator", "tools", "seconds", "skipped", "confidences", "id", "is_postponed", "kept", "removed", "clicks")
+@stored(
+    "annotator",
+    "tools",
+    "seconds",
+    "skipped",
+    "confidences",
+    "id",
+    "is_postponed",
+    "kept",
+    "removed",
+    "clicks",
+    "reviewed",
+    "is_truth",
+)
 @dataclass(frozen=True)
 class Answer:
     """One person's work on one task."""
@@ -25,6 +39,8 @@ class Answer:
     kept: int = 0  # the proposed objects that were checked and kept, which took no drawing
     removed: int = 0  # the proposed objects that were deleted
     clicks: int = 0  # that corrected its masks
+    reviewed: int | None = None  # the objects that it went over, if it is a review
+    is_truth: bool = False  # whether it is marked as ground truth
 
     @property
     def uses(self) -> Counter[Tool]:
@@ -48,19 +64,29 @@ class Doubt:
     tool: Tool  # that is advised for it
 
 
-@stored("corrects", "doubts", "id", "answers")
+@stored("corrects", "doubts", "id", "answers", "review")
 @dataclass(frozen=True)
 class FollowUp:
-    """A correction of one answer. It shows that answer and replaces its doubtful masks, so it is no second opinion."""
+    """A correction of one answer's doubtful masks, or a review of it all. It shows that answer, so it is no opinion."""
 
     corrects: str  # the answer's id
     doubts: tuple[Doubt, ...]
     id: str = field(default="", compare=False)  # empty until the server has it
     answers: tuple[Answer, ...] = field(default=(), compare=False)  # whose tools are those of the new masks
+    review: Review | None = None  # in place of `doubts`
+
+    @property
+    def tool(self) -> Tool:
+        """Return the tool that it asks for first."""
+        return self.doubts[0].tool if self.doubts else CHECK.name
 
     @property
     def is_done(self) -> bool:
-        return any(not answer.skipped for answer in self.answers)
+        """Tell whether it has been answered, and if it is a review, by someone whose review counts."""
+        return any(self.admits(answer.annotator) for answer in self.answers if not answer.skipped)
+
+    def admits(self, person: str) -> bool:
+        return self.review is None or self.review.admits(person)
 
 
 @dataclass(frozen=True)
@@ -96,7 +122,15 @@ class Task:
 
     @property
     def work(self) -> list[Answer]:
-        """Return every answer that took someone's time, those to follow-ups too."""
+        """Return every answer that took the team's time, those to follow-ups too. Ground truth is none of them."""
+        return [answer for answer in self.all_answers if not answer.is_truth]
+
+    @property
+    def truths(self) -> list[Answer]:
+        return [answer for answer in self.all_answers if answer.is_truth]
+
+    @property
+    def all_answers(self) -> list[Answer]:
         return [*self.answers, *(answer for follow_up in self.follow_ups for answer in follow_up.answers)]
 
     @property
@@ -107,7 +141,7 @@ class Task:
 
     @property
     def is_corrected(self) -> bool:
-        return any(follow_up.is_done for follow_up in self.follow_ups)
+        return any(not answer.skipped for follow_up in self.follow_ups for answer in follow_up.answers)
 
 
 @dataclass(frozen=True)

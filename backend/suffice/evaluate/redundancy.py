@@ -114,10 +114,9 @@ def _findings_in_turn(masks: Sequence[Mask], unexpected: float | None) -> list[F
 def _purchases(images: Sequence[AnsweredImage], scale: ChanceScale, settings: Settings) -> dict[str, np.ndarray]:
     """Return, for each method that needs no hindsight, the number of answers that it buys, by budget and image."""
 
-    def perform(row: int, work: Work, _: Task) -> tuple[Answer, Findings]:
-        return Answer("", (work.tool,), settings.polygon_seconds, confidences=(None,)), images[row].findings[
-            work.annotators - 1
-        ]
+    def perform(row: int, work: Work, task: Task) -> tuple[Answer, Findings]:
+        answer = Answer(str(task.answered), (work.tool,), settings.polygon_seconds, confidences=(None,))
+        return answer, images[row].findings[work.annotators - 1]
 
     forecasts = [image.forecast for image in images]
     most = settings.annotators

@@ -34,6 +34,7 @@ class Simulation:
     tool: Tool | None = None  # to which every task is pinned
     prepare: Callable[[Batch], Batch] | None = None  # adds proposals, an order or a pilot before each round
     first_answers: int | None = None  # in a round. Without it, a round has a share of any kind of work
+    watch: Callable[[Plan], None] | None = None  # sees each round's plan
     tasks: list[Task] = field(init=False)
     _findings: dict[str, Findings] = field(init=False, default_factory=dict)
     _history: History = field(init=False, default_factory=History)
@@ -42,6 +43,11 @@ class Simulation:
         self.tasks = [Task(str(row), str(row), "") for row in range(len(self.forecasts))]
         batch = Batch.of(self.tasks, dict(zip(self.tasks, self.forecasts, strict=True)))
         self._batch = replace(batch, overrides=replace(batch.overrides, pinned_tool=self.tool))
+
+    def begin_with(self, row: int, answer: Answer, findings: Findings) -> None:
+        """Give a task an answer from before the project began."""
+        self.tasks[row] = replace(self.tasks[row], answers=(answer,))
+        self._findings[self.tasks[row].id] = findings
 
     def plan(self, goal: Goal) -> Plan:
         batch = replace(self._batch, tasks=tuple(self.tasks))
@@ -52,6 +58,8 @@ class Simulation:
         """Return the tasks once nothing more is asked for, or once so many have an answer."""
         while sum(bool(task.answered) for task in self.tasks) < until:
             plan = self.plan(goal)
+            if self.watch:
+                self.watch(plan)
             if not (queue := pacing.due_now(plan, AppliedPlan(self._history.queue, budget=plan.budget))):
                 break
             self._history, due = History(queue, audits=plan.audit.chosen), self._of_one_round(queue)
@@ -70,8 +78,13 @@ class Simulation:
         return [work for work, count in zip(queue, so_far, strict=True) if count <= self.first_answers]
 
 
+def next_id(task: Task) -> str:
+    """Return the id that the task's next answer gets."""
+    return f"{task.id}/{len(task.work)}"
+
+
 def _answered(task: Task, work: Work, answer: Answer) -> Task:
-    answer = replace(answer, id=f"{task.id}/{len(task.work)}")
+    answer = replace(answer, id=next_id(task))
     if not work.follow_up:
-        return replace(task, answers=(*task.answers, replace(answer, annotator=str(task.answered))))
+        return replace(task, answers=(*task.answers, answer))
     return replace(task, follow_ups=(*task.follow_ups, replace(work.follow_up, id=answer.id, answers=(answer,))))

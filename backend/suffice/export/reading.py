@@ -1,17 +1,22 @@
 """From one annotated task to its verdict. The image is read only if something needs it."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
+from suffice.consensus.findings import lined_up
 from suffice.consensus.verdict import Verdict, decide
 from suffice.domain.submissions import AnnotatedTask, Region, Sketch, Submission
 from suffice.errors import ImageError
 from suffice.imaging.images import Image, decode_image, read_file, upright_file
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box, bounding_box, fill
+from suffice.measure.claims import TaskClaims
+from suffice.measure.evidence import Evidence
+from suffice.measure.trust import Trust
 from suffice.runtime.files import is_within
 from suffice.runtime.threads import in_threads
 from suffice.segment import Engine
@@ -19,6 +24,7 @@ from suffice.segment.prompts import segment_prompts
 from suffice.servers.protocol import Archive
 from suffice.settings import Settings
 from suffice.store.follow_up_log import FollowUpLog
+from suffice.store.roster import Roster
 from suffice.tools import BOX, CONTOUR
 from suffice.workspace import Workspace
 
@@ -44,36 +50,57 @@ class ArchiveReader:
     settings: Settings
     images: Path | None  # a folder to look in first
     with_pictures: bool = False
+    left_out: Collection[str] = ()  # the people whose work does not count, besides those in the project's roster
     unanswered: int = 0
+    only_by_left_out: int = 0
     failed: int = 0
     warned: int = 0  # tasks in which something that a person drew does not count
+    evidence: Evidence = field(default_factory=Evidence)  # of the tasks so far
 
     def read(self, archive: Archive) -> Iterator[DecidedTask | None]:
         """Yield each task with its verdict, or None for one that has no answer or that is reported and left out."""
         history = FollowUpLog.load(self.workspace.store, archive.key)
-        for task, decided in in_threads(lambda task: (task, self._attempt(task) if task else None), archive):
+        self.left_out = {*self.left_out, *Roster.load(self.workspace.store, archive.key).left_out}
+        trust, screened = self._trust(archive), self.workspace.store.proposals(archive.key)
+        for task, decided in in_threads(lambda task: (task, self._attempt(task, trust) if task else None), archive):
             if task is None:
                 self.unanswered += 1
             elif decided is None:
                 self.failed += 1
-            elif warnings := history.warnings(task, decided.submissions):
-                log.warning("%s (task %s): %s", task.files[0], task.id, " ".join(warnings))
-                self.warned += 1
+            elif not decided.submissions:
+                self.only_by_left_out, decided = self.only_by_left_out + 1, None
+            else:
+                self.evidence.add(TaskClaims(lined_up(decided.submissions, self.settings.kind), screened.get(task.id)))
+                if warnings := history.warnings(task, decided.submissions):
+                    log.warning("%s (task %s): %s", task.files[0], task.id, " ".join(warnings))
+                    self.warned += 1
             yield decided
+
+    def _trust(self, archive: Archive) -> Trust:
+        """Measure the people first. It goes only by what the server holds, so a project and its file come out alike."""
+        evidence = Evidence()
+        for task in archive:
+            if task and task.size and not task.has_one_look:
+                with suppress(ImageError):  # the export proper reports it
+                    answers = task.without(self.left_out).read_submissions(*task.size)
+                    evidence.add(
+                        TaskClaims(lined_up([each.filled(*task.size) for each in answers], self.settings.kind))
+                    )
+        return evidence.trust
 
     @cached_property
     def _engine(self) -> Engine:
         """Return the engine. It is loaded for the first sketch, and serves the whole export."""
         return self.workspace.models(self.settings).engine
 
-    def _attempt(self, task: AnnotatedTask) -> DecidedTask | None:
+    def _attempt(self, task: AnnotatedTask, trust: Trust) -> DecidedTask | None:
         try:
-            return self._decide(task)
+            return self._decide(task.without(self.left_out), trust)
         except ImageError as error:
             log.warning("%s (task %s) is left out: it %s.", task.files[0], task.id, error)
             return None
 
-    def _decide(self, task: AnnotatedTask) -> DecidedTask:
+    def _decide(self, task: AnnotatedTask, trust: Trust) -> DecidedTask:
         content = cache(lambda: self._content(task))
 
         @cache
@@ -87,7 +114,7 @@ class ArchiveReader:
         submissions = []
         for submission in task.read_submissions(height, width):
             made = self._masks(submission.sketches, image, task.usual_class)
-            submissions.append(replace(submission, regions=[*submission.regions, *made], sketches=()))
+            submissions.append(trust.weigh(replace(submission, regions=[*submission.regions, *made], sketches=())))
         picture = upright_file(content(), image()) if self.with_pictures else None
         return DecidedTask(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
 

@@ -10,7 +10,7 @@ from suffice.consensus.findings import BestMask
 from suffice.domain.tasks import Doubt, FollowUp, Task
 from suffice.planning import quality
 from suffice.planning.demand import NO_TOOL, ExistingMasks
-from suffice.planning.estimates import Estimates, outline_iou
+from suffice.planning.estimates import Estimates
 from suffice.store.follow_up_log import Origin
 from suffice.tools import CHECK, POLYGON, TOOLS
 
@@ -33,7 +33,7 @@ class DoubtfulMasks:
     def of(cls, estimates: Estimates, declined: Collection[Origin]) -> "DoubtfulMasks":
         found = [(row, mask) for row in range(len(estimates.tasks)) for mask in _unchecked(estimates, row, declined)]
         rows, masks = np.array([row for row, _ in found], int), [mask for _, mask in found]
-        confidences = np.array(list(map(outline_iou, masks)), float)
+        confidences = np.array(list(map(estimates.measurement.iou, masks)), float)
         drawn_with = np.array([TOOLS.index(mask.tool) for mask in masks], int)
         gains = quality.redrawing(confidences, drawn_with, estimates.iou[rows], _sure(estimates))
         # Whatever the tool, a second look removes a wrong proposal that was waved through.
@@ -96,9 +96,9 @@ class DoubtfulMasks:
 
         Otherwise return the new one, or None if the task has had enough.
         """
-        price = self.estimates.prices.redrawing
+        price = self.estimates.prices.of_follow_up
         for old in reversed(self.estimates.tasks[row].follow_ups):
-            if old.doubts and _origins([old]) <= _origins([wanted]) and price(old.doubts) <= price(wanted.doubts):
+            if old.doubts and _origins([old]) <= _origins([wanted]) and price(old) <= price(wanted):
                 return FollowUp(old.corrects, old.doubts)
         return None if _has_had_enough(self.estimates.tasks[row]) else wanted
 
@@ -109,7 +109,7 @@ def _is_full(doubts: Sequence[Doubt]) -> bool:
 
 
 def _has_had_enough(task: Task) -> bool:
-    return sum(not _is_full(sent.doubts) for sent in task.follow_ups) >= MOST_FOLLOW_UPS
+    return sum(not _is_full(sent.doubts) for sent in task.follow_ups if not sent.review) >= MOST_FOLLOW_UPS
 
 
 def _origins(follow_ups: Iterable[FollowUp]) -> set[Origin]:

@@ -1,6 +1,6 @@
 """The work that there is to buy, a choice among it, and what that choice is expected to give."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,15 @@ class Allocation:
     gap: float | None = None  # proven; None where a rule decided, and no optimisation
     price: float = 0  # the value that one more second would buy
     could_use_more: bool = False  # whether a larger budget would buy more
+    reviewed: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))  # for each review on offer
+
+
+@dataclass(frozen=True)
+class Reviewable:
+    """The reviews on offer."""
+
+    gains: np.ndarray = field(default_factory=lambda: np.zeros(0))  # in summed IoU, of the objects that each mends
+    seconds: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ class Demand:
     has_pinned_tool: np.ndarray
     has_pinned_count: np.ndarray
     masks: ExistingMasks
+    reviews: Reviewable = field(default_factory=Reviewable)
 
     def __len__(self) -> int:
         return len(self.objects)
@@ -129,7 +139,8 @@ class Demand:
     def correction_seconds(self, allocation: Allocation) -> float:
         """Return the price of all of an allocation's corrections, those of masks that are not drawn yet too."""
         tools = allocation.redrawn_with[allocation.redrawn_with != NO_TOOL]
-        return float(self.masks.seconds[tools].sum()) + allocation.later_seconds
+        reviews = self.reviews.seconds[np.flatnonzero(allocation.reviewed)]
+        return float(self.masks.seconds[tools].sum() + reviews.sum()) + allocation.later_seconds
 
     def outcome(self, allocation: Allocation) -> Outcome:
         tool, added = allocation.tool, allocation.added
@@ -150,8 +161,8 @@ class Demand:
 
     def among(self, rows: np.ndarray | slice) -> "Demand":
         """Return the demand of those tasks alone. The masks that exist stay as they are."""
-        arrays = {field.name: getattr(self, field.name)[rows] for field in fields(self) if field.name != "masks"}
-        return replace(self, **arrays)
+        names = {each.name for each in fields(self)} - {"masks", "reviews"}
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     def sample(self, stride: int) -> "Demand":
         """Return a smaller demand of the same make-up: one task in `stride`, and as large a share of the masks."""
@@ -159,7 +170,8 @@ class Demand:
         share = replace(masks, count=masks.count / stride, iou=masks.iou / stride, gains=masks.gains[::stride])
         # At random, since a table that repeats itself could fall in step with a regular pattern.
         rows = np.sort(np.random.default_rng(0).permutation(len(self))[::stride])
-        return replace(self.among(rows), masks=share)
+        reviews = Reviewable(self.reviews.gains[::stride], self.reviews.seconds[::stride])
+        return replace(self.among(rows), masks=share, reviews=reviews)
 
 
 def coverage(ambiguity: np.ndarray, people: np.ndarray) -> np.ndarray:

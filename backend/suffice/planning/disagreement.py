@@ -1,6 +1,5 @@
 """The chance that people differ on a task, from its forecast, its own answers, and those of the whole project."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 
@@ -22,6 +21,7 @@ SEEN = 3  # for two interpretations that have been drawn
 USUAL = 0.13  # the surprise and the distance to expect, until a project has shown its own
 HEAD_START = 4  # answers, which each such assumption counts as
 RARELY = 0.1  # how often two people are expected to differ on instances
+MOST_MISTAKES = 30  # of one task, which its chance can still tell
 LEVELS = 0.2, 0.35, 0.5, 0.65, 0.8  # of the highest saliency, each of which gives a plausible object
 
 
@@ -34,29 +34,25 @@ def surprise(mask: Mask, saliency: np.ndarray) -> float:
     return round(1 - max(iou(drawn, fill(bounding_box(region), *saliency.shape)) for region in plausible), 4)
 
 
-def chances(forecast: np.ndarray, findings: Mapping[int, Findings], kind: Kind) -> np.ndarray:
-    """Return each task's chance that people differ. `findings` are by row, for the tasks that have answers."""
-    if kind == "foreground":
-        return _of_main_objects(forecast, findings)
-    return _of_instances(len(forecast), findings)
-
-
 def least_chance(ambiguity_threshold: float, kind: Kind) -> float:
     """Return the chance from which a task may have further opinions: that of a forecast on the threshold."""
     if kind == "foreground" and ambiguity_threshold > 0:
-        return float(_of_main_objects(np.array([ambiguity_threshold]), {})[0])
+        return float(of_main_objects(np.array([ambiguity_threshold]), {})[0])
     return ambiguity_threshold
 
 
 def worth(chance: np.ndarray, people: np.ndarray, opinions: np.ndarray, kind: Kind) -> np.ndarray:
     """Return what so many further opinions add to those of `people` on each task, counted in objects found."""
-    if kind == "instances":  # one settles a dispute, with an even chance of leaving another
-        return np.asarray(chance * 2 * (1 - 0.5**opinions))
+    if kind == "instances":  # each removes half of the mistakes that the chance stands for
+        return np.asarray(-np.log1p(-chance) * 2 * (1 - 0.5**opinions))
     return np.asarray(coverage(chance, people + opinions) - coverage(chance, people))
 
 
-def _of_main_objects(forecast: np.ndarray, findings: Mapping[int, Findings]) -> np.ndarray:
-    """Add up, in log odds, the forecast, how surprising the first answer is, and how far the answers lie apart."""
+def of_main_objects(forecast: np.ndarray, findings: Mapping[int, Findings]) -> np.ndarray:
+    """Return each task's chance that people differ. `findings` are by row, for the tasks that have answers.
+
+    It adds up, in log odds, the forecast, how surprising the first answer is, and how far the answers lie apart.
+    """
     odds, evidence = np.log((forecast + 1e-3) / (1 + 1e-3 - forecast)), np.zeros(len(forecast))
     surprises = {row: log_odds(found.surprise) for row, found in findings.items() if found.surprise is not None}
     evidence[list(surprises)] = SURPRISE * (np.array(list(surprises.values())) - _usual(list(surprises.values())))
@@ -90,24 +86,10 @@ def _calibration(odds: np.ndarray, evidence: np.ndarray, differ: np.ndarray) -> 
     return round(np.average(shifts, weights=weights), 9), round(np.average(slopes, weights=weights), 9)
 
 
-def _of_instances(count: int, findings: Mapping[int, Findings]) -> np.ndarray:
-    """Take a lone answer to be as doubtful as the checked ones by the same person, or with one of its classes."""
-
-    def traits(found: Findings) -> list[tuple[str, str]]:
-        return [("by", found.annotators[0]), *(("with", label) for label in found.first_classes)]
-
-    checked = [found for found in findings.values() if found.agreement]
-    seen: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for found in checked:
-        for trait in traits(found):
-            seen[trait].append(found.first_two_differ)
-    overall = fmean([*(found.first_two_differ for found in checked), *[RARELY] * HEAD_START])
-    rates = {trait: fmean([*differ, *[overall] * HEAD_START]) for trait, differ in seen.items()}
-
-    chance = np.full(count, overall)
+def of_instances(count: int, findings: Mapping[int, Findings], mistakes: Mapping[int, float]) -> np.ndarray:
+    """Return each task's chance that people differ, given by row the mistakes to expect in those that have answers."""
+    chance = np.full(count, RARELY)
     for row, found in findings.items():
-        if found.agreement:
-            chance[row] = found.is_undecided
-        elif found.annotators:
-            chance[row] = max(rates.get(trait, overall) for trait in traits(found))
+        expected = max(mistakes.get(row, 0), found.is_undecided) if found.agreement else mistakes.get(row, RARELY)
+        chance[row] = 1 - np.exp(-min(expected, MOST_MISTAKES))
     return chance

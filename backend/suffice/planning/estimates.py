@@ -11,8 +11,9 @@ from suffice.consensus.findings import BestMask, Findings
 from suffice.domain.clicks import USUAL_CLICKS, after_clicks
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
-from suffice.domain.proposals import Offer, Outlook, iou_if_right, risk_if_kept
-from suffice.domain.tasks import Answer, Task
+from suffice.domain.proposals import Offer, Outlook, risk_if_kept
+from suffice.domain.tasks import Answer, FollowUp, Task
+from suffice.measure.measurement import Measurement
 from suffice.planning import pace, pilot, quality
 from suffice.planning.checking import Checking
 from suffice.settings import Settings
@@ -30,6 +31,7 @@ class Estimates:
     scale: ChanceScale
     findings: Mapping[str, Findings]  # by task id, for the tasks that have answers
     prices: Prices
+    measurement: Measurement
     charges: Mapping[str, float]  # the seconds that each answer has taken from the budget, by its id
     is_choosy: bool = False  # whether the unlikely proposals are held back, so that their objects are drawn
 
@@ -41,7 +43,8 @@ class Estimates:
                 prices = replace(prices, objects=fmean(answer.objects for answer in sampled.values()))
         else:
             prices = pace.team_prices(batch.tasks, settings)
-        return cls(batch, settings, scale, findings, prices, pace.charges_by_answer(batch.tasks, settings))
+        measurement, charges = Measurement(findings, batch.screened), pace.charges_by_answer(batch.tasks, settings)
+        return cls(batch, settings, scale, findings, prices, measurement, charges)
 
     @property
     def tasks(self) -> Sequence[Task]:
@@ -53,13 +56,25 @@ class Estimates:
         return {task.id: row for row, task in enumerate(self.tasks)}
 
     @cached_property
+    def people(self) -> set[str]:
+        """Return those who have been seen at work. Giving ground truth makes nobody a part of the team."""
+        return {answer.annotator for task in self.tasks for answer in task.work}
+
+    @cached_property
     def team(self) -> int:
         """Return as many people as the setting says, or as have been seen."""
-        return max(self.settings.annotators, len({answer.annotator for task in self.tasks for answer in task.work}))
+        return max(self.settings.annotators, len(self.people))
 
     def free(self, answers: Sequence[Answer]) -> int:
         """Count the people who could still be served a task that has those answers and skips."""
-        return self.team - len({answer.annotator for answer in answers if not answer.is_postponed})
+        return self.team - len({answer.annotator for answer in answers if not answer.is_postponed} & self.people)
+
+    def can_be_done(self, task: Task, follow_up: FollowUp) -> bool:
+        """Tell whether anyone is left who could be served the follow-up, and whose answer would count."""
+        visits = [answer for sent in task.follow_ups if sent == follow_up for answer in sent.answers]
+        if follow_up.review:
+            return follow_up.review.free(self.team, [each.annotator for each in visits if not each.is_postponed]) > 0
+        return self.free(visits) > 0
 
     @cached_property
     def tools(self) -> Collection[Tool]:
@@ -79,7 +94,11 @@ class Estimates:
         """Return each tool's IoU, as the project's own masks have corrected the forecast."""
         head_start = quality.HEAD_START_AFTER_PILOT if pilot.first_answers(self.batch) else quality.HEAD_START
         is_readable, per_object = self.batch.forecasts.is_readable, self.settings.kind == "instances"
-        return quality.recalibrated(self.tasks, self.forecast_iou, is_readable, head_start, per_object)
+        iou = quality.recalibrated(self.tasks, self.forecast_iou, is_readable, head_start, per_object)
+        if not (outlines := self.measurement.evidence.trust.outlines).counts:
+            return iou
+        measured = (1 - (1 - iou) * outlines.ratio("drawn")).clip(0)
+        return np.where([spec.is_exact for spec in TOOLS], self.measurement.hand_iou, measured)
 
     @cached_property
     def iou(self) -> np.ndarray:
@@ -142,7 +161,8 @@ class Estimates:
         objects = np.where(np.isnan(stated), self.prices.objects, stated)
         for row, task in enumerate(self.tasks):
             if task.id in self.findings and self.settings.kind == "instances":
-                objects[row] = len(self.findings[task.id].objects)
+                found = self.findings[task.id]  # which has no annotators if they are all left out
+                objects[row] = len(found.objects) if found.annotators or found.objects else self.prices.objects
             elif task.prelabels is not None and not task.answered:
                 objects[row] = len(self.doubtful_prelabels(task))
             elif row in self.offers and self.settings.kind == "instances" and np.isnan(stated[row]):
@@ -193,7 +213,7 @@ class Estimates:
                 ious += task.prelabels or ()
             for mask in self.findings[task.id].objects if task.id in self.findings else ():
                 if mask.confidence != 0:
-                    ious.append(outline_iou(mask) * (1 - self.risk(task, mask)))
+                    ious.append(self.measurement.iou(mask) * (1 - self.risk(task, mask)))
                 elif with_bare_prompts:
                     ious.append(self.iou[row, TOOLS.index(mask.tool)])
         return ious
@@ -201,6 +221,8 @@ class Estimates:
     def risk(self, task: Task, mask: BestMask) -> float:
         """Return the chance that a mask is a wrong proposal. One that has had a second look is taken to be right."""
         if mask.chance is None:
+            return 0
+        if any(sent.review and sent.is_done for sent in task.follow_ups):
             return 0
         looked_at = (doubt.region for sent in task.follow_ups if sent.is_done for doubt in sent.doubts)
         return 0 if mask.region in looked_at else risk_if_kept(mask.chance)
@@ -219,18 +241,11 @@ class Estimates:
             return 0
         task = self.tasks[row]
         if work.follow_up:
-            visits = [answer for sent in task.follow_ups if sent == work.follow_up for answer in sent.answers]
-            return min(work.outstanding(task), self.free(visits)) * self.prices.redrawing(work.follow_up.doubts)
+            is_due = work.outstanding(task) and self.can_be_done(task, work.follow_up)
+            return self.prices.of_follow_up(work.follow_up) if is_due else 0
         return self.answers_due(work) * float(self.seconds[row, TOOLS.index(self.tool_for(work))])
 
     def answers_due(self, work: Work) -> int:
         """Count the answers that the work still waits for, and that someone is left to give."""
         task = self.tasks[self.rows[work.task]]
         return min(work.outstanding(task), self.free(task.answers))
-
-
-def outline_iou(mask: BestMask) -> float:
-    """Return the IoU to expect of a mask if its object is there: its confidence, or 1 where a hand made it."""
-    if mask.confidence is None:
-        return 1
-    return mask.confidence if mask.chance is None else iou_if_right(mask.confidence, mask.chance)

@@ -1,16 +1,17 @@
 """The work that people may be doing right now. It keeps its tool and its place, and is paid for first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suffice.planning.corrections import DoubtfulMasks
 from suffice.planning.demand import Demand
 from suffice.planning.estimates import Estimates
 from suffice.planning.upgrades import SLACK
 from suffice.store.applied_plan import Work
 from suffice.tools import CHECK, TOOLS
+
+Holds = Callable[[Work], bool]  # tells whether a follow-up that is waiting is still called for
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,12 @@ class HeldWork:
     at_risk: float  # the seconds of the rest, which the budget does not cover and someone may finish all the same
 
 
-def held_work(
-    estimates: Estimates, demand: Demand, doubtful: DoubtfulMasks, queue: Sequence[Work], left: float
-) -> HeldWork:
+def held_work(estimates: Estimates, demand: Demand, holds: Holds, queue: Sequence[Work], left: float) -> HeldWork:
     """Find what people hold of the queue last written. What they have begun stays, even if `left` is too little."""
     begun = [work for work in _begun(estimates, queue) if estimates.price(work)]
     begun_tasks = {work.task for work in begun}
     reported = _reported(estimates, queue)
-    due = _still_due(queue if reported is None else reported, estimates, demand, doubtful)
+    due = _still_due(queue if reported is None else reported, estimates, demand, holds)
     likely = _from_the_head(due, estimates) if reported is None else due
     rest = [work for work in likely if work.task not in begun_tasks]
     fitting = affordable(rest, estimates, left - sum(map(estimates.price, begun)))
@@ -36,12 +35,12 @@ def held_work(
 
 
 def standing_follow_ups(
-    estimates: Estimates, doubtful: DoubtfulMasks, queue: Sequence[Work], held: HeldWork, spare: float
+    estimates: Estimates, holds: Holds, queue: Sequence[Work], held: HeldWork, spare: float
 ) -> list[Work]:
     """Return the other follow-ups that are waiting. They are not withdrawn for better ones, as far as `spare` goes."""
     taken = {work.task for work in held.kept}
-    waiting = (work for work in queue if work.follow_up and work.task not in taken and doubtful.holds(work.follow_up))
-    return affordable(list(filter(estimates.price, waiting)), estimates, spare)
+    waiting = (work for work in queue if work.follow_up and work.task not in taken)
+    return affordable(list(filter(holds, filter(estimates.price, waiting))), estimates, spare)
 
 
 def affordable(queue: Sequence[Work], estimates: Estimates, left: float) -> list[Work]:
@@ -91,12 +90,12 @@ def _reported(estimates: Estimates, queue: Sequence[Work]) -> list[Work] | None:
     return sorted(found, key=lambda work: places.get(work.task, len(places)))
 
 
-def _still_due(queue: Iterable[Work], estimates: Estimates, demand: Demand, doubtful: DoubtfulMasks) -> Iterator[Work]:
+def _still_due(queue: Iterable[Work], estimates: Estimates, demand: Demand, holds: Holds) -> Iterator[Work]:
     """Yield the work that still waits, as far as its masks are still doubtful and the pins and settings allow it."""
     for work in filter(estimates.price, queue):
         row = estimates.rows[work.task]
         if work.follow_up:
-            if doubtful.holds(work.follow_up):
+            if holds(work):
                 yield work
         elif demand.most[row]:
             tool = TOOLS.names[demand.likely[row]] if demand.has_pinned_tool[row] else work.tool

@@ -40,6 +40,8 @@ def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False
             replaced[row] = fmean(estimates.doubtful_prelabels(task) or [0])
         if task.answered and _is_past_opinions(task, estimates):
             needed[row] = allowed[row] = task.answered
+        if _is_left_out(task, estimates):
+            needed[row] = allowed[row] = task.answered + 1
 
     for row in estimates.offers:  # its proposals may be shown, so nobody else draws it at the same time
         allowed[row] = min(allowed[row], 1)
@@ -49,7 +51,6 @@ def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False
     for row, offer in estimates.offers.items():
         may_go_back[row] &= any(offer.confidences) or not usable[row, TOOLS.index(CHECK.name)]
     possible = np.where(batch.forecasts.is_readable, free, 0)
-    findings = {estimates.rows[task]: found for task, found in estimates.findings.items()}
     return Demand(
         chance=estimates.chance,
         iou=estimates.iou,
@@ -58,7 +59,7 @@ def demand_of(estimates: Estimates, masks: ExistingMasks, foresees: bool = False
         objects=estimates.objects,
         replaced=replaced,
         ambiguity=ambiguity,
-        dispute=disagreement.chances(ambiguity, findings, settings.kind),
+        dispute=_disputes(estimates, ambiguity),
         answered=answered,
         held=np.zeros(len(batch), int),
         fewest=np.minimum(needed - answered, possible).clip(0),
@@ -85,6 +86,14 @@ def margin(estimates: Estimates, demand: Demand) -> float:
     return float(objects * estimates.prices.per_object(TOOLS.quickest.name))
 
 
+def _disputes(estimates: Estimates, ambiguity: np.ndarray) -> np.ndarray:
+    findings = {estimates.rows[task]: found for task, found in estimates.findings.items()}
+    if estimates.settings.kind == "foreground":
+        return disagreement.of_main_objects(ambiguity, findings)
+    mistakes = {estimates.rows[task]: risks.total for task, risks in estimates.measurement.risks.items()}
+    return disagreement.of_instances(len(ambiguity), findings, mistakes)
+
+
 def _usable(estimates: Estimates, foresees: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return by task and tool what an answer may use, and tell which tasks have a pin that rules out other tools."""
     offered = np.isin(TOOLS.names, list(estimates.tools))
@@ -108,6 +117,12 @@ def _usable(estimates: Estimates, foresees: bool) -> tuple[np.ndarray, np.ndarra
     is_possible = (wanted & (usable[rows] | [spec.draws for spec in TOOLS])).any(axis=1, keepdims=True)
     usable[rows] = np.where(is_possible, wanted, usable[rows] & (usable[rows].cumsum(axis=1) == 1))
     return usable, np.isin(pinned, columns[offered & (columns != check)])
+
+
+def _is_left_out(task: Task, estimates: Estimates) -> bool:
+    """Tell whether all of the task's answers are by people whose work does not count."""
+    answers, left_out = [answer for answer in task.answers if not answer.skipped], estimates.batch.roster.left_out
+    return bool(answers) and all(answer.annotator in left_out and not answer.is_truth for answer in answers)
 
 
 def _is_past_opinions(task: Task, estimates: Estimates) -> bool:

@@ -1,4 +1,4 @@
-"""The joint strategy's options: first answers, further opinions and corrections in one knapsack, valued in IoU.
+"""The joint strategy's options: first answers, opinions, corrections and reviews in one knapsack, valued in IoU.
 
 An option for a first answer includes what will be spent on correcting it later, which sets that much aside.
 """
@@ -28,7 +28,7 @@ Solve = Callable[[Sequence[OptionTable], float], Solution]
 
 @dataclass(frozen=True)
 class JointOptions:
-    """The tables of the tasks that can have no further opinion, of those that can, and of the doubtful masks.
+    """The tables of the tasks that can have no further opinion, of those that can, of the masks and of the reviews.
 
     A task's columns are ways of answering it, each at every one of the `thresholds` for sending masks back. The first
     ways are the tools in use, with the fewest answers. The others add one opinion after another, with the likely tool.
@@ -45,7 +45,7 @@ class JointOptions:
 
     @cached_property
     def tables(self) -> list[OptionTable]:
-        return [*map(self._answers, self._task_rows), self._corrections()]
+        return [*map(self._answers, self._task_rows), self._corrections(), self._reviews()]
 
     def at(self, thresholds: Collection[int]) -> "JointOptions":
         return replace(self, thresholds=sorted(thresholds))
@@ -53,7 +53,7 @@ class JointOptions:
     def allocation(self, choice: np.ndarray) -> Allocation:
         """Turn a column for each row of the tables into what that buys."""
         demand = self.demand
-        *answers, corrections = knapsack.by_table(self.tables, choice)
+        *answers, corrections, reviews = knapsack.by_table(self.tables, choice)
         column = np.zeros(len(demand), int)
         column[np.concatenate(self._task_rows)] = np.concatenate(answers)
         way, place = np.divmod(column, len(self.thresholds))
@@ -65,6 +65,7 @@ class JointOptions:
             redrawn_with=np.where(corrections < len(TOOLS), corrections, NO_TOOL),
             later_gain=float(self._correctable @ (self.prospects.mended[chosen] * (1 - demand.iou[demand.rows, tool]))),
             later_seconds=float(self._correctable @ self.prospects.seconds[chosen]),
+            reviewed=reviews > 0,
         )
 
     @cached_property
@@ -107,6 +108,11 @@ class JointOptions:
         values = np.where(masks.gains > 0, masks.gains, -np.inf)
         costs = np.where(masks.gains > 0, masks.seconds, 0)
         return OptionTable(np.pad(values, ((0, 0), (0, 1))), np.pad(costs, ((0, 0), (0, 1))))
+
+    def _reviews(self) -> OptionTable:
+        """Return a column for leaving the answer as it is, and one for its review."""
+        reviews = self.demand.reviews
+        return OptionTable(np.outer(reviews.gains, [0, 1]), np.outer(reviews.seconds, [0, 1]))
 
 
 def choose(demand: Demand, opinion_worth: OpinionWorth, solve: Solve, budget: float | None = None) -> Allocation:

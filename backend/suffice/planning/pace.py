@@ -24,8 +24,9 @@ def assumed_prices(tasks: Sequence[Task], settings: Settings) -> Prices:
 def team_prices(tasks: Sequence[Task], settings: Settings, convincing: int = CONVINCING_ANSWERS) -> Prices:
     """Learn the prices from a project's answers, except those that looked over pre-labels."""
     answers = [answer for task in tasks if task.prelabels is None for answer in task.work]
-    prices = learn(answers, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
-    return replace(prices, clicks=_clicks_a_mask(tasks))
+    drawn = [answer for answer in answers if answer.reviewed is None]
+    prices = learn(drawn, assumed_prices(tasks, settings), settings.kind == "instances", convincing)
+    return replace(prices, clicks=_clicks_a_mask(tasks), glance=_glance(answers, prices))
 
 
 def charges_by_answer(tasks: Sequence[Task], settings: Settings) -> dict[str, float]:
@@ -105,6 +106,18 @@ def _clicks_a_mask(tasks: Sequence[Task]) -> float:
     return max(1, (clicks + CONVINCING_ANSWERS * USUAL_CLICKS) / (masks + CONVINCING_ANSWERS))
 
 
+def _glance(answers: Sequence[Answer], prices: Prices) -> float:
+    """Return the seconds that reviews take for each object, beyond their tools. A few imagined ones start the mean."""
+    seconds, objects = CONVINCING_ANSWERS * prices.glance, float(CONVINCING_ANSWERS)
+    for answer in answers:
+        if answer.reviewed and answer.seconds and not answer.skipped:
+            expected = prices.spent(replace(answer, seconds=None))
+            if answer.seconds <= LONGEST * expected:
+                seconds += answer.seconds - expected + prices.glance * answer.reviewed
+                objects += answer.reviewed
+    return max(seconds / objects, prices.glance / LONGEST)
+
+
 def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     """Return each answer's seconds at the median pace of the answers whose slowest tool is the same.
 
@@ -112,6 +125,7 @@ def _usual(answers: Sequence[Answer], assumed: Prices) -> np.ndarray:
     """
     counts, recorded = uses(answers, per_object=True), np.array([answer.seconds or 0 for answer in answers], float)
     expected = np.maximum(assumed.overhead + counts @ assumed.by_column, assumed.of_checks.draw * ~counts.any(axis=1))
+    expected += assumed.glance * np.array([answer.reviewed or 0 for answer in answers])
     is_timed = (recorded > 0) & counts.any(axis=1)
     slowest = np.where(counts > 0, np.arange(len(TOOLS)), -1).max(axis=1)
     overall = np.median([1, 1, *(recorded / expected)[is_timed]])

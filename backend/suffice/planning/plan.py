@@ -46,6 +46,7 @@ class Plan:
     held: HeldWork
     audit: Audit
     spent: float
+    became_truth: float  # of that, on answers that have since been marked as ground truth
     elsewhere: float  # as in a `History`
     foreseen: float  # seconds set aside for corrections and random second opinions that cannot be asked for yet
     margin: float  # seconds kept free, in case the images that still wait are crowded
@@ -66,13 +67,12 @@ class Plan:
     @property
     def deleted(self) -> float:
         """Return the seconds that went into answers which are gone."""
-        return self.spent - sum(self.estimates.charges.values())
+        return self.spent - self.became_truth - sum(self.estimates.charges.values())
 
     @cached_property
     def planned(self) -> float:
         """Return the price of the answers and follow-ups that the plan asks for."""
-        redrawing = self.estimates.prices.redrawing
-        return self.outcome.seconds + sum(redrawing(follow_up.doubts) for follow_up in self.follow_ups.values())
+        return self.outcome.seconds + sum(map(self.estimates.prices.of_follow_up, self.follow_ups.values()))
 
     @property
     def total(self) -> float:
@@ -116,7 +116,7 @@ class Plan:
         seconds = self.demand.cost(self.allocation.tool, self.allocation.added)
         seconds[: len(self.batch.tasks)] += [self.estimates.spent_on(task) for task in self.batch.tasks]
         for row, follow_up in self.follow_ups.items():
-            seconds[row] += self.estimates.prices.redrawing(follow_up.doubts)
+            seconds[row] += self.estimates.prices.of_follow_up(follow_up)
         return seconds
 
     @cached_property
@@ -142,7 +142,7 @@ class Plan:
         for row in self.order.tolist():
             task, annotators = self.batch.tasks[row].id, int(self.annotators[row])
             if follow_up := self.follow_ups.get(row):
-                queue.append(Work(task, follow_up.doubts[0].tool, annotators, follow_up))
+                queue.append(Work(task, follow_up.tool, annotators, follow_up))
             elif self.allocation.added[row]:
                 queue.append(Work(task, TOOLS.names[self.allocation.tool[row]], annotators, had_offer=row in offers))
         return queue

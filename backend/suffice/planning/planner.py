@@ -37,6 +37,7 @@ A little more is best set aside, for clicks on the masks that turn out worst. Th
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -44,17 +45,20 @@ from suffice.domain.budget import Budget
 from suffice.domain.tasks import FollowUp
 from suffice.errors import SufficeError
 from suffice.planning import in_hand
-from suffice.planning.audit import Audit, audit
+from suffice.planning.audit import Audit, audit, progress_of
 from suffice.planning.corrections import DoubtfulMasks
 from suffice.planning.demand import Allocation, Demand
 from suffice.planning.estimates import Estimates
+from suffice.planning.gold import gold_work
 from suffice.planning.needs import demand_of, margin
 from suffice.planning.plan import Goal, Plan, Target
+from suffice.planning.reviews import Reviews
 from suffice.planning.strategies import Joint, Strategy, strategy_of
 from suffice.planning.upgrades import SLACK, UpgradeSteps
 from suffice.settings import Settings
 from suffice.store.applied_plan import Work
 from suffice.store.follow_up_log import Origin
+from suffice.tools import CHECK
 
 LAST = np.iinfo(np.int32).max  # the place of the tasks that only their value a second puts in order
 
@@ -99,18 +103,20 @@ def _left(estimates: Estimates, goal: Goal, history: History) -> float:
 
 
 def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
-    """Fund, in this order: work in hand, each task's fewest answers with a margin, the audit, and what pays best."""
+    """Fund, in this order: work in hand, each task's fewest answers with a margin, the checks, and what pays best."""
     settings, left = estimates.settings, _left(estimates, goal, history)
     strategy = strategy_of(settings)
 
     doubtful = DoubtfulMasks.of(estimates, history.declined)
     demand = demand_of(estimates, doubtful.existing(), foresees=isinstance(goal, Target))
-    held = in_hand.held_work(estimates, demand, doubtful, history.queue, left)
+    reviews = Reviews.of(estimates, history.declined) if strategy.looks_again else Reviews(estimates, {}, {}, [])
+    holds = partial(_holds, doubtful, reviews)
+    held = in_hand.held_work(estimates, demand, holds, history.queue, left)
     demand = in_hand.with_fixed_work(demand, estimates, held.kept)
     sent_back = [work for work in held.kept if work.follow_up]
     if strategy.looks_again:
         spare = left - sum(map(estimates.price, sent_back)) - demand.minimum
-        sent_back += in_hand.standing_follow_ups(estimates, doubtful, history.queue, held, spare)
+        sent_back += in_hand.standing_follow_ups(estimates, holds, history.queue, held, spare)
     sent = {estimates.rows[work.task]: work.follow_up for work in sent_back if work.follow_up}
     if sent:
         doubtful, promised = doubtful.without(list(sent.values()))
@@ -120,10 +126,16 @@ def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
     checks, is_short, kept_free = Audit(history.audits), left + SLACK < demand.minimum, 0.0
     if isinstance(goal, Budget) and strategy.looks_again and not is_short:
         kept_free = float(np.clip(left - demand.minimum, 0, margin(estimates, demand)))
-        share, spare = settings.audit_share * goal.seconds, left - demand.minimum - kept_free
-        checks = audit(estimates, demand, history.audits, history.queue, share, spare)
-        demand = in_hand.with_fixed_work(demand, estimates, checks.queue)
-    fixed = [estimates.rows[work.task] for work in (*held.kept, *sent_back, *checks.queue)]
+        checks = _checks(estimates, demand, reviews.without(sent), history, goal, left - demand.minimum - kept_free)
+        checks = replace(checks, queue=[work for work in checks.queue if estimates.rows[work.task] not in sent])
+        ordered = {estimates.rows[work.task]: work.follow_up for work in checks.queue if work.follow_up}
+        sent, left = sent | ordered, left - sum(map(estimates.prices.of_follow_up, ordered.values()))
+        reviews = reviews.without({*sent, *(estimates.rows[work.task] for work in checks.queue)})
+        demand = reviews.offered_in(in_hand.with_fixed_work(demand, estimates, checks.queue))
+    # A check keeps its place from round to round, or the work in hand would push it back for ever.
+    earlier = {work.task: place for place, work in enumerate(history.queue)}
+    certain = sorted([*held.kept, *sent_back, *checks.queue], key=lambda work: earlier.get(work.task, LAST))
+    fixed = [estimates.rows[work.task] for work in certain]
 
     if is_short:
         allocation = _ration(estimates, demand, strategy, left)
@@ -136,9 +148,13 @@ def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
     allocation = replace(allocation, tool=np.where(allocation.added > 0, allocation.tool, demand.likely))
 
     # A follow-up shows someone's answer, so it waits until the task's opinions are in.
-    wanted = doubtful.follow_ups(allocation.redrawn_with)
-    new = {row: follow_up for row, follow_up in wanted.items() if not allocation.added[row] and row not in sent}
     spare = left - checks.reserve - kept_free - float(demand.cost(allocation.tool, allocation.added).sum())
+    wanted = reviews.among(allocation.reviewed)
+    if wanted:
+        progress = progress_of(estimates, demand, history.queue)
+        wanted, _ = _fitting(wanted, estimates, reviews.due_by(progress, sent.values(), spare))
+    wanted |= doubtful.follow_ups(allocation.redrawn_with) | wanted
+    new = {row: follow_up for row, follow_up in wanted.items() if not allocation.added[row] and row not in sent}
     new, asked = _fitting(new, estimates, spare)
     foreseen = checks.reserve + max(0, demand.correction_seconds(allocation) - asked)
     ranking = strategy if isinstance(goal, Budget) else Joint(settings.updated({"balance": 0}))
@@ -154,11 +170,33 @@ def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
         held=held,
         audit=checks,
         spent=_spent(estimates, history),
+        became_truth=sum(history.paid.get(each.id, 0) for task in estimates.tasks for each in task.truths),
         elsewhere=history.elsewhere,
         foreseen=foreseen,
         margin=kept_free,
         is_short=is_short,
     )
+
+
+def _holds(doubtful: DoubtfulMasks, reviews: Reviews, work: Work) -> bool:
+    """Tell whether a follow-up that is waiting is still called for. The audit looks after its own."""
+    if work.follow_up and work.follow_up.review:
+        return reviews.holds(reviews.estimates.rows[work.task], work.follow_up)
+    return work.follow_up is not None and doubtful.holds(work.follow_up)
+
+
+def _checks(
+    estimates: Estimates, demand: Demand, reviews: Reviews, history: History, budget: Budget, spare: float
+) -> Audit:
+    """Return the audit, with the gold tasks and the reviews that the lead has asked for ahead of its queue."""
+    settings, tasks = estimates.settings, estimates.tasks
+    ahead = gold_work(estimates, demand, history.queue, settings.gold_share * budget.seconds, spare)
+    ordered = [Work(tasks[row].id, CHECK.name, tasks[row].answered, reviews.follow_ups[row]) for row in reviews.ordered]
+    ahead = in_hand.affordable([*ahead, *ordered], estimates, spare)
+    share, spare = settings.audit_share * budget.seconds, spare - sum(map(estimates.price, ahead))
+    found = audit(estimates, demand, history.audits, history.queue, history.declined, share, spare)
+    taken = {work.task for work in ahead}
+    return replace(found, queue=[*ahead, *(work for work in found.queue if work.task not in taken)])
 
 
 def _fitting(
@@ -167,7 +205,7 @@ def _fitting(
     """Return the first follow-ups that fit, and their price. A strategy only foresees how they share their overhead."""
     fitting, total = {}, 0.0
     for row, follow_up in follow_ups.items():
-        if total + (price := estimates.prices.redrawing(follow_up.doubts)) <= spare + 1e-6:
+        if total + (price := estimates.prices.of_follow_up(follow_up)) <= spare + 1e-6:
             fitting[row], total = follow_up, total + price
     return fitting, total
 

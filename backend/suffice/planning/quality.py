@@ -85,7 +85,7 @@ def redrawing(confidence: np.ndarray, drawn_with: np.ndarray, forecast: np.ndarr
     is_same = drawn_with[..., None] == np.arange(len(TOOLS))
     shortfall, expected = (1 - confidence[..., None]).clip(0), (1 - forecast).clip(1e-3)
     missed_by = shortfall / (expected * is_same).sum(axis=-1, keepdims=True)
-    remaining = np.where([spec.is_exact for spec in TOOLS], 0, SECOND_TRY * expected * missed_by**CARRY_OVER)
+    remaining = np.where([spec.is_exact for spec in TOOLS], 1 - forecast, SECOND_TRY * expected * missed_by**CARRY_OVER)
     remaining[..., TOOLS.index(CLICKS.name)] = 1 - after_clicks(confidence, USUAL_CLICKS)
     remaining[..., TOOLS.index(CHECK.name)] = 1
     return np.where(is_same | (confidence[..., None] >= sure), 0, (shortfall - remaining).clip(0))

@@ -74,11 +74,15 @@ def on_canvases(images: Sequence[FinishedImage], kind: Kind, zoom: int, track: T
     for source, image, objects in _readable(track(images, "Reading examples", min(len(images), MOST_IMAGES)), kind):
         canvas = canvas_of(image, zoom)
         scaled = [replace(marked, patch=_on_canvas(marked.patch, image, canvas)) for marked in objects]
-        examples.append(CanvasExample(source, hashlib.sha256(image.tobytes()).hexdigest()[:16], canvas, scaled))
+        examples.append(CanvasExample(source, digest_of(image), canvas, scaled))
         tiles += examples[-1].tiles
         if len(examples) == MOST_IMAGES or tiles >= MOST_TILES:
             break
     return examples
+
+
+def digest_of(image: Image) -> str:
+    return hashlib.sha256(image.tobytes()).hexdigest()[:16]
 
 
 def _readable(

@@ -11,6 +11,7 @@ from suffice.imaging.masks import stretch
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box
 from suffice.propose.encoder import Encoder, canvas_of
+from suffice.propose.examples import digest_of
 from suffice.propose.outlining import Outliner, class_among
 from suffice.propose.scoring import Scorecard
 from suffice.propose.trained import TrainedModel
@@ -58,21 +59,30 @@ class Proposer:
         """Do the slow part of the work on an image, before anyone waits for it."""
         self._maps(self._canvas(image))
 
-    def detect(self, image: Image) -> list[MarkedObject]:
-        """Return a box around each object that may be there, however unlikely. The scorecard knows their chances."""
+    def detect(self, image: Image, is_held_out: bool = False) -> list[MarkedObject]:
+        """Return a box around each object that may be there, however unlikely. The scorecard knows their chances.
+
+        If the image `is_held_out` and was learned from, only the head that has not seen it is asked.
+        """
         from suffice.propose.detecting import Detector
 
         design, canvas = self.model.design, self._canvas(image)
-        detector, maps = Detector(design, self.encoder), self._maps(canvas)
+        head = self.model.folds.get(digest_of(image)) if is_held_out else None
+        detector, maps = Detector(design, self.encoder), self._maps(canvas, head)
         found = detector.masks(maps, self.encoder.features(canvas)) if design.refines else detector.boxes(maps)
         return [replace(marked, patch=_box_in_image(marked.patch, canvas, image), is_box=True) for marked in found]
 
     def propose(
-        self, image: Image, engine: Engine, prices: CheckPrices, classes: Collection[str] | None = None
+        self,
+        image: Image,
+        engine: Engine,
+        prices: CheckPrices,
+        classes: Collection[str] | None = None,
+        is_held_out: bool = False,
     ) -> Proposals:
         """Return the objects that are worth checking, with the engine's masks. `classes` are those that may be used."""
         outliner = Outliner("learned", self.version, self.scorecard.calibration, prices, classes)
-        return outliner.proposals(self.detect(image), image, lambda: engine)
+        return outliner.proposals(self.detect(image, is_held_out), image, lambda: engine)
 
     def classify(self, image: Image, mask: Mask, classes: Collection[str]) -> str | None:
         """Return which of those classes the object in a mask most likely has, or None if it knows none of them."""
@@ -88,9 +98,9 @@ class Proposer:
     def _canvas(self, image: Image) -> Image:
         return canvas_of(image, self.model.design.zoom)
 
-    def _maps(self, canvas: Image) -> "Maps":
-        key = self.version, self.encoder.key(canvas)
-        return _recent_maps.get(key, lambda: self.network.read(self.network.inputs(self.encoder.features(canvas))))
+    def _maps(self, canvas: Image, head: int | None = None) -> "Maps":
+        key, network = (self.version, self.encoder.key(canvas), head), self.network
+        return _recent_maps.get(key, lambda: network.read(network.inputs(self.encoder.features(canvas)), head))
 
 
 def _box_in_image(patch: Patch, canvas: Image, image: Image) -> Patch:

@@ -1,10 +1,13 @@
 """What an export holds, as figures and as a few lines."""
 
+from dataclasses import asdict
 from typing import Any
 
+from suffice.export.assessment import Assessment
 from suffice.export.job import ExportRequest, ExportTotals
 from suffice.export.naming import ClassNumbers
 from suffice.export.reading import ArchiveReader
+from suffice.reports import quality
 from suffice.reports.plan import in_lines
 from suffice.reports.remarks import tasks
 
@@ -16,13 +19,16 @@ DISAGREEMENTS = {
 }
 
 
-def figures(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader) -> dict[str, Any]:
+def figures(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, measured: Assessment) -> dict[str, Any]:
     """Return what `--json` prints."""
     counts = {"unanswered": reader.unanswered, "left_out": reader.failed, "warned": reader.warned}
-    return {**totals.counts, **counts, "classes": classes.names}
+    counts["only_by_people_left_out"] = reader.only_by_left_out
+    return {**totals.counts, **counts, "classes": classes.names, **asdict(measured)}
 
 
-def summary(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, request: ExportRequest) -> str:
+def summary(
+    totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, measured: Assessment, request: ExportRequest
+) -> str:
     """Return what was exported, what the admin should know about it, and where it is."""
     counts = totals.counts
     objects = f"{counts['objects']:,}"
@@ -38,8 +44,12 @@ def summary(totals: ExportTotals, classes: ClassNumbers, reader: ArchiveReader, 
         "Objects": objects,
         "Classes": names,
         "Disagreement": "; ".join(disagreements) or "none",
+        **quality.headlines(measured.quality),
     }
-    lines = _remarks(totals, classes, reader)
+    lines = [*quality.warnings(measured.people), *_remarks(totals, classes, reader)]
+    if measured.people_left_out:
+        who, alone = ", ".join(measured.people_left_out), tasks(reader.only_by_left_out)
+        lines.append(f"The work of {who} is left out, and with it {alone} that nobody else has answered.")
     if disagreements and not request.report:
         lines.append("--report agreement.csv lists the disagreements.")
     return in_lines(rows, [*lines, f"Written to {request.output}."])

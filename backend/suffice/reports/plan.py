@@ -21,7 +21,7 @@ def table(plan: Plan) -> str:
     """Return the plan as a CSV, with a row for each task in the order of the queue."""
     order, names, tool = plan.order, plan.batch.forecasts.names, plan.allocation.tool.copy()
     for row, follow_up in plan.follow_ups.items():
-        tool[row] = TOOLS.index(follow_up.doubts[0].tool)
+        tool[row] = TOOLS.index(follow_up.tool)
     amounts, amount_of = np.unique(plan.seconds[order], return_inverse=True)
     return format_table(
         {

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from suffice.domain.budget import duration
-from suffice.domain.tasks import Doubt
-from suffice.reports import ResultTable
+from suffice.reports import ResultTable, quality
 from suffice.reports.remarks import timing
 from suffice.reports.rendering import render
 from suffice.scheduler.proposing.summary import ProposalsSummary, SourceRow
 from suffice.scheduler.status import Status
+from suffice.scheduler.tables import Escalation
 from suffice.tools import CLICKS
 
 STALE = 900  # seconds without a round, after which the page says so
@@ -23,7 +23,7 @@ TASKS = {"in_review": "out for an opinion or a correction", "skipped": "skipped 
 
 def headlines(status: Status) -> dict[str, str]:
     """Return the main figures in words, by their captions."""
-    amount, quality = status.budget.describe, {"so far": status.iou, "once the funded work is done": status.final_iou}
+    amount, ious = status.budget.describe, {"so far": status.iou, "once the funded work is done": status.final_iou}
     notes = {"{} of it on work that was deleted": status.deleted, "{} of idle time is not counted": status.idle}
     spent = [amount(status.spent), *(text.format(amount(seconds)) for text, seconds in notes.items() if seconds >= 1)]
     foreseen = f"; {amount(status.foreseen)} of it set aside for second looks" if status.foreseen >= 1 else ""
@@ -35,7 +35,8 @@ def headlines(status: Status) -> dict[str, str]:
         "Committed": amount(status.committed),
         "Left": amount(max(0, status.left)) + foreseen,
         "Tasks": ", ".join(f"{count:,} {TASKS.get(name, name)}" for name, count in status.tasks.items() if count),
-        "Expected IoU": ", ".join(f"{iou:.3f} {when}" for when, iou in quality.items() if iou is not None) or "unknown",
+        "Expected IoU": ", ".join(f"{iou:.3f} {when}" for when, iou in ious.items() if iou is not None) or "unknown",
+        **(quality.headlines(status.quality) if status.quality else {}),
     }
     if status.overhead:
         lines["An image"] = f"{status.objects:g} objects, and {status.overhead:g} s to look it over"
@@ -62,7 +63,8 @@ def _on_proposals(proposals: ProposalsSummary) -> str:
 
 def summary(status: Status) -> str:
     lines = [f"{name:14}{text}" for name, text in headlines(status).items()]
-    return "\n".join([f"{status.title}: {status.verdict}", "", *lines, ""])
+    on_team = quality.on_team(status.team)
+    return "\n".join([f"{status.title}: {status.verdict}", "", *lines, "", *on_team, *[""] * bool(on_team)])
 
 
 def tables(status: Status) -> list[ResultTable]:
@@ -71,26 +73,26 @@ def tables(status: Status) -> list[ResultTable]:
     found = [
         ResultTable("proposals", [_source(row) for row in status.proposals.sources] if status.proposals else []),
         ResultTable("tools", [_terse(asdict(row)) for row in status.tools]),
+        *quality.people_tables(status.team.people),
         ResultTable("annotators", [_terse(asdict(row)) for row in status.annotators]),
         ResultTable("classes", [_terse(asdict(row)) for row in status.classes]),
-        ResultTable(
-            "latest escalations", [{"task": e.task, "why": reasons(e.doubts), "state": e.state} for e in latest]
-        ),
+        ResultTable("latest escalations", [{"task": e.task, "why": reasons(e), "state": e.state} for e in latest]),
         ResultTable("disagreements", [{"task": d.task, "about": "; ".join(d.disputes), "link": d.link} for d in split]),
     ]
     return [table for table in found if table.rows]
 
 
-def reasons(doubts: Sequence[Doubt]) -> str:
-    return "; ".join(
+def reasons(escalation: Escalation) -> str:
+    return escalation.review or "; ".join(
         f"{doubt.label or 'A mask'} from a {doubt.drawn_with} had confidence {doubt.confidence:.2f}: "
         + (doubt.tool if doubt.tool == CLICKS.name else f"a {doubt.tool}")
-        for doubt in doubts
+        for doubt in escalation.doubts
     )
 
 
 def status_page(statuses: Sequence[Status], refreshes: bool) -> str:
     helpers = {"headlines": headlines, "reasons": reasons, "duration": duration, "colours": COLOURS, "sources": SOURCES}
+    helpers |= {"on_team": quality.on_team, "people_tables": quality.people_tables}
     return render("status.html", statuses=statuses, refreshes=refreshes, now=time.time(), stale=STALE, **helpers)
 
 

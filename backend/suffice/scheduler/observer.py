@@ -24,13 +24,14 @@ from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.follow_up_log import FollowUpLog, Origin
+from suffice.store.roster import Roster
 from suffice.tools import Tool
 from suffice.workers.forecasting import forecast_readable
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-RULES = 2  # rises whenever the same answers would give other findings
+RULES = 3  # rises whenever the same answers would give other findings
 THUMBNAIL_SIDE = 320
 
 
@@ -74,7 +75,7 @@ class Observer:
     def __init__(self, workspace: Workspace, project: Project, track: Track) -> None:
         self._workspace, self._project, self._track = workspace, project, track
         self._forecasts: dict[object, Forecast] = {}
-        self._backoff = Backoff()
+        self._backoff, self._roster = Backoff(), Roster()
         self._without_image: set[tuple[str, str]] = set()  # each a task's id, and the masks that it could not get
         self._examined: dict[str, Examined] = {}
         for task, text in workspace.store.findings(project.key).items():
@@ -95,6 +96,7 @@ class Observer:
 
     def observe(self, tasks: Sequence[Task], settings: Settings) -> Observation:
         """Forecast the tasks that are new, and examine the answers that have changed."""
+        self._roster = Roster.load(self._workspace.store, self._project.key)
         batch, follow_ups = self._batch(tasks, settings), FollowUpLog.load(self._workspace.store, self._project.key)
         self._examine_changed(tasks, settings, follow_ups)
         current = {task.id: self._examined[task.id] for task in tasks if self._is_examined(task, settings)}
@@ -127,7 +129,7 @@ class Observer:
             raise SufficeError(
                 "No image of the project can be read, so its queue stays as it is. See `suffice doctor`."
             )
-        return replace(Batch.of(tasks, known), tools=self._project.tools())
+        return replace(Batch.of(tasks, known), tools=self._project.tools(), roster=self._roster)
 
     def _examine_changed(self, tasks: Sequence[Task], settings: Settings, history: FollowUpLog) -> None:
         changed = [task for task in tasks if task.answered and not self._is_examined(task, settings)]
@@ -143,14 +145,18 @@ class Observer:
                 self._workspace.store.save_findings(self._project.key, task.id, json.dumps(SCHEMA.dump(found)))
 
     def _is_examined(self, task: Task, settings: Settings) -> bool:
-        return task.id in self._examined and self._examined[task.id].basis == _basis(task, settings)
+        return task.id in self._examined and self._examined[task.id].basis == self._basis(task, settings)
+
+    def _basis(self, task: Task, settings: Settings) -> str:
+        left_out = sorted({answer.annotator for answer in task.work}.intersection(self._roster.left_out))
+        return "/".join([_basis(task, settings), *left_out])
 
     def _examine(self, task: Task, settings: Settings, history: FollowUpLog) -> Examined:
         if not (annotated := self._project.annotated(task)):
-            return Examined(_basis(task, settings), None)
+            return Examined(self._basis(task, settings), None)
         image = cache(lambda: decode_image(annotated.read_image()))
         size = annotated.size or image().shape[:2]
-        submissions = [submission.filled(*size) for submission in annotated.read_submissions(*size)]
+        submissions = [each.filled(*size) for each in annotated.without(self._roster.left_out).read_submissions(*size)]
         if warnings := history.warnings(annotated, submissions):
             log.warning("%s: %s", task.name, " ".join(warnings))
         people = [submission for submission in submissions if submission.is_human]
@@ -160,14 +166,14 @@ class Observer:
             saliency = self._workspace.models(settings).forecaster.saliency(image())
             unexpected = surprise(Patch.union(regions).whole(*size), saliency) if regions else 1
         found = examine(submissions, settings.kind, unexpected)
-        return Examined(_basis(task, settings), found, _picture(people, size, image) if found.disputes else None)
+        return Examined(self._basis(task, settings), found, _picture(people, size, image) if found.disputes else None)
 
 
 def without_late_prompts(tasks: Sequence[Task], earlier: Sequence[Task]) -> list[Task]:
     """Put off to the next round a bare prompt that came while others got their masks, so it is not judged bare."""
 
     def drawn(task: Task | None) -> list[tuple[str, list[Tool]]] | None:
-        return sorted((answer.id, sorted(answer.tools)) for answer in task.work) if task else None
+        return sorted((answer.id, sorted(answer.tools)) for answer in task.all_answers) if task else None
 
     before = {task.id: task for task in earlier}
     kept = []

@@ -33,11 +33,15 @@ def log_decision(title: str, plan: Plan, queue: Sequence[Work], earlier: Sequenc
             continue
         row = estimates.rows[work.task]
         name, dispute = estimates.tasks[row].name, plan.demand.dispute[row]
-        if work.follow_up:
+        if work.follow_up and work.follow_up.review:
+            log.info("%s goes back. %s.", name, work.follow_up.review.summary)
+        elif work.follow_up:
             reasons = (
                 f"{TOOLS[doubt.tool].wording} for confidence {doubt.confidence:.2f}" for doubt in work.follow_up.doubts
             )
             log.info("%s goes back: %s.", name, ", ".join(reasons))
+        elif estimates.tasks[row].truths:
+            log.info("%s is served as a gold task.", name)
         elif work.annotators == 2 and work.task in plan.audit.chosen:
             log.info("%s gets a second opinion, at random.", name)
         elif work.annotators > 1 and not plan.demand.has_pinned_count[row]:

@@ -26,6 +26,7 @@ from suffice.scheduler.proposing.summary import ProposalsSummary
 from suffice.scheduler.reasons import log_decision
 from suffice.scheduler.request import PlanRequest, remembering
 from suffice.scheduler.status import Status
+from suffice.scheduler.team import Team
 from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.store.applied_plan import AppliedPlan
@@ -107,7 +108,7 @@ class Scheduler:
         writes = self.project.follow_classes()
         self.project.require_ours()
         tasks, appended = self._completed_tasks(settings)
-        self._offers.collect(tasks, self._situation.upcoming if self._situation else ())
+        self._offers.collect(tasks, self._situation.upcoming if self._situation else (), settings.kind)
         seen, sources = self._observe(tasks, settings, applied)
         basis = self._basis(seen, sources)
         if last and self._situation and last.basis == basis and time.monotonic() - last.ended_at < RECHECK:
@@ -179,12 +180,18 @@ class Scheduler:
         decided = self.decide(PlanRequest(applied.budget, self._workspace.settings_for(self.project.key)))
         return self._status(decided, applied, decided.plan.batch.tasks)
 
+    def team(self) -> Team:
+        """Return the people's records as they are now. It needs no plan, and changes nothing in the project."""
+        plan = self.decide(PlanRequest(None, self._workspace.settings_for(self.project.key))).plan
+        return Team.of(self.project, plan.estimates, self.project.people())
+
     def _observe(self, tasks: list[Task], settings: Settings, applied: AppliedPlan) -> tuple[Observation, Sources]:
         """Give the tasks their offers, forecast and examine them, and note which are to be served next."""
         sources = Sources.load(self._workspace, self.project, tasks, settings)
         seen = self._observer.observe([self._offers.attach(task, sources) for task in tasks], settings)
         informative = sources.learning.informative if settings.propose else ()
         batch = replace(seen.batch, favoured=favoured(seen.batch, applied.queue, informative), outlook=sources.outlook)
+        batch = replace(batch, screened=self._offers.of_answered(tasks))
         return replace(seen, batch=batch), sources
 
     def _ask_own_model(self, tasks: list[Task]) -> int:
@@ -266,4 +273,7 @@ class Scheduler:
         learned = learning.informative, learning.outcome, sources.scorecards, sources.problems, learning.problems
         terms = settings.model_dump(exclude=NOT_FOR_PLANS), self._workspace.models(settings).version
         found = tasks, sorted(seen.unreadable), sorted(seen.declined), sorted(seen.batch.tools)
-        return hashlib.sha256(repr((found, offers, learned, self.project.stray_skips(), terms)).encode()).hexdigest()
+        checked = sorted(seen.batch.screened), seen.batch.roster
+        return hashlib.sha256(
+            repr((found, checked, offers, learned, self.project.stray_skips(), terms)).encode()
+        ).hexdigest()

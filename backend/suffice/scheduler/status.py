@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal
 
 from suffice.domain.budget import Budget
 from suffice.domain.tasks import Task
+from suffice.measure.figures import Quality
 from suffice.planning.plan import Plan
 from suffice.planning.upgrades import SLACK
 from suffice.scheduler import tables
 from suffice.scheduler.observer import Observation
 from suffice.scheduler.proposing.summary import ProposalsSummary
+from suffice.scheduler.team import Team
 from suffice.schemas import Schema, stored
 from suffice.servers.protocol import Project
 from suffice.store import Store
@@ -44,6 +46,8 @@ State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "do
     "escalations",
     "disagreements",
     "proposals",
+    "quality",
+    "team",
 )
 @dataclass(frozen=True)
 class Status:
@@ -71,6 +75,8 @@ class Status:
     escalations: list[tables.Escalation]  # newest first
     disagreements: list[tables.Disagreement]  # the widest first
     proposals: ProposalsSummary | None = None  # None in a status that an earlier release stored
+    quality: Quality | None = None  # likewise
+    team: Team = field(default_factory=Team)
 
     @classmethod
     def of(
@@ -112,6 +118,8 @@ class Status:
             escalations=tables.escalations(written, queue, project),
             disagreements=tables.disagreements(seen, names, project),
             proposals=proposals,
+            quality=Quality.of(estimates.measurement.draws, plan.settings.kind, estimates.prices),
+            team=Team.of(project, estimates, names),
         )
 
     @classmethod

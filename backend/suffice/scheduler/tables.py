@@ -38,7 +38,7 @@ class GroupRow:
     agreement: float | None  # the mean IoU, in which a missed object and another class count 0
 
 
-@stored("task", "link", "doubts", "state")
+@stored("task", "link", "doubts", "state", "review")
 @dataclass(frozen=True)
 class Escalation:
     """A follow-up, with its reasons."""
@@ -47,6 +47,7 @@ class Escalation:
     link: str  # to the follow-up
     doubts: tuple[Doubt, ...]
     state: Literal["waiting", "done", "withdrawn"]
+    review: str = ""  # what it marks, if it is a review
 
 
 @stored("task", "link", "agreement", "disputes", "annotators", "scene")
@@ -103,9 +104,10 @@ def escalations(tasks: Sequence[Task], queue: Sequence[Work], project: Project) 
 
     def escalation(task: Task, follow_up: FollowUp) -> Escalation:
         known = task.name, project.link(follow_up.id), follow_up.doubts
+        review = follow_up.review.summary if follow_up.review else ""
         if follow_up.is_done:
-            return Escalation(*known, "done")
-        return Escalation(*known, "waiting" if follow_up in served else "withdrawn")
+            return Escalation(*known, "done", review)
+        return Escalation(*known, "waiting" if follow_up in served else "withdrawn", review)
 
     found = [(task, follow_up) for task in tasks for follow_up in task.follow_ups]
     found.sort(key=lambda pair: (len(pair[1].id), pair[1].id), reverse=True)

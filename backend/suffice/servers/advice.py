@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
+from suffice.domain.reviews import Review, Suspicion
 from suffice.domain.tasks import Assignment, Doubt, Task
 from suffice.imaging.shapes import Box
 from suffice.settings import Settings
@@ -16,6 +17,7 @@ UNREADABLE = "Suffice could not read this image."
 SCORES_LISTED = 5
 CLICKING = "Correct {} with clicks: Ctrl-click on what is missing, and Ctrl-Alt-click on what is too much."
 REDRAWING = "Delete and redraw {}."
+MAY_BE_MISSING = "An object may be missing here. If there is none, delete this"
 CHECKING = "Check {}: delete what is no object, and correct the class."
 
 
@@ -110,6 +112,41 @@ class Adviser:
                 requests[CHECKING if doubt.tool == CHECK.name else CLICKING].append(mask)
         sentences = (sentence.format("; ".join(masks)) for sentence, masks in requests.items() if masks)
         return f"A second look. {' '.join(sentences)} Leave what is right."
+
+    def on_review(self, review: Review, objects: Mapping[str, str], names: Mapping[str, str] | None = None) -> str:
+        """Return the request to review an answer. `objects` names its regions, as in "the Cup at the left".
+
+        With `names`, which are by id, it also says who should do it, for a server that hands it to anyone.
+        """
+        sentences = [f"A review. {self._audience(review, names)}".strip()]
+        if review.missing:
+            places = ", ".join(dict.fromkeys(whereabouts(found.box, *review.size) for found in review.missing))
+            added = (
+                "An object that may be missing is" if len(review.missing) == 1 else "Objects that may be missing are"
+            )
+            sentences.append(f"{added} proposed {places}: delete what is no object.")
+        doubted = [f"{objects.get(each.region, 'an object')} may be {each.label}" for each in review.suspicions]
+        if doubted:
+            more = f"; and {len(doubted) - SCORES_LISTED} more" if len(doubted) > SCORES_LISTED else ""
+            sentences.append(f"Check the classes: {'; '.join(doubted[:SCORES_LISTED])}{more}.")
+        wording = self.wording(TOOLS.quickest.name)
+        return " ".join(
+            [*sentences, f"Use {wording} for each missing object, correct the classes, and leave what is right."]
+        )
+
+    def on_suspicion(self, suspicion: Suspicion) -> str:
+        """Return the note that a review puts on one object."""
+        return f"This may be {suspicion.label}"
+
+    @staticmethod
+    def _audience(review: Review, names: Mapping[str, str] | None) -> str:
+        if names is None or not (review.reviewers or review.barred):
+            return ""
+        if review.reviewers:
+            who = " or ".join(names.get(person, person) for person in review.reviewers if review.admits(person))
+            return f"It is for {who}. Anyone else: press Skip."
+        who = " or ".join(names.get(person, person) for person in review.barred)
+        return f"It is not for {who}, who should press Skip."
 
     def on_doubt(self, doubt: Doubt) -> str:
         """Return the note that a follow-up puts on one doubtful mask."""

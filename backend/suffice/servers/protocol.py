@@ -38,6 +38,7 @@ class Project(Protocol):
     key: str  # identifies the project in the store
     title: str
     shows_predictions: bool  # whether a task can open with the team's own predictions, as the server has them
+    routes_work: bool  # whether the server can hand a task to one person
     has_own_model: bool  # that the server can ask for predictions, as `require_connected` or `require_ours` last found
 
     def tasks(self) -> list[Task]:
@@ -90,6 +91,12 @@ class Project(Protocol):
 
     def people(self) -> dict[str, str]:
         """Return each annotator's name, by the id that their answers carry."""
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        """Return by id all that each person who could annotate is called: their name first, and their login last."""
+
+    def add_truth(self, task: Task, objects: Sequence[MarkedObject], size: tuple[int, int]) -> None:
+        """Give one of `tasks()` an answer that is marked as ground truth, for an image of that height and width."""
 
     def link(self, task: str) -> str:
         """Return the URL at which a person can see the task or follow-up that has that id."""
@@ -201,6 +208,9 @@ class Archive(Protocol):
     @property
     def key(self) -> str:
         """Return what identifies the project in the store. Call `survey` first."""
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        """Return the people as `Project.accounts` does. A file may know only their ids."""
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
         """Yield each task, or None in place of one that has no answer."""

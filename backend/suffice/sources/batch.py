@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from suffice.domain.forecasts import Forecast
-from suffice.domain.proposals import Outlook
+from suffice.domain.proposals import Outlook, Proposals
 from suffice.domain.tasks import Task
 from suffice.sources.forecasts import Forecasts
 from suffice.sources.overrides import Overrides
+from suffice.store.roster import Roster
 from suffice.tools import TOOLS, Tool
 
 
@@ -24,6 +25,8 @@ class Batch:
     favoured: Sequence[int] = ()  # the rows to serve next: those whose proposals are ready, and those that teach most
     tools: Collection[Tool] = field(default_factory=lambda: TOOLS.names)  # those that its project offers
     outlook: Outlook | None = None  # for the tasks whose proposals are not made yet
+    screened: Mapping[str, Proposals] = field(default_factory=dict)  # by task id: what a model sees on an answered one
+    roster: Roster = field(default_factory=Roster)
 
     @classmethod
     def of(cls, tasks: Sequence[Task], by_task: Mapping[Task, Forecast]) -> "Batch":

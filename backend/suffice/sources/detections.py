@@ -39,6 +39,14 @@ class DetectionsFile:
     def classes(self) -> list[str]:
         return list(dict.fromkeys(self._content.class_names.values()))
 
+    @property
+    def images(self) -> int:
+        return len(self._content.images)
+
+    @property
+    def has_crowds(self) -> bool:
+        return any(annotation.iscrowd for annotation in self._content.annotations)
+
     def require_any(self, images: Iterable[Sequence[str]]) -> None:
         """Refuse a file that has none of those images, each of which is given by its names."""
         if not any(map(self.reader, images)):

@@ -35,7 +35,18 @@ COMMIT;
 """
 
 Document = Literal[
-    "settings", "plan", "restore", "classes", "queue", "schedule", "follow_ups", "labels", "status", "times", "learning"
+    "settings",
+    "plan",
+    "restore",
+    "classes",
+    "queue",
+    "schedule",
+    "follow_ups",
+    "labels",
+    "status",
+    "times",
+    "learning",
+    "roster",
 ]
 RAW_FORECAST = Schema(RawForecast, "A stored forecast")
 PROPOSALS = Schema(Proposals, "An image's proposals")

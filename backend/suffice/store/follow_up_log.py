@@ -10,7 +10,9 @@ from suffice.schemas import Schema, stored
 from suffice.store import Store
 
 Origin = tuple[str, str]  # the ids of an answer and of its region
+WHOLE = "*"  # in place of a region, for a review
 
+UNREVIEWED = "A review or its answer has been deleted, so what it changed does not count."
 UNDONE = "A follow-up or its answer has been deleted, so the doubtful mask that it was to replace counts again."
 
 
@@ -35,7 +37,8 @@ class FollowUpLog:
         answered = set(self.answered)
         for task in tasks:
             for follow_up in task.follow_ups:
-                sent[follow_up.id] = tuple((follow_up.corrects, doubt.region) for doubt in follow_up.doubts)
+                regions = [WHOLE] if follow_up.review else [doubt.region for doubt in follow_up.doubts]
+                sent[follow_up.id] = tuple((follow_up.corrects, region) for region in regions)
                 if follow_up.is_done:
                     answered.add(follow_up.id)
         return FollowUpLog(sent, frozenset(answered))
@@ -58,6 +61,9 @@ class FollowUpLog:
             for region in submission.regions
             if region.confidence is not None
         )
+        reviews = (self._follow_ups_by_mask.get((submission.id, WHOLE), ()) for submission in submissions)
+        if any(key in self.answered and not task.follow_ups.get(key) for keys in reviews for key in keys):
+            found.append(UNREVIEWED)
         return [*found, UNDONE] if self._is_any_undone(untouched, task.follow_ups) else found
 
     def _is_any_undone(self, masks: Iterable[Origin], follow_ups: Mapping[str, bool]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from suffice.domain.forecasts import Forecast
+from suffice.domain.reviews import Review
 from suffice.domain.tasks import Assignment, Doubt
 from suffice.servers.advice import Adviser
 from suffice.settings import Settings
@@ -47,6 +48,11 @@ def on_assignment(assignment: Assignment, settings: Settings) -> TagValues:
     """Return the tag for a planned image."""
     advice = _adviser(settings).on_assignment(assignment)
     return _tag(advice.tool, assignment.forecast.ambiguity if assignment.forecast else 0, advice.text)
+
+
+def on_review(review: Review, objects: Mapping[str, str], settings: Settings) -> TagValues:
+    """Return the tag that asks for a review. `objects` names each region."""
+    return _tag(TOOLS.quickest.name, 0, _adviser(settings).on_review(review, objects))
 
 
 def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str], settings: Settings) -> TagValues:

@@ -31,7 +31,7 @@ class ImageHistory:
     ) -> Task:
         """Return the image as the core's task. `seconds` has the working times, by the id of a job frame."""
         follow_ups = tuple(
-            replace(self._follow_up(job_frame), id=job_frame.id, answers=_answers_and_skips([job_frame], seconds))
+            self._with_answers(job_frame, seconds)
             for job_frame in self._follow_up_frames
             if job_frame.id in self.follow_up_records or job_frame.is_answer
         )
@@ -71,21 +71,24 @@ class ImageHistory:
             partial(read_image, self.frame),
             self.submissions,
             follow_ups,
+            has_one_look=sum(job_frame.is_answer for job_frame in self.job_frames) == 1,
         )
 
-    def submissions(self, height: int, width: int) -> list[Submission]:
+    def submissions(self, height: int, width: int, /, left_out: Collection[str] = ()) -> list[Submission]:
         """Return each person's final answer."""
         shapes = [shape for job_frame in self.job_frames for shape in job_frame.shapes]
-        return [
-            Submission(
+
+        def read(answer: SavedAnswer[SavedShape]) -> Submission:
+            return Submission(
                 objects.regions(answer.objects, shapes, answer.id, height, width),
                 [shape for shape in answer.objects if shape.is_prompt],
                 answer.is_ground_truth,
                 annotator=answer.author,
                 warnings=answer.warnings,
             )
-            for answer in final_answers(self._saved_answers(), self._corrections())
-        ]
+
+        answers = final_answers(self._saved_answers(), self._corrections(), left_out)
+        return [answer.as_submission(read, (height, width)) for answer in answers]
 
     def corrected_answer(self, answer_id: str) -> SavedAnswer[SavedShape]:
         """Return the answer with that id as its follow-ups have left it, or an empty one if it is gone."""
@@ -136,7 +139,12 @@ class ImageHistory:
             follow_up = record.follow_up
             corrections.append(
                 Correction(
-                    [_saved_answer(job_frame)], follow_up.corrects, record.author, follow_up.doubts, record.given
+                    [_saved_answer(job_frame)],
+                    follow_up.corrects,
+                    record.author,
+                    follow_up.doubts,
+                    record.given,
+                    review=follow_up.review,
                 )
             )
         return corrections
@@ -153,6 +161,12 @@ class ImageHistory:
         )
         given_keys = [shape.key for shape in [*originals, *copies]]
         return FollowUpRecord(replace(follow_up, doubts=doubts), dict.fromkeys(given_keys))
+
+    def _with_answers(self, job_frame: JobFrame, seconds: Mapping[str, float]) -> FollowUp:
+        follow_up = self._follow_up(job_frame)
+        reviewed = follow_up.review.objects if follow_up.review else None
+        answers = tuple(replace(answer, reviewed=reviewed) for answer in _answers_and_skips([job_frame], seconds))
+        return replace(follow_up, id=job_frame.id, answers=answers)
 
     def _follow_up(self, job_frame: JobFrame) -> FollowUp:
         """Return the follow-up that the job frame shows. One that another store made has no known doubts."""
@@ -199,7 +213,17 @@ def as_answer(job_frame: JobFrame, seconds: float | None) -> Answer:
     confidences = tuple(shape.confidence for shape in drawn)
     kept = len(own) - len(drawn)
     removed = max(kept, *(shape.note.among or 0 for shape in own if shape.note), 0) - kept
-    return Answer(job_frame.job.author, tools, seconds, False, confidences, job_frame.id, kept=kept, removed=removed)
+    return Answer(
+        job_frame.job.author,
+        tools,
+        seconds,
+        False,
+        confidences,
+        job_frame.id,
+        kept=kept,
+        removed=removed,
+        is_truth=job_frame.is_truth,
+    )
 
 
 def prompts_to_outline(job_frame: JobFrame, mask_earlier_boxes: bool) -> list[SavedShape]:

@@ -128,6 +128,7 @@ class JobAssigner:
         for image, assignment in self._wanted.items():
             seen_by = self._seen_by[image, assignment.follow_up.corrects if assignment.follow_up else None]
             free_people = [person for person in people if person not in seen_by and waiting_seconds[person] < limit]
+            free_people = [person for person in free_people if _admits(assignment, person)]
             people_needed = min(self._people_lacking[image], len(free_people), MOST_REPLICAS)
             if people_needed < 1:
                 continue
@@ -184,6 +185,7 @@ class JobAssigner:
 
     def _may_ask(self, person: str, job_frame: JobFrame) -> bool:
         is_needed = self._serves_plan(job_frame) and self._people_lacking[job_frame.frame.image] > 0
+        is_needed = is_needed and _admits(self._wanted[job_frame.frame.image], person)
         return is_needed and not job_frame.frame.is_deleted and person not in self._seen_by[_subject(job_frame)]
 
     def _serves_plan(self, job_frame: JobFrame) -> bool:
@@ -207,7 +209,8 @@ class JobAssigner:
         """Count an answer towards the plan. A correction is no opinion, and bars nobody from the next one."""
         seen_by = self._seen_by[_subject(job_frame)]
         if self._serves_plan(job_frame) and job_frame.job.author not in seen_by:
-            self._people_lacking[job_frame.frame.image] -= 1
+            image = job_frame.frame.image
+            self._people_lacking[image] -= _admits(self._wanted[image], job_frame.job.author)
         if not job_frame.frame.corrects:
             seen_by.add(job_frame.job.author)
 
@@ -218,6 +221,10 @@ class JobAssigner:
         assignment = self._wanted.get(job_frame.frame.image)
         if assignment and bool(assignment.follow_up) == bool(job_frame.frame.corrects):
             self._people_lacking[job_frame.frame.image] -= 1
+
+
+def _admits(assignment: Assignment, person: str) -> bool:
+    return assignment.follow_up is None or assignment.follow_up.admits(person)
 
 
 def _subject(job_frame: JobFrame) -> Subject:

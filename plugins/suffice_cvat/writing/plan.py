@@ -98,7 +98,7 @@ class PlanWriter:
         for wave in assigner.new_waves(self._settings.job_images, None):
             asked += wave.assignments
         for assignment in asked:
-            tool = assignment.follow_up.doubts[0].tool if assignment.follow_up else assignment.tool
+            tool = assignment.follow_up.tool if assignment.follow_up else assignment.tool
             if tool in missing_tools:
                 raise SufficeError(
                     f"The plan advises the tool {tool!r}, which the project's tag lacks. "
@@ -153,8 +153,11 @@ class PlanWriter:
             follow_up, {outline.key: outline.state for outline in outlines}, answer.author
         )
         doubtful = {doubt.region for doubt in follow_up.doubts}
-        labels = self._snapshot.labels
-        return [outline.new_copy(job_frame.frame.number, outline.key in doubtful, labels) for outline in outlines]
+        labels, number, missing = self._snapshot.labels, job_frame.frame.number, []
+        if review := follow_up.review:
+            doubtful = {each.region for each in review.suspicions}
+            missing = new_shapes(review.proposals, number, labels)
+        return [outline.new_copy(number, outline.key in doubtful, labels) for outline in outlines] + missing
 
     def _proposals_to_create(self, target: JobTarget) -> list[Json]:
         """Return the shapes for a job that is about to get its first person.
@@ -178,7 +181,7 @@ class PlanWriter:
         return [
             shape.saved
             for job_frame in self._snapshot.jobs[target.job]
-            if target.job.assignee is None or job_frame not in keeping
+            if not job_frame.frame.corrects and (target.job.assignee is None or job_frame not in keeping)
             for shape in job_frame.shapes
             if shape.is_proposal and shape.note
         ]
@@ -225,6 +228,9 @@ class PlanWriter:
             return advice.on_assignment(assignment, self._settings)
         answer = self._images[job_frame.frame.image].corrected_answer(assignment.follow_up.corrects)
         places = {shape.key: whereabouts(shape.bounds, *job_frame.frame.size) for shape in answer.objects}
+        if review := assignment.follow_up.review:
+            objects = {shape.key: f"the {shape.label} {places[shape.key]}" for shape in answer.objects}
+            return advice.on_review(review, objects, self._settings)
         return advice.on_follow_up(assignment.follow_up.doubts, places, self._settings)
 
     def _added_seconds(self, target: JobTarget) -> float:

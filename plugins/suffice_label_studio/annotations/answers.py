@@ -32,7 +32,11 @@ def submitted(task: Json) -> list[Json]:
 
 def finishers(task: Json, project: Json) -> int:
     """Count the people who count towards the task's overlap."""
-    return len({author(annotation) for annotation in task["annotations"] if _counts(annotation, project)})
+    return len(finished_by(task, project))
+
+
+def finished_by(task: Json, project: Json) -> set[str]:
+    return {author(annotation) for annotation in task["annotations"] if _counts(annotation, project)}
 
 
 def places_taken(task: Json, project: Json) -> int:
@@ -66,6 +70,7 @@ def _answer(annotation: Json, project: Json, config: LabelingConfig, link: Link 
         skipped=is_skipped,
         id=str(annotation["id"]),
         is_postponed=is_skipped and project["skip_queue"] == "REQUEUE_FOR_ME",
+        is_truth=bool(annotation.get("ground_truth")) and not annotation["was_cancelled"],
     )
     if annotation["was_cancelled"]:  # a skip keeps whatever was filled in for it
         return answer
@@ -82,7 +87,8 @@ def _with_work(answer: Answer, annotation: Json, config: LabelingConfig, link: L
     own = [result for result in results if result.get("id") not in given]
     advised = [doubt.tool for doubt in link.doubts] if link else [advised_tool(annotation)]
     objects = [(_as_advised(tool, advised), confidence) for tool, confidence in objects_drawn(own, config)]
-    objects += [(CHECK.name, None)] * (advised.count(CHECK.name) if link else 0)
+    review = link.review if link else None
+    objects += [(CHECK.name, None)] * (len(review.suspicions) if review else advised.count(CHECK.name) if link else 0)
     kept = objects_kept(own, config)
     return replace(
         answer,
@@ -91,6 +97,7 @@ def _with_work(answer: Answer, annotation: Json, config: LabelingConfig, link: L
         kept=kept,
         removed=max(0, objects_proposed(annotation) - kept),
         clicks=clicks_given(results, config, given),
+        reviewed=review.objects if review else None,
     )
 
 

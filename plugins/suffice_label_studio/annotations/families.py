@@ -77,7 +77,7 @@ def _correction(follow_up: Json, link: Link, config: LabelingConfig) -> Correcti
     # The advice is saved with whatever else the editor opened with, even if all of that is then deleted.
     ids = {result.get("id") for annotation in annotations for result in annotation.get("result") or []}
     was_shown = not ids.isdisjoint({advice.ID, *given})
-    return Correction(answers, link.annotation, link.author, doubts, given, was_shown)
+    return Correction(answers, link.annotation, link.author, doubts, given, was_shown, link.review)
 
 
 def _answer(annotation: Json, config: LabelingConfig, link: Link | None) -> SavedAnswer[SavedObject]:

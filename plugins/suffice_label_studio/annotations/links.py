@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from suffice.domain.final_answers import ObjectState
+from suffice.domain.reviews import Review
 from suffice.domain.tasks import Doubt, FollowUp
 from suffice.errors import DamagedRecord
 from suffice.schemas import Schema, stored
@@ -12,7 +13,7 @@ from suffice_label_studio.labeling.config import PREFIX
 KEY = f"{PREFIX}follow_up"  # in the task's `meta`
 
 
-@stored("task", "annotation", "doubts", "given", "author")
+@stored("task", "annotation", "doubts", "given", "author", "review")
 @dataclass(frozen=True)
 class Link:
     """What a follow-up task keeps in its `meta`: which annotation it corrects, and what it opened with."""
@@ -22,6 +23,7 @@ class Link:
     doubts: tuple[Doubt, ...]
     given: dict[str, ObjectState | None]  # the regions that it opened with, by id
     author: str = ""  # of the annotation
+    review: Review | None = None
 
     @classmethod
     def of(cls, task: Json) -> "Link | None":
@@ -35,11 +37,11 @@ class Link:
             return None
 
     def as_meta(self) -> Json:
-        return {KEY: SCHEMA.dump(self)}
+        return {KEY: SCHEMA.dump(self, exclude=None if self.review else {"review"})}
 
     @property
     def follow_up(self) -> FollowUp:
-        return FollowUp(self.annotation, self.doubts)
+        return FollowUp(self.annotation, self.doubts, review=self.review)
 
     @property
     def doubtful(self) -> set[str]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from suffice.domain.final_answers import SavedAnswer, final_answers
 from suffice.domain.submissions import Region, Submission
@@ -32,12 +33,20 @@ def image_size(annotations: Sequence[Json]) -> tuple[int, int] | None:
     return None
 
 
-def submissions(family: Family, config: LabelingConfig, height: int, width: int) -> list[Submission]:
+def submissions(
+    family: Family, config: LabelingConfig, height: int, width: int, /, left_out: Collection[str] = ()
+) -> list[Submission]:
     """Return each person's final answer to a task, with masks of that size."""
     require_pixels(height, width)
     try:
-        answers = final_answers(family.answers(config), family.corrections(config))
-        return [_submission(answer, _annotations_of(answer, family), config, height, width) for answer in answers]
+        found = []
+        for answer in final_answers(family.answers(config), family.corrections(config), left_out):
+            annotations = _annotations_of(answer, family)
+            _warn_of_unread_regions(answer.id, prompts.on_image(list(_results_of(annotations)), config))
+            found.append(
+                answer.as_submission(partial(_submission, annotations, config, height, width), (height, width))
+            )
+        return found
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
         numbers = " or ".join(str(annotation.get("id")) for annotation in family.annotations)
         raise ImageError(f"has an annotation, {numbers}, that cannot be read ({error!r})") from error
@@ -55,10 +64,9 @@ def _annotations_of(answer: SavedAnswer[SavedObject], family: Family) -> list[Js
 
 
 def _submission(
-    answer: SavedAnswer[SavedObject], annotations: Sequence[Json], config: LabelingConfig, height: int, width: int
+    annotations: Sequence[Json], config: LabelingConfig, height: int, width: int, answer: SavedAnswer[SavedObject]
 ) -> Submission:
     results = prompts.on_image(list(_results_of(annotations)), config)
-    _warn_of_unread_regions(answer.id, results)
     ids = {result.get("id") for result in results}
     regions = [_region(saved, answer.id, ids, height, width) for saved in answer.objects if isinstance(saved, Outline)]
     return Submission(

@@ -26,6 +26,10 @@ def key_of(project: Json) -> str:
     return project_key(f"{project['id']}.{int(datetime.fromisoformat(project['created_at']).timestamp())}")
 
 
+def name_of(account: Json) -> str:
+    return str(f"{account['first_name']} {account['last_name']}".strip() or account["email"])
+
+
 class RemoteProject:
     """Reads and changes one project's settings, tasks, backends and webhooks."""
 
@@ -74,6 +78,13 @@ class RemoteProject:
 
     def delete_predictions(self, version: str) -> None:
         self.client.call("DELETE", f"{self.path}/model-versions", {"model_version": version})
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        """Return the name and the address of everyone in the organization, by their id."""
+        return {
+            str(account["id"]): (name_of(account), account["email"])
+            for account in self.client.call("GET", "/api/users/")
+        }
 
     def backends(self) -> list[Json]:
         backends: list[Json] = self.client.call("GET", "/api/ml/", project=self.id)

@@ -14,7 +14,7 @@ from suffice.sources.folder import SUFFIXES
 from suffice.sources.urls import is_url
 from suffice_label_studio import Json
 from suffice_label_studio.annotations import submissions
-from suffice_label_studio.annotations.answers import submitted
+from suffice_label_studio.annotations.answers import author, submitted
 from suffice_label_studio.annotations.families import Family, families
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, media
@@ -38,6 +38,9 @@ class ProjectArchive:
 
     def survey(self) -> Survey:
         return Survey(self._project["task_number"] - len(self._follow_ups), self._config.classes, self._config.renamed)
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        return self._remote.accounts()
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
         client = self._remote.client
@@ -63,8 +66,13 @@ class FileArchive:
         self._client = client
         self._config = None if config is None else LabelingConfig.parse(config)
         self.key = f"label-studio-file:{path.resolve()}"
+        self._accounts: dict[str, tuple[str, ...]] = {}
 
     def survey(self) -> Survey:
+        return self._survey
+
+    @cached_property
+    def _survey(self) -> Survey:
         """Count the tasks and list the classes. This reads the whole file, so a fault shows before any work is done."""
         count = 0
         names = set(self._config.classes if self._config else ())
@@ -73,12 +81,20 @@ class FileArchive:
                 annotations = _with_prelabel(Family(task)).annotations
                 for annotation in annotations:
                     names.update(_exported_classes(annotation.get("result") or [], self._config))
+                    if person := author(annotation):
+                        account = annotation["completed_by"]
+                        login = account.get("email") if isinstance(account, dict) else None
+                        self._accounts[person] = (login or person,)
                 submissions.image_size(annotations)
             except (AttributeError, KeyError, TypeError) as error:
                 raise SufficeError(f"{self._path}: task {count} has annotations that cannot be read.") from error
             if task.get("project"):  # so that its next export, under another name, is numbered alike
                 self.key = f"label-studio-file:{task['project']}"
         return Survey(count - len(self._follow_ups), list(map(str, names)))
+
+    def accounts(self) -> dict[str, tuple[str, ...]]:
+        self.survey()
+        return self._accounts
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
         image_of = self._config.image_address if self._config else _likely_address
@@ -133,6 +149,7 @@ def _annotated(
         partial(submissions.submissions, family, config),
         {str(follow_up["id"]): bool(submitted(follow_up)) for follow_up, _ in family.follow_ups},
         next(iter(config.mask_labels), None),
+        has_one_look=len(family.annotations) == 1,
     )
 
 

@@ -1,14 +1,18 @@
 """Making a follow-up task, and the prediction that it opens with."""
 
+from collections.abc import Mapping
+
 from suffice.domain.final_answers import SavedAnswer, corrected_answers
+from suffice.domain.reviews import Review
 from suffice.domain.tasks import FollowUp
+from suffice.servers.advice import MAY_BE_MISSING, whereabouts
 from suffice.tools import CLICKS
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.families import Family
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.annotations.objects import Outline, SavedObject, saved_objects
 from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
-from suffice_label_studio.results import formats, prompts
+from suffice_label_studio.results import formats, prompts, proposals
 from suffice_label_studio.results.advice import AdviceArea
 
 
@@ -18,12 +22,15 @@ def new_task(family: Family, follow_up: FollowUp, config: LabelingConfig) -> Jso
     given = {outline.key: outline.state for outline in _outlines(answer)}
     stand_in = Link.of(family.task)  # a follow-up stands for a task that has been deleted
     number = stand_in.task if stand_in else family.task["id"]
-    link = Link(number, follow_up.corrects, follow_up.doubts, dict(given), answer.author)
+    link = Link(number, follow_up.corrects, follow_up.doubts, dict(given), answer.author, follow_up.review)
     return {"data": family.task["data"], "meta": link.as_meta(), "overlap": 0, "is_labeled": True}
 
 
-def opening(family: Family, follow_up: FollowUp, advice: AdviceArea) -> list[Json]:
-    """Return what the follow-up opens with. Only the doubtful masks have a score, which the list of regions shows."""
+def opening(family: Family, follow_up: FollowUp, advice: AdviceArea, names: Mapping[str, str]) -> list[Json]:
+    """Return what the follow-up opens with. Only the doubtful masks have a score, which the list of regions shows.
+
+    `names` are those of the people, by their ids.
+    """
     config = advice.config
     outlines = _outlines(_answer(family, follow_up, config))
     shown = [formats.relabeled(result, config.present_name) for outline in outlines for result in outline.results]
@@ -40,7 +47,29 @@ def opening(family: Family, follow_up: FollowUp, advice: AdviceArea) -> list[Jso
             if doubt.tool == CLICKS.name:
                 result["meta"][prompts.EARLIER_CLICKS] = prompts.clicks(result)
         results.append(result)
+    if follow_up.review:
+        return _as_review(results, outlines, follow_up.review, advice, names)
     return advice.on_follow_up(follow_up.doubts, results) + results
+
+
+def _as_review(
+    results: list[Json], outlines: list[Outline], review: Review, advice: AdviceArea, names: Mapping[str, str]
+) -> list[Json]:
+    """Return the results with a note on each object whose class is doubted, and the objects that may be missing."""
+    notes = {suspicion.region: advice.adviser.on_suspicion(suspicion) for suspicion in review.suspicions}
+    for result in results:
+        if note := notes.get(result.get("id", "")):
+            result["meta"] = (result.get("meta") or {}) | {"text": [note]}
+    places = {outline.key: outline for outline in outlines if outline.key in notes and outline.places}
+    objects = {key: f"the {each.label} {whereabouts(each.places[0], 100, 100)}" for key, each in places.items()}
+    present = {outline.key for outline in outlines}  # someone whose review did not count may have kept one
+    missing = [
+        result | {"meta": result["meta"] | {"text": [MAY_BE_MISSING]}}
+        for result in proposals.as_results(review.proposals, advice.config, advice.settings)
+        if result["id"] not in present
+    ]
+    text = advice.adviser.on_review(review, objects, names)
+    return advice.message(text, proposed=len(review.missing)) + results + missing
 
 
 def _answer(family: Family, follow_up: FollowUp, config: LabelingConfig) -> SavedAnswer[SavedObject]:

@@ -9,6 +9,7 @@ then are overlaps raised. Wherever that is interrupted, no more is open than und
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from suffice.domain.prices import Prices
 from suffice.domain.tasks import Assignment
@@ -170,8 +171,12 @@ class QueueWriter:
                 results = self._results(assignment, family.task, stored[family.task["id"]])
                 wanted[family.task["id"]] = Wanted(results, annotators, assignment.is_open)
             if assignment.follow_up and (task := family.find(assignment.follow_up)):
-                results = follow_ups.opening(family, assignment.follow_up, self._context.advice)
-                wanted[task["id"]] = Wanted(results, annotators=1, is_served=True)
+                follow_up = assignment.follow_up
+                names = self._names if follow_up.review else {}
+                results = follow_ups.opening(family, follow_up, self._context.advice, names)
+                # A review by someone whom it was not for leaves it open for one more person.
+                unfit = {person for person in answers.finished_by(task, project) if not follow_up.admits(person)}
+                wanted[task["id"]] = Wanted(results, annotators=1 + len(unfit), is_served=True)
         for task in filter(Link.of, tasks):
             results = stored[task["id"]][0]["result"] if stored[task["id"]] else []
             wanted.setdefault(task["id"], Wanted(results, annotators=0, is_served=False))
@@ -247,6 +252,10 @@ class QueueWriter:
             self._remote.client.call("PATCH", f"/api/predictions/{existing}/", _prediction_body(entry, version))
         else:
             self._remote.client.call("POST", "/api/predictions/", _prediction_body(entry, version))
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {person: called[0] for person, called in self._remote.accounts().items()}
 
     def _families(self, tasks: list[Json]) -> dict[str, Family]:
         return {str(family.task["id"]): family for family in families_of(tasks, self._context.config)}

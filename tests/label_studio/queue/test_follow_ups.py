@@ -68,7 +68,7 @@ def final(*tasks):
 
 
 def test_it_opens_with_every_mask_and_choice_and_marks_the_doubtful_mask():
-    shown = follow_ups.opening(Family(task_and_follow_up([])[0]), FOLLOW_UP, AdviceArea(CONFIG, Settings()))
+    shown = follow_ups.opening(Family(task_and_follow_up([])[0]), FOLLOW_UP, AdviceArea(CONFIG, Settings()), {})
     assert [(each["id"], each.get("score")) for each in shown[1:]] == [("good", None), ("poor", 0.3), ("weather", None)]
     assert "the Plant at the top right (scored 0.30 in the list of regions) with a polygon" in advice_in(shown)
 

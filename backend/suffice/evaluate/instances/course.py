@@ -27,10 +27,12 @@ from suffice.runtime.progress import Track, silent
 from suffice.runtime.threads import in_threads, one_core_a_thread
 from suffice.schemas import Schema
 from suffice.settings import Settings
+from suffice.sources.batch import Batch
 from suffice.tools import BOX, CHECK
 from suffice.workspace import Workspace
 
 LESSONS = 10, 20, 40, 80, 120  # the finished images at which it learns. A live project learns more often
+A_ROUND = 5  # first answers, for which proposals are made just before
 FORECAST = 10  # images. The planner goes only by the mean of an instances project's forecasts
 TABLE = Prices.assumed(Settings(kind="instances"))
 PROPOSALS = Schema(Proposals, "A replay's proposals")
@@ -45,6 +47,7 @@ class Course:
     forecasts: Sequence[Forecast]
     scorecards: dict[int, Scorecard]  # by the images learned from
     proposals: dict[int, tuple[Proposals, list[Mark]]]  # by row
+    held_out: dict[int, tuple[int, Proposals]]  # for the other rows: the images learned from, and what is seen there
 
     @classmethod
     def record(
@@ -55,21 +58,30 @@ class Course:
         workspace: Workspace,
         settings: Settings,
         track: Track,
+        team: Sequence[Annotator] = (),
     ) -> "Course":
-        """Work through the images, which seed 0 leaves in their order and any other shuffles."""
+        """Work through the images, which seed 0 leaves in their order and any other shuffles.
+
+        A `team` takes turns in place of the usual annotator, and its first answers are screened for reviews too.
+        """
         models = workspace.models(settings)
         order = np.random.default_rng(seed).permutation(len(images)) if seed else range(len(images))
         scenes = [Scene(images[row], seed, models, workspace.store) for row in order]
         forecasts = [models.forecaster.of_image(scene.source.read_image(), settings) for scene in scenes[:FORECAST]]
-        course = cls(name, scenes, [forecasts[row % len(forecasts)] for row in range(len(scenes))], {}, {})
+        course = cls(name, scenes, [forecasts[row % len(forecasts)] for row in range(len(scenes))], {}, {}, {})
         finished: list[FinishedImage] = []
         for start, end in pairwise([0, *(size for size in LESSONS if size < len(scenes)), len(scenes)]):
-            teacher = _Teacher(scenes[:start], list(finished), workspace, settings)
+            teacher = _Teacher(scenes[:start], list(finished), team, workspace, settings)
             if scorecard := teacher.scorecard():
                 course.scorecards[start] = scorecard
             with one_core_a_thread():
-                work = in_threads(partial(course._answer, teacher, scorecard), range(start, end))
+                if team and scorecard and scorecard.rating(TABLE.of_checks).saving > 0:
+                    rows = [row for row in range(start) if row not in course.proposals | course.held_out]
+                    found = in_threads(teacher.proposals, [scenes[row] for row in rows])
+                    course.held_out.update((row, (start, seen)) for row, seen in zip(rows, found, strict=True))
+                work = in_threads(partial(course._answer, teacher, scorecard, team), range(start, end))
                 finished += track(work, f"Annotating {name} from image {start + 1}", end - start)
+        course.save()
         return course
 
     def offer(self, row: int, finished: int, prices: CheckPrices) -> tuple[Offer, list[Mark]] | None:
@@ -80,6 +92,28 @@ class Course:
         proposals, marks = self.proposals[row]
         offer = Offer.of(proposals).from_chance(prices.least_chance)
         return offer, marks[: len(offer.chances)]
+
+    def offered(self, batch: Batch, prices: CheckPrices, pilot: int = 0) -> Batch:
+        """Return the batch in the course's order, with proposals for the next round. A pilot's images get none."""
+        tasks = list(batch.tasks)
+        waiting = [row for row, task in enumerate(tasks) if not task.answered]
+        finished = len(tasks) - len(waiting)
+        for row in waiting[:A_ROUND]:
+            if row >= pilot and (offered := self.offer(row, finished, prices)):
+                tasks[row] = replace(tasks[row], offer=offered[0])
+        outlook = self.outlook(finished, prices)
+        return replace(batch, tasks=tasks, pilot=range(pilot), favoured=waiting, outlook=outlook)
+
+    def shown(self, row: int, offer: Offer | None) -> list[Mark]:
+        """Return the masks that a task opens with under that offer, which has its likeliest proposals."""
+        return self.proposals[row][1][: len(offer.chances)] if offer else []
+
+    def screening(self, row: int, finished: int) -> Proposals | None:
+        """Return what a proposer that exists by now, and has not learned from the image, sees on it."""
+        if row in self.proposals:
+            return self.proposals[row][0] if self._learned_from(row) <= finished else None
+        size, found = self.held_out.get(row, (0, None))
+        return found if size <= finished else None
 
     def outlook(self, finished: int, prices: CheckPrices) -> Outlook | None:
         size = self._learned_from(finished)
@@ -92,9 +126,11 @@ class Course:
     def _learned_from(self, finished: int) -> int:
         return max((size for size in self.scorecards if size <= finished), default=0)
 
-    def _answer(self, teacher: "_Teacher", scorecard: Scorecard | None, row: int) -> FinishedImage:
+    def _answer(
+        self, teacher: "_Teacher", scorecard: Scorecard | None, team: Sequence[Annotator], row: int
+    ) -> FinishedImage:
         """Record an image's proposals and boxes while the engine has it encoded, and return the annotator's answer."""
-        scene, annotator = self.scenes[row], Annotator(TABLE)
+        scene, annotator = self.scenes[row], team[row % len(team)] if team else Annotator(TABLE)
         visit = annotator.answer(scene, BOX.name)
         if scorecard and scorecard.rating(TABLE.of_checks).saving > 0:
             proposals = teacher.proposals(scene)
@@ -109,13 +145,18 @@ class _Teacher:
     """The proposer after some answers. It is trained only if the store lacks something that it would give."""
 
     def __init__(
-        self, scenes: Sequence[Scene], answers: Sequence[FinishedImage], workspace: Workspace, settings: Settings
+        self,
+        scenes: Sequence[Scene],
+        answers: Sequence[FinishedImage],
+        team: Sequence[Annotator],
+        workspace: Workspace,
+        settings: Settings,
     ) -> None:
         self._scenes, self._engine = scenes, workspace.models(settings).load_engine
         encoder = workspace.encoder(settings)
-        self._key = hashlib.sha256(repr([encoder.version, *(scene.digest for scene in scenes)]).encode()).hexdigest()[
-            :12
-        ]
+        habits = [(person.luck, person.overlooks_lesser, person.confuses, person.slips) for person in team]
+        basis = [encoder.version, *(scene.digest for scene in scenes), *habits]
+        self._key = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
 
         def train() -> Proposer | None:
             model = learn(answers, "instances", encoder, TABLE.of_checks, None, silent).model
@@ -139,6 +180,7 @@ class _Teacher:
         def dumped() -> dict[str, Any]:
             proposer = self._proposer()
             assert proposer, "It has a scorecard."
-            return PROPOSALS.dump(proposer.propose(scene.source.read_image(), self._engine(), TABLE.of_checks))
+            image = scene.source.read_image()
+            return PROPOSALS.dump(proposer.propose(image, self._engine(), TABLE.of_checks, is_held_out=True))
 
         return PROPOSALS.load(scene.remembered(f"proposals {self._key}", dumped))

@@ -19,7 +19,8 @@ from suffice.settings import Settings
 from suffice.tools import BOX, CHECK, CLICKS, Tool
 
 SUFFICE, BOX_EACH, ALWAYS_CHECKING, PERFECT = "suffice", "box_each", "always_checking", "perfect_knowledge"
-SHARES = *np.arange(0.3, 1.26, 0.05), 1.4, 1.6, 2, 3  # budgets, as shares of the time of a box for each object
+SHARES = np.arange(0.3, 1.26, 0.05)  # budgets, as shares of the time of a box for each object
+LAST_RESORTS = 1.4, 1.6, 2, 3  # for Suffice alone, since so many clicks take long to replay
 RATES = 0.1, 0.05, 0.03, 0.02, 0.014, 0.01, 0.007, 0.005, 0.003  # the IoU that perfect knowledge asks of a second
 
 
@@ -65,7 +66,7 @@ class Comparison:
         return found
 
     def _planned(self, tool: Tool | None) -> Iterator[Results]:
-        for share in SHARES:
+        for share in SHARES if tool else [*SHARES, *LAST_RESORTS]:
             project = ReplayedProject(self.course, self._annotator, self.settings, self.scale, tool)
             project.simulation.run(Budget(share * self.box_each.seconds.sum()))
             yield project.results

@@ -1,7 +1,7 @@
 """A set as one `instances` project, which the simulated annotator works through in the order of its course."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,15 +10,13 @@ from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
 from suffice.evaluate.instances.annotator import Annotator
-from suffice.evaluate.instances.course import Course
+from suffice.evaluate.instances.course import A_ROUND, Course
 from suffice.evaluate.instances.scene import Mark, Scene
 from suffice.evaluate.simulation import Simulation
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import Work
 from suffice.tools import Tool
-
-A_ROUND = 5  # first answers, for which proposals are made just before
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,6 @@ class ReplayedProject:
     scale: ChanceScale
     tool: Tool | None = None  # to which every task is pinned
     pilot: int = 0  # its first images, which are drawn
-    _proposed: dict[int, list[Mark]] = field(init=False, default_factory=dict)
     _marks: dict[int, Mapping[str, Mark]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -66,15 +63,7 @@ class ReplayedProject:
         return Results.of(self.course.scenes, seconds, [self._marks.get(row, {}) for row in range(len(seconds))])
 
     def _prepare(self, batch: Batch) -> Batch:
-        tasks, prices = list(batch.tasks), Prices.assumed(self.settings).of_checks
-        waiting = [row for row, task in enumerate(tasks) if not task.answered]
-        finished = len(tasks) - len(waiting)
-        for row in waiting[:A_ROUND]:
-            if row >= self.pilot and (offered := self.course.offer(row, finished, prices)):
-                offer, self._proposed[row] = offered
-                tasks[row] = replace(tasks[row], offer=offer)
-        outlook = self.course.outlook(finished, prices)
-        return replace(batch, tasks=tasks, pilot=range(self.pilot), favoured=waiting, outlook=outlook)
+        return self.course.offered(batch, Prices.assumed(self.settings).of_checks, self.pilot)
 
     def _perform(self, row: int, work: Work, task: Task) -> tuple[Answer, Findings]:
         scene = self.course.scenes[row]
@@ -82,8 +71,7 @@ class ReplayedProject:
             doubts = {doubt.region: doubt.tool for doubt in work.follow_up.doubts}
             visit = self.annotator.follow_up(scene, self._marks[row], doubts)
         else:
-            shown = self._proposed[row][: len(task.offer.chances)] if task.offer else ()
-            visit = self.annotator.answer(scene, work.tool, shown)
+            visit = self.annotator.answer(scene, work.tool, self.course.shown(row, task.offer))
         self._marks[row] = visit.marks
         masks = (
             BestMask(f"{row}/0", region, mark.label, mark.tool, mark.confidence, mark.chance)

@@ -56,6 +56,7 @@ class Scene:
         self.objects = [found for found in source.read_objects(*self.size) or () if found.patch.area]
         truths = repr([(PackedPatch.of(found.patch), found.label) for found in self.objects])
         self.digest = hashlib.sha256(image.tobytes() + truths.encode()).hexdigest()
+        self.largest = max(range(len(self.objects)), key=lambda place: self.objects[place].patch.area, default=None)
         self._seed = seed, int(self.digest[:8], 16)
         self._recipe = f"{RECIPE}/{models.engine_key}/{seed}"
         self._known, self._is_saved = store.masks(self.digest, self._recipe), True
@@ -75,9 +76,9 @@ class Scene:
             self._store.save_masks(self.digest, self._recipe, self._known)
             self._is_saved = True
 
-    def drawn(self, place: int, tool: Tool) -> Mark | None:
+    def drawn(self, place: int, tool: Tool, attempt: int = 0) -> Mark | None:
         """Return the mask from a prompt that is anywhere from tight to careless, or None if that misses the image."""
-        true, spec = self.objects[place], TOOLS[tool]
+        true, spec, again = self.objects[place], TOOLS[tool], [attempt] * bool(attempt)
         if spec.is_exact:
             return Mark(place, true.label, PackedPatch.of(true.patch), 1, tool, None)
 
@@ -85,7 +86,7 @@ class Scene:
             truth, prompting = true.patch.whole(*self.size), random_box if spec.shape == "box" else random_contour
             try:
                 made = self._models.engine.segment(
-                    self.source.read_image(), prompting(truth, self.random(spec.shape, place))
+                    self.source.read_image(), prompting(truth, self.random(spec.shape, place, *again))
                 )
             except PromptError:
                 return {}
@@ -93,7 +94,7 @@ class Scene:
                 Mark(place, true.label, _packed(made.mask), iou(made.mask, truth), tool, round(made.confidence, 3))
             )
 
-        found = self.remembered(f"{spec.shape} {place}", draw)
+        found = self.remembered(" ".join(map(str, [spec.shape, place, *again])), draw)
         return replace(MARK.load(found), tool=tool) if found else None
 
     def clicked(self, mark: Mark) -> Mark:

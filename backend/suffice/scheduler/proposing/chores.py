@@ -12,7 +12,7 @@ from suffice.errors import ImageError, SufficeError
 from suffice.imaging.images import decode_image
 from suffice.runtime.progress import Track
 from suffice.scheduler.backoff import Backoff
-from suffice.scheduler.proposing import learning, own_model
+from suffice.scheduler.proposing import learning, own_model, screening
 from suffice.scheduler.proposing.offers import Offers
 from suffice.scheduler.proposing.situation import Chore, Situation
 from suffice.store.learning import Learning
@@ -32,6 +32,7 @@ class Chores:
             "proposing": self._proposing,
             "training": partial(learning.training, workspace=workspace),
             "choosing": partial(learning.choosing, workspace=workspace, backoff=self._backoff),
+            "screening": partial(screening.screening, workspace=workspace, offers=offers, backoff=self._backoff),
         }
 
     def next(self, now: Situation) -> Chore | None:

@@ -45,7 +45,7 @@ def training(now: Situation, workspace: Workspace) -> Chore | None:
         FinishedImage(
             task.name,
             annotated.image,
-            partial(objects_of, annotated, settings.kind),
+            partial(objects_of, annotated.without(now.left_out), settings.kind),
             tuple(mask.label for mask in now.findings[task.id].objects),
         )
         for task in now.finished

@@ -7,13 +7,14 @@ from queue import SimpleQueue
 from suffice.domain.proposals import Offer, Proposals
 from suffice.domain.tasks import Task
 from suffice.scheduler.proposing.sources import Sources
+from suffice.settings import Kind
 from suffice.sources.batch import Batch
 from suffice.store import Store
 from suffice.store.applied_plan import Work
 
 
 class Offers:
-    """Keeps the proposals that have been made for a project's open tasks, and gives each task the best it can have."""
+    """Keeps the proposals that have been made for a project's tasks, and gives each open one the best it can have."""
 
     def __init__(self, store: Store, project: str) -> None:
         self._store, self._project = store, project
@@ -24,17 +25,25 @@ class Offers:
         """Hand over new proposals from any thread. They count once `collect` has been called."""
         self._arrived.put((task.id, proposals))
 
-    def collect(self, tasks: Sequence[Task], upcoming: Sequence[Task]) -> None:
-        """Store the new proposals of the tasks that can still take them, and forget those of answered tasks."""
-        in_time = {task.id for task in upcoming}
+    def collect(self, tasks: Sequence[Task], upcoming: Sequence[Task], kind: Kind) -> None:
+        """Store the new proposals of the tasks that can still use them. Only instances use them once answered."""
+        answered = {task.id for task in tasks if task.answered}
+        in_time = {task.id for task in upcoming} | (answered - self._made.keys())
         while not self._arrived.empty():
             task, proposals = self._arrived.get()
             if task in in_time:
                 self._store.save_proposals(self._project, task, proposals)
                 self._made[task] = proposals
-        over = self._made.keys() - {task.id for task in tasks if not task.answered}
+        over = self._made.keys() - {task.id for task in tasks if kind == "instances" or not task.answered}
         self._store.forget_proposals(self._project, over)
         self._made = {task: proposals for task, proposals in self._made.items() if task not in over}
+
+    def has(self, task: Task) -> bool:
+        return task.id in self._made
+
+    def of_answered(self, tasks: Sequence[Task]) -> dict[str, Proposals]:
+        """Return by task what a model sees on the answered images. It had not learned from those answers."""
+        return {task.id: self._made[task.id] for task in tasks if task.answered and self.has(task)}
 
     def lacking(self, upcoming: Sequence[Task], sources: Sources) -> list[Task]:
         """Return the tasks whose proposals are to be made, those that have none before those that have old ones."""

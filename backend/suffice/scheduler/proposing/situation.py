@@ -1,6 +1,6 @@
 """Where a round has left a project, as far as the work on its proposals needs to know."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from suffice.consensus.findings import Findings
@@ -23,6 +23,7 @@ class Situation:
     project: Project
     sources: Sources
     findings: Mapping[str, Findings]  # by task id
+    left_out: Collection[str]  # the people from whom nothing is learned
     finished: Sequence[Task]  # those that a person has answered, in the project's order
     queued: Sequence[Task]  # the funded tasks that have no answer
     upcoming: Sequence[Task]  # those of them that are to have their proposals by now
@@ -44,6 +45,7 @@ class Situation:
             project,
             sources,
             findings,
+            plan.batch.roster.left_out,
             finished=[task for task in estimates.tasks if task.id in findings and findings[task.id].annotators],
             queued=[assignment.task for assignment in queue],
             upcoming=[assignment.task for assignment in upcoming],
