@@ -83,6 +83,8 @@ class Settings(BaseModel):
     """For `joint`, in a team of two or more: the share of the budget for random second opinions and exact outlines."""
     gold_share: float = Field(0.05, ge=0, le=0.5)
     """For `joint`: the share of the budget for which everyone answers tasks that have ground truth."""
+    quality_share: float = Field(0, ge=0, le=0.5)
+    """For `joint`: the share of the budget for gold tasks, the audit and reviews, even if tasks are then withheld."""
     when_spent: Literal["withhold", "warn"] = "withhold"
     """For tasks that the budget does not cover: `withhold` them, or serve them all the same and `warn`."""
     poll_seconds: float = Field(10, ge=0.1, le=86400)

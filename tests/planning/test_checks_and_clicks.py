@@ -12,8 +12,9 @@ from suffice.domain.tasks import Answer, Doubt, FollowUp, Task
 from suffice.imaging.patches import PackedPatch, Patch
 from suffice.planning import pace
 from suffice.planning.estimates import Estimates
+from suffice.planning.history import History
 from suffice.planning.plan import Target
-from suffice.planning.planner import History, make_plan
+from suffice.planning.planner import make_plan
 from suffice.planning.quote import ranges
 from suffice.reports import plan as reports
 from suffice.servers.advice import Adviser

@@ -15,8 +15,9 @@ from suffice.evaluate.simulation import Simulation
 from suffice.imaging.patches import Patch
 from suffice.planning.disagreement import surprise
 from suffice.planning.estimates import Estimates
+from suffice.planning.history import History
 from suffice.planning.pacing import due_now
-from suffice.planning.planner import History, make_plan
+from suffice.planning.planner import make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import AppliedPlan, Work

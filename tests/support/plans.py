@@ -8,7 +8,8 @@ from suffice.domain.forecasts import Forecast
 from suffice.domain.tasks import Task
 from suffice.forecast.manifest import SHIPPED, ModelFiles, ToolModelKey
 from suffice.planning.estimates import Estimates
-from suffice.planning.planner import History, make_plan
+from suffice.planning.history import History
+from suffice.planning.planner import make_plan
 from suffice.scheduler.request import PlanRequest
 from suffice.settings import Settings
 from suffice.sources.batch import Batch

@@ -76,6 +76,10 @@ ExtraAnnotators = Annotated[
     int | None, setting("extra_annotators", "Further people on an ambiguous task: at most, or for redundancy exactly.")
 ]
 AuditShare = Annotated[float | None, setting("audit_share", "For joint: the share of the budget for checks at random.")]
+QualityShare = Annotated[
+    float | None,
+    setting("quality_share", "For joint: the share of the budget that is kept for gold tasks, the audit and reviews."),
+]
 GoldShare = Annotated[
     float | None, setting("gold_share", "For joint: the share of the budget for answers to tasks with ground truth.")
 ]

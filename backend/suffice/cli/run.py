@@ -22,6 +22,7 @@ def run(
     extra_annotators: options.ExtraAnnotators = None,
     audit_share: options.AuditShare = None,
     gold_share: options.GoldShare = None,
+    quality_share: options.QualityShare = None,
     reviewers: options.Reviewers = None,
     when_spent: Annotated[
         str | None, options.setting("when_spent", "withhold the tasks that the budget does not cover, or only warn.")

@@ -10,8 +10,9 @@ from suffice.domain.forecasts import ChanceScale, Forecast
 from suffice.domain.tasks import Answer, Task
 from suffice.planning import pacing
 from suffice.planning.estimates import Estimates
+from suffice.planning.history import History
 from suffice.planning.plan import Goal, Plan
-from suffice.planning.planner import History, make_plan
+from suffice.planning.planner import make_plan
 from suffice.settings import Settings
 from suffice.sources.batch import Batch
 from suffice.store.applied_plan import AppliedPlan, Work

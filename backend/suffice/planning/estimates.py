@@ -245,6 +245,14 @@ class Estimates:
             return self.prices.of_follow_up(work.follow_up) if is_due else 0
         return self.answers_due(work) * float(self.seconds[row, TOOLS.index(self.tool_for(work))])
 
+    def fitting(self, follow_ups: Mapping[int, FollowUp], seconds: float) -> dict[int, FollowUp]:
+        """Return the first of those follow-ups that fit in so many seconds, by row."""
+        fitting = {}
+        for row, follow_up in follow_ups.items():
+            if (price := self.prices.of_follow_up(follow_up)) <= seconds + 1e-6:
+                fitting[row], seconds = follow_up, seconds - price
+        return fitting
+
     def answers_due(self, work: Work) -> int:
         """Count the answers that the work still waits for, and that someone is left to give."""
         task = self.tasks[self.rows[work.task]]

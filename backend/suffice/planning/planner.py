@@ -35,8 +35,8 @@ A little more is best set aside, for clicks on the masks that turn out worst. Th
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,11 +45,12 @@ from suffice.domain.budget import Budget
 from suffice.domain.tasks import FollowUp
 from suffice.errors import SufficeError
 from suffice.planning import in_hand
-from suffice.planning.audit import Audit, audit, progress_of
+from suffice.planning.audit import Audit, progress_of
+from suffice.planning.checks import Time, checks_due, promised
 from suffice.planning.corrections import DoubtfulMasks
 from suffice.planning.demand import Allocation, Demand
 from suffice.planning.estimates import Estimates
-from suffice.planning.gold import gold_work
+from suffice.planning.history import History
 from suffice.planning.needs import demand_of, margin
 from suffice.planning.plan import Goal, Plan, Target
 from suffice.planning.reviews import Reviews
@@ -57,21 +58,8 @@ from suffice.planning.strategies import Joint, Strategy, strategy_of
 from suffice.planning.upgrades import SLACK, UpgradeSteps
 from suffice.settings import Settings
 from suffice.store.applied_plan import Work
-from suffice.store.follow_up_log import Origin
-from suffice.tools import CHECK
 
 LAST = np.iinfo(np.int32).max  # the place of the tasks that only their value a second puts in order
-
-
-@dataclass(frozen=True)
-class History:
-    """What earlier rounds did, as far as the project itself cannot tell."""
-
-    queue: Sequence[Work] = ()  # as last written
-    paid: Mapping[str, float] = field(default_factory=dict)  # seconds by the id of an answer, deleted ones too
-    audits: Mapping[str, float] = field(default_factory=dict)  # as `Audit.chosen`
-    declined: Collection[Origin] = frozenset()  # the masks whose follow-ups someone has deleted
-    elsewhere: float = 0  # the seconds that are open in the project on tasks which are not being planned
 
 
 def check_goal(goal: Goal, settings: Settings) -> None:
@@ -103,7 +91,10 @@ def _left(estimates: Estimates, goal: Goal, history: History) -> float:
 
 
 def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
-    """Fund, in this order: work in hand, each task's fewest answers with a margin, the checks, and what pays best."""
+    """Fund, in this order: work in hand, each task's fewest answers with a margin, the checks, and what pays best.
+
+    The checks come before those answers as far as the lead has promised them a share of the budget.
+    """
     settings, left = estimates.settings, _left(estimates, goal, history)
     strategy = strategy_of(settings)
 
@@ -114,20 +105,22 @@ def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
     held = in_hand.held_work(estimates, demand, holds, history.queue, left)
     demand = in_hand.with_fixed_work(demand, estimates, held.kept)
     sent_back = [work for work in held.kept if work.follow_up]
+    promise = promised(estimates, history, goal) if isinstance(goal, Budget) else 0
     if strategy.looks_again:
-        spare = left - sum(map(estimates.price, sent_back)) - demand.minimum
+        spare = max(left - demand.minimum, min(left, promise)) - sum(map(estimates.price, sent_back))
         sent_back += in_hand.standing_follow_ups(estimates, holds, history.queue, held, spare)
     sent = {estimates.rows[work.task]: work.follow_up for work in sent_back if work.follow_up}
     if sent:
-        doubtful, promised = doubtful.without(list(sent.values()))
-        demand = replace(in_hand.with_fixed_work(demand, estimates, sent_back), masks=doubtful.existing(promised))
+        doubtful, gain = doubtful.without(list(sent.values()))
+        demand = replace(in_hand.with_fixed_work(demand, estimates, sent_back), masks=doubtful.existing(gain))
         left -= sum(map(estimates.price, sent_back))
+        promise -= sum(estimates.prices.of_follow_up(each) for each in sent.values() if each.review)
 
-    checks, is_short, kept_free = Audit(history.audits), left + SLACK < demand.minimum, 0.0
-    if isinstance(goal, Budget) and strategy.looks_again and not is_short:
-        kept_free = float(np.clip(left - demand.minimum, 0, margin(estimates, demand)))
-        checks = _checks(estimates, demand, reviews.without(sent), history, goal, left - demand.minimum - kept_free)
-        checks = replace(checks, queue=[work for work in checks.queue if estimates.rows[work.task] not in sent])
+    promise = min(promise, left - float(demand.cost(demand.quickest, demand.held).sum()))
+    checks, kept_free, free = Audit(history.audits), 0.0, left - demand.minimum
+    if isinstance(goal, Budget) and strategy.looks_again and (free >= -SLACK or promise > 0):
+        kept_free = float(np.clip(free - max(0, promise), 0, margin(estimates, demand)))
+        checks = checks_due(estimates, demand, reviews, history, goal, sent, Time(left, free - kept_free, promise))
         ordered = {estimates.rows[work.task]: work.follow_up for work in checks.queue if work.follow_up}
         sent, left = sent | ordered, left - sum(map(estimates.prices.of_follow_up, ordered.values()))
         reviews = reviews.without({*sent, *(estimates.rows[work.task] for work in checks.queue)})
@@ -137,8 +130,8 @@ def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
     certain = sorted([*held.kept, *sent_back, *checks.queue], key=lambda work: earlier.get(work.task, LAST))
     fixed = [estimates.rows[work.task] for work in certain]
 
-    if is_short:
-        allocation = _ration(estimates, demand, strategy, left)
+    if is_short := left - checks.reserve + SLACK < demand.minimum:
+        allocation = _ration(estimates, demand, strategy, left - checks.reserve)
     elif isinstance(goal, Budget):
         allocation = strategy.allocate(demand, left - checks.reserve - kept_free)
     elif isinstance(goal, Target):
@@ -149,13 +142,14 @@ def _plan(estimates: Estimates, goal: Goal, history: History) -> Plan:
 
     # A follow-up shows someone's answer, so it waits until the task's opinions are in.
     spare = left - checks.reserve - kept_free - float(demand.cost(allocation.tool, allocation.added).sum())
-    wanted = reviews.among(allocation.reviewed)
+    wanted = reviews.best_first(allocation.reviewed)
     if wanted:
         progress = progress_of(estimates, demand, history.queue)
-        wanted, _ = _fitting(wanted, estimates, reviews.due_by(progress, sent.values(), spare))
+        wanted = estimates.fitting(wanted, reviews.due_by(progress, sent.values(), spare))
     wanted |= doubtful.follow_ups(allocation.redrawn_with) | wanted
     new = {row: follow_up for row, follow_up in wanted.items() if not allocation.added[row] and row not in sent}
-    new, asked = _fitting(new, estimates, spare)
+    new = estimates.fitting(new, spare)  # a strategy only foresees how they share their overhead
+    asked = sum(map(estimates.prices.of_follow_up, new.values()))
     foreseen = checks.reserve + max(0, demand.correction_seconds(allocation) - asked)
     ranking = strategy if isinstance(goal, Budget) else Joint(settings.updated({"balance": 0}))
     order = _order(demand, allocation, ranking, fixed, new, [*estimates.batch.pilot, *estimates.batch.favoured])
@@ -183,31 +177,6 @@ def _holds(doubtful: DoubtfulMasks, reviews: Reviews, work: Work) -> bool:
     if work.follow_up and work.follow_up.review:
         return reviews.holds(reviews.estimates.rows[work.task], work.follow_up)
     return work.follow_up is not None and doubtful.holds(work.follow_up)
-
-
-def _checks(
-    estimates: Estimates, demand: Demand, reviews: Reviews, history: History, budget: Budget, spare: float
-) -> Audit:
-    """Return the audit, with the gold tasks and the reviews that the lead has asked for ahead of its queue."""
-    settings, tasks = estimates.settings, estimates.tasks
-    ahead = gold_work(estimates, demand, history.queue, settings.gold_share * budget.seconds, spare)
-    ordered = [Work(tasks[row].id, CHECK.name, tasks[row].answered, reviews.follow_ups[row]) for row in reviews.ordered]
-    ahead = in_hand.affordable([*ahead, *ordered], estimates, spare)
-    share, spare = settings.audit_share * budget.seconds, spare - sum(map(estimates.price, ahead))
-    found = audit(estimates, demand, history.audits, history.queue, history.declined, share, spare)
-    taken = {work.task for work in ahead}
-    return replace(found, queue=[*ahead, *(work for work in found.queue if work.task not in taken)])
-
-
-def _fitting(
-    follow_ups: Mapping[int, FollowUp], estimates: Estimates, spare: float
-) -> tuple[dict[int, FollowUp], float]:
-    """Return the first follow-ups that fit, and their price. A strategy only foresees how they share their overhead."""
-    fitting, total = {}, 0.0
-    for row, follow_up in follow_ups.items():
-        if total + (price := estimates.prices.of_follow_up(follow_up)) <= spare + 1e-6:
-            fitting[row], total = follow_up, total + price
-    return fitting, total
 
 
 def _ration(estimates: Estimates, demand: Demand, strategy: Strategy, budget: float) -> Allocation:

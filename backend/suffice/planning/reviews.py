@@ -10,7 +10,9 @@ from suffice.domain.tasks import FollowUp, Task
 from suffice.measure.risks import Risks
 from suffice.planning.demand import Demand, Reviewable
 from suffice.planning.estimates import Estimates
+from suffice.store.applied_plan import Work
 from suffice.store.follow_up_log import WHOLE, Origin
+from suffice.tools import CHECK
 
 LEAST_MENDED = 0.25  # the mistakes that a review is expected to remove, below which it is not worth a task
 MOST_REVIEWS = 2  # of one task
@@ -75,11 +77,16 @@ class Reviews:
         most[list(self.follow_ups)] = demand.fewest[list(self.follow_ups)]
         return replace(demand, most=most, reviews=self.on_offer)
 
-    def among(self, is_chosen: np.ndarray) -> dict[int, FollowUp]:
-        """Return those that a strategy has chosen from `on_offer`, the most useful for its time first."""
+    def best_first(self, is_chosen: np.ndarray | None = None) -> dict[int, FollowUp]:
+        """Return all, or those that a strategy has chosen from `on_offer`, the most useful for its time first."""
         rows, offer = list(self.follow_ups), self.on_offer
-        places = sorted(np.flatnonzero(is_chosen), key=lambda place: -offer.gains[place] / offer.seconds[place])
-        return {rows[place]: self.follow_ups[rows[place]] for place in places}
+        places = np.arange(len(rows)) if is_chosen is None else np.flatnonzero(is_chosen)
+        ranked = sorted(places, key=lambda place: -offer.gains[place] / offer.seconds[place])
+        return {rows[place]: self.follow_ups[rows[place]] for place in ranked}
+
+    def work(self, row: int) -> Work:
+        task = self.estimates.tasks[row]
+        return Work(task.id, CHECK.name, task.answered, self.follow_ups[row])
 
     def due_by(self, progress: float, waiting: Iterable[FollowUp], spare: float) -> float:
         """Return the seconds for new reviews. They keep in step with the work, since later answers need some too.

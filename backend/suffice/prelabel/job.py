@@ -21,8 +21,9 @@ from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import for_browser, read_file
 from suffice.imaging.shapes import Box
 from suffice.planning.estimates import Estimates
+from suffice.planning.history import History
 from suffice.planning.plan import Plan
-from suffice.planning.planner import History, check_goal, make_plan
+from suffice.planning.planner import check_goal, make_plan
 from suffice.prelabel.masks import SCHEMA, PackedMasks, make_masks
 from suffice.prelabel.proposing import Proposing
 from suffice.runtime.progress import Track

@@ -14,8 +14,9 @@ from suffice.domain.tasks import Task
 from suffice.errors import SufficeError
 from suffice.planning import pace, pacing
 from suffice.planning.estimates import Estimates
+from suffice.planning.history import History
 from suffice.planning.plan import Plan
-from suffice.planning.planner import History, check_goal, make_plan
+from suffice.planning.planner import check_goal, make_plan
 from suffice.runtime.progress import Track
 from suffice.scheduler.observer import Observation, Observer, without_late_prompts
 from suffice.scheduler.proposing.chores import Chores

@@ -25,6 +25,7 @@ from suffice.tools import BOX, CHECK
 from suffice.workspace import Workspace
 
 FOR_CHECKING = 0.15  # of the budget
+PROJECT = {"kind": "instances", "strategy": "joint", "annotators": 3, "propose": True, "quality_share": FOR_CHECKING}
 SOON = 30  # answers, within which a poor annotator should be named
 REASONS = {people.CARELESS: "misses", people.CONFUSED: "confuses"}
 
@@ -93,7 +94,7 @@ def runs(
 
     A set's proposer is learned once for each team. The seeds vary the slips, the gold tasks and who does what.
     """
-    settings = settings.updated({"kind": "instances", "strategy": "joint", "annotators": 3, "propose": True})
+    settings = settings.updated(PROJECT)
     scale, prices = workspace.models(settings).forecaster.scale(settings), Prices.assumed(settings)
     for name, images in sets.items():
         usual = Course.record(name, images, 0, workspace, settings, track)
