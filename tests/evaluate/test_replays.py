@@ -172,7 +172,7 @@ def test_missed_misclassed_and_spurious_objects_count_for_nothing(photos, monkey
     scene = Scene(true.finished(), 0, workspace.models(workspace.settings), workspace.store)
     right, other = (replace(scene.drawn(place, "polygon"), chance=0.9) for place in (0, 1))
     proposed = [right, replace(other, label="Neither"), replace(right, place=None, iou=0)]
-    person, objects = annotator.Annotator(course.TABLE), len(true.objects)
+    person, objects = annotator.Annotator(course.TABLE, overlooks_lesser=1), len(true.objects)
     monkeypatch.setattr(annotator, "TIME_SPREAD", 0)
     monkeypatch.setattr(annotator, "OVERLOOKED", 1)
 

@@ -18,6 +18,8 @@ import requests
 import urllib3
 from requests.adapters import BaseAdapter
 
+from suffice_label_studio.demo.studio import ANNOTATORS
+
 PROJECT = {
     "maximum_annotations": 1,
     "overlap_cohort_percentage": 100,
@@ -49,7 +51,7 @@ class MemoryStudio(BaseAdapter):
 
     def __init__(self):
         self.tables = defaultdict(dict)  # by kind, each row by its id
-        self.files, self.users, self.locks = {}, [self.token], {}
+        self.files, self.users, self.locks = {}, [self.token, *ANNOTATORS], {}
         self.is_down = self.images_are_down = False
         self.after_write = lambda user: None
         self._ids, self._clock = count(1), datetime.now(UTC)

@@ -110,7 +110,7 @@ class Promises:
         self.costs = pace.team_prices(tasks, settings)
 
     def left(self, budget):
-        present = {each["id"]: each["lead_time"] for each in self.server.rows("annotations")}
+        present = {each["id"]: each["lead_time"] for each in self.server.rows("annotations", ground_truth=False)}
         return max(0, budget - sum((self.paid | present).values()))
 
     def open_seconds(self):

@@ -36,8 +36,9 @@ def test_from_connect_to_export_and_disconnect(browser, server, team, new_projec
 
     run("connect", project.address, "--annotators", "2", "--kind", "instances")
     run("doctor", project.address)
-    assert "2 queued, 2 finished" in run("plan", project.address, "--budget", "1h", "--audit-share", "0").out
-    once(run, project, "--budget", "1h", "--audit-share", "0")
+    without_checks = "--budget", "1h", "--audit-share", "0", "--gold-share", "0"
+    assert "2 queued, 2 finished" in run("plan", project.address, *without_checks).out
+    once(run, project, *without_checks)
 
     first, second = (Editor(browser, server, person, project, SIZE) for person in team[:2])
     box(first, HANDLE_BOX, "1")

@@ -26,6 +26,7 @@ from tests.label_studio.backend.test_browser import SCREENSHOTS
 from tests.label_studio.helpers import drawn, masks_in, of_type, photo
 from tests.support.web import LOGIN, stand_in
 
+A_LOOK = 3  # seconds, for a follow-up in which nothing is drawn
 CLASSES = "Denarius", "As", "Obol", "Drachm", "<b>Stater</b>"
 LABELS = "".join(f'<Label value="{name.replace("<", "&lt;")}"/>' for name in CLASSES)
 CONFIG = f"""<View>
@@ -48,15 +49,16 @@ class Shift:
             return False
         shown = task["predictions"][0]["result"]
         if link := Link.of(task):
-            kept = [each for each in shown if each["id"] not in link.doubtful]
-            tools, results = [each.tool for each in link.doubts], kept
-            for doubt in link.doubts:
+            redrawn = [doubt for doubt in link.doubts if doubt.tool in PRICES]  # the others are found to be right
+            tools = [doubt.tool for doubt in redrawn]
+            results = [each for each in shown if each["id"] not in {doubt.region for doubt in redrawn}]
+            for doubt in redrawn:
                 results += drawn(task, doubt.tool, SKY, doubt.label)
         else:
             assert not masks_in(shown) and not task["annotations"]
             earlier = sum(each["id"] == task["id"] for each in self.served)
             tools, results = self.work(task, advice.shown_by({"result": shown})["meta"]["tool"], earlier)
-        seconds = self.overhead + sum(map(PRICES.get, tools))
+        seconds = self.overhead + (sum(map(PRICES.get, tools)) or A_LOOK)
         person.submit(task["id"], results, seconds)
         self.served.append(task)
         self.spent += seconds
@@ -194,8 +196,10 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
         shift.status()
     with scheduler("serve", "--port", port, "--run", project.address):
         assert shift.finish().state == "done"
-        opinions = {task["id"]: len(task["annotations"]) for task in project.tasks()}
-        assert [opinions[task] for task in checked] == [3, 2] and sum(opinions.values()) == 7
+        opinions = {task["id"]: len(task["annotations"]) for task in families(project)[0]}
+        assert [opinions[task] for task in checked] == [2, 2] and sum(opinions.values()) == 6
+        reviews = {link.task: link.review for link in map(Link.of, families(project)[1])}
+        assert len(reviews[checked[0]].suspicions) == 1  # a third person is to decide the class
         assert [task["id"] for task in shift.served[:3]] == planned[:3]
 
         (late,) = project.add(new_project("rocket", config=CONFIG).tasks()[0]["data"])
@@ -206,13 +210,13 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
         status = shift.finish()
 
     assert "The budget is spent" in Path("log").read_text()
-    (follow_up, *_) = families(project)[1]
-    assert Link.of(follow_up).task == late and status.spent == shift.spent <= 420
+    assert any(link.task == late and link.doubts for link in map(Link.of, families(project)[1]))
+    assert status.spent == shift.spent <= 420
     assert status.tools[0].seconds == pytest.approx(7, abs=0.3) and status.overhead == pytest.approx(5, abs=1)
     run("export", project.address, "-o", "coco.json")
     found = objects()
     assert Counter(each["name"] for each in found) == dict.fromkeys(CLASSES, 4) | {CLASSES[4]: 5}
-    assert sum(each["support"] == 3 for each in found) == 4  # and the coin that one missed is kept too
+    assert sum(each["support"] == 2 for each in found) == 9  # and the coin that one missed is kept too
     assert [each["tool"] != "box" for each in found if "rocket" in each["file"]] == [True]
 
     page = browser.new_page(
@@ -227,7 +231,7 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     expect(article.get_by_role("row", name="rocket")).to_contain_text("<b>Stater</b> from a box had confidence")
     coins = article.locator(".disagreement", has_text="coins")
     expect(coins).to_contain_text("<b>Stater</b> missed by 1; Denarius or As")
-    assert [side.locator("polygon").count() for side in coins.locator("svg").all()] == [5, 4, 5]
+    assert [side.locator("polygon").count() for side in coins.locator("svg").all()] == [5, 4]
     assert coins.locator("a").get_attribute("href").endswith(f"/{project.id}/data?task={checked[0]}")
     page.set_viewport_size({"width": 380, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380

@@ -51,6 +51,8 @@ def plan(
     annotators: options.Annotators = None,
     extra_annotators: options.ExtraAnnotators = None,
     audit_share: options.AuditShare = None,
+    gold_share: options.GoldShare = None,
+    quality_share: options.QualityShare = None,
     hourly_rate: options.HourlyRate = None,
     box_seconds: options.BoxSeconds = None,
     contour_seconds: options.ContourSeconds = None,

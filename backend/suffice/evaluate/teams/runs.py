@@ -92,17 +92,16 @@ def runs(
 ) -> Iterator[tuple[Run, Run]]:
     """Yield a run by the poor team and one by the careful team, for each set and seed.
 
-    A set's proposer is learned once for each team. The seeds vary the slips, the gold tasks and who does what.
+    A set's proposer is learned once, from the poor team. The seeds vary the slips, the gold tasks and who does what.
     """
     settings = settings.updated(PROJECT)
     scale, prices = workspace.models(settings).forecaster.scale(settings), Prices.assumed(settings)
     for name, images in sets.items():
-        usual = Course.record(name, images, 0, workspace, settings, track)
-        poor = Course.record(name, images, 0, workspace, settings, track, people.poor_team(images, prices, 0))
+        course = Course.record(name, images, 0, workspace, settings, track, people.poor_team(images, prices, 0))
         for seed in track(range(seeds), f"Replaying {name}", seeds):
             yield (
-                Run.of(poor, people.poor_team(images, prices, seed), seed, settings, scale, is_drawn),
-                Run.of(usual, people.careful_team(prices, seed), seed, settings, scale, is_drawn),
+                Run.of(course, people.poor_team(images, prices, seed), seed, settings, scale, is_drawn),
+                Run.of(course, people.careful_team(prices, seed), seed, settings, scale, is_drawn),
             )
 
 
