@@ -39,6 +39,11 @@ class Place(NamedTuple):
         """Return each class that someone has given, with that person. To leave a class as it is gives none."""
         return [(claim.person, claim.label) for n, claim in enumerate(self.claims) if claim.label and self.is_own(n)]
 
+    @property
+    def is_split(self) -> bool:
+        """Tell whether the looks have different classes for it."""
+        return len({claim.label for claim in self.claims} - {None}) > 1
+
     def is_own(self, number: int) -> bool:
         """Tell whether a claim is an answer's, or a follow-up's that differs from the one before."""
         claim = self.claims[number]

@@ -33,6 +33,7 @@ class Evidence:
     tasks: Counter[str] = field(default_factory=Counter)  # all, and those that were checked in each way
     answers: Counter[str] = field(default_factory=Counter)  # by person
     checked_answers: Counter[str] = field(default_factory=Counter)
+    disputed: Counter[tuple[str, str]] = field(default_factory=Counter)  # images, by a person and the class they gave
 
     @classmethod
     def of(cls, tasks: Iterable[TaskClaims]) -> "Evidence":
@@ -60,6 +61,7 @@ class Evidence:
         weight = 1 / (1 + CLUSTERING * len(task.findings.sites))
         for place, *_ in task.places:
             self.checked_places[place] += weight
+        self.disputed.update({given for place, *_ in task.places if place.is_split for given in place.named})
         for search, occasions in task.searches:
             self.checked_searches[search] += weight * occasions
             self.checked_answers[search.person] += 1

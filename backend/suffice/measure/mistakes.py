@@ -7,7 +7,7 @@ odds of its own, so that checking the suspicious places first does not darken th
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,7 +16,7 @@ import numpy as np
 from suffice.consensus.sightings import UNNAMED, Role
 from suffice.domain.proposals import WAVED_THROUGH
 from suffice.measure.claims import Claim, Place, Search
-from suffice.measure.confusions import Confusions
+from suffice.measure.confusions import Confusions, Usage
 from suffice.measure.odds import Cell, Counts, Factor, Odds
 
 Fault = Literal["missed", "misnamed", "spurious"]
@@ -40,8 +40,9 @@ FIRMNESS_OF_PERSON: dict[Fault, float] = {"missed": 1, "misnamed": 3, "spurious"
 ATTENTION = Cell(0.7, (Factor(("attention",), 12),))
 MARKED = 0.9  # the share of the marked mistakes that a reviewer mends
 DELIBERATE = 0.1  # by which a change in a follow-up is less often wrong than a first answer
-RENAMED = 0.3  # the same for a new class, since reviewers confuse classes too
+RENAMED = 0.3  # the same for a new class, unless the reviewer confuses classes
 REMOVED = 0.001  # the odds that a follow-up removes a true object
+CONFIRMED = 0.85  # the chance from which a mistake counts as shown
 ROUNDS = 6
 
 
@@ -105,18 +106,21 @@ class Mistakes:
         has_classes: bool,
     ) -> "Mistakes":
         """Fit the odds to the checked tasks' weighted places and searches, and the confusions to all places."""
-        found = cls(has_classes=has_classes)
+        usage = Usage.of(everywhere)
+        found = cls(has_classes=has_classes, confusions=Confusions(usage))
         for _ in range(ROUNDS):
             counts: dict[Cell, np.ndarray] = defaultdict(lambda: np.zeros(2))
-            confusions = Confusions()
+            confusions = Confusions(usage)
             for place, count in everywhere.items():
-                confusions.add(place, found.chances(place), count)
+                confusions.add(place, found.chances(place) | {OTHER: 0}, count)
             for place, weight in places.items():
                 for key, wrong, right in found._evidence(place):
                     counts[key] += weight * wrong, weight * right
             for search, occasions in searches.items():
                 if (seen := found._seen(search.witnesses)) is not None:
                     counts[_as_seen(cell_of_search(search), search.witnesses)][1] += occasions * seen
+            for truth, person, label in found._habits(places):
+                counts[cell("misnamed", "plain", person, label)] += usage.misnamed(person, truth, label)
             found = cls(Odds.fit(counts), has_classes, dict(counts), confusions)
         return found
 
@@ -145,6 +149,18 @@ class Mistakes:
             self._known[place] = {truth: weight / total for truth, weight in weights.items()}
         return self._known[place]
 
+    def _habits(self, places: Iterable[Place]) -> list[tuple[str, str, str]]:
+        """Return each class that someone avoids, with that person and a class that they are shown to give instead."""
+        cases = {
+            (truth, person, label)
+            for place in places
+            if place.is_split
+            for truth, chance in self.chances(place).items()
+            if truth and chance >= CONFIRMED
+            for person, label in place.named
+        }
+        return sorted(case for case in cases if self.confusions.usage.swapped(case[1], case[0], case[2]))
+
     def _plausibility(self, place: Place, truth: str | None) -> float:
         is_split = truth is not None and len({label for _, label in place.named}) > 1
         weight = self.confusions.likelihood(place, str(truth)) if is_split else 1.0
@@ -154,7 +170,7 @@ class Mistakes:
             if claim.role == "truth":
                 return 0
             if is_split and claim.label and place.is_own(number):  # the confusions have weighed it
-                weight *= 1 if claim.role == "answer" else RENAMED
+                weight *= 1 if claim.role == "answer" or claim.person in self.confusions.confusers else RENAMED
             elif claim.role == "answer":
                 weight *= max(self.odds.point(cell_of(place, number, truth)), self._by_habit(place, number, truth))
             elif place.is_own(number):

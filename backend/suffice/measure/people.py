@@ -13,12 +13,13 @@ from suffice.domain.tasks import Answer
 from suffice.measure.claims import Claim
 from suffice.measure.draws import DRAWS, Draws, Expected, Range
 from suffice.measure.evidence import Evidence
-from suffice.measure.mistakes import Chances, Mistakes, fault_of, personal
+from suffice.measure.mistakes import CONFIRMED, Chances, Mistakes, fault_of, personal
 from suffice.schemas import stored
 
 SURE = 0.95  # the share of the draws in which a warning has to hold
-CONFIRMED, LIKELY = 0.85, 0.6  # the chances from which a mistake counts as shown, with people's records and without
+LIKELY = 0.6  # the chance that a mistake must have even without people's records, to count as shown
 FEWEST_SHOWN = 3  # mistakes of a kind, or masks compared, without which nobody is warned of
+FEWEST_IMAGES = 2  # for a confusion, since like objects on one image get their class in one decision
 TIMES_OTHERS, NOTABLE, GRAVE = 2, 0.05, 0.2  # missing twice as much as the others and this share; or else that share
 CONFUSED, SPURIOUS, LOOSE = 0.1, 0.1, 0.85  # of the objects given one class; of the masks; the IoU of outlines by hand
 
@@ -125,7 +126,8 @@ class _Record:
             text = f"Misses about {np.median(share):.0%} of the objects. Others have found {missed:,} of those."
             yield Concern("misses", text)
         for each in confusions:
-            if _holds(self._misnamed[each.given] > CONFUSED * self._given[each.given], each.times):
+            is_repeated = draws.evidence.disputed[person, each.given] >= FEWEST_IMAGES
+            if is_repeated and _holds(self._misnamed[each.given] > CONFUSED * self._given[each.given], each.times):
                 habit = f"Gives the class {each.given!r} to objects of the class {each.true!r}"
                 yield Concern("confuses", f"{habit}: {each.times:,} are known.")
         spurious = sum(times for (true, _), times in self._shown.items() if true is None)
