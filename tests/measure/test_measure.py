@@ -115,6 +115,32 @@ def test_blind_pairs_alone_show_who_confuses_a_rare_class_with_a_common_one():
     assert sorted(each.region.label for each in verdict.objects if each.is_chosen) == true
 
 
+def reviewed(first, person, labels):
+    """The answer after a review, which leaves those classes."""
+    regions = [replace(each, label=label) for each, label in zip(first.regions, labels, strict=True)]
+    return replace(first, regions=regions).after([(first, person, Review(len(regions), (0, 0)))], SIZE)
+
+
+def test_a_reviewer_who_confuses_classes_is_not_believed_over_the_author():
+    true, bowls = ["Bowl", "Bowl", "Bowl", "Cup", "Cup"], ["Bowl"] * 5
+    alone = [[answer("ann", true)], [answer("cyd", true)], [answer("bob", bowls)]] * 6
+    measurement = measured([*[[reviewed(answer("ann", true), "bob", bowls)]] * 3, *alone])
+    assert "ann" not in measurement.concerns and measurement.risks["0"].total > 1.5
+    assert [each.label for each in measurement.risks["0"].suspicions] == ["Cup", "Cup"]
+
+
+def test_a_known_confusers_mistakes_are_counted_from_the_others_mix_of_classes():
+    true, bowls = ["Bowl"] * 4 + ["Cup"], ["Bowl"] * 5
+    gold = [[answer("lead", ["Cup"] * 5, truth=True), answer("bob", bowls)]]  # which alone suggests that all are wrong
+    figure = quality(gold * 5 + [[answer("ann", true)], [answer("bob", bowls)]] * 150).classes_right
+    assert figure.value == pytest.approx(0.9, abs=0.05)
+
+
+def test_one_image_is_too_little_for_a_warning_of_confusion():
+    gold = [answer("lead", ["Cup"] * 5, truth=True), answer("bob", ["Bowl"] * 5)]
+    assert not warned([gold]) and warned([gold] * 2) == {"bob": ["confuses"]}
+
+
 def test_careful_people_are_seldom_warned_of():
     def team(random):
         return [

@@ -294,3 +294,25 @@ def test_rising_prices_rewrite_the_far_queue_once_and_not_in_every_round():
         before, queue = set(queue), project.round(6000 * 15)
         rewritten.append(len(set(queue) - before) > 100)
     assert sum(rewritten) == 1
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_only_a_share_that_is_kept_for_quality_comes_before_first_answers(share):
+    project = Project([EASY] * 40, kind="instances", objects=2, annotators=2, quality_share=share, audit_share=0.1)
+    for row in range(15):
+        project.answer(row, square(0, 0.99), square(30, 0.99), by="ann" if row % 2 else "bob")
+    queue = project.round(budget=30 * 19)
+    firsts = [work for work in queue if not project.tasks[int(work.task)].answered]
+    assert bool(opinions(queue)) == bool(share) and (len(firsts) == 15) == (not share)
+    assert sum(map(project.estimates.price, queue)) <= 15 * 19
+
+
+@pytest.mark.parametrize("budget", [400, 700, 1500])
+def test_a_share_for_quality_that_finds_no_use_goes_back_to_the_tasks(budget):
+    def perform(row, work, task):
+        answer = Answer("ann", ("box",), 12, confidences=(0.99,))
+        return answer, examine([Submission([square(0, 0.99)], annotator="ann", id=f"{row}/0")], "instances")
+
+    settings = Settings(kind="instances", objects=1, quality_share=0.3)
+    tasks = Simulation([EASY] * 60, perform, settings, SCALE).run(Budget(budget))
+    assert min(60, budget // 12) - 1 <= sum(task.answered for task in tasks) <= budget // 12

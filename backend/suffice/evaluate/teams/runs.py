@@ -46,6 +46,7 @@ class Run:
     mistakes: float  # the missed and misclassed objects in the first answers
     left: float  # in the end
     left_by_opinions: float  # had as much time gone into second opinions at random
+    left_at_best: float  # or into flawless reviews of the answers where they truly pay best
 
     @classmethod
     def of(
@@ -79,6 +80,7 @@ class Run:
             mistakes=before.missed + before.misnamed,
             left=after.missed + after.misnamed,
             left_by_opinions=by_opinions.missed + by_opinions.misnamed,
+            left_at_best=_left_at_best(firsts, Prices.assumed(settings), checking),
         )
 
 
@@ -148,6 +150,7 @@ def _mended(poor: list[Run], _: list[Run]) -> Row:
         "time_for_checking": _mean([run.checking for run in poor]),
         "suffice": _mean([1 - run.left / run.mistakes for run in poor if run.mistakes]),
         "random_opinions": _mean([1 - run.left_by_opinions / run.mistakes for run in poor if run.mistakes]),
+        "perfect_knowledge": _mean([1 - run.left_at_best / run.mistakes for run in poor if run.mistakes]),
     }
 
 
@@ -168,6 +171,22 @@ def _first_answers(project: TeamProject) -> float:
 
 def _score(images: Sequence[ImageWork], trust: Trust) -> Score:
     return Score.total(image.score(trust) for image in images)
+
+
+def _left_at_best(firsts: Sequence[ImageWork], prices: Prices, seconds: float) -> float:
+    """Count the mistakes that outlast so many seconds of reviews, if every mistake is known beforehand and mended."""
+
+    def price(score: Score) -> float:
+        mending = prices.per_object(BOX.name) * score.missed + prices.per_object(CHECK.name) * score.misnamed
+        return prices.overhead + prices.glance * (score.objects - score.missed) + mending
+
+    left, scores = 0.0, [image.score(Trust()) for image in firsts]
+    for score in sorted(scores, key=lambda score: -(score.missed + score.misnamed) / price(score)):
+        if price(score) <= seconds:
+            seconds -= price(score)
+        else:
+            left += score.missed + score.misnamed
+    return left
 
 
 def _with_opinions(firsts: Sequence[ImageWork], team: Sequence[Annotator], seconds: float, seed: int) -> Score:
