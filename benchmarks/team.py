@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.team COCO_FILE BUDGET FOLDER
 
-The simulated people of `suffice evaluate quality` draw boxes for `sam2`, and take what the real queue serves them.
+The simulated people of `suffice evaluate quality` take what the real queue serves them, with `sam2` and its proposals.
 Every twentieth image has its ground truth. The status page, the quality report and the export go into the folder.
 """
 
@@ -15,6 +15,7 @@ from suffice.datasets import finished_images, read_examples
 from suffice.evaluate.instances.course import TABLE
 from suffice.evaluate.instances.scene import Scene
 from suffice.evaluate.teams.people import poor_team
+from suffice.evaluate.teams.runs import FOR_CHECKING
 from suffice.workspace import Workspace
 from suffice_label_studio.demo import studio
 from suffice_label_studio.demo.project import create_project
@@ -33,7 +34,7 @@ def write_gold(coco, path):
 
 def main(file, budget, folder):
     coco, images = json.loads(file.read_text()), finished_images(read_examples([str(file)], kind="instances"))
-    paths = [next(file.parent.rglob(Path(image.name).name)) for image in images]
+    paths = [file.parent / image["file_name"] for image in coco["images"]]
     workspace = Workspace()
     models = workspace.models(workspace.settings.updated({"engine": "sam2"}))
     scenes = {path.name: Scene(image, 0, models, workspace.store) for path, image in zip(paths, images, strict=True)}
@@ -47,7 +48,7 @@ def main(file, budget, folder):
         crew = Crew(project, dict(zip(accounts, poor_team(images, TABLE, 0), strict=True)), scenes)
         suffice(f"connect {project.address} --kind instances --annotators 3 --engine sam2 --budget {budget}")
         suffice(f"gold {project.address} {folder}/gold.json")
-        while suffice(f"run {project.address} --once --no-propose") and crew.work(TURNS):
+        while suffice(f"run {project.address} --once --quality-share {FOR_CHECKING}") and crew.work(TURNS):
             pass
         pages = f"--report {folder}/status.html --quality-report {folder}/quality.html"
         print(suffice(f"status {project.address} {pages}")[0].stdout)

@@ -167,6 +167,16 @@ def test_a_coco_file_is_replayed_as_a_project_that_learns_and_is_quoted_for(phot
     assert "smaller --pilot" in run(*command, "--pilot", 20, check=False).refusal
 
 
+def test_evaluate_quality_holds_a_poor_teams_figure_against_the_truth(photos, run, monkeypatch):
+    monkeypatch.setattr(course, "LESSONS", ())
+    data = write_coco([scenes.scene(photos, number) for number in range(2, 200, 3) if number % 7 != 6], "scenes.json")
+    found = json.loads(run("evaluate", "quality", data, "--seeds", 1, "--drawn", "--json").out)
+    measured, warnings, mended = (found[title][-1] for title in ("measured quality", "warnings", "mistakes mended"))
+    assert measured["error"] < 0.1 < measured["error_of_confidence"]
+    assert warnings["confused_named"] == 1 and warnings["in_a_careful_team"] == 0
+    assert 0.1 < mended["suffice"] < mended["perfect_knowledge"]
+
+
 def test_missed_misclassed_and_spurious_objects_count_for_nothing(photos, monkeypatch):
     workspace, true = Workspace(), scenes.scene(photos, 2)
     scene = Scene(true.finished(), 0, workspace.models(workspace.settings), workspace.store)

@@ -227,7 +227,7 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     article = page.locator("article", has=page.get_by_role("heading", name=shift.title))
     article.screenshot(path=SCREENSHOTS / "status.png")
     expect(article.locator("dt:has(.Spent) + dd")).to_have_text(status.budget.describe(shift.spent))
-    expect(article.get_by_role("row", name=re.compile(r"annotator\d@example.com"))).to_have_count(3)
+    expect(article.get_by_role("row", name=re.compile(r"annotator\d@example.com"))).to_have_count(6)  # pace and record
     expect(article.get_by_role("row", name="rocket")).to_contain_text("<b>Stater</b> from a box had confidence")
     coins = article.locator(".disagreement", has_text="coins")
     expect(coins).to_contain_text("<b>Stater</b> missed by 1; Denarius or As")

@@ -11,6 +11,7 @@ import numpy as np
 from suffice.consensus.fusion import BY_HAND
 from suffice.domain.tasks import Answer
 from suffice.measure.claims import Claim
+from suffice.measure.confusions import HABITUAL
 from suffice.measure.draws import DRAWS, Draws, Expected, Range
 from suffice.measure.evidence import Evidence
 from suffice.measure.mistakes import CONFIRMED, Chances, Mistakes, fault_of, personal
@@ -127,7 +128,9 @@ class _Record:
             yield Concern("misses", text)
         for each in confusions:
             is_repeated = draws.evidence.disputed[person, each.given] >= FEWEST_IMAGES
-            if is_repeated and _holds(self._misnamed[each.given] > CONFUSED * self._given[each.given], each.times):
+            wrong, right = self._misnamed[each.given], self._given[each.true]
+            is_often = (wrong > CONFUSED * self._given[each.given]) | (wrong > HABITUAL * (wrong + right))
+            if is_repeated and _holds(is_often, each.times):
                 habit = f"Gives the class {each.given!r} to objects of the class {each.true!r}"
                 yield Concern("confuses", f"{habit}: {each.times:,} are known.")
         spurious = sum(times for (true, _), times in self._shown.items() if true is None)
