@@ -132,6 +132,7 @@ class History:
         server.after_write = self.after_write
         flags = {"kind": self.kind, "annotators": len(self.team), "objects": 2, "ambiguity_threshold": 0.3}
         flags["extra_annotators"] = self.random.choice([0, 0, 1, 4])
+        flags["quality_share"] = 0.2 * (seed % 3 == 2)
         self.repeat_after_a_crash(lambda: self.connect(**flags))
 
     def live(self, steps):

@@ -166,6 +166,13 @@ def test_a_model_marks_what_it_sees_otherwise_and_is_no_evidence_against_anyone(
     assert [each.label for each in risks.missing] == ["Spoon"] and not found.concerns
 
 
+def test_a_model_that_sees_a_part_of_an_object_doubts_its_class_and_adds_none():
+    part = answer("model", ["Cup"], width=6).regions[0].patch
+    seen = Proposals("learned", "1", SIZE, (Proposal("Cup", 0.9, part.box, PackedPatch.of(part), 0.9),), 1, 0)
+    risks = measured([[answer("ann", ["Bowl", "Cup"])]], {"0": seen}).risks["0"]
+    assert [each.label for each in risks.suspicions] == ["Cup"] and not risks.missing
+
+
 def test_only_a_qualified_review_counts_as_a_check():
     def reviewed(by):
         before = answer("ann", TRUE[:4])

@@ -10,10 +10,11 @@ import numpy as np
 from suffice.consensus.findings import Findings
 from suffice.consensus.sightings import UNNAMED, Role, Site
 from suffice.domain.proposals import Proposal, Proposals
-from suffice.imaging.shapes import box_area, box_ious, shared_area
+from suffice.imaging.shapes import Box, box_area, box_ious, shared_area
 
 SAME_PLACE = 0.4  # the IoU of boxes from which a model's object is one that a person has marked
-PART = 0.7  # the share of the smaller box, from which it is only another reading of an object of its class
+NEAR = 0.2  # the same where one box is a part of the other, as with and without an object's thin ends
+PART = 0.7  # the share of the smaller box, from which it is a part of the other
 KEPT, EMPTY = 0.15, 0.5  # what a kept proposal and the image itself count for, as occasions to miss an object
 
 
@@ -138,10 +139,10 @@ class TaskClaims:
 
         ious = box_ious([found.box for found in objects], [site.box for site in sites])
         for row, found in enumerate(objects):
-            if ious[row].max(initial=0) < SAME_PLACE:
+            number = int(np.argmax(ious[row])) if sites else None
+            if number is None or ious[row, number] < (NEAR if _is_part(found.box, sites[number].box) else SAME_PLACE):
                 unmatched.append(found)
                 continue
-            number = int(np.argmax(ious[row]))
             ious[:, number], seen = 0, firsts[number]
             if seen is None or (found.label and seen.label not in (UNNAMED, found.label)):
                 suspected[number] = found.label or UNNAMED
@@ -153,4 +154,8 @@ class TaskClaims:
 def _is_another_reading(found: Proposal, sites: Sequence[Site]) -> bool:
     """Tell whether the model's object lies mostly within a marked one of its class, or around it."""
     alike = (site.box for site in sites if any(seen and found.label in (None, seen.label) for seen in site.sightings))
-    return any(shared_area(found.box, box) >= PART * min(box_area(found.box), box_area(box)) for box in alike)
+    return any(_is_part(found.box, box) for box in alike)
+
+
+def _is_part(one: Box, other: Box) -> bool:
+    return shared_area(one, other) >= PART * min(box_area(one), box_area(other))
