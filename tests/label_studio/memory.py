@@ -54,7 +54,7 @@ class MemoryStudio(BaseAdapter):
         self.files, self.users, self.locks = {}, [self.token, *ANNOTATORS], {}
         self.is_down = self.images_are_down = False
         self.after_write = lambda user: None
-        self._ids, self._clock = count(1), datetime.now(UTC)
+        self._ids, self._writes = count(1), count()
 
     def log_in(self, address):
         session = requests.Session()
@@ -111,9 +111,8 @@ class MemoryStudio(BaseAdapter):
         return json.loads(self.request.body)
 
     def _now(self):
-        """Every write takes a second."""
-        self._clock = max(self._clock + timedelta(seconds=1), datetime.now(UTC))
-        return self._clock.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        """Every write takes a second, and the clock keeps running between writes."""
+        return (datetime.now(UTC) + timedelta(seconds=next(self._writes))).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
     def _get(self, kind, number):
         if number not in self.tables[kind]:
