@@ -13,7 +13,7 @@ from suffice.consensus.verdict import as_whole, ground_truth, interpretations
 from suffice.domain.proposals import iou_if_right
 from suffice.domain.submissions import Region, Submission
 from suffice.imaging.patches import overlaps
-from suffice.imaging.shapes import Box, box_area, shared_area
+from suffice.imaging.shapes import Box, box_nesting
 from suffice.schemas import stored
 from suffice.settings import Kind
 
@@ -106,7 +106,7 @@ def _by_object(lives: Sequence[Life], looks: Sequence[Look]) -> list[list[Life]]
         born, box = min(life), life[min(life)].patch.box
         is_follow_up = looks[born].role in ("review", "correction")
         deleted = (chain for chain in chains if is_follow_up and max(chain[-1]) == born - 1)
-        shares = [(_shared(box, chain[-1][born - 1].patch.box), chain) for chain in deleted]
+        shares = [(box_nesting(box, chain[-1][born - 1].patch.box), chain) for chain in deleted]
         share, chain = max(shares, key=lambda pair: pair[0], default=(0, []))
         if share >= IN_ITS_PLACE:
             chain.append(life)
@@ -117,10 +117,6 @@ def _by_object(lives: Sequence[Life], looks: Sequence[Look]) -> list[list[Life]]
         return chains
     groups = match([chain[-1][max(chain[-1])] for chain in chains], births)
     return [[life for place in group for life in chains[place]] for group in groups]
-
-
-def _shared(one: Box, other: Box) -> float:
-    return shared_area(one, other) / min(box_area(one), box_area(other))
 
 
 def _passes(person: Submission) -> list[tuple[Look, Sequence[Region]]]:

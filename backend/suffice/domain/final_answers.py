@@ -17,7 +17,7 @@ from typing import Generic, Protocol, TypeVar
 from suffice.domain.reviews import Review
 from suffice.domain.submissions import Submission
 from suffice.domain.tasks import Doubt
-from suffice.imaging.shapes import Box, box_area, box_iou, shared_area
+from suffice.imaging.shapes import Box, box_iou, box_nesting
 from suffice.schemas import stored
 
 SAME_EXTENT = 0.4  # the IoU of bounding boxes from which two outlines are of one object, whatever their classes
@@ -319,8 +319,7 @@ def _overlap(first: SavedObject, second: SavedObject) -> float:
 
 def _nesting(first: SavedObject, second: SavedObject) -> float:
     """Return the highest share of the smaller box that lies within the larger, among the two objects' boxes."""
-    pairs = ((one, other) for one in first.places for other in second.places if shared_area(one, other))
-    return max((shared_area(one, other) / min(box_area(one), box_area(other)) for one, other in pairs), default=0)
+    return max((box_nesting(one, other) for one in first.places for other in second.places), default=0)
 
 
 def _name(found: SavedObject) -> str:

@@ -169,6 +169,18 @@ def box_iou(first: Box, second: Box) -> float:
     return shared / (box_area(first) + box_area(second) - shared) if shared else 0
 
 
+def box_nesting(first: Box, second: Box) -> float:
+    """Return the share of the smaller box that lies within the larger. Their corners must be in order.
+
+    >>> box_nesting(Box(0, 0, 8, 1), Box(7, 0, 9, 1))
+    0.5
+    >>> box_nesting(Box(0, 0, 8, 1), Box(2, 0, 2, 1))
+    0
+    """
+    shared = shared_area(first, second)
+    return shared / min(box_area(first), box_area(second)) if shared else 0
+
+
 def box_ious(first: Sequence[Box] | np.ndarray, second: Sequence[Box] | np.ndarray) -> np.ndarray:
     """Return `box_iou` of every pair, with a row for each of `first`. An array has a box's corners in each row.
 

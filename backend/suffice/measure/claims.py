@@ -10,7 +10,7 @@ import numpy as np
 from suffice.consensus.findings import Findings
 from suffice.consensus.sightings import UNNAMED, Role, Site
 from suffice.domain.proposals import Proposal, Proposals
-from suffice.imaging.shapes import Box, box_area, box_ious, shared_area
+from suffice.imaging.shapes import Box, box_ious, box_nesting
 
 SAME_PLACE = 0.4  # the IoU of boxes from which a model's object is one that a person has marked
 NEAR = 0.2  # the same where one box is a part of the other, as with and without an object's thin ends
@@ -158,4 +158,4 @@ def _is_another_reading(found: Proposal, sites: Sequence[Site]) -> bool:
 
 
 def _is_part(one: Box, other: Box) -> bool:
-    return shared_area(one, other) >= PART * min(box_area(one), box_area(other))
+    return box_nesting(one, other) >= PART
