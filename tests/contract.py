@@ -82,7 +82,7 @@ class Contract:
         assert not any(map(desk.take, range(3)))
 
     @pytest.mark.parametrize("tool", ["box", "contour"])
-    def test_a_bare_prompt_gets_its_mask_once_and_stays_as_it_is(self, desk, tool):
+    def test_a_bare_prompt_gets_its_mask_once(self, desk, tool):
         project, settings = self.opened(desk, "flower")
         project.apply(self.assigned(project, flower=(tool, 1)), settings, silent)
         (before,), turn = project.tasks(), desk.take(0)
@@ -94,7 +94,8 @@ class Contract:
         assert [project.append_masks(project.tasks()[0], settings) for _ in range(2)] == [1, 0]
 
         ((answer,),), (task,) = [each.answers for each in project.tasks()], project.tasks()
-        assert turn.saved()[:-1] == drawn and answer.seconds == (None if desk.is_untimed else PRICES[tool])
+        assert turn.saved()[:-1] == ([] if tool in desk.replaced_by_masks else drawn)
+        assert answer.seconds == (None if desk.is_untimed else PRICES[tool])
         ((region,),) = [each.regions for each in project.annotated(task).read_submissions(427, 640)]
         assert (region.tool, region.confidence, region.origin[0]) == (tool, answer.confidences[0], answer.id)
         assert region.label == "Plant" and 0.16 < region.patch.area / (427 * 640) < 0.3

@@ -18,6 +18,7 @@ from suffice_label_studio.annotations.answers import answers, postponed
 from suffice_label_studio.annotations.families import Family, families_of
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, drafts, media, preannotation
+from suffice_label_studio.api.appending import MaskAppender
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import RemoteProject, name_of
@@ -25,7 +26,6 @@ from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.files.archives import ProjectArchive, annotated_on_server
 from suffice_label_studio.files.importer import LabelStudioImporter
 from suffice_label_studio.labeling.config import LabelingConfig
-from suffice_label_studio.queue.appending import MaskAppender
 from suffice_label_studio.queue.writer import QueueWriter
 from suffice_label_studio.results import masks, versions
 from suffice_label_studio.setup import connect, judging, own_model

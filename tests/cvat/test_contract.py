@@ -14,6 +14,8 @@ pytestmark = pytest.mark.slow
 class Desk:
     """The token's user does each person's work, in the jobs that are assigned to that person."""
 
+    replaced_by_masks = ()
+
     def __init__(self, server, copies, run):
         self.server, self.copies, self.run, self.project = server, copies, run, None
         self.url, self.is_untimed = server.url, server.state is None

@@ -40,6 +40,25 @@ SAM_CONFIG = """<View>
   </RectangleLabels>
 </View>"""
 
+
+def with_classes(count, more=""):
+    labels = "".join(f'<Label value="Class {number}"/>' for number in range(count))
+    return re.sub("<Label .*/>", labels, TWO_CLASSES).replace("<View>", f"<View>{more}")
+
+
+def as_first_released(config):
+    """A config whose image is called "photo", as the first release connected it. Its rough contour is a ring."""
+    first = """<View>
+  <TextArea name="suffice_advice" toName="photo" maxSubmissions="1" editable="false" />
+  <Rectangle name="suffice_box" toName="photo" smart="true" smartOnly="true" canRotate="false" />
+  <KeyPoint name="suffice_contour" toName="photo" smart="true" smartOnly="true" strokeWidth="3" />
+  <KeyPoint name="suffice_clicks" toName="photo" smart="true" smartOnly="true" strokeWidth="6" />"""
+    last = f"""<Header name="suffice_polygon_caption" value="Draw a polygon" size="5" />
+  <PolygonLabels name="suffice_polygon" toName="photo" smart="false">{"".join(re.findall("<Label .*?/>", config))}
+  </PolygonLabels>"""
+    return first + config.removeprefix("<View>").removesuffix("</View>") + last * ("<Polygon" not in config) + "</View>"
+
+
 # In percent of flower.jpg, which is 640 x 427. The flower covers about 20 % of it.
 FLOWER_BOX = {"x": 25, "y": 17.5, "width": 46, "height": 71.5}
 FLOWER_RING = [(25, 50), (30, 24), (48, 16), (66, 26), (72, 52), (65, 80), (48, 91), (31, 79), (25.5, 52)]
@@ -68,15 +87,16 @@ def photo(task):
 
 
 def drawn(task, tool, place, label="Denarius"):
-    """What the editor saves when nobody accepts a mask."""
+    """What the editor saves for an object that has no mask yet."""
     x, y, width, height = place
     size = dict(zip(("original_width", "original_height"), SIZES[photo(task)], strict=True))
     corners, name = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)], f"{tool}-{x}"
     if tool == "box":
         return [region("rectangle", "suffice_box", {"x": x, "y": y, "width": width, "height": height}, id=name, **size)]
-    if tool == "contour":
+    if tool == "ring":
         return [each | size for each in points([*corners, (x + 0.1, y + 0.1)])]
-    return [region("polygonlabels", "suffice_polygon", {"points": corners, "polygonlabels": [label]}, id=name, **size)]
+    tag = "suffice_rough" if tool == "contour" else "suffice_polygon"
+    return [region("polygonlabels", tag, {"points": corners, "polygonlabels": [label]}, id=name, **size)]
 
 
 def of_type(results, kind):

@@ -27,6 +27,7 @@ PROJECT = {
     "sampling": "Sequential sampling",
     "skip_queue": "REQUEUE_FOR_OTHERS",
     "show_overlap_first": False,
+    "expert_instruction": "",
     "show_collab_predictions": True,
     "reveal_preannotations_interactively": False,
 }

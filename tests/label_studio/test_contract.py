@@ -13,6 +13,7 @@ CONFIG = """<View>
 
 class Desk:
     is_untimed = False
+    replaced_by_masks = ("contour",)
 
     def __init__(self, site, run):
         self.url, self.new_project, self.team, self.run = site.server.url, site.new_project, site.team, run

@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from suffice_label_studio.annotations.links import Link
-from tests.label_studio.backend.test_browser import CLICKS, COFFEE_BOX, CONFIG, HANDLE, Editor
+from tests.label_studio.backend.test_browser import COFFEE_BOX, CONFIG, HANDLE
+from tests.label_studio.editor import Editor
 from tests.label_studio.helpers import class_of, exported, mask_of, masks_in, once, region
 
-SIZE = 600, 400
 BOXES = '<RectangleLabels name="found" toName="photo"><Label value="Coffee"/><Label value="Logo"/></RectangleLabels>'
 CUP, HANDLE_BOX, IN_THE_COFFEE = ((170, 15), (412, 310)), ((192, 224), (264, 308)), (287, 145)
 
@@ -22,7 +22,6 @@ def earlier_box():
 
 
 def box(editor, corners, key):
-    editor.pick_smart_tool("rectangle-tool")
     editor.drag(*corners)
     editor.press(key)
     editor.accept()
@@ -40,18 +39,18 @@ def test_from_connect_to_export_and_disconnect(browser, server, team, new_projec
     assert "2 queued, 2 finished" in run("plan", project.address, *without_checks).out
     once(run, project, *without_checks)
 
-    first, second = (Editor(browser, server, person, project, SIZE) for person in team[:2])
-    box(first, HANDLE_BOX, "1")
+    first, second = (Editor(browser, server, person, project) for person in team[:2])
+    box(first.set_up(auto_accept=False), HANDLE_BOX, "1")
     second.press("7")  # Coffee, in the row of polygons
-    second.click_polygon([(205, 145), (287, 97), (369, 145), (287, 194)])
+    second.polygon([(205, 145), (287, 97), (369, 145), (287, 194)])
     first.submit()
     second.submit()
     assert [each["state"] for each in once(run, project)["escalations"]] == ["waiting"]
 
-    second = Editor(browser, server, team[1], project, SIZE)
+    second = Editor(browser, server, team[1], project)
     expect(second.page.get_by_text("A second look")).to_be_visible()
     second.press("6")  # and the doubtful mask is left where it is
-    second.click_polygon(HANDLE)
+    second.polygon(HANDLE)
     second.screenshot("drawn-over")
     second.submit()
     assert once(run, project)["state"] == "done"
@@ -83,21 +82,21 @@ def test_two_people_on_one_task_never_get_each_others_mask(browser, server, team
     run("connect", project.address, "--annotators", "2")
     (task,) = project.tasks()
     client.call("PATCH", f"/api/tasks/{task['id']}/", {"overlap": overlap})
-    first = Editor(browser, server, team[0], project, SIZE)
-    second = Editor(browser, server, team[1], project, SIZE, task["id"] if overlap == 1 else None)
+    first = Editor(browser, server, team[0], project).set_up()
+    second = Editor(browser, server, team[1], project, task["id"] if overlap == 1 else None).set_up(auto_accept=False)
 
-    second.pick_smart_tool("key-point-tool", CLICKS)
-    box(first, COFFEE_BOX, "2")
-    second.click_ring([IN_THE_COFFEE])  # at once, before any draft shows whose that mask is
+    second.press("k")
+    first.press("2")
+    first.drag(*COFFEE_BOX)
+    second.add(IN_THE_COFFEE)  # at once, before any draft shows whose that mask is
     second.press("3")
     second.accept()
-    second.pick_smart_tool("rectangle-tool")
+    second.press("r")
     second.drag(*CUP)  # the newest mask there, and not accepted yet
-    first.pick_smart_tool("key-point-tool", CLICKS)
-    first.click_on_mask(IN_THE_COFFEE, positive=False)
-    first.accept()
-    second.pick_smart_tool("key-point-tool", CLICKS)
-    second.click_on_mask((290, 50), positive=False)
+    first.press("k")
+    first.remove(IN_THE_COFFEE)
+    second.press("k")
+    second.remove((290, 50))
     second.press("1")
     second.accept()
     first.submit()
@@ -118,12 +117,11 @@ def test_two_people_on_one_task_never_get_each_others_mask(browser, server, team
 def test_submit_waits_for_the_tick_so_the_mask_and_class_on_screen_are_saved(browser, server, team, new_project, run):
     project = new_project("coffee", config=CONFIG)
     run("connect", project.address)
-    editor = Editor(browser, server, team[0], project, SIZE)
-    editor.pick_smart_tool("rectangle-tool")
+    editor = Editor(browser, server, team[0], project).set_up(auto_accept=False)
     editor.drag(*COFFEE_BOX)
     editor.press("2")
     editor.page.get_by_test_id("bottombar-submit-button").click()
-    expect(editor.page.get_by_text("A mask is not accepted yet")).to_be_visible()
+    expect(editor.page.get_by_text("has no mask yet")).to_be_visible()
     editor.settle()
     editor.screenshot("reminder")
     assert project.tasks()[0]["annotations"] == []
@@ -146,13 +144,12 @@ def test_after_disconnecting_no_key_or_button_reaches_a_hidden_tag(browser, serv
     team[1].submit(project.tasks()[0]["id"], ours, ground_truth=True)
     assert run("disconnect", project.address).out.count("Hid the tag") == 3
 
-    editor = Editor(browser, server, team[0], project, SIZE, is_smart=False)
+    editor = Editor(browser, server, team[0], project)
     editor.page.evaluate("localStorage.setItem('autoAnnotation', 'true')")  # as it was while connected
-    editor.page.reload()
-    editor.wait_for_image()
+    editor.reload()
     for key in "456mrkp":
         editor.press(key)
-        editor.click_polygon(HANDLE[:3])
+        editor.polygon(HANDLE[:3])
     editor.screenshot("disconnected")
     editor.submit()
     assert project.tasks()[1]["annotations"][0]["result"] == []

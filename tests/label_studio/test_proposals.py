@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,10 +15,10 @@ from suffice.scheduler.loop import run_when_possible
 from suffice.workspace import Workspace
 from suffice_label_studio.demo.project import create_project
 from suffice_label_studio.results import formats, versions
-from tests.label_studio.backend.test_browser import Editor
+from tests.label_studio.editor import Editor
 from tests.label_studio.helpers import Project, advice_in, class_of, mask_of, of_type, once, photo, region
 from tests.support.scenes import HEIGHT, WIDTH, scene, write_coco
-from tests.support.web import stand_in
+from tests.support.web import stand_in, wait_until
 
 pytestmark = pytest.mark.slow
 CONFIG = """<View>
@@ -206,13 +205,6 @@ def running(project):
         thread.join()
 
 
-def wait_until(is_so):
-    deadline = time.monotonic() + 900
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(1)
-
-
 def test_after_some_answers_a_task_opens_with_proposals_to_check(real_site, run, browser, monkeypatch):
     monkeypatch.setattr(fitting, "FEWEST_STEPS", 40)
     monkeypatch.setattr(fitting, "MOST_STEPS", 40)
@@ -237,7 +229,7 @@ def test_after_some_answers_a_task_opens_with_proposals_to_check(real_site, run,
     wait_until(lambda: class_for(tile) == "Tile")  # the first may not wait for the proposer to load
     assert class_for(ball) == "Ball"
 
-    editor = Editor(browser, real_site.server, project.team[1], project, (WIDTH, HEIGHT))
+    editor = Editor(browser, real_site.server, project.team[1], project).set_up()
     expect(editor.page.get_by_text("Check the 4 proposed objects").first).to_be_visible()
     editor.screenshot("proposals")
     rows = editor.page.locator(".lsf-tree__node")
@@ -249,9 +241,7 @@ def test_after_some_answers_a_task_opens_with_proposals_to_check(real_site, run,
     kept = sorted(["Tile", "Ball", "Tile"])
     last_tile = [mask for label, mask in proposed if label == "Tile"][-1]
     box = Patch.of(last_tile).box
-    editor.press("m")
     editor.drag((box.x0 - 3, box.y0 - 3), (box.x1 + 3, box.y1 + 3))
-    editor.accept()
     editor.screenshot("proposals-checked")
     editor.submit()
 

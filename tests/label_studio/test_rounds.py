@@ -17,7 +17,8 @@ from suffice_label_studio.api.client import Client
 from suffice_label_studio.queue import appending, writer
 from suffice_label_studio.results import versions
 from suffice_label_studio.results.masks import GUESSED
-from tests.label_studio.backend.test_browser import HANDLE, Editor, exported
+from tests.label_studio.backend.test_browser import HANDLE, exported
+from tests.label_studio.editor import Editor
 from tests.label_studio.helpers import FLOWER_BOX, is_the_flower, masks_in, once, polygon, region
 from tests.label_studio.test_run import CONFIG, FLOWER, SKY, drawn, families
 from tests.support.web import caller
@@ -241,13 +242,13 @@ def test_a_team_of_one_corrects_its_own_mask_in_the_editor(browser, server, team
     once(run, project, "--budget", "1h")
     assert Link.of(project.tasks()[1]).doubts[0].tool == "polygon"
 
-    editor = Editor(browser, server, team[0], project, (600, 400))
+    editor = Editor(browser, server, team[0], project)
     expect(editor.page.get_by_text("A second look. Delete and redraw the Denarius at the bottom")).to_be_visible()
     editor.screenshot("follow-up")
     editor.page.locator(".lsf-outliner-item", has_text="Denarius").click()
     editor.press("Backspace")
     editor.press("7")
-    editor.click_polygon(HANDLE)
+    editor.polygon(HANDLE)
     editor.submit()
     assert exported(run, project) == [("polygon", False)] * 2
     assert once(run, project)["state"] == "done"

@@ -22,7 +22,7 @@ from suffice_label_studio.demo import processes
 from suffice_label_studio.results import advice
 from tests.contract import COINS, FLOWER, PRICES, SKY
 from tests.export.test_export import objects
-from tests.label_studio.backend.test_browser import SCREENSHOTS
+from tests.label_studio.editor import SCREENSHOTS
 from tests.label_studio.helpers import drawn, masks_in, of_type, photo
 from tests.support.web import LOGIN, stand_in
 

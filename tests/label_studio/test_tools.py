@@ -61,14 +61,14 @@ def team_boxes(label):
     [
         (CONNECTED, "box contour polygon"),
         (tags.add(TEAM_CONFIG)[0], "box contour polygon"),
-        (without(CONNECTED, "contour"), "box polygon"),
+        (without(CONNECTED, "rough"), "box polygon"),
         (without(CONNECTED, "box", "polygon"), "contour"),
         (with_tag(without(CONNECTED, "box"), team_boxes("Sky")), "box contour polygon"),
         (with_tag(without(CONNECTED, "box"), team_boxes("Logo")), "contour polygon"),
         (tags.add(with_tag(TWO_CLASSES, '<Polygon name="rough" toName="photo" smart="true"/>'))[0], "box contour"),
-        (tags.remove(CONNECTED, TWO_CLASSES, hide=["suffice_polygon", "suffice_contour"]), ""),
+        (tags.remove(CONNECTED, TWO_CLASSES, hide=["suffice_polygon", "suffice_rough"]), ""),
     ],
-    ids=["ours", "own polygons", "no ring", "only a ring", "own boxes", "boxes of no mask", "smart polygons", "hidden"],
+    ids=["ours", "own polygons", "no contour", "only one", "own boxes", "boxes of no mask", "smart polygons", "hidden"],
 )
 def test_a_config_offers_the_tools_whose_shape_it_can_take(config, tools):
     assert LabelingConfig.parse(config).tools == ("check", *["clicks"] * bool(tools), *tools.split())
@@ -83,7 +83,7 @@ def test_a_project_offers_every_tool_until_it_is_connected_and_then_those_of_its
     opened = Workspace().project(project.address)
     assert opened.tools() == TOOLS.names
     run("connect", project.address)
-    project.update(label_config=without(project.read()["label_config"], "contour"))
+    project.update(label_config=without(project.read()["label_config"], "rough"))
     assert opened.tools() == ("check", "clicks", "box", "polygon")
     project.update(label_config=without(project.read()["label_config"], "box", "polygon"))
     with pytest.raises(SufficeError, match="suffice connect"):
@@ -91,7 +91,7 @@ def test_a_project_offers_every_tool_until_it_is_connected_and_then_those_of_its
 
 
 def test_a_task_without_a_plan_is_advised_a_tool_that_the_config_has():
-    area = AdviceArea(LabelingConfig.parse(without(CONNECTED, "contour")), Settings())
+    area = AdviceArea(LabelingConfig.parse(without(CONNECTED, "rough")), Settings())
     assert area.likely_tool(Forecast(0, {"box": 0.1, "contour": 0.9})) == "polygon"
 
 
@@ -106,9 +106,9 @@ def test_an_added_tool_is_advised_priced_and_asked_for_in_a_follow_up(site, run,
     opened.apply([assignment], settings, silent)
     (task,) = project.tasks()
     shown = versions.planned(task)["result"]
-    assert advice_in(shown) == "Use the lasso. Ambiguity 0.10."
+    assert advice_in(shown).startswith("Use the lasso for the main object.")
 
-    answer = site.team[0].submit(task["id"], [*shown, *drawn(task, "contour", SKY)], 12)
+    answer = site.team[0].submit(task["id"], [*shown, *drawn(task, "contour", SKY, "Sky")], 12)
     (answered,) = opened.tasks()
     assert answered.answers[0].tools == ("lasso",)
 

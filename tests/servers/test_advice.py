@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from suffice.domain.forecasts import Forecast
-from suffice.domain.tasks import Doubt
+from suffice.domain.proposals import Offer
+from suffice.domain.tasks import Doubt, Task
 from suffice.servers.advice import Advice, Adviser
 from suffice.settings import Settings
 
@@ -10,11 +13,22 @@ WITH_SCORES = Adviser(SETTINGS, scores_shown="in the list of regions")
 DOUBT = Doubt("a", "cat", 0.412, "box", "contour")
 
 
-def test_the_sentences_are_those_that_released_queues_hold():
-    assert WITH_SCORES.on_image(Forecast(0.1, {}), "box").text == "Use a box. Ambiguity 0.10."
-    assert WITH_SCORES.on_image(Forecast(0.99, {}), "contour").text == (
-        "Use a rough contour. Ambiguity 0.99: people may differ here, so draw the main object as you see it."
+def test_ambiguity_is_said_in_words_with_what_to_do_about_an_empty_image():
+    assert WITH_SCORES.on_image(Forecast(0.1, {}), "box").text == (
+        "Use a box for the main object. If there is none, draw nothing. Most people will pick the same one."
     )
+    assert WITH_SCORES.on_image(Forecast(0.99, {}), "contour").text.endswith("differ here, so draw it as you see it.")
+
+
+def test_only_tools_that_the_editor_has_are_named():
+    adviser, task = Adviser(SETTINGS, ["check", "polygon"]), Task("1", "a.jpg", "a.jpg")
+    for each in task, replace(task, prelabels=(0.5,)), replace(task, offer=Offer.unrated(2)):
+        for tool in "box", "contour":
+            text = adviser.on_task(each, Forecast(0.1, {}), tool).text
+            assert "a polygon" in text and "box" not in text and "contour" not in text
+
+
+def test_the_sentences_are_those_that_released_queues_hold():
     assert WITH_SCORES.on_prelabels([0.9, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1], "contour") == Advice(
         "Doubtful masks: 6 of 7, scored 0.10, 0.20, 0.30, 0.40, 0.50, ... in the list of regions. "
         "Where one is wrong, replace it using a rough contour.",
@@ -32,9 +46,9 @@ def test_a_follow_up_says_what_to_click_to_redraw_and_to_check():
         for label, tool in [("cup", "check"), ("cat", "clicks"), ("dog", "polygon")]
     ]
     assert Adviser(SETTINGS).on_follow_up(doubts, {}) == (
-        "A second look. Correct the cat here with clicks: Ctrl-click on what is missing, and Ctrl-Alt-click on what is "
-        "too much. Delete and redraw the dog here with a polygon. Check the cup here: delete what is no object, and "
-        "correct the class. Leave what is right."
+        "A second look. Correct the cat here with clicks: press K, click on what is missing, and Ctrl-Alt-click on "
+        "what is too much. Delete and redraw the dog here with a polygon. Check the cup here: delete what is no "
+        "object, and correct the class. Leave what is right."
     )
     assert Adviser(SETTINGS).on_prelabels([0.5], "box").text.endswith("Where one is wrong, correct it with clicks.")
 

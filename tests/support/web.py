@@ -2,6 +2,7 @@
 
 import base64
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -53,3 +54,10 @@ def stand_in(answer, tls=None):
             yield f"http://127.0.0.1:{server.server_port}", seen
         finally:
             server.shutdown()
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 900
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.5)

@@ -14,8 +14,10 @@ from suffice.settings import Settings
 from suffice.tools import CHECK, CLICKS, TOOLS, Shape, Tool, ToolSpec
 
 UNREADABLE = "Suffice could not read this image."
+AMBIGUOUS = "People may differ here, so draw it as you see it."
+UNAMBIGUOUS = "Most people will pick the same one."
 SCORES_LISTED = 5
-CLICKING = "Correct {} with clicks: Ctrl-click on what is missing, and Ctrl-Alt-click on what is too much."
+CLICKING = "Correct {} with clicks: press K, click on what is missing, and Ctrl-Alt-click on what is too much."
 REDRAWING = "Delete and redraw {}."
 MAY_BE_MISSING = "An object may be missing here. If there is none, delete this"
 CHECKING = "Check {}: delete what is no object, and correct the class."
@@ -40,6 +42,8 @@ class Adviser:
     """How a shape is drawn in this editor, where that is not obvious. It follows the tool's wording in brackets."""
     scores_shown: str | None = None
     """Where the editor shows the masks' scores, as in "in the list of regions". None if it shows none."""
+    when_empty: str = "draw nothing"
+    """What an annotator does in this editor with an image that has no object."""
 
     def wording(self, tool: Tool) -> str:
         """Return what a sentence calls the tool."""
@@ -60,12 +64,13 @@ class Adviser:
             return self.on_prelabels(task.prelabels, tool)
         if task.offer and task.offer.chances:
             return self.on_proposals(len(task.offer.chances), tool)
-        return self.on_image(forecast, tool if TOOLS[tool].draws else TOOLS.quickest.name)
+        return self.on_image(forecast, self._drawing_tool(tool))
 
     def on_proposals(self, count: int, tool: Tool) -> Advice:
         """Return the advice for an image that opens with so many proposed objects."""
-        drawing = tool if TOOLS[tool].draws else TOOLS.quickest.name
-        wording, fault = self.wording(drawing), "wrong" if drawing == TOOLS.quickest.name else "wrong or not close"
+        drawing = self._drawing_tool(tool)
+        is_quickest = drawing == self._drawing_tool(TOOLS.quickest.name)
+        wording, fault = self.wording(drawing), "wrong" if is_quickest else "wrong or not close"
         if self.settings.kind == "foreground":
             return Advice(f"Check the proposed mask. If it is {fault}, delete it and use {wording}.", tool)
         proposed = "the proposed object" if count == 1 else f"the {count} proposed objects"
@@ -77,19 +82,18 @@ class Adviser:
 
     def on_image(self, forecast: Forecast, tool: Tool) -> Advice:
         """Return the advice for an image that is drawn from nothing."""
+        empty = f"If there is none, {self.when_empty}."
         if self.settings.kind == "instances":  # ambiguity is about the main object, which it may not mark
-            return Advice(f"Use {self.wording(tool)} for each object.", tool)
-        text = f"Use {self.wording(tool)}. Ambiguity {forecast.ambiguity:.2f}"
-        if is_ambiguous(forecast, self.settings):
-            text += ": people may differ here, so draw the main object as you see it"
-        return Advice(f"{text}.", tool)
+            return Advice(f"Use {self.wording(tool)} for each object. {empty}", tool)
+        agreement = AMBIGUOUS if is_ambiguous(forecast, self.settings) else UNAMBIGUOUS
+        return Advice(f"Use {self.wording(tool)} for the main object. {empty} {agreement}", tool)
 
     def on_prelabels(self, confidences: Sequence[float], tool: Tool) -> Advice:
         """Return the advice for an image that opens with masks. It names a tool that may correct them."""
-        if not TOOLS[tool].may_correct:
+        if not TOOLS[tool].may_correct or TOOLS[tool] not in self._tools():
             tool = next((spec.name for spec in self._correcting_tools()), tool)
         if not confidences:
-            return Advice("The data set has no object here.", tool)
+            return Advice(f"The data set has no object here. If you see none, {self.when_empty}.", tool)
         doubtful = sorted(confidence for confidence in confidences if confidence < self.settings.low_confidence)
         if not doubtful:
             return Advice("No mask here is doubtful.", tool)
@@ -129,7 +133,7 @@ class Adviser:
         if doubted:
             more = f"; and {len(doubted) - SCORES_LISTED} more" if len(doubted) > SCORES_LISTED else ""
             sentences.append(f"Check the classes: {'; '.join(doubted[:SCORES_LISTED])}{more}.")
-        wording = self.wording(TOOLS.quickest.name)
+        wording = self.wording(self._drawing_tool(TOOLS.quickest.name))
         return " ".join(
             [*sentences, f"Use {wording} for each missing object, correct the classes, and leave what is right."]
         )
@@ -173,6 +177,15 @@ class Adviser:
         else:
             candidates = [spec for spec in self._correcting_tools() if spec.seconds > TOOLS[drawn_with].seconds]
         return next((spec.name for spec in candidates), None)
+
+    def _drawing_tool(self, tool: Tool) -> Tool:
+        """Return the tool with which a plan for that one draws. If the editor lacks it, that is the next stronger."""
+        wanted = TOOLS[tool] if TOOLS[tool].draws else TOOLS.quickest
+        if wanted in self._tools():
+            return wanted.name
+        return next(
+            (spec.name for spec in self._tools() if spec.may_start and spec.seconds > wanted.seconds), wanted.name
+        )
 
     def _tools(self) -> list[ToolSpec]:
         return [spec for spec in TOOLS if self.offered is None or spec.name in self.offered]

@@ -36,6 +36,7 @@ class ProjectContext:
     find_models: Callable[[Settings], ModelSet]
     team_version: str | None = None  # of the predictions that the project showed before it was connected
     find_proposer: Callable[[str, Settings], Proposer | None] | None = None
+    has_backend: bool = True  # false for tasks that are made for a project which is not connected
 
     @classmethod
     def load(cls, workspace: Workspace, client: Client, key: str, config: str, settings: Settings) -> "ProjectContext":
@@ -73,7 +74,7 @@ class ProjectContext:
 
     @cached_property
     def advice(self) -> AdviceArea:
-        return AdviceArea(self.config, self.settings)
+        return AdviceArea(self.config, self.settings, self.has_backend)
 
     def image_address(self, task: Json) -> str:
         return self.config.image_address(task["data"])

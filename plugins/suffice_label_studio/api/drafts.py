@@ -22,6 +22,12 @@ def of_task(client: Client, task: int) -> list[Json]:
     return drafts
 
 
+def callers(task: Json) -> Json:
+    """Return the newest draft of whoever sent a prompt, which is the only kind that its task has. It may be empty."""
+    own: list[Json] = task.get("drafts") or [{}]
+    return own[-1]
+
+
 def people_at_work(client: Client, project: int, tasks: Sequence[Json]) -> dict[int, int]:
     """Count, by task, the people who have a draft of a new answer."""
     has_draft = where("draft_exists", "equal", "Boolean", True)
@@ -41,12 +47,12 @@ def people_at_work(client: Client, project: int, tasks: Sequence[Json]) -> dict[
 
 @dataclass(frozen=True)
 class Caller:
-    """Whoever sent a click. The request names nobody, but only their next draft will hold that click."""
+    """Whoever sent a prompt. The request names nobody, but only their next draft will hold that prompt."""
 
     client: Client
     project: str  # its number
     task: Json  # as the request has it, with the caller's drafts so far
-    click: str  # the id
+    prompt: str  # the id
 
     def is_alone(self) -> bool:
         """Tell whether the task is for one person, and shows no sign of a second."""
@@ -61,19 +67,19 @@ class Caller:
         except (SufficeError, ValueError) as error:
             log.warning("Task %s may be held by two people. %s", self.task["id"], error)
             return False
-        return task["overlap"] <= 1 and all(draft["id"] in own or self._holds_click(draft) for draft in drafts)
+        return task["overlap"] <= 1 and all(draft["id"] in own or self._holds_prompt(draft) for draft in drafts)
 
     def next_draft(self) -> Json | None:
-        """Wait for the editor to save the click, and return that draft; or None if it does not come."""
+        """Wait for the editor to save the prompt, and return that draft; or None if it does not come."""
         deadline = time.monotonic() + AUTOSAVE
         while self.client.url and time.monotonic() < deadline:
             try:
-                if draft := next(filter(self._holds_click, of_task(self.client, self.task["id"])), None):
+                if draft := next(filter(self._holds_prompt, of_task(self.client, self.task["id"])), None):
                     return draft
             except SufficeError:  # `is_alone` has reported it
                 break
             time.sleep(POLL)
         return None
 
-    def _holds_click(self, draft: Json) -> bool:
-        return any(result.get("id") == self.click for result in draft.get("result") or [])
+    def _holds_prompt(self, draft: Json) -> bool:
+        return any(result.get("id") == self.prompt for result in draft.get("result") or [])

@@ -19,8 +19,10 @@ from suffice.tools import Tool
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.api import preannotation
+from suffice_label_studio.api.appending import MaskAppender
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.context import ProjectContext
+from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.backend.image_cache import ImageCache
 from suffice_label_studio.backend.live import PromptAnswerer, complaint
 from suffice_label_studio.results import advice, prompts, versions
@@ -102,6 +104,11 @@ class Predictor:
             log.info("Forecast %d tasks in the background.", len(tasks))
 
         self._backlog.add(work, f"{len(tasks)} tasks were not forecast ahead.")
+
+    def append_masks(self, project: str, config: str, task: Json, annotation: Json) -> None:
+        """Give a saved annotation's rough contours their masks, which the editor cannot ask for."""
+        connected_at = RestorePoint.load(self._workspace.store, project).connected_at
+        MaskAppender(self._context(project, config), connected_at).append_to(task, annotation)
 
     def _in_time(self, deadline: float, pool: ThreadPoolExecutor, work: Callable[[], Json]) -> Json | None:
         """Return the work's result, or None once the time is up, even if a slow host or model still holds it."""

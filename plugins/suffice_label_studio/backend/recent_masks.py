@@ -13,14 +13,15 @@ from dataclasses import dataclass, replace
 
 from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import submitted
+from suffice_label_studio.api import drafts
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
-from suffice_label_studio.results.origins import MaskOrigin
+from suffice_label_studio.results.origins import MaskOrigin, origins_in
 from suffice_label_studio.results.percent_prompts import PercentClick
 from suffice_label_studio.results.saved_masks import SavedMask, saved_masks
 
 REMEMBERED = 300  # seconds for which a mask that is in no draft can be refined
-DRAFT_LAG = 10  # seconds after which a refinement that is not in the draft was not accepted
+DRAFT_LAG = 10  # seconds after which a mask or a correction that is not in the draft has been rejected or undone
 REACH = 2.0  # percent of the image by which a click may miss an object
 
 
@@ -29,9 +30,14 @@ class _RecentMask:
     """A mask that the backend has sent to somebody's editor."""
 
     task: tuple[str, int]  # the project's key and the task's id
-    origin: MaskOrigin
+    sent: SavedMask
+    draft: int | None  # the id of its maker's, if they had one by then
     made_at: float  # by `time.monotonic`
     was_drafted: bool = False
+
+    @property
+    def origin(self) -> MaskOrigin:
+        return self.sent.origin
 
     @property
     def age(self) -> float:
@@ -47,8 +53,6 @@ class _RecentMask:
 
     def merged_with(self, saved: MaskOrigin) -> MaskOrigin:
         """Return the mask as the editor now shows it, given how a draft or a prediction has it."""
-        if saved.is_accepted and self.age > DRAFT_LAG:
-            return saved
         prompt = replace(self.origin.prompt, labels=saved.prompt.labels)
         return replace(saved, prompt=prompt, extent_in_percent=self.origin.extent_in_percent)
 
@@ -60,17 +64,25 @@ class RecentMasks:
         self._lock = threading.Lock()
         self._masks: list[_RecentMask] = []
 
-    def remember(self, project: str, task: Json, origin: MaskOrigin) -> None:
+    def remember(self, project: str, task: Json, sent: SavedMask) -> None:
         """Note a new mask in place of its earlier version, and forget those that are too old."""
         key = project, task["id"]
         with self._lock:
             fresh = [mask for mask in self._masks if mask.age < REMEMBERED]
-            others = [mask for mask in fresh if (mask.task, mask.origin.region) != (key, origin.region)]
-            self._masks = [*others, _RecentMask(key, origin, time.monotonic())]
+            others = [mask for mask in fresh if (mask.task, mask.origin.region) != (key, sent.origin.region)]
+            self._masks = [*others, _RecentMask(key, sent, drafts.callers(task).get("id"), time.monotonic())]
 
-    def may_await_draft(self, project: str, task: Json, region: str) -> bool:
-        """Tell whether a mask is so new that its maker's draft may not show it yet."""
-        return any(mask.origin.region == region and mask.age < DRAFT_LAG for mask in self._of_task(project, task))
+    def newest(self, project: str, task: Json) -> dict[str, SavedMask]:
+        """Return the masks that were sent too lately for any draft to show them, by their ids."""
+        return {mask.origin.region: mask.sent for mask in self._of_task(project, task) if mask.age < DRAFT_LAG}
+
+    def previous_class(self, project: str, task: Json, config: LabelingConfig) -> str | None:
+        """Return the class of the task's last mask, as the caller's draft has it or else as it was sent."""
+        if not (recent := self._of_task(project, task)):
+            return None
+        drafted = origins_in(_results_in([drafts.callers(task)]), is_accepted=True)
+        origin = next((each for each in drafted if each.region == recent[-1].origin.region), recent[-1].origin)
+        return next((label for label in origin.prompt.labels if label in config.mask_labels), None)
 
     def on_screen(
         self, project: str, task: Json, sent: Sequence[Json], saved_masks: Mapping[str, SavedMask], is_alone: bool
@@ -79,18 +91,22 @@ class RecentMasks:
 
         If the caller is alone on the task, every remembered mask is theirs.
         """
-        drafted = _results_in((task.get("drafts") or [])[-1:])
-        ids = {result.get("id", "") for result in [*drafted, *sent]}
+        draft = drafts.callers(task)
+        drafted = _ids_in([draft])
+        ids = drafted | {result.get("id", "") for result in sent}
+        is_current = bool(sent) and sent[-1].get("id") in drafted  # the draft was saved after the request was sent
         proposed, answered = _ids_in([versions.opened_with(task)]), _ids_in(task.get("annotations") or [])
         shown = {region: saved.origin for region, saved in saved_masks.items()}
         for mask in self._of_task(project, task):
-            if mask.age >= REMEMBERED or not (is_alone or mask.is_shown_by(ids, proposed)):
+            is_shown = mask.is_shown_by(ids, proposed)
+            is_callers = is_alone or is_shown or (mask.draft is not None and mask.draft == draft.get("id"))
+            if mask.age >= REMEMBERED or not is_callers:
                 continue
-            region = mask.origin.region
+            region, draft_knows = mask.origin.region, bool(draft) and (is_current or mask.age > DRAFT_LAG)
             if saved := shown.pop(region, None):  # which moves it to the end
                 mask.was_drafted = saved.is_accepted
-                shown[region] = mask.merged_with(saved)
-            elif not mask.was_drafted and region not in answered:
+                shown[region] = saved if draft_knows else mask.merged_with(saved)
+            elif not mask.was_drafted and region not in answered and (is_shown or not draft_knows):
                 shown[region] = mask.origin
         return list(shown.values())
 
@@ -100,8 +116,8 @@ class RecentMasks:
 
 def saved_on_screen(task: Json, config: LabelingConfig) -> dict[str, SavedMask]:
     """Return the masks in the caller's draft. Without one, return those that an unanswered task opens with."""
-    if drafts := task.get("drafts"):
-        return saved_masks(_results_in(drafts[-1:]), config, is_accepted=True)
+    if draft := drafts.callers(task):
+        return saved_masks(_results_in([draft]), config, is_accepted=True)
     return saved_masks([] if submitted(task) else _results_in([versions.opened_with(task)]), config, is_accepted=False)
 
 
@@ -116,12 +132,16 @@ def refined_by(
 ) -> MaskOrigin | None:
     """Return the mask that these clicks refine, with them added, or None where they begin a new object.
 
-    The first click decides. A click of one class never touches a mask of another.
+    The first click decides, and a later one that means another object is left out. A click of one class never touches a
+    mask of another.
     """
     first = clicks[0]
-    target = _target_of(first, [mask for mask in masks if not labels or mask.prompt.labels == labels], saved)
+    masks = [mask for mask in masks if not labels or mask.prompt.labels == labels]
+    target = _target_of(first, masks, saved)
     if target is None:
         return None
+    its_own = [target, None] if target.prompt.kind == "clicks" else [target]  # a clicked object grows by any click
+    clicks = [first, *(click for click in clicks[1:] if _target_of(click, masks, saved) in its_own)]
     earlier = target.prompt.clicks
     if first in earlier:  # the editor sends it again with each later click
         earlier = earlier[: earlier.index(first)]

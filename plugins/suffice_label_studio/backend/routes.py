@@ -13,6 +13,7 @@ from suffice_label_studio.api import classes
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.remote import RemoteProject, key_of, project_key
 from suffice_label_studio.backend.predictor import Predictor
+from suffice_label_studio.results import prompts
 
 WAITING_CHORES = 32
 
@@ -60,11 +61,20 @@ class NewTasksBody(BaseModel):
     tasks: Annotated[list[TaskBody], Field(fail_fast=True)]
 
 
+class AnnotationBody(BaseModel):
+    """An annotation, as the webhook sends it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    result: list[Json] | None = None
+
+
 class AnswerBody(BaseModel):
     """The webhook's event for an annotation that has been submitted."""
 
     project: ProjectBody
     task: TaskBody
+    annotation: AnnotationBody | None = None
 
 
 def _named_project() -> str:
@@ -81,6 +91,12 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
 
     def follow_classes(project: int) -> None:
         classes.follow(RemoteProject(client, workspace.store, project))
+
+    def append_masks_later(answer: AnswerBody) -> None:
+        if client.url and answer.annotation and prompts.stand_ins(answer.annotation.result or []):
+            project = key_of(answer.project.model_dump()), answer.project.label_config
+            work = partial(predictor.append_masks, *project, answer.task.model_dump(), answer.annotation.model_dump())
+            chores.add(work, f"The masks of task {answer.task.id} wait for the next round.")
 
     @blueprint.post("/setup")
     def setup() -> Json:
@@ -112,6 +128,8 @@ def create_blueprint(workspace: Workspace, client: Client) -> Blueprint:
         action = event.get("action") if isinstance(event, dict) else None
         if str(action).startswith(("ANNOTATION", "TASKS")) and "project" in event:
             workspace.wake(key_of(ProjectBody.model_validate(event["project"]).model_dump()))
+        if action in ("ANNOTATION_CREATED", "ANNOTATION_UPDATED") and {"task", "annotation"} <= event.keys():
+            append_masks_later(AnswerBody.model_validate(event))
         if action == "ANNOTATION_CREATED" and "task" in event:
             answer = AnswerBody.model_validate(event)
             predictor.look_ahead(key_of(answer.project.model_dump()), answer.project.label_config, answer.task.id)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -136,7 +137,12 @@ class LabelStudioImporter:
 
     def _context(self) -> ProjectContext:
         config = LabelingConfig.parse(self._config_text())
-        return ProjectContext(self.key, self._client, config, self._settings, self._workspace.models)
+        models = self._workspace.models
+        return ProjectContext(self.key, self._client, config, self._settings, models, has_backend=self._has_backend)
+
+    @cached_property
+    def _has_backend(self) -> bool:
+        return self._remote is not None and any(each["is_interactive"] for each in self._remote.backends())
 
 
 def _item(context: ProjectContext, record: Json, place: str, number: int) -> NewTask:

@@ -16,6 +16,13 @@ from suffice_label_studio import Json
 
 PREFIX = "suffice_"  # starts the name of every tag that `connect` adds
 HIDDEN_CLASS = f"{PREFIX}hidden"  # of the view in which `disconnect` keeps the tags that annotations still use
+ADVICE = f"{PREFIX}advice"
+BOX_TAG = f"{PREFIX}box"
+ROUGH_TAG = f"{PREFIX}rough"  # its polygons are rough contours
+POLYGON_TAG = f"{PREFIX}polygon"
+NOTICE = f"{PREFIX}notice"  # the text area for what a reply has to say, which is never saved
+BOARD = f"{PREFIX}board"  # a hidden text that notices belong to. On the image they would be given the lit class
+KEEPER = f"{PREFIX}keeper"  # a tag inside the mask tag, whose label is no class
 CLASSLESS_TOOLS = "Rectangle", "KeyPoint", "Polygon", "Ellipse", "Brush", "Bitmask", "Vector", "Magicwand", "MagicWand"
 
 
@@ -36,8 +43,9 @@ class LabelingConfig:
     def of(cls, root: Element) -> "LabelingConfig":
         """Read a parsed config. Of several images, take the one that has a mask tag, or else labels, or the first."""
         hidden = tuple(hidden_tags(root))
+        tags = [tag for tag in root.iter() if tag.get("name") != KEEPER]
         candidates = [
-            cls(image, tuple(tag for tag in root.iter() if image.get("name") in _targets(tag)), hidden=hidden)
+            cls(image, tuple(tag for tag in tags if image.get("name") in _targets(tag)), hidden=hidden)
             for image in root.iter("Image")
             if image.get("value")
         ]
@@ -52,14 +60,28 @@ class LabelingConfig:
     @cached_property
     def mask(self) -> Element | None:
         """Return the tag that holds masks: the first that can hold any mask, or else one for exact polygons."""
-        polygons = [tag for tag in self.controls if tag.tag == "PolygonLabels" and not _has(tag, {"smart": "true"})]
+        polygons = [tag for tag in self.controls if tag.tag == "PolygonLabels" and not self._is_rough_tag(tag)]
         painted = [tag for tag in self.controls if tag.tag in ("BrushLabels", "BitmaskLabels")]
         return next(iter(painted + polygons), None)
 
     @property
+    def can_keep_tool(self) -> bool:
+        """Tell whether a class's key may leave the tool in hand. A second row would give a region two classes."""
+        if self.mask is None or self._label_rows != [self.mask] or self.find("KeyPointLabels") is not None:
+            return False
+        return not any(
+            _has(self.mask, {name: value}) for name, value in (("choice", "multiple"), ("allowEmpty", "true"))
+        )
+
+    @property
+    def notice(self) -> Element | None:
+        """Return the text area for what a reply has to say. A project that an earlier release connected has none."""
+        return self.find("TextArea", name=NOTICE)
+
+    @property
     def advice(self) -> Element | None:
         """Return our text area, or one that the team has made read-only for the purpose."""
-        ours = self.find("TextArea", name=f"{PREFIX}advice")
+        ours = self.find("TextArea", name=ADVICE)
         return self.find("TextArea", editable="false", maxSubmissions="1") if ours is None else ours
 
     @property
@@ -91,9 +113,9 @@ class LabelingConfig:
         if tag is self.clicks:  # the editor keeps clicks on an accepted bitmask to itself
             return None if self.mask is not None and self.mask.tag == "BitmaskLabels" else "clicks"
         if tag.tag in ("Polygon", "PolygonLabels"):
-            return "contour" if is_smart else "polygon"
+            return "contour" if self._is_rough_tag(tag) else "polygon"
         if tag.tag in ("Rectangle", "RectangleLabels"):  # a plain box gets its mask once it is submitted
-            labels = [_stored_name(label) for label in tag.iter("Label")]
+            labels = [_stored_name(label) for label in labels_of(tag)]
             if is_smart or not labels or any(self.can_mask([label]) for label in labels):
                 return "box"
         return None
@@ -135,7 +157,7 @@ class LabelingConfig:
         """Return the mask tag's classes. Suffice's own tag has the team's present ones, even before it is rewritten."""
         if self.mask is None:
             return []
-        return self.drawn_classes or [_stored_name(label) for label in self.mask.iter("Label")]
+        return self.drawn_classes or [_stored_name(label) for label in labels_of(self.mask)]
 
     def can_mask(self, labels: Iterable[str]) -> bool:
         """Tell whether a prompt of those classes asks for a mask. Without a mask tag, every prompt does."""
@@ -157,7 +179,7 @@ class LabelingConfig:
 
     def mask_label(self, name: str) -> str | None:
         """Return the stored name of the mask class that `name` means, in any letter case."""
-        tags = [] if self.mask is None else self.mask.iter("Label")
+        tags = [] if self.mask is None else labels_of(self.mask)
         known = {
             spelling.casefold(): _stored_name(tag)
             for tag in tags
@@ -173,7 +195,10 @@ class LabelingConfig:
 
     def is_rough(self, name: str) -> bool:
         """Tell whether that tag's polygons are prompts. Those of a plain `PolygonLabels` are exact."""
-        return self.find("Polygon", "PolygonLabels", name=name, smart="true") is not None
+        return name == ROUGH_TAG or self.find("Polygon", "PolygonLabels", name=name, smart="true") is not None
+
+    def _is_rough_tag(self, tag: Element) -> bool:
+        return self.is_rough(tag.get("name", ""))
 
     def image_address(self, data: Json) -> str:
         """Return where a task's image is, or an empty text if the task's data lacks the field."""
@@ -211,11 +236,29 @@ def hidden_tags(root: Element) -> list[Element]:
     return [tag for view in root.iter("View") if view.get("className") == HIDDEN_CLASS for tag in view]
 
 
+def labels_of(row: Element) -> list[Element]:
+    """Return the `Label` tags of a row's classes."""
+    of_keeper = [label for tag in row.iter() if tag.get("name") == KEEPER for label in tag]
+    return [label for label in row.iter("Label") if label not in of_keeper]
+
+
+def attribute(tag: Element, name: str) -> str | None:
+    """Return an attribute whose name has any letter case, as the editor does."""
+    return next((value for key, value in tag.attrib.items() if key.lower() == name.lower()), None)
+
+
+def unsaved_view(name: str, tag: Element) -> Element:
+    """Return a view around the tag. The editor hides it and saves none of its results, as its choice is never made."""
+    view = Element("View", name=name, visibleWhen="choice-selected", whenTagName=tag.attrib["name"])
+    view.append(tag)
+    return view
+
+
 def _labels_in(tags: Iterable[Element]) -> list[Element]:
     """Return one `Label` tag for each class."""
     by_class: dict[str, Element] = {}
     for tag in tags:
-        for label in tag.iter("Label"):
+        for label in labels_of(tag):
             by_class.setdefault(_stored_name(label), label)
     return list(by_class.values())
 

@@ -10,10 +10,11 @@ from suffice.servers.advice import UNREADABLE, Adviser, whereabouts
 from suffice.settings import Settings
 from suffice.tools import TOOLS, Tool
 from suffice_label_studio import Json
-from suffice_label_studio.labeling.config import PREFIX, LabelingConfig
+from suffice_label_studio.labeling.config import ADVICE, BOARD, NOTICE, LabelingConfig
 from suffice_label_studio.results.origins import MaskOrigin, origins_in
 
-ID = f"{PREFIX}advice"
+ID = ADVICE
+HURRIED = "That came before the last mask did. Check that the last one is there, and has its class."
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,14 @@ class AdviceArea:
 
     config: LabelingConfig
     settings: Settings
+    has_backend: bool = True  # without one, no prompt becomes a mask
 
     @cached_property
     def adviser(self) -> Adviser:
         offered = None if self.config.advice is None else self.config.tools
-        return Adviser(self.settings, offered, scores_shown="in the list of regions")
+        if offered and not self.has_backend:
+            offered = tuple(tool for tool in offered if TOOLS[tool].shape in ("none", "polygon"))
+        return Adviser(self.settings, offered, scores_shown="in the list of regions", when_empty="just submit")
 
     def likely_tool(self, forecast: Forecast) -> Tool:
         """Return the tool for a task that no plan covers: of those offered, the quickest that is likely to suffice."""
@@ -53,27 +57,43 @@ class AdviceArea:
         places = {origin.region: whereabouts(origin.bounds_in_percent, 100, 100) for origin in origins}
         return self.message(self.adviser.on_follow_up(doubts, places))
 
-    def on_new_masks(self, masks: Sequence[Json], refined: MaskOrigin | None, opening: Json | None) -> list[Json]:
-        """Return a warning, or else the `opening` advice of the task. Either replaces an earlier warning."""
+    def on_new_masks(
+        self, masks: Sequence[Json], refined: MaskOrigin | None, opening: Json | None, is_hurried: bool = False
+    ) -> list[Json]:
+        """Return what there is to say about the masks of a reply.
+
+        Without an area for notices, that takes the place of the `opening` advice, until a later reply brings it back.
+        """
         rated = (mask["meta"] for mask in masks if "score" in mask)
-        weakest, warnings = min(rated, key=lambda meta: meta["confidence"], default=None), []
+        weakest = min(rated, key=lambda meta: meta["confidence"], default=None)
+        warnings = [HURRIED] if is_hurried else []
         if weakest and (warning := self.adviser.on_low_confidence(weakest["confidence"], weakest["tool"])):
             warnings.append(warning)
-        # The editor gives an accepted mask the class of its refinement, and the class that we know may be stale.
+        # The editor gives a mask the class of its correction, and the class that we know may be seconds old.
         if refined and len(self.config.mask_labels) > 1:
-            name = ", ".join(refined.prompt.labels)
-            warnings.append(f"The corrected mask's class is {name}. For another, pick it before the tick.")
+            warnings.append(f"The corrected mask's class is {', '.join(refined.prompt.labels)}.")
+        if self.config.notice is not None:
+            return self.notice(" ".join(warnings))
         if opening and not warnings:
             return [opening]
         text = " ".join(warnings) or (f"Confidence {weakest['confidence']:.2f}." if weakest else "Corrected.")
         return self.message(text, **_meta(opening))
 
+    def notice(self, text: str) -> list[Json]:
+        """Return the result that shows a sentence below the advice, or in its place if the project has no such line."""
+        if self.config.notice is None:
+            return self.message(text)
+        return [self._text(NOTICE, NOTICE, text) | {"to_name": BOARD}]
+
     def message(self, text: str, /, **meta: object) -> list[Json]:
-        """Return the result that shows any sentence."""
+        """Return the result that shows any sentence as the advice."""
         if self.config.advice is None:
             return []
-        place = {"from_name": self.config.advice.get("name"), "to_name": self.config.image.get("name")}
-        return [{"id": ID, **place, "type": "textarea", "readonly": True, "value": {"text": [text]}, "meta": meta}]
+        return [self._text(ID, self.config.advice.attrib["name"], text) | {"meta": meta}]
+
+    def _text(self, region: str, tag: str, text: str) -> Json:
+        place = {"from_name": tag, "to_name": self.config.image.get("name")}
+        return {"id": region, **place, "type": "textarea", "readonly": True, "value": {"text": [text]}}
 
 
 def shown_by(prediction: Json) -> Json | None:

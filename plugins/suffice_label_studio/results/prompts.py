@@ -9,7 +9,7 @@ from suffice.domain.clicks import before_clicks
 from suffice.imaging.shapes import Point
 from suffice.tools import BOX, CONTOUR, POLYGON, Tool
 from suffice_label_studio import Json
-from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.labeling.config import ADVICE, BOX_TAG, ROUGH_TAG, LabelingConfig
 from suffice_label_studio.results import formats
 from suffice_label_studio.results.origins import origins_in
 from suffice_label_studio.results.percent_prompts import PercentClick, PercentPrompt
@@ -19,6 +19,8 @@ POINTS = ("keypoint", "keypointlabels")
 POLYGONS = ("polygon", "polygonlabels")
 OUTLINES = (*POLYGONS, "brush", "brushlabels", "bitmask", "bitmasklabels")
 SHAPES = (*BOXES, *OUTLINES)
+# The field of a result's value that holds its shape, by its type without "labels".
+GEOMETRY = {"rectangle": "x", "keypoint": "x", "polygon": "points", "brush": "rle", "bitmask": "imageDataURL"}
 # A click closes a ring when it is this near the first: in percent of the image, and as a share of the ring's reach.
 NEAR_IN_IMAGE = 3.5
 NEAR_IN_RING = 0.2
@@ -36,6 +38,16 @@ def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Percen
         *(_polygon(result, results) for result in _of_type(results, POLYGONS)),
         *(_ring(ring, results) for ring in rings),
     ]
+
+
+def without_leftovers(results: Sequence[Json], drafted: Sequence[Json]) -> list[Json]:
+    """Return the results without the points that a reload has brought back from a draft.
+
+    The editor sends those with every later point. Only a point that it still takes for a prompt has a sign.
+    """
+    unsigned = {point.get("id") for point in _of_type(results, POINTS) if "is_positive" not in point}
+    leftovers = unsigned & {result.get("id") for result in drafted}
+    return [result for result in results if result.get("id") not in leftovers]
 
 
 def live_clicks(results: Sequence[Json], config: LabelingConfig) -> tuple[tuple[PercentClick, ...], tuple[str, ...]]:
@@ -67,8 +79,28 @@ def bare_prompts(
         is_free = outline.get("id") not in doubtful and prompt_id(outline) not in linked
         if is_free and (bounds := formats.extent_in_percent(outline)):
             footprints.append(Footprint(bounds, set(map(config.present_name, labels(outline, results)))))
-    bare = bare_positions([Footprint(prompt.bounds_in_percent, prompt.labels) for prompt in unlinked], footprints)
-    return [unlinked[position] for position in bare]
+    objects = stand_ins(results)
+    others = [prompt for prompt in unlinked if prompt.id not in objects]
+    bare = bare_positions([Footprint(prompt.bounds_in_percent, prompt.labels) for prompt in others], footprints)
+    return [prompt for prompt in unlinked if prompt.id in objects or others.index(prompt) in bare]
+
+
+def stand_ins(results: Sequence[Json]) -> set[str]:
+    """Return the ids of Suffice's rough contours and of its boxes with a class, whose masks take their places."""
+    return {
+        result["id"]
+        for result in results
+        if "id" in result
+        and (result.get("from_name") == ROUGH_TAG or (result.get("from_name") == BOX_TAG and labels(result, results)))
+    }
+
+
+def is_only_a_class(result: Json) -> bool:
+    """Tell whether a result only adds a lit label to the advice, or to a region of another shape."""
+    own = GEOMETRY.get(result.get("type", "").removesuffix("labels"))
+    value = result.get("value") or {}
+    is_on_another = result.get("id") == ADVICE or any(field in value for field in GEOMETRY.values())
+    return own is not None and own not in value and is_on_another
 
 
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
@@ -120,7 +152,9 @@ def on_image(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
 
 def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
     """Return the masks and exact polygons, except a polygon that was given up before its third point."""
-    exact = (result for result in _of_type(results, OUTLINES) if not _is_rough(result, config))
+    shapes = _of_type(results, OUTLINES)
+    rough = {result.get("id", id(result)) for result in shapes if _is_rough(result, config)}
+    exact = (result for result in shapes if result.get("id", id(result)) not in rough)
     return [result for result in exact if result["type"] not in POLYGONS or len(result["value"].get("points", [])) > 2]
 
 
@@ -185,7 +219,8 @@ def _saved_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Perc
 
 
 def _of_type(results: Sequence[Json], types: Sequence[str]) -> list[Json]:
-    return [result for result in results if result.get("type") in types and result.get("value")]
+    typed = (result for result in results if result.get("type") in types and result.get("value"))
+    return [result for result in typed if not is_only_a_class(result)]
 
 
 def _meta(result: Json) -> Json:

@@ -18,7 +18,7 @@ from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.writer import QUEUE_SETTINGS
-from suffice_label_studio.results import advice, versions
+from suffice_label_studio.results import versions
 from suffice_label_studio.setup import connect, registration
 
 # In a corner, where no annotator's click will be taken to correct its mask.
@@ -48,13 +48,15 @@ class ProjectChecks:
         current = self._project["label_config"]
         config, _ = tags.add(current)
         lacking = set(tags.added_since(config, current))
-        if lacking - {tags.REMINDER, tags.REMINDER_VIEW}:
-            raise SufficeError(f"The labeling config lacks {len(lacking)} of Suffice's tags. {self._connect_hint}")
+        if essential := lacking & tags.ESSENTIAL:
+            raise SufficeError(f"The labeling config lacks {len(essential)} of Suffice's tags. {self._connect_hint}")
         connect.require_label(classes.read_config(self.remote.store, self.remote.key, current), self.settings)
         if tags.with_present_classes(current) != current:
             raise Caution(f"Suffice's tools lack a class that has been added or renamed. {self._connect_hint}")
-        if lacking:
+        if tags.REMINDER in lacking:
             raise Caution(f"A box can be submitted without its mask, which loses its class. {self._connect_hint}")
+        if lacking:
+            raise Caution(f"The editor lacks tags that save annotators' time. {self._connect_hint}")
         return "It has the tags for advice, prompts and masks."
 
     def _check_images(self) -> str:
@@ -107,7 +109,7 @@ class ProjectChecks:
         body = {"task": self._tasks[0]["id"], "context": {"result": [BOX]}}
         reply = self.remote.client.call("POST", f"/api/ml/{self._our_backend['id']}/interactive-annotating", body)
         results = (reply.get("data") or {}).get("result") or []
-        if all(result["id"] == advice.ID for result in results):
+        if all(result["type"] == "textarea" for result in results):
             said = " ".join(results[0]["value"]["text"] if results else reply.get("errors") or ["Nothing."])
             raise SufficeError(f"The backend said: {said} Check the variables and the log of `suffice serve`.")
         return "A box came back as a mask."

@@ -7,7 +7,7 @@ from suffice_label_studio import Json
 from suffice_label_studio.api import classes
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.remote import RemoteProject
-from suffice_label_studio.labeling import tags
+from suffice_label_studio.labeling import guide, tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
 from suffice_label_studio.setup.registration import (
@@ -31,8 +31,10 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
     ours, theirs = backends(remote)
 
     changes = [f"Add to the labeling config: {tag}" for tag in added]
-    if tags.with_present_classes(project["label_config"]) != project["label_config"]:
-        changes.append("Give Suffice's rows of labels the project's present classes")
+    if config != project["label_config"]:
+        changes.append("Fit Suffice's rows of labels, its keys and its style sheet to the project's present classes")
+    if _instructions(project, config) != project.get(guide.FIELD):
+        changes.append("Add a guide for annotators to the end of the instructions")
     if not is_registered(remote, ours, settings) or comes_before(ours, theirs):
         changes.append(f"Register the backend at {backend_url(settings)}, with a password and a webhook secret")
     interactive = [backend for backend in theirs if backend["is_interactive"]]
@@ -68,7 +70,11 @@ def connect(remote: RemoteProject, settings: Settings) -> None:
             set_interactive(remote, backend, False, login(settings) if is_us else None)
     if wanted["label_config"] == project["label_config"]:  # so that an edit of the team's meanwhile is not undone
         del wanted["label_config"]
-    remote.update(remote.read(), wanted)
+    project = remote.read()
+    remote.update(project, wanted)
+    # Not saved for `disconnect`, which takes the guide out of whatever the team's text is by then.
+    if (instructions := _instructions(project, config)) != project.get(guide.FIELD):
+        remote.client.call("PATCH", f"{remote.path}/", {guide.FIELD: instructions})
 
 
 def connected_at(ours: list[Json]) -> str | None:
@@ -95,6 +101,10 @@ def set_interactive(remote: RemoteProject, backend: Json, interactive: bool, new
             f"The backend {backend['title']!r} cannot be changed while it does not answer at {backend['url']}. "
             "Start it, or remove it under Settings > Model, and run this again."
         ) from error
+
+
+def _instructions(project: Json, config: str) -> str:
+    return guide.added_to(project.get(guide.FIELD) or "", LabelingConfig.parse(config))
 
 
 def _setting_changes(project: Json, theirs: list[Json]) -> Json:

@@ -10,7 +10,7 @@ from suffice_label_studio.api import classes, drafts
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.api.restore import RestorePoint
-from suffice_label_studio.labeling import tags
+from suffice_label_studio.labeling import guide, tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import versions
 from suffice_label_studio.setup.connect import set_interactive
@@ -39,6 +39,7 @@ def disconnect(remote: RemoteProject, track: Track) -> list[str]:
         *_restore_overlaps(remote, point, config, track),
         *_remove_predictions(remote),
         *_remove_tags(remote, original),
+        *_remove_guide(remote),
         *_restore_backends(remote, point),
     ]
     remote.store.forget(remote.key, "restore", "queue")
@@ -143,16 +144,24 @@ def _remove_tags(remote: RemoteProject, original: str) -> list[str]:
     names = tags.added_since(before, original)
     held: list[str] = []
     if not _save_config(remote, tags.remove(before, original)):
-        held = list(names)
-        for name in names:
+        held = [name for name in names if name in tags.controls(before)]
+        for name in list(held):
             if _save_config(remote, tags.remove(before, original, set(held) - {name})):
                 held.remove(name)
         _save_config(remote, tags.remove(before, original, held))
     if remote.read()["label_config"] == before:
         return []
     done = [f"Hid the tag {name}: annotations or drafts use it, so Label Studio will not let it go." for name in held]
-    removed = [name for name in names if name not in held]
+    removed = [name for name in names if name in tags.controls(before) and name not in held]
     return [f"Removed the tags {', '.join(removed)}.", *done] if removed else done
+
+
+def _remove_guide(remote: RemoteProject) -> list[str]:
+    instructions = remote.read().get(guide.FIELD) or ""
+    if guide.removed_from(instructions) == instructions:
+        return []
+    remote.client.call("PATCH", f"{remote.path}/", {guide.FIELD: guide.removed_from(instructions)})
+    return ["Removed Suffice's guide from the instructions."]
 
 
 def _save_config(remote: RemoteProject, config: str) -> bool:

@@ -53,7 +53,7 @@ def _has_no_mask(results: list[Json]) -> bool:
 
     masked = set(map(prompts.prompt_id, results))
     has_bare_ring = bool(drawn_with("contour")) and masked.isdisjoint(drawn_with("contour"))
-    return has_bare_ring or bool(drawn_with("box", "clicks", "polygon") - masked)
+    return has_bare_ring or bool(drawn_with("box", "clicks", "polygon", "rough") - masked)
 
 
 def _names(tasks: Sequence[Json]) -> str:

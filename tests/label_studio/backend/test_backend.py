@@ -12,13 +12,13 @@ import requests
 
 from suffice.forecast.forecaster import Forecaster
 from suffice_label_studio.backend import predictor
-from suffice_label_studio.labeling import tags
 from tests.label_studio.helpers import (
     FLOWER_BOX,
     FLOWER_RING,
     SAM_CONFIG,
     TEAM_CONFIG,
     advice_in,
+    as_first_released,
     class_of,
     data_url,
     is_the_flower,
@@ -30,7 +30,7 @@ from tests.label_studio.helpers import (
 )
 from tests.support.web import LOGIN, caller, stand_in
 
-CONFIG = tags.add(TEAM_CONFIG)[0]
+CONFIG = as_first_released(TEAM_CONFIG)
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
 
 
@@ -55,7 +55,8 @@ def predict(app, *tasks, prompt=None, config=CONFIG):
 def test_without_a_prompt_it_gives_advice_and_a_score(app, flower, photos):
     garage = {"id": 2, "data": {"picture": data_url(photos["motorcycle_left"])}}
     easy, hard = predict(app, flower, garage)["results"]
-    assert advice_in(easy["result"]) == f"Use a box. Ambiguity {easy['ambiguity']:.2f}."
+    assert advice_in(easy["result"]).startswith("Use a box for the main object. If there is none, just submit.")
+    assert easy["result"][0]["meta"]["ambiguity"] == easy["ambiguity"]
     assert 0 <= easy["score"] < hard["score"] <= 1
     assert (
         [easy["model_version"]] == app.get("/versions").json["versions"] == [app.post("/setup").json["model_version"]]

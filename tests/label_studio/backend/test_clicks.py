@@ -12,8 +12,8 @@ from suffice_label_studio.annotations.answers import answers
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats, prompts
 from tests.label_studio.backend import test_browser
-from tests.label_studio.backend.test_browser import Editor
 from tests.label_studio.backend.test_live import BOX, BRUSH_CONFIG, HEART, Backend, covers
+from tests.label_studio.editor import Editor
 from tests.label_studio.helpers import TWO_CLASSES, class_of, click, mask_of, of_type, once, region
 
 STROKE = fill(Box(560, 380, 620, 390), 427, 640)
@@ -90,12 +90,11 @@ def test_a_follow_up_opens_ready_for_clicks_which_are_exported_and_priced(browse
     team[0].submit(task, [half | {"meta": half["meta"] | {"confidence": 0.6}}], seconds=12)
     assert [doubt["tool"] for doubt in once(run, project)["escalations"][0]["doubts"]] == ["clicks"]
 
-    editor = Editor(browser, server, team[1], project, (600, 400))
+    editor = Editor(browser, server, team[1], project).set_up()
     expect(editor.page.get_by_text("with clicks").first).to_be_visible()
-    editor.pick_smart_tool("key-point-tool", test_browser.CLICKS)
-    editor.click_on_mask((345, 145))  # well beyond the box
+    editor.press("k")
+    editor.add((345, 145))  # well beyond the box
     editor.screenshot("follow-up-clicks")
-    editor.accept()
     editor.submit()
 
     status = once(run, project)

@@ -2,6 +2,8 @@
 
 import math
 import queue
+import threading
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -11,9 +13,10 @@ from suffice.imaging.shapes import iou
 from suffice.segment.grabcut import GrabCut
 from suffice.segment.sam.engine import Sam2
 from suffice_label_studio.api.remote import key_of
-from suffice_label_studio.backend import image_cache, recent_masks
+from suffice_label_studio.backend import image_cache, recent_masks, unanswered
 from suffice_label_studio.labeling import tags
 from suffice_label_studio.results import formats
+from suffice_label_studio.results.advice import HURRIED
 from tests.contract import SKY
 from tests.label_studio.helpers import (
     FLOWER_BOX,
@@ -22,6 +25,7 @@ from tests.label_studio.helpers import (
     TEAM_CONFIG,
     TWO_CLASSES,
     advice_in,
+    as_first_released,
     class_of,
     click,
     data_url,
@@ -34,7 +38,7 @@ from tests.label_studio.helpers import (
 )
 from tests.support.web import caller
 
-BRUSH_CONFIG = tags.add(TEAM_CONFIG.replace("PolygonLabels", "BrushLabels"))[0]
+BRUSH_CONFIG = tags.add(as_first_released(TEAM_CONFIG.replace("PolygonLabels", "BrushLabels")))[0]
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
 LEAVES = region("rectangle", "suffice_box", {"x": 75, "y": 5, "width": 23, "height": 42}, id="leaves")
 HEART, PETAL = (48.5, 54), (36, 45)
@@ -171,7 +175,8 @@ def test_low_confidence_is_said_at_once_with_the_next_tool_and_a_good_mask_clear
     reply = editor.ask(LEAVES)
     confidence = reply[0]["meta"]["confidence"]
     assert advice_in(reply).startswith(f"Low confidence ({confidence:.2f})") and "a rough contour" in advice_in(reply)
-    assert advice_in(editor.ask(BOX)).startswith("Confidence 0.9")
+    assert advice_in(editor.ask(BOX)) == ""
+    assert advice_in(editor.ask(BOX, config=as_first_released(TEAM_CONFIG))).startswith("Confidence 0.9")
 
 
 def test_after_a_doubtful_contour_comes_the_polygon(backend_for, monkeypatch):
@@ -246,3 +251,78 @@ def test_the_next_tasks_of_the_queue_are_encoded_ahead(new_project, run, photos,
     web.post("/setup", json={"project": stamp, "schema": project.read()["label_config"]})
     for name in [*order[2:], order[0]]:
         assert np.array_equal(prepared.get(timeout=60), suffice.load_image(photos[name]))
+
+
+def lit(prompt, label):
+    """A box or click that is made while a class is lit."""
+    value = prompt["value"] | {"brushlabels": [label]}
+    return prompt, prompt | {"from_name": "outline", "type": "brushlabels", "value": value}
+
+
+@contextmanager
+def still_being_answered(editor, monkeypatch, *prompt):
+    """Hold the reply to that prompt back for the length of the block."""
+    began, may_end, image = threading.Event(), threading.Event(), image_cache.ImageCache.image
+
+    def slowly(*given):
+        if not began.is_set():
+            began.set()
+            may_end.wait(60)
+        return image(*given)
+
+    monkeypatch.setattr(image_cache.ImageCache, "image", slowly)
+    asking = threading.Thread(target=editor.ask, args=prompt)
+    asking.start()
+    began.wait(60)
+    yield
+    may_end.set()
+    asking.join()
+
+
+def test_a_box_takes_the_lit_class_and_one_without_takes_the_previous(editor):
+    assert class_of(editor.mask(*lit(BOX, "Cup"))) == "Cup"
+    assert class_of(editor.mask(LEAVES)) == "Cup"
+    assert class_of(editor.mask(LEAVES, id=2)) == "Plant"
+
+
+def test_a_reply_brings_the_mask_whose_own_reply_the_editor_will_ignore(editor, monkeypatch):
+    with still_being_answered(editor, monkeypatch, *lit(BOX, "Cup")):
+        flower, clicked = masks_in(editor.ask(click(85, 20)))
+    assert (flower["id"], class_of(flower), clicked["meta"]["tool"]) == (BOX["id"], "Cup", "clicks")
+
+
+def test_no_reply_gives_a_waiting_box_another_class(editor, monkeypatch):
+    with still_being_answered(editor, monkeypatch, *lit(BOX, "Cup")):
+        assert editor.ask(*lit(LEAVES, "Plant")) is None
+    assert [class_of(each) for each in masks_in(editor.ask(click(5, 95)))[:2]] == ["Cup", "Plant"]
+
+
+def test_a_colleagues_waiting_box_is_not_brought(editor, monkeypatch):
+    with still_being_answered(editor, monkeypatch, *lit(BOX, "Cup")):
+        assert editor.mask(LEAVES, overlap=2)["id"] == LEAVES["id"]
+
+
+def test_a_class_that_may_have_been_pressed_before_the_last_mask_came_gets_a_warning(editor, monkeypatch):
+    monkeypatch.setattr(unanswered, "KEY_AND_DRAG", 60)
+    editor.ask(*lit(LEAVES, "Plant"))
+    assert advice_in(editor.ask(*lit(BOX, "Cup"))) == HURRIED
+    monkeypatch.setattr(unanswered, "KEY_AND_DRAG", 0)
+    assert HURRIED not in advice_in(editor.ask(*lit(LEAVES, "Plant")))
+
+
+def test_two_quick_clicks_on_two_masks_each_correct_their_own(editor):
+    flower, leaves = editor.mask(BOX), editor.mask(LEAVES)
+    rows, columns = np.nonzero(mask_of(leaves))
+    leaf = columns[len(rows) // 2] / 6.4, rows[len(rows) // 2] / 4.27
+    reply = masks_in(editor.ask(click(*HEART, positive=False), click(*leaf, positive=False)))
+    assert [(each["id"], len(each["meta"]["made"]["drawn"]["marks"])) for each in reply] == [
+        (flower["id"], 1),
+        (leaves["id"], 1),
+    ]
+
+
+def test_a_box_that_a_reload_left_beside_its_mask_is_not_answered_again(editor):
+    box = region("rectanglelabels", "tag3", FLOWER_BOX | {"rectanglelabels": ["Flower"]})
+    drafts = [{"result": [box, as_class(editor.mask(box, config=SAM_CONFIG), "Leaf")]}]
+    later = box | {"id": "later", "value": box["value"] | LEAVES["value"]}
+    assert editor.mask(box, later, config=SAM_CONFIG, drafts=drafts)["meta"]["made"]["drawn"]["id"] == "later"

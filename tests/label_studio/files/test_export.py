@@ -11,7 +11,8 @@ from suffice.imaging.shapes import Box, Contour, fill, iou
 from suffice_label_studio.files import archives
 from suffice_label_studio.results import formats
 from tests.export.test_export import objects, rows
-from tests.label_studio.backend.test_browser import COFFEE_BOX, HANDLE, SCREENSHOTS, ellipse
+from tests.label_studio.backend.test_browser import COFFEE_BOX, HANDLE, ellipse
+from tests.label_studio.editor import SCREENSHOTS
 from tests.label_studio.helpers import masks_in, region
 from tests.support.detections import write_coco
 

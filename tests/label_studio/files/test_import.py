@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from suffice_label_studio.demo.project import create_project
-from tests.label_studio.backend.test_browser import SCREENSHOTS, label_all_tasks
+from tests.label_studio.editor import SCREENSHOTS, label_all_tasks
 from tests.label_studio.helpers import (
     FLOWER_BOX,
     Project,

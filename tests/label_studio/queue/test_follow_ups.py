@@ -15,9 +15,9 @@ from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue import follow_ups
 from suffice_label_studio.results import masks, prompts
 from suffice_label_studio.results.advice import AdviceArea
-from tests.label_studio.helpers import TEAM_CONFIG, advice_in, points, region
+from tests.label_studio.helpers import TEAM_CONFIG, advice_in, as_first_released, points, region
 
-CONFIG = LabelingConfig.parse(tags.add(TEAM_CONFIG)[0])
+CONFIG = LabelingConfig.parse(tags.add(as_first_released(TEAM_CONFIG))[0])
 
 
 def box(left, name):

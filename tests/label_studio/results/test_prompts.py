@@ -8,9 +8,9 @@ from suffice_label_studio.labeling import tags
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import rle
 from suffice_label_studio.results.prompts import bare_prompts, live_prompts, objects_drawn
-from tests.label_studio.helpers import FLOWER_BOX, FLOWER_RING, TEAM_CONFIG, points, polygon, region
+from tests.label_studio.helpers import FLOWER_BOX, FLOWER_RING, TEAM_CONFIG, as_first_released, points, polygon, region
 
-CONFIG = LabelingConfig.parse(tags.add(TEAM_CONFIG)[0])
+CONFIG = LabelingConfig.parse(tags.add(as_first_released(TEAM_CONFIG))[0])
 BOX = region("rectangle", "suffice_box", FLOWER_BOX)
 
 

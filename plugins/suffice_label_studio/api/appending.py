@@ -1,7 +1,8 @@
 """Bringing every answer into the project's mask tag, where the team's own exports find it.
 
-A box or ring that was submitted without a mask gets one beside it. A polygon from Suffice's own row of labels becomes
-a mask in its place and keeps its points in `meta.polygon`, since Label Studio's COCO would list the two as two objects.
+A ring, or a box without a class, gets its mask beside it. The mask of a rough contour or of a box with a class takes
+its place, since Label Studio's COCO would list the two as two objects. So does that of a polygon from Suffice's own row
+of labels, which keeps its points in `meta.polygon`.
 """
 
 import logging
@@ -19,14 +20,14 @@ from suffice_label_studio.api import drafts
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.preannotation import DAMAGE
-from suffice_label_studio.labeling.config import PREFIX
+from suffice_label_studio.labeling.config import POLYGON_TAG
 from suffice_label_studio.results import formats, prompts
 from suffice_label_studio.results.masks import GUESSED, has_guessed_class, in_mask_tag
 from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 log = logging.getLogger(__name__)
 
-POLYGON_TAG = f"{PREFIX}polygon"
+DRAWN_GEOMETRY = "points", "closed", "x", "y", "width", "height", "rotation"
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,19 @@ class MaskAppender:
     def append(self, family: Family) -> int:
         """Write the missing masks, and count the writes."""
         image = cache(lambda: decode_image(self.context.read_image(family.task)))
-        writes = 0
-        for annotation, link in self._writable(family):
-            masks = self.context.masks_for(family.task, self._bare_prompts(annotation, link), image)
-            for prompt, mask in masks.items():
-                if self._is_class_guessed(prompt) and not has_guessed_class(mask):
-                    mask["meta"]["text"].append(GUESSED)
-            if masks or self._polygons(annotation):
-                writes += self._write(annotation["id"], link, masks, image)
-        return writes
+        return sum(self._append(family.task, annotation, link, image) for annotation, link in self._writable(family))
+
+    def append_to(self, task: Json, annotation: Json) -> None:
+        """Write the missing masks of one annotation, which someone has just saved."""
+        if self._may_write(annotation) and not annotation["was_cancelled"]:
+            self._append(task, annotation, Link.of(task), cache(lambda: decode_image(self.context.read_image(task))))
+
+    def _append(self, task: Json, annotation: Json, link: Link | None, image: Callable[[], Image]) -> bool:
+        masks = self.context.masks_for(task, self._bare_prompts(annotation, link), image)
+        for prompt, mask in masks.items():
+            if self._is_class_guessed(prompt) and not has_guessed_class(mask):
+                mask["meta"]["text"].append(GUESSED)
+        return bool(masks or self._polygons(annotation)) and self._write(annotation["id"], link, masks, image)
 
     def _writable(self, family: Family) -> Iterator[tuple[Json, Link | None]]:
         for task, link in family.members:
@@ -87,14 +92,16 @@ class MaskAppender:
             is_being_edited = any(draft["annotation"] == number for draft in drafts.of_task(client, current["task"]))
             if is_being_edited or not self._may_write(current):
                 return False
-            added = [masks[prompt] for prompt in self._bare_prompts(current, link) if prompt in masks]
+            made = [(prompt.id, masks[prompt]) for prompt in self._bare_prompts(current, link) if prompt in masks]
+            stand_ins = prompts.stand_ins(current["result"] or [])
+            added = [mask for region, mask in made if region not in stand_ins]
             painted = {
                 polygon["id"]: mask for polygon in self._polygons(current) if (mask := self._as_mask(polygon, image))
-            }
+            } | {region: _in_place(mask, region, current) for region, mask in made if region in stand_ins}
             ours = [*added, *painted.values()]
             if not ours:
                 return False
-            results = [*(_replaced(result, painted) for result in current["result"]), *added]
+            results = [*_with_replaced(current["result"], painted), *added]
             ours[-1]["meta"] |= timing.stamp_for(current, results)
             client.call("PATCH", path, {"result": results})
         except Refused as error:
@@ -141,13 +148,23 @@ class MaskAppender:
         return [polygon for polygon, labels in labeled if labels and config.can_mask(labels)]
 
 
-def _replaced(result: Json, painted: dict[str, Json]) -> Json:
-    """Return the result, or the mask that takes its place. A region's attributes each repeat its geometry."""
-    mask = painted.get(result.get("id", ""))
-    if mask is None:
-        return result
-    if result["from_name"] == POLYGON_TAG:
-        return mask
-    attributes = {name: value for name, value in result["value"].items() if name not in ("points", "closed")}
-    geometry = {name: value for name, value in mask["value"].items() if name != mask["type"]}
-    return result | {"value": attributes | geometry}
+def _in_place(mask: Json, region: str, annotation: Json) -> Json:
+    """Return the mask with the id, the parent and the notes of the region whose place it takes."""
+    drawn: Json = next(result for result in annotation["result"] if result.get("id") == region)
+    notes = [*prompts.notes(drawn), *prompts.notes(mask)]
+    return drawn | mask | {"id": region, "meta": mask["meta"] | {"text": notes}}
+
+
+def _with_replaced(results: list[Json], painted: dict[str, Json]) -> Iterator[Json]:
+    """Yield the results, with each of those masks in place of the shape and the class that have its id."""
+    waiting = dict(painted)
+    for result in results:
+        mask = painted.get(result.get("id", ""))
+        if mask is None:
+            yield result
+        elif result["type"] not in prompts.SHAPES:  # an attribute, which repeats its region's geometry
+            attributes = {name: value for name, value in result["value"].items() if name not in DRAWN_GEOMETRY}
+            geometry = {name: value for name, value in mask["value"].items() if name != mask["type"]}
+            yield result | {"value": attributes | geometry}
+        elif waiting.pop(result["id"], None):
+            yield mask
