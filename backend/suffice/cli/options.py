@@ -94,7 +94,7 @@ Propose = Annotated[
     setting("propose", "Learn the project's objects and propose them.", unset="yes in a newly connected project"),
 ]
 Detections = Annotated[
-    Path | None, setting("detections", "A COCO file of your own model's masks or boxes, to propose.", metavar="FILE")
+    Path | None, setting("detections", "Your own model's masks or boxes to propose: COCO, YOLO or VOC.", metavar="FILE")
 ]
 Label = Annotated[str | None, setting("label", "The class of a mask whose prompt has none.", unset="the first")]
 Workers = Annotated[int | None, setting("workers", "Local processes for the models.", unset="one a core, at most 8")]
@@ -118,6 +118,13 @@ Judgments = Annotated[Path | None, Option(help="Votes on these images, from `suf
 Limit = Annotated[int | None, Option(min=1, help="At most this many images of each set.")]
 Images = Annotated[
     Path | None, Option(exists=True, file_okay=False, help="The folder of the images that a file names.")
+]
+DataSplit = Annotated[
+    str | None, Option("--split", metavar="SHARES", help="Split for training and validation: 80/20, or 80/10/10.")
+]
+Polygons = Annotated[bool, Option("--polygons", help="Write COCO's masks as polygons, not as run lengths.")]
+MinConfidence = Annotated[
+    float, Option(min=0, max=1, show_default=False, help="Leave out an engine's masks below this confidence.")
 ]
 ExportConfig = Annotated[
     Path | None, Option(exists=True, dir_okay=False, help="The labeling config of a JSON export's project.")

@@ -28,6 +28,8 @@ def import_gold(project: Project, path: Path, track: Track) -> Imported:
     named = [(task, read) for task in tasks if (read := file.reader(task.files))]
     if file.has_crowds:
         raise SufficeError(f"{path} has crowd regions, whose objects nobody has marked. Leave those images out of it.")
+    if not file.is_whole:
+        raise SufficeError(f"{path} has labels that cannot be read, so it is no ground truth. Mend those first.")
     truths = []
     for task, read in track(named, "Reading the ground truth", len(named)):
         if task.truths:

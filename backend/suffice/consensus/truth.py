@@ -15,7 +15,9 @@ def true_objects(submissions: Sequence[Submission], kind: Kind, size: tuple[int,
 
     A mask that nobody has seen gives way to the box that was drawn for it, and a class that nobody has seen is unknown.
     """
-    people = [submission.filled(*size) for submission in submissions if submission.is_human]
+    people = [
+        submission.filled(*size) for submission in submissions if submission.is_human and not submission.is_unreadable
+    ]
     if not people:
         return None
     seen = [replace(person, regions=[_as_seen(region, size) for region in person.regions]) for person in people]

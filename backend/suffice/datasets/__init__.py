@@ -1,4 +1,4 @@
-"""Labelled images: in a folder, a COCO file or a project. docs/training.md describes each."""
+"""Labelled images: in a folder, a COCO, YOLO or VOC set, or a project. docs/training.md describes each."""
 
 import logging
 from collections import defaultdict
@@ -15,6 +15,7 @@ from suffice.errors import ImageError, SufficeError, TooFewLabels
 from suffice.runtime import plugins
 from suffice.runtime.files import read_json
 from suffice.settings import Kind
+from suffice.sources import labelled
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -79,16 +80,16 @@ def kind_of(examples: Sequence[Example], usual: Kind) -> Kind:
 
 def labelled_among(examples: Iterable[Example], addresses: Sequence[str], most: int | None) -> list[Example]:
     """Return what `read_labelled` does, from the examples that were read at those addresses."""
-    labelled = [example for example in examples if example.has_mask or example.has_opinions]
-    if not labelled:
+    usable = [example for example in examples if example.has_mask or example.has_opinions]
+    if not usable:
         raise TooFewLabels(
             f"No image of {', '.join(addresses)} is labelled. A data set is a folder with images/, and masks/ or "
             "labels.csv. A project needs outlines made by hand, or two people's answers to a task. "
             "A mask that an engine made cannot show how good the engine is."
         )
-    chosen = sample(labelled, most)
-    if len(chosen) < len(labelled):
-        log.info("Using %d of %d labelled images. --limit changes that.", len(chosen), len(labelled))
+    chosen = sample(usable, most)
+    if len(chosen) < len(usable):
+        log.info("Using %d of %d labelled images. --limit changes that.", len(chosen), len(usable))
     return chosen
 
 
@@ -133,11 +134,14 @@ def _read(address: str, kind: Kind | None) -> list[Example]:
         return project.read(opened, address, workspace.settings_for(opened.key).kind)
     path = Path(address)
     if not path.exists():
-        raise SufficeError(f"{address} does not exist. Give a data folder, a COCO file, or label-studio:ID.")
+        raise SufficeError(
+            f"{address} does not exist. Give a data folder, a COCO, YOLO or VOC set, or label-studio:ID."
+        )
     if path.is_dir():
-        return folder.read(path)
-    if not isinstance(content := read_json(path), list):
-        return coco.read(content, path)
+        found = None if folder.has_marks(path) else labelled.read(path)
+        return coco.read(found, path.resolve().name) if found else folder.read(path)
+    if not labelled.is_json_list(path):
+        return coco.read(labelled.read(path) or labelled.of_coco(read_json(path), path), path.stem)
     workspace = Workspace()
     archive = workspace.server(plugins.USUAL_SERVER).archive(path, None)
     return project.read_archive(archive, path.stem, kind or workspace.settings.kind)

@@ -1,34 +1,34 @@
-"""A COCO file of instance masks."""
+"""A COCO, YOLO or VOC data set of instance masks or boxes."""
 
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from suffice.datasets.example import MOST_OBJECTS, Example, Marks, Truth
 from suffice.domain.submissions import MarkedObject
-from suffice.imaging.images import load_image
+from suffice.errors import ImageError
+from suffice.imaging.images import Image, load_image
 from suffice.imaging.shapes import Box
 from suffice.sources import coco
+from suffice.sources.labelled import LabelledImages
 from suffice.tools import TOOLS
 
 
-def read(content: Any, path: Path) -> list[Example]:
-    """Return an example for each image of the file at `path`, whose JSON is `content`."""
-    parsed = coco.parse(content, path)
-    folders, by_image, names = coco.folders(path), parsed.annotations_by_image(), parsed.class_names
+def read(found: LabelledImages, name: str) -> list[Example]:
+    """Return an example for each image of the set."""
+    parsed = found.content
+    by_image, names = parsed.annotations_by_image(), parsed.class_names
     examples = []
     for entry in parsed.images:
         chosen = [annotation for annotation in by_image[str(entry.id)] if annotation.chosen]
         exact = list(filter(_is_exact, chosen))
         # A crowd hides objects that nobody has marked, and an image without annotators holds only a model's word.
-        is_finished = bool(parsed.annotations) and entry.annotators != 0 and not any(each.iscrowd for each in chosen)
+        is_finished = parsed.is_finished(entry) and entry.annotators != 0 and not any(each.iscrowd for each in chosen)
         examples.append(
             Example(
-                path.stem,
+                name,
                 str(entry.name).removesuffix(entry.name.suffix),
-                partial(load_image, coco.locate(entry, folders)),
+                partial(_image, found, entry),
                 partial(_marks, entry, exact),
                 has_mask=bool(exact),
                 read_objects=partial(_objects, entry, chosen, names) if is_finished else None,
@@ -39,15 +39,19 @@ def read(content: Any, path: Path) -> list[Example]:
     return examples
 
 
+def _image(found: LabelledImages, entry: coco.Picture) -> Image:
+    try:
+        path = found.find(entry).path
+    except ImageError as error:
+        raise ImageError(f"{entry.name} {error}.") from error
+    return load_image(path)
+
+
 def _is_exact(annotation: coco.Annotation) -> bool:
     """Tell whether a mask can show how good an engine is. Suffice's own export says which ones an engine made."""
     is_by_hand = annotation.tool not in TOOLS.names or TOOLS[annotation.tool].is_exact
     is_engines = annotation.tool is not None and annotation.confidence is not None
-    return (
-        bool(annotation.segmentation)
-        and is_by_hand
-        and not (is_engines or annotation.iscrowd or annotation.support == 0)
-    )
+    return annotation.has_mask and is_by_hand and not (is_engines or annotation.iscrowd or annotation.support == 0)
 
 
 def _marks(entry: coco.Picture, annotations: list[coco.Annotation], height: int, width: int) -> Marks:

@@ -23,6 +23,7 @@ from suffice.sources.table import CsvTable, read_table
 
 NOT_SCORED = 128
 MARKS = "masks", "votes", "annotators"  # folders whose pictures are not photographs
+TABLES = "labels.csv", "boxes.csv", "judgments.csv", "split.csv"
 CORNERS = "x0", "y0", "x1", "y1"
 FARTHEST = 1e6  # pixels
 SPLITS = "tune", "test"
@@ -57,6 +58,11 @@ def read(folder: Path) -> list[Example]:
     """Read a folder that is a data set, or that holds several, or that else holds bare images."""
     sets = [folder] if (folder / "images").is_dir() else sorted(path.parent for path in folder.glob("*/images"))
     return [example for root in sets for example in _read_set(root, root / "images")] or _read_set(folder, folder)
+
+
+def has_marks(folder: Path) -> bool:
+    """Tell whether a folder, or one within it, has any of the files by which this format labels images."""
+    return any(any(folder.glob(f"{depth}{name}")) for depth in ("", "*/") for name in (*MARKS, *TABLES))
 
 
 def images_by_id(folder: Path) -> dict[str, Path]:

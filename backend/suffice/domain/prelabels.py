@@ -21,6 +21,9 @@ class NewTask:
     file: Path | None = None  # the picture, if it is on this machine
     sketches: tuple[Sketch, ...] = ()  # the boxes and rough outlines that are to get masks
     record: Any = None  # the task as the server's own file had it
+    fault: str = ""  # why its picture cannot be had, in words that follow the picture's name
+    has_unread: bool = False  # whether its source has a label for it that cannot be read
+    existing: str | None = None  # the id of the project's task that is to get its prediction
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -112,6 +112,12 @@ class Submission:
     id: str = ""
     steps: Sequence[Step] = ()  # that led to it, oldest first
     doubt: float = 1  # how far it speaks against an object that it lacks
+    unread: Sequence[str] = ()  # what each region is that it has and that gives no mask, such as "keypoint"
+
+    @property
+    def is_unreadable(self) -> bool:
+        """Tell whether it has regions and none of them is read. It then does not say that its image is empty."""
+        return bool(self.unread) and not (self.regions or self.sketches)
 
     def after(self, earlier: Sequence[tuple["Submission", str, Review | None]], size: tuple[int, int]) -> "Submission":
         """Return the answer with its history: its state before each follow-up, with that one's author and review."""
@@ -203,6 +209,7 @@ class Survey:
     tasks: int  # how many there are
     classes: list[str]
     renamed: Mapping[str, str] = field(default_factory=dict)  # the present name of a class, by an earlier one
+    is_numbered: bool = False  # whether the order of the classes is the source's own numbering, which is to stay
 
 
 @dataclass(frozen=True)

@@ -3,27 +3,33 @@
 import colorsys
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 
 import numpy as np
 import PIL.Image
+from scipy import ndimage
 
 from suffice.consensus.verdict import ConsensusObject
 from suffice.domain.submissions import Region
 from suffice.export.naming import ClassNumbers
+from suffice.export.splitting import SIDES
 from suffice.imaging.outline import outline
+from suffice.imaging.patches import Patch
 from suffice.runtime.files import writing
 from suffice.sources import runs
 from suffice.sources.table import format_row
 
-PARTS = {  # of each format's folder
-    "coco": ("annotations.json",),
+PARTS = {  # of each format's folder. COCO's follow from its files
     "png": ("masks", "instances", "others", "objects.csv"),
     "yolo": ("labels", "others", "objects.csv", "data.yaml"),
 }
+SIDE_OF_FOLDER = {"train": "train", "val": "val", "valid": "val", "test": "test"}
+UNSPLIT = "train: images\n", "val: images\n"
 HUES = (colorsys.hsv_to_rgb(number * 0.618 % 1, 0.7, 255) for number in range(255))
 PALETTE = [0, 0, 0, *(round(channel) for colour in HUES for channel in colour)]
 
@@ -37,6 +43,12 @@ class ExportedImage:
     size: tuple[int, int]  # height and width
     people: int
     objects: Sequence[ConsensusObject]  # the chosen first
+    side: str = ""  # of a split
+
+    @property
+    def path(self) -> PurePosixPath:
+        """Return its place within each of the export's folders."""
+        return self.side / self.file
 
     @property
     def chosen(self) -> list[ConsensusObject]:
@@ -47,23 +59,41 @@ class ExportedImage:
         return self.objects[len(self.chosen) :]
 
 
-def write_coco(entries: Iterable[ExportedImage], classes: ClassNumbers, path: Path) -> None:
-    """Write a COCO file. The list of images waits in a temporary file until the annotations are written."""
-    count = 0
-    with writing(path) as file, TemporaryFile() as images:
-        file.write(b'{"info": {"description": "Exported by Suffice"}, "licenses": [], "annotations": [')
-        for number, entry in enumerate(entries, start=1):
-            height, width = entry.size
+def write_coco(
+    entries: Iterable[ExportedImage], classes: ClassNumbers, paths: Mapping[str, Path], has_polygons: bool
+) -> None:
+    """Write a COCO file for each side. A list of images waits in a temporary file until the annotations are written."""
+    with ExitStack() as stack:
+        files = {side: stack.enter_context(writing(path)) for side, path in paths.items()}
+        images = {side: stack.enter_context(TemporaryFile()) for side in paths}
+        image_counts, counts = Counter[str](), Counter[str]()
+        for file in files.values():
+            file.write(b'{"info": {"description": "Exported by Suffice"}, "licenses": [], "annotations": [')
+        for entry in entries:
+            side, (height, width) = entry.side, entry.size
+            image_counts[side] += 1
+            number = image_counts[side]
             image = {"id": number, "file_name": str(entry.file), "height": height, "width": width}
-            images.write(_element(image | {"task": entry.task, "annotators": entry.people}, number))
+            images[side].write(_element(image | {"task": entry.task, "annotators": entry.people}, number))
             for found in entry.objects:
-                count += 1
-                file.write(_element({"id": count, "image_id": number, **_annotation(found, entry, classes)}, count))
-        file.write(b'\n], "images": [')
-        images.seek(0)
-        shutil.copyfileobj(images, file)
+                counts[side] += 1
+                annotation = _annotation(found, entry, classes, has_polygons)
+                files[side].write(_element({"id": counts[side], "image_id": number, **annotation}, counts[side]))
         categories = [{"id": number, "name": name} for number, name in enumerate(classes.names, start=1)]
-        file.write(f'\n], "categories": {json.dumps(categories)}}}\n'.encode())
+        for side, file in files.items():
+            file.write(b'\n], "images": [')
+            images[side].seek(0)
+            shutil.copyfileobj(images[side], file)
+            file.write(f'\n], "categories": {json.dumps(categories)}}}\n'.encode())
+
+
+def coco_paths(output: Path, is_one_file: bool, sides: Sequence[str]) -> dict[str, Path]:
+    """Return the COCO file of each side. Without a split, there is one side, which has no name."""
+    if not sides:
+        return {"": output if is_one_file else output / "annotations.json"}
+    if is_one_file:
+        return {side: output.with_stem(f"{output.stem}_{side}") for side in sides}
+    return {side: output / "annotations" / f"instances_{side}.json" for side in sides}
 
 
 def write_png(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> None:
@@ -75,22 +105,31 @@ def write_png(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: P
             place = patch.place_in((0, 0, *entry.size))
             by_class[place][patch.mask] = classes.number(found.region.label)
             by_object[place][patch.mask] = number
-        _save(by_class, _place(folder / "masks" / entry.file, ".png"))
-        _save(by_object, _place(folder / "instances" / entry.file, ".png"))
+        _save(by_class, _place(folder / "masks" / entry.path, ".png"))
+        _save(by_object, _place(folder / "instances" / entry.path, ".png"))
         for number, found in enumerate(entry.others, start=len(entry.chosen) + 1):
             alone = found.region.patch.whole(*entry.size) * np.uint16(classes.number(found.region.label))
-            _save(alone, _place(folder / "others" / entry.file, f".{number}.png"))
+            _save(alone, _place(folder / "others" / entry.path, f".{number}.png"))
 
 
-def write_yolo(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> None:
-    """Write a text file of polygons for each image, and data.yaml."""
+def write_yolo(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Path) -> bool:
+    """Write a text file of polygons for each image, and data.yaml. Tell whether that has images for validation alone.
+
+    It has if every image is in a folder that is named after a side, by a split or as the source had them.
+    """
+    folders = set()
     for entry in _listed(entries, classes, folder):
+        folders.add(entry.path.parts[0] if entry.path.parent.name else "")
         lines = [_polygon(found, entry, classes) for found in entry.objects]
-        _place(folder / "labels" / entry.file, ".txt").write_text("".join(lines[: len(entry.chosen)]))
+        _place(folder / "labels" / entry.path, ".txt").write_text("".join(lines[: len(entry.chosen)]))
         if entry.others:
-            _place(folder / "others" / entry.file, ".txt").write_text("".join(lines[len(entry.chosen) :]))
+            _place(folder / "others" / entry.path, ".txt").write_text("".join(lines[len(entry.chosen) :]))
     names = (f"  {index}: {json.dumps(name, ensure_ascii=False)}\n" for index, name in enumerate(classes.names))
-    (folder / "data.yaml").write_text(f"train: images\nval: images\nnames:\n{''.join(names)}", "utf-8")
+    sides = {SIDE_OF_FOLDER.get(name): f"images/{name}" for name in sorted(folders)}
+    is_split = {"train", "val"} <= sides.keys() and None not in sides and len(sides) == len(folders)
+    places = [f"{side}: {sides[side]}\n" for side in SIDES if side in sides] if is_split else UNSPLIT
+    (folder / "data.yaml").write_text("".join([*places, "names:\n", *names]), "utf-8")
+    return is_split
 
 
 def _element(content: dict[str, object], number: int) -> bytes:
@@ -99,17 +138,33 @@ def _element(content: dict[str, object], number: int) -> bytes:
     return f"{separator}{json.dumps(content)}".encode()
 
 
-def _annotation(found: ConsensusObject, entry: ExportedImage, classes: ClassNumbers) -> dict[str, object]:
+def _annotation(
+    found: ConsensusObject, entry: ExportedImage, classes: ClassNumbers, has_polygons: bool
+) -> dict[str, object]:
     patch = found.region.patch
     return {
         "category_id": classes.number(found.region.label),
-        "segmentation": {"size": entry.size, "counts": runs.pack(runs.lengths(patch, *entry.size))},
+        "segmentation": _rings(patch) if has_polygons else _runs(patch, entry.size),
         "bbox": [patch.left, patch.top, *patch.mask.shape[::-1]],
         "area": patch.area,
         "iscrowd": 0,
         **_provenance(found),
         **_unseen(found.region),
     }
+
+
+def _runs(patch: Patch, size: tuple[int, int]) -> dict[str, object]:
+    return {"size": size, "counts": runs.pack(runs.lengths(patch, *size))}
+
+
+def _rings(patch: Patch) -> list[list[float]]:
+    """Return a polygon for each piece. COCO unites them, so a hole hangs on its piece by a seam."""
+    pieces, _ = ndimage.label(patch.mask, np.ones((3, 3)))
+    rings = []
+    for number, (rows, columns) in enumerate(ndimage.find_objects(pieces), start=1):
+        corner = patch.left + columns.start, patch.top + rows.start
+        rings.append(np.add(outline(pieces[rows, columns] == number), corner).round(2).ravel().tolist())
+    return rings
 
 
 def _unseen(region: Region) -> dict[str, object]:
@@ -131,7 +186,7 @@ def _listed(entries: Iterable[ExportedImage], classes: ClassNumbers, folder: Pat
         table.write("image,task,annotators,object,class,chosen,interpretation,support,tool,confidence\n")
         for entry in entries:
             for number, found in enumerate(entry.objects, start=1):
-                known = str(entry.file), entry.task, entry.people, number, classes.name(found.region.label)
+                known = str(entry.path), entry.task, entry.people, number, classes.name(found.region.label)
                 table.write(format_row([*known, *_provenance(found).values()]))
             yield entry
 

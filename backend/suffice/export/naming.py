@@ -46,7 +46,8 @@ class ClassNumbers:
 class FileNames:
     """Hands out the names of an export's files, none of them twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, dropped_folder: str | None = None) -> None:
+        self._dropped_folder = dropped_folder
         self._taken: set[str] = set()
 
     def claim(self, wanted: str, task: str) -> PurePosixPath:
@@ -57,7 +58,8 @@ class FileNames:
         path = PurePosixPath(wanted.replace("\\", "/"))
         suffix = path.suffix if path.suffix.lower() in SUFFIXES else ""
         parts = [_safe(part) for part in str(path).removesuffix(suffix).split("/")]
-        stem = "/".join(filter(None, parts)) or "task"
+        folders = [part for part in parts[:-1] if part != self._dropped_folder]
+        stem = "/".join(filter(None, [*folders, parts[-1]])) or "task"
         while stem.casefold() in self._taken:
             stem += f"-{_safe(task)}"
         self._taken.add(stem.casefold())

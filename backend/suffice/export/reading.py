@@ -1,11 +1,12 @@
 """From one annotated task to its verdict. The image is read only if something needs it."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from suffice.consensus.findings import lined_up
 from suffice.consensus.verdict import Verdict, decide
@@ -17,18 +18,20 @@ from suffice.imaging.shapes import Box, bounding_box, fill
 from suffice.measure.claims import TaskClaims
 from suffice.measure.evidence import Evidence
 from suffice.measure.trust import Trust
-from suffice.runtime.files import is_within
 from suffice.runtime.threads import in_threads
 from suffice.segment import Engine
 from suffice.segment.prompts import segment_prompts
 from suffice.servers.protocol import Archive
 from suffice.settings import Settings
+from suffice.sources.finder import ImageFinder
 from suffice.store.follow_up_log import FollowUpLog
 from suffice.store.roster import Roster
 from suffice.tools import BOX, CONTOUR
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+EMPTY_SKETCH = "box or contour that encloses no pixel"
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class DecidedTask:
     submissions: list[Submission]  # whose sketches have become regions
     verdict: Verdict
     picture: tuple[bytes, str] | None  # the image's file and its suffix, if it was asked for
+    unread: Counter[str]  # the regions that give no mask, by what they are
+
+    @property
+    def would_pass_for_empty(self) -> bool:
+        return bool(self.unread) and not any(found.is_chosen for found in self.verdict.objects)
 
 
 @dataclass
@@ -55,6 +63,8 @@ class ArchiveReader:
     only_by_left_out: int = 0
     failed: int = 0
     warned: int = 0  # tasks in which something that a person drew does not count
+    unread: Counter[str] = field(default_factory=Counter)  # the regions that give no mask, by what they are
+    only_unread: int = 0  # tasks that are left out, since they would pass for empty
     evidence: Evidence = field(default_factory=Evidence)  # of the tasks so far
 
     def read(self, archive: Archive) -> Iterator[DecidedTask | None]:
@@ -67,14 +77,32 @@ class ArchiveReader:
                 self.unanswered += 1
             elif decided is None:
                 self.failed += 1
+            elif decided.would_pass_for_empty:
+                log.warning("%s (task %s) is left out: %s", task.files[0], task.id, self._note_unread(decided))
+                self.only_unread, decided = self.only_unread + 1, None
             elif not decided.submissions:
                 self.only_by_left_out, decided = self.only_by_left_out + 1, None
             else:
                 self.evidence.add(TaskClaims(lined_up(decided.submissions, self.settings.kind), screened.get(task.id)))
-                if warnings := history.warnings(task, decided.submissions):
+                unread = [self._note_unread(decided)] if decided.unread else []
+                if warnings := [*history.warnings(task, decided.submissions), *unread]:
                     log.warning("%s (task %s): %s", task.files[0], task.id, " ".join(warnings))
                     self.warned += 1
             yield decided
+
+    def content(self, task: AnnotatedTask) -> bytes:
+        """Read the task's image from the folder of images if it is there, and else from where the task has it."""
+        found = self._finder.find(task.files) if self._finder else None
+        return read_file(found.path) if found else task.read_image()
+
+    @cached_property
+    def _finder(self) -> ImageFinder | None:
+        return ImageFinder(self.images) if self.images else None
+
+    def _note_unread(self, decided: DecidedTask) -> str:
+        """Count a task's regions that give no mask, and return a sentence on them."""
+        self.unread.update(decided.unread)
+        return f"These regions are not read: {counted(decided.unread)}."
 
     def _trust(self, archive: Archive) -> Trust:
         """Measure the people first. It goes only by what the server holds, so a project and its file come out alike."""
@@ -84,7 +112,12 @@ class ArchiveReader:
                 with suppress(ImageError):  # the export proper reports it
                     answers = task.without(self.left_out).read_submissions(*task.size)
                     evidence.add(
-                        TaskClaims(lined_up([each.filled(*task.size) for each in answers], self.settings.kind))
+                        TaskClaims(
+                            lined_up(
+                                [each.filled(*task.size) for each in answers if not each.is_unreadable],
+                                self.settings.kind,
+                            )
+                        )
                     )
         return evidence.trust
 
@@ -101,7 +134,7 @@ class ArchiveReader:
             return None
 
     def _decide(self, task: AnnotatedTask, trust: Trust) -> DecidedTask:
-        content = cache(lambda: self._content(task))
+        content = cache(lambda: self.content(task))
 
         @cache
         def image() -> Image:
@@ -111,20 +144,17 @@ class ArchiveReader:
             return found
 
         height, width = task.size or image().shape[:2]
-        submissions = []
+        submissions, unread = [], Counter[str]()
         for submission in task.read_submissions(height, width):
-            made = self._masks(submission.sketches, image, task.usual_class)
-            submissions.append(trust.weigh(replace(submission, regions=[*submission.regions, *made], sketches=())))
+            made = list(self._masks(submission.sketches, image, task.usual_class))
+            lost = [*submission.unread, *[EMPTY_SKETCH] * (len(submission.sketches) - len(made))]
+            masked = replace(submission, regions=[*submission.regions, *made], sketches=(), unread=lost)
+            unread.update(lost)
+            if not masked.is_unreadable:
+                submissions.append(trust.weigh(masked))
         picture = upright_file(content(), image()) if self.with_pictures else None
-        return DecidedTask(task, (height, width), submissions, decide(submissions, self.settings.kind), picture)
-
-    def _content(self, task: AnnotatedTask) -> bytes:
-        """Read the task's image from the folder of images if it is there, and else from where the task has it."""
-        if self.images is None:
-            return task.read_image()
-        places = [self.images / name for file in task.files for name in (file, PurePosixPath(file).name)]
-        found = next((place for place in places if is_within(place, self.images) and place.is_file()), None)
-        return read_file(found) if found else task.read_image()
+        verdict = decide(submissions, self.settings.kind)
+        return DecidedTask(task, (height, width), submissions, verdict, picture, unread)
 
     def _masks(
         self, sketches: Sequence[Sketch], image: Callable[[], Image], usual_class: str | None
@@ -144,3 +174,12 @@ class ArchiveReader:
                 drawn_box=drawn_box,
                 has_guessed_class=not (sketch.labels or self.settings.label),
             )
+
+
+def counted(kinds: Counter[str]) -> str:
+    """List what has been counted.
+
+    >>> counted(Counter(keypoint=2, ellipse=1))
+    'keypoint (2), ellipse (1)'
+    """
+    return ", ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common())

@@ -102,6 +102,10 @@ def upright_file(content: bytes, image: Image) -> tuple[bytes, str]:
     return content, {"JPEG": ".jpg", "TIFF": ".tif"}.get(file_format, f".{file_format.lower()}")
 
 
+def as_png(image: Image) -> bytes:
+    return _encode(PIL.Image.fromarray(image), "PNG")
+
+
 def thumbnail(image: Image, side: int) -> str:
     """Return a JPEG of at most that many pixels a side, as a data: URL."""
     picture = PIL.Image.fromarray(image)

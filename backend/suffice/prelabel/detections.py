@@ -1,4 +1,4 @@
-"""Reading a COCO file's images and boxes as tasks to pre-label."""
+"""Reading a data set's images and boxes as tasks to pre-label."""
 
 import logging
 import math
@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from suffice.domain.prelabels import NewTask
+from suffice.domain.submissions import Sketch
 from suffice.domain.tasks import Task
-from suffice.errors import ImageError, SufficeError
+from suffice.errors import ImageError
 from suffice.imaging.shapes import Box
 from suffice.sources import coco, urls
+from suffice.sources.names import file_names
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Detection:
-    """One box of a COCO file, as a `Sketch`. Its `repr` keys its stored mask, so its fields keep their names."""
+    """One box of a data set, as a `Sketch`. Its `repr` keys its stored mask, so its fields keep their names."""
 
     id: str
     labels: tuple[str, ...]
@@ -33,71 +35,54 @@ class Detection:
         return self.box.scaled(across, down)
 
 
-def new_tasks(content: coco.Coco, path: Path, images: Path | None) -> list[NewTask]:
-    """Return a task for each image of the COCO file at `path`. `images` is the folder of its files, if that is given.
+@dataclass(frozen=True)
+class DetectionInShares:
+    """A box in shares of its image's size, as a `Sketch`."""
 
-    An image that a detection set leaves without any annotation is known to be empty.
+    id: str
+    labels: tuple[str, ...]
+    box: Box
+
+    def prompt(self, height: int, width: int) -> Box:
+        return self.box.scaled(width, height)
+
+
+def new_tasks(content: coco.Coco, path: Path, keeps_masks: bool) -> list[NewTask]:
+    """Return a task for each image, at the address that the set gives. With `keeps_masks`, no box is to get a mask.
+
+    An image that is labelled, and has no annotation at all, is known to be empty.
     """
-    detections = _detections(content, path)
-    _warn_of_unused(content, path)
-    annotated = {str(annotation.image_id) for annotation in content.annotations}
-    folders = [images] if images else coco.folders(path)
-    found = []
+    _warn_of_unused(content, path, keeps_masks)
+    by_image, found = content.annotations_by_image(), []
     for picture in content.images:
-        key = str(picture.id)
-        prelabels = () if annotated and key not in annotated else None
-        if urls.is_url(picture.file_name):
-            task = Task(key, urls.url_name(picture.file_name, f"image {key}"), picture.file_name, prelabels=prelabels)
-            file = None
-        else:
-            task = Task(key, str(picture.name), "", prelabels=prelabels)
-            file = coco.locate(picture, folders)
-        found.append(NewTask(task, file, tuple(detections[key])))
+        key, address = str(picture.id), picture.file_name
+        annotations = [each for each in by_image[key] if each.chosen and not each.iscrowd]
+        boxes = [_detection(each, picture, content) for each in annotations if not keeps_masks]
+        name = urls.url_name(address, f"image {key}") if urls.is_url(address) else str(picture.name)
+        prelabels = () if content.is_finished(picture) and not by_image[key] else None
+        task = Task(key, name, address, prelabels=prelabels, files=file_names(address))
+        has_unread = key in content.incomplete or None in boxes
+        found.append(NewTask(task, sketches=tuple(filter(None, boxes)), has_unread=has_unread))
     return found
 
 
-def classes(content: coco.Coco) -> list[str]:
-    """Return the names of the file's categories, each once."""
-    return list(dict.fromkeys(category.name for category in content.categories))
+def _detection(annotation: coco.Annotation, picture: coco.Picture, content: coco.Coco) -> Sketch | None:
+    """Return an annotation's box, or None if it has only an empty mask."""
+    if (box := annotation.box) is None:
+        return None
+    name = content.class_names.get(str(annotation.category_id))
+    labels = (name,) if name else ()
+    if isinstance(annotation, coco.AnnotationInShares):
+        return DetectionInShares(str(annotation.id), labels, box)
+    return Detection(str(annotation.id), labels, box, (picture.height, picture.width))
 
 
-def _detections(content: coco.Coco, path: Path) -> dict[str, list[Detection]]:
-    """Return the boxes of single objects, by their image's id."""
-    pictures = {str(picture.id): picture for picture in content.images}
-    names = content.class_names
-    if len(pictures) < len(content.images):
-        raise SufficeError(f"{path}: two images have the same id, so their boxes cannot be told apart.")
-    found: dict[str, list[Detection]] = {key: [] for key in pictures}
-    for index, annotation in enumerate(content.annotations):
-        place = f"{path}, annotations.{index}"
-        picture = pictures.get(str(annotation.image_id))
-        if picture is None:
-            raise SufficeError(f"{place}: there is no image with the id {annotation.image_id}.")
-        if names and str(annotation.category_id) not in names:
-            raise SufficeError(f"{place}: there is no category with the id {annotation.category_id}.")
-        if annotation.iscrowd:
-            continue
-        if annotation.bbox is None or len(annotation.bbox) != 4:
-            raise SufficeError(f"{place}: bbox must be [x, y, width, height].")
-        x, y, width, height = annotation.bbox
-        detection = Detection(
-            id=str(index if annotation.id is None else annotation.id),
-            labels=(names[str(annotation.category_id)],) if names else (),
-            box=Box(x, y, x + width, y + height),
-            size=(picture.height, picture.width),
-        )
-        found[str(picture.id)].append(detection)
-    return found
-
-
-def _warn_of_unused(content: coco.Coco, path: Path) -> None:
-    """Log how many crowds and masks the file has, since neither is used."""
+def _warn_of_unused(content: coco.Coco, path: Path, keeps_masks: bool) -> None:
+    """Log how many crowds the set has, and how many masks that are made anew."""
     if crowds := sum(1 for annotation in content.annotations if annotation.iscrowd):
         log.warning("Crowd annotations are no single objects, and get no mask. %s has %d.", path, crowds)
-    if masks := sum(1 for annotation in content.annotations if annotation.segmentation and not annotation.iscrowd):
+    masks = sum(1 for annotation in content.annotations if annotation.has_mask and not annotation.iscrowd)
+    if masks and not keeps_masks:
         log.warning(
-            "Masks are made anew from the boxes. %s has %d of its own, which are not used. "
-            "To propose those, give the images as SOURCE and this file as --detections.",
-            path,
-            masks,
+            "Masks are made anew from the boxes. %s has %d of its own; to use those, give --keep-masks.", path, masks
         )

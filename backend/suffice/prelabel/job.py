@@ -6,7 +6,7 @@ masks wait there and not in memory.
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import metadata
@@ -79,6 +79,21 @@ class PrelabelJob:
             estimates, history = self._within(self.project, estimates)
         return found, make_plan(estimates, budget, history)
 
+    def masks(self, items: Sequence[NewTask]) -> list[tuple[NewTask, Callable[[], PackedMasks | None]]]:
+        """Make only the masks. Return each item whose image can be read, with what fetches its masks from the store."""
+
+        def attempt(pool: Workers, item: NewTask) -> tuple[NewTask, Callable[[], PackedMasks | None]] | None:
+            try:
+                image = self._image(item)
+                self._make_masks(pool, item, image)
+                return item, partial(self._stored, item, image.digest)
+            except ImageError as error:
+                log.warning("%s %s.", item.task.name, error)
+                return None
+
+        with start_workers(self._models, self.settings, len(items)) as pool:
+            return list(filter(None, self.track(pool.map(partial(attempt, pool), items), "Making masks", len(items))))
+
     def prelabels(self, examined: Sequence[ExaminedItem], plan: Plan, description: str) -> Iterator[Prelabel]:
         """Yield the tasks in the order of the plan, each with its masks and its assignment."""
         for assignment in self.track(plan.assignments(plan.queue), description, len(examined)):
@@ -118,16 +133,25 @@ class PrelabelJob:
             log.warning("%s %s.", item.task.name, error)
             return None
 
+    def _image(self, item: NewTask) -> ImageLookup:
+        if item.fault:
+            raise ImageError(item.fault)
+        read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, item.task)
+        return ImageLookup(self.workspace.store, read, None if item.file else self.importer.key, item.task.image)
+
+    def _make_masks(self, pool: Workers, item: NewTask, image: ImageLookup) -> PackedMasks:
+        """Return the item's masks, which are made and stored unless the store has them."""
+        masks = image.find(partial(self._stored, item))
+        if masks is None:
+            masks = pool.run(partial(make_masks, image.content, item.sketches))
+            self.workspace.store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
+        return masks
+
     def _examine(self, pool: Workers, item: NewTask) -> ExaminedItem:
         task, store, key = item.task, self.workspace.store, None if item.file else self.importer.key
-        read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, task)
-        image = ImageLookup(store, read, key, task.image)
+        image = self._image(item)
         if item.sketches:
-            masks = image.find(partial(self._stored, item))
-            if masks is None:
-                masks = pool.run(partial(make_masks, image.content, item.sketches))
-                store.save_masks(image.digest, self._recipe(item), SCHEMA.dump(masks))
-            task = self._with_masks(item, masks)
+            task = self._with_masks(item, self._make_masks(pool, item, image))
         proposals = None
         if proposer := self.proposing.for_item(item, self._models.engine_key):
             version = proposer.outliner.version
@@ -152,6 +176,8 @@ class PrelabelJob:
             if confidence < self.settings.low_confidence and isinstance(prompt, Box):
                 doubtful.append(prompt.scaled(1 / masks.width, 1 / masks.height))
         prelabels = (*(item.task.prelabels or ()), *confidences) or None
+        if item.has_unread:  # an object may be missing, so its masks are checked and it never counts as finished
+            return replace(item.task, offer=Offer.unrated(len(confidences)) if confidences else None)
         return replace(item.task, boxes_in_shares=tuple(doubtful), prelabels=prelabels)
 
     def _stored(self, item: NewTask, digest: str) -> PackedMasks | None:

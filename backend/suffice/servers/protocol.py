@@ -196,7 +196,10 @@ class Importer(Protocol):
         """
 
     def push(self, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
-        """Add the tasks that the project lacks, and return sentences on what was done. `accept` is as for `write`."""
+        """Add the tasks that the project lacks, and return sentences on what was done. `accept` is as for `write`.
+
+        An item that names an `existing` task gives that task its prediction instead.
+        """
 
 
 class Archive(Protocol):

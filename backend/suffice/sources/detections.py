@@ -1,43 +1,49 @@
-"""The objects that a team's own model has predicted, in a COCO file."""
+"""The objects that a team's own model has predicted, in a data set of any format."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
-from unicodedata import normalize
+from pathlib import Path
 
 from suffice.domain.submissions import MarkedObject
 from suffice.errors import SufficeError
 from suffice.runtime.files import read_json
-from suffice.segment.fingerprints import fingerprint
-from suffice.sources import coco
+from suffice.segment.fingerprints import fingerprint, short_digest
+from suffice.sources import coco, labelled, yolo
+from suffice.sources.names import NameIndex, file_names
 
 
 class DetectionsFile:
     """Finds an image's predicted objects by the image's name."""
 
-    def __init__(self, path: Path) -> None:
-        if not path.is_file():
+    def __init__(self, path: Path, found: labelled.LabelledImages | None = None) -> None:
+        """Read the set at `path`, unless it has been `found` already."""
+        if not path.exists():
             raise SufficeError(f"The detections {path} do not exist. Give a COCO file.")
-        self.path = path
-        self.version = fingerprint(path, published_sha256="")
-        content = read_json(path)
-        if isinstance(content, list):
+        if labelled.is_json_list(path):
             raise SufficeError(
                 f"{path} is a list, which names no image and no class. Give a whole COCO file, with that list as "
                 "its `annotations`."
             )
-        self._content = coco.parse(content, path)
-        self._annotations = self._content.annotations_by_image()
-        self._by_name: dict[str, list[coco.Picture]] = defaultdict(list)
-        for picture in self._content.images:
-            for name in {str(picture.name), picture.name.name}:
-                self._by_name[normalize("NFC", name)].append(picture)
+        found = found or labelled.read(path)
+        if found is None and path.is_dir():
+            raise SufficeError(f"{path} holds no labels. Give a COCO file, or the folder of a YOLO or VOC set.")
+        self.path = path
+        self._content = content = (found or labelled.of_coco(read_json(path), path)).content
+        is_one_file = path.is_file() and path.suffix.lower() not in yolo.SUFFIXES
+        self.version = fingerprint(path, "") if is_one_file else short_digest(repr(content.annotations).encode())
+        self._annotations = content.annotations_by_image()
+        covered = (each for each in content.images if is_one_file or str(each.id) not in content.unlabelled)
+        self._by_name = NameIndex((name, picture) for picture in covered for name in file_names(picture.file_name))
 
     @property
     def classes(self) -> list[str]:
-        return list(dict.fromkeys(self._content.class_names.values()))
+        return self._content.classes
+
+    @property
+    def is_whole(self) -> bool:
+        """Tell whether every label could be read."""
+        return not self._content.incomplete
 
     @property
     def images(self) -> int:
@@ -57,11 +63,9 @@ class DetectionsFile:
 
         The result is None if the file lacks the image. A name without its folders will do if no other image has it.
         """
-        for spelling in [*names, *(PurePosixPath(name).name for name in names)]:
-            if len(pictures := self._by_name.get(normalize("NFC", spelling), [])) == 1:
-                annotations = self._annotations[str(pictures[0].id)]
-                return partial(_objects, pictures[0], annotations, self._content.class_names)
-        return None
+        if len(pictures := self._by_name.best(names)) != 1:
+            return None
+        return partial(_objects, pictures[0], self._annotations[str(pictures[0].id)], self._content.class_names)
 
 
 def _objects(

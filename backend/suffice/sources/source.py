@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from suffice.domain.tasks import Task
-from suffice.errors import ImageError, SufficeError
+from suffice.errors import SufficeError
 from suffice.imaging.images import read_file
 from suffice.net.fetch import fetch
 from suffice.runtime import plugins
-from suffice.runtime.files import is_within
 from suffice.runtime.progress import Track
 from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.sources import folder, urls
 from suffice.sources.batch import Batch
+from suffice.sources.finder import ImageFinder
 from suffice.sources.forecasts import read_forecasts
 from suffice.workers.forecasting import forecast_readable
 from suffice.workspace import Workspace
@@ -72,10 +72,8 @@ class Source:
         """Return a row's image. A table names its images within `images`, or else within its own folder."""
         if batch.tasks:
             return self._read_image(batch.tasks[row])
-        root = images or Path(self.address).parent
-        if not is_within(path := root / batch.forecasts.names[row], root):
-            raise ImageError("lies outside the folder of images")
-        return read_file(path)
+        finder = ImageFinder(images or Path(self.address).parent)
+        return read_file(finder.require([batch.forecasts.names[row]]).path)
 
     def _read_image(self, task: Task) -> bytes:
         if self.project:

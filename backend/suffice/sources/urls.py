@@ -21,6 +21,16 @@ def is_url(address: str) -> bool:
     return bool(re.match(r"(?i)[a-z][\w+.-]+://|data:|/data/(upload/|local-files)", address))
 
 
+def is_in_storage(address: str) -> bool:
+    """Tell whether an address is in a storage whose credentials the server holds, such as s3:// or gs://."""
+    return bool(re.match(r"(?i)(?!https?:|file:)[\w+.-]+://", address))
+
+
+def is_local(address: str) -> bool:
+    """Tell whether an address is a path on some machine's disk, which no browser could show."""
+    return not is_url(address) or address.lower().startswith("file:")
+
+
 def url_tasks(path: Path) -> list[Task]:
     """Return a task for the URL on each line. Empty lines and those that start with # are passed over."""
     lines: dict[str, int] = {}

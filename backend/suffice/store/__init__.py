@@ -47,6 +47,7 @@ Document = Literal[
     "times",
     "learning",
     "roster",
+    "split",
 ]
 RAW_FORECAST = Schema(RawForecast, "A stored forecast")
 PROPOSALS = Schema(Proposals, "An image's proposals")

@@ -54,7 +54,7 @@ def postponed(task: Json, project: Json) -> int:
 def author(annotation: Json) -> str:
     """Return the id of the person who made an annotation, or an empty text if a file names nobody."""
     person = annotation.get("completed_by") or ""
-    return str(person["id"] if isinstance(person, dict) else person)
+    return str(person.get("id", "") if isinstance(person, dict) else person)
 
 
 def _counts(annotation: Json, project: Json) -> bool:

@@ -8,14 +8,14 @@ from suffice.domain.final_answers import ObjectState
 from suffice.imaging.shapes import Box
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import LabelingConfig
-from suffice_label_studio.results import formats, prompts
+from suffice_label_studio.results import formats, prompts, rings
 from suffice_label_studio.results.origins import origins_in
 from suffice_label_studio.results.percent_prompts import PercentPrompt
 
 
 @dataclass(frozen=True)
 class Outline:
-    """A brush, bitmask or polygon region. It is the core's `SavedObject`."""
+    """A painted or outlined region. It is the core's `SavedObject`."""
 
     result: Json
     label: str | None
@@ -45,8 +45,8 @@ class Outline:
     @cached_property
     def _fingerprint(self) -> int:
         value = self.result["value"]
-        if value.get("points"):
-            return formats.fingerprint_of_points(value["points"])
+        if points := rings.in_percent(self.result):
+            return formats.fingerprint_of_points(points)
         return formats.fingerprint(value, formats.decode(self.result, 0, 0))
 
 

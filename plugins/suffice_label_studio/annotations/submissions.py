@@ -1,16 +1,18 @@
 """A task's final answers as masks: everything that people leave in the editor."""
 
-import logging
+import math
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from suffice.domain.final_answers import SavedAnswer, final_answers
 from suffice.domain.submissions import Region, Submission
-from suffice.errors import ImageError, SufficeError
+from suffice.errors import ImageError
 from suffice.imaging.limits import require_pixels
 from suffice.imaging.masks import scale_mask
 from suffice.imaging.patches import Patch
 from suffice_label_studio import Json
+from suffice_label_studio.annotations import unread
 from suffice_label_studio.annotations.families import Family
 from suffice_label_studio.annotations.objects import BarePrompt, Outline, SavedObject
 from suffice_label_studio.labeling.config import LabelingConfig
@@ -18,17 +20,12 @@ from suffice_label_studio.results import formats, prompts
 from suffice_label_studio.results.masks import ACCEPTED, has_guessed_class
 from suffice_label_studio.results.origins import origins_in
 
-log = logging.getLogger(__name__)
-
-READ = (*prompts.OUTLINES, *prompts.BOXES, *prompts.POINTS, "labels")
-GEOMETRY = {"x", "points", "vertices", "rle", "imageDataURL"}  # what the value of any region has one of
-
 
 def image_size(annotations: Sequence[Json]) -> tuple[int, int] | None:
     """Return the image's height and width, if any result has them."""
     for result in _results_of(annotations):
-        height, width = result.get("original_height"), result.get("original_width")
-        if height and width:
+        height, width = result.get("original_height", 0), result.get("original_width", 0)
+        if all(isinstance(side, int | float) and 1 <= side < math.inf for side in (height, width)):
             return round(height), round(width)
     return None
 
@@ -38,18 +35,20 @@ def submissions(
 ) -> list[Submission]:
     """Return each person's final answer to a task, with masks of that size."""
     require_pixels(height, width)
+    with suppress(*unread.DAMAGE):  # looking for the damage takes longer, and there seldom is any
+        return _read(family, config, (height, width), left_out)
     try:
-        found = []
-        for answer in final_answers(family.answers(config), family.corrections(config), left_out):
-            annotations = _annotations_of(answer, family)
-            _warn_of_unread_regions(answer.id, prompts.on_image(list(_results_of(annotations)), config))
-            found.append(
-                answer.as_submission(partial(_submission, annotations, config, height, width), (height, width))
-            )
-        return found
-    except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
+        return _read(unread.without_damage(family, config, height, width), config, (height, width), left_out)
+    except unread.DAMAGE as error:
         numbers = " or ".join(str(annotation.get("id")) for annotation in family.annotations)
         raise ImageError(f"has an annotation, {numbers}, that cannot be read ({error!r})") from error
+
+
+def _read(family: Family, config: LabelingConfig, size: tuple[int, int], left_out: Collection[str]) -> list[Submission]:
+    return [
+        answer.as_submission(partial(_submission, _annotations_of(answer, family), config, *size), size)
+        for answer in final_answers(family.answers(config), family.corrections(config), left_out)
+    ]
 
 
 def _annotations_of(answer: SavedAnswer[SavedObject], family: Family) -> list[Json]:
@@ -76,18 +75,13 @@ def _submission(
         is_human=not _is_unchecked_prelabel(annotations, results),
         annotator=answer.author,
         warnings=[*answer.warnings, *_unaccepted(answer, results, config)],
+        unread=unread.unread_in(list(_results_of(annotations)), config),
     )
 
 
 def _results_of(annotations: Sequence[Json]) -> Iterator[Json]:
     for annotation in annotations:
         yield from annotation.get("result") or []
-
-
-def _warn_of_unread_regions(answer: str, results: Sequence[Json]) -> None:
-    regions = (result for result in results if not GEOMETRY.isdisjoint(result.get("value") or ()))
-    if unread := {str(region.get("type")) for region in regions if region.get("type") not in READ}:
-        log.warning("Annotation %s: regions of type %s are not read.", answer, ", ".join(unread))
 
 
 def _is_unchecked_prelabel(annotations: Sequence[Json], results: Sequence[Json]) -> bool:

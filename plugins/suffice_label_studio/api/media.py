@@ -10,8 +10,9 @@ import requests
 from suffice.errors import ImageError
 from suffice.net.addresses import Host
 from suffice.net.fetch import MOST_REDIRECTS, download, fetch
+from suffice.sources import names
 from suffice.sources.folder import SUFFIXES
-from suffice.sources.urls import is_url, without_login
+from suffice.sources.urls import is_in_storage, without_login
 from suffice_label_studio.api.client import Client
 
 FILE = "file"  # the data field that names the local image from which a task was pre-labeled
@@ -36,31 +37,8 @@ def image_name(task: int, address: str, copied: object = "") -> str:
 
 def file_names(task: object, address: str, copied: object) -> tuple[str, ...]:
     """Return what the image may be called on the team's own disk, the plainest first."""
-    path = _file_path(address)
-    names = []
-    if isinstance(copied, str) and PurePosixPath(copied).suffix.lower() in SUFFIXES:
-        names.append(copied)
-    if "/data/upload/" in address:  # the server puts eight hexadecimal digits before an upload's name
-        names.append(re.sub(r"^[0-9a-f]{8}-", "", path))
-    names.append(path)
-    return tuple(filter(None, names)) or (f"task-{task}",)
-
-
-def _file_path(address: str) -> str:
-    """Return the path of a local file, the last part of a URL, or nothing for a data: URL."""
-    if local := re.search(r"/data/local-files/?\?d=([^&#]+)", address):
-        return unquote(local[1])
-    if address.startswith("data:"):
-        return ""
-    path = re.split(r"[?#]", without_login(address))[0]
-    if not is_url(address):
-        return path
-    return PurePosixPath(path if is_in_storage(address) else unquote(path)).name
-
-
-def is_in_storage(address: str) -> bool:
-    """Tell whether an address is in a storage whose credentials the server holds, such as s3:// or gs://."""
-    return bool(re.match(r"(?i)(?!https?:)[\w+.-]+://", address))
+    is_file = isinstance(copied, str) and PurePosixPath(copied).suffix.lower() in SUFFIXES
+    return (*([str(copied)] if is_file else []), *names.file_names(address)) or (f"task-{task}",)
 
 
 def read_image(client: Client, owner: str, address: str) -> bytes:

@@ -1,7 +1,8 @@
 """The core's `Archive`: a project's annotations on the server, or in its JSON export."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -10,18 +11,17 @@ import ijson
 
 from suffice.domain.submissions import AnnotatedTask, Survey
 from suffice.errors import ImageError, SufficeError
-from suffice.sources.folder import SUFFIXES
-from suffice.sources.urls import is_url
 from suffice_label_studio import Json
-from suffice_label_studio.annotations import submissions
+from suffice_label_studio.annotations import submissions, unread
 from suffice_label_studio.annotations.answers import author, submitted
 from suffice_label_studio.annotations.families import Family, families
 from suffice_label_studio.annotations.links import Link
 from suffice_label_studio.api import classes, media
 from suffice_label_studio.api.client import TASK_FIELDS, Client, selecting
 from suffice_label_studio.api.remote import RemoteProject
-from suffice_label_studio.files.task_files import USUAL_FIELDS
-from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.files import json_min, pictures
+from suffice_label_studio.files.pictures import Picture
+from suffice_label_studio.labeling.config import LabelingConfig, parse_xml
 from suffice_label_studio.results import prompts, versions
 
 PAGE_SIZE = 100  # tasks, each with all of its masks
@@ -35,9 +35,11 @@ class ProjectArchive:
         self._remote = remote
         self._project = remote.read()
         self._config = classes.read_config(remote.store, remote.key, self._project["label_config"])
+        self._configs = [self._config, *_configs_in(self._project["label_config"])[1:]]
 
     def survey(self) -> Survey:
-        return Survey(self._project["task_number"] - len(self._follow_ups), self._config.classes, self._config.renamed)
+        names = list(dict.fromkeys(name for config in self._configs for name in config.classes))
+        return Survey(self._project["task_number"] - len(self._follow_ups), names, self._config.renamed)
 
     def accounts(self) -> dict[str, tuple[str, ...]]:
         return self._remote.accounts()
@@ -46,7 +48,8 @@ class ProjectArchive:
         client = self._remote.client
         tasks = client.each_task(self._remote.id, TASK_FIELDS, PAGE_SIZE)
         for family in families(tasks, self._follow_ups, self._config.image_address):
-            yield annotated_on_server(family, self._config, client)
+            read = partial(media.read_image, client, f"tasks/{family.task['id']}")
+            yield from _annotated(_pictures(_with_prelabel(family), self._configs), read)
 
     @cached_property
     def _follow_ups(self) -> list[Json]:
@@ -64,7 +67,8 @@ class FileArchive:
     def __init__(self, path: Path, config: str | None, client: Client) -> None:
         self._path = path
         self._client = client
-        self._config = None if config is None else LabelingConfig.parse(config)
+        self._configs = [] if config is None else _configs_in(config)
+        self._image_tags: set[str] = set()  # that the file's regions are on
         self.key = f"label-studio-file:{path.resolve()}"
         self._accounts: dict[str, tuple[str, ...]] = {}
 
@@ -75,19 +79,17 @@ class FileArchive:
     def _survey(self) -> Survey:
         """Count the tasks and list the classes. This reads the whole file, so a fault shows before any work is done."""
         count = 0
-        names = set(self._config.classes if self._config else ())
-        for count, task in enumerate(self._tasks(), start=1):
-            try:
-                annotations = _with_prelabel(Family(task)).annotations
-                for annotation in annotations:
-                    names.update(_exported_classes(annotation.get("result") or [], self._config))
-                    if person := author(annotation):
-                        account = annotation["completed_by"]
-                        login = account.get("email") if isinstance(account, dict) else None
-                        self._accounts[person] = (login or person,)
-                submissions.image_size(annotations)
-            except (AttributeError, KeyError, TypeError) as error:
-                raise SufficeError(f"{self._path}: task {count} has annotations that cannot be read.") from error
+        names = {name for config in self._configs for name in config.classes}
+        for task in self._tasks():
+            count += 1
+            for annotation in map(unread.well_formed, _with_prelabel(Family(task)).annotations):
+                regions = list(filter(unread.is_region, annotation["result"]))
+                names.update(_exported_classes(regions, self._configs))
+                self._image_tags.update(str(region.get("to_name")) for region in regions)
+                if person := author(annotation):
+                    account = annotation["completed_by"]
+                    login = account.get("email") if isinstance(account, dict) else None
+                    self._accounts[person] = (login or person,)
             if task.get("project"):  # so that its next export, under another name, is numbered alike
                 self.key = f"label-studio-file:{task['project']}"
         return Survey(count - len(self._follow_ups), list(map(str, names)))
@@ -97,30 +99,34 @@ class FileArchive:
         return self._accounts
 
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
-        image_of = self._config.image_address if self._config else _likely_address
+        self.survey()
+        image_of = self._configs[0].image_address if self._configs else pictures.likely_address
         for family in map(_with_prelabel, families(self._tasks(), self._follow_ups, image_of)):
-            config = self._config or _likely_config(family)
-            read = partial(self._read, family.task["id"])
-            yield _annotated(family, config, image_of(family.task["data"]), read)
+            shown = (
+                _pictures(family, self._configs)
+                if self._configs
+                else pictures.guessed_pictures(family, self._image_tags)
+            )
+            yield from _annotated(shown, partial(self._read, family.task["id"]))
 
     @cached_property
     def _follow_ups(self) -> list[Json]:
         return [task for task in self._tasks() if Link.of(task)]
 
     def _tasks(self) -> Iterator[Json]:
-        number = 0
+        number, has_tasks = 0, False
         with self._path.open("rb") as file:
             if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
                 file.seek(0)
             try:
-                for number, task in enumerate(ijson.items(file, "item", use_float=True), start=1):
-                    if not (isinstance(task, dict) and isinstance(task.get("data"), dict)):
-                        raise SufficeError(f"{self._path}: task {number} has no data. Export as JSON, not JSON-MIN.")
-                    yield {"id": number} | task
+                entries = json_min.expanded(ijson.items(file, "item", use_float=True), self._configs)
+                for number, entry in enumerate(entries, start=1):
+                    has_tasks |= isinstance(entry, dict) and isinstance(entry.get("data"), dict)
+                    yield _as_task(entry, number)
             except (ijson.JSONError, UnicodeDecodeError) as error:
                 cause = str(error).strip().splitlines()[0]
                 raise SufficeError(f"{self._path} is not UTF-8 JSON after task {number}: {cause}") from error
-        if not number:
+        if not has_tasks:
             raise SufficeError(f"{self._path} is not a Label Studio JSON export, which is a list of tasks.")
 
     def _read(self, task: object, address: str) -> bytes:
@@ -132,25 +138,49 @@ class FileArchive:
 def annotated_on_server(family: Family, config: LabelingConfig, client: Client) -> AnnotatedTask | None:
     """Return the answers to a task whose image the server can supply, or None if it has none."""
     read = partial(media.read_image, client, f"tasks/{family.task['id']}")
-    return _annotated(_with_prelabel(family), config, config.image_address(family.task["data"]), read)
-
-
-def _annotated(
-    family: Family, config: LabelingConfig, address: str, read: Callable[[str], bytes]
-) -> AnnotatedTask | None:
+    family = _with_prelabel(family)
     if not family.annotations:
         return None
-    task = family.task
-    return AnnotatedTask(
-        str(task["id"]),
-        media.file_names(task["id"], address, task["data"].get(media.FILE)),
-        submissions.image_size(family.annotations),
-        partial(read, address),
-        partial(submissions.submissions, family, config),
-        {str(follow_up["id"]): bool(submitted(follow_up)) for follow_up, _ in family.follow_ups},
-        next(iter(config.mask_labels), None),
-        has_one_look=len(family.annotations) == 1,
-    )
+    tags = {result.get("to_name") for each in family.annotations for result in each.get("result") or []}
+    others = [LabelingConfig(Element("Image", name=tag), ()) for tag in tags - {config.image.get("name"), None}]
+    return next(_annotated(_pictures(family, [config, *others])[:1], read))
+
+
+def _configs_in(text: str) -> list[LabelingConfig]:
+    return LabelingConfig.of_each_image(parse_xml(text))
+
+
+def _pictures(family: Family, configs: Sequence[LabelingConfig]) -> list[Picture]:
+    return pictures.pictures_of(family, [(config, config.image_addresses(family.task["data"])) for config in configs])
+
+
+def _annotated(shown: Sequence[Picture], read: Callable[[str], bytes]) -> Iterator[AnnotatedTask | None]:
+    """Yield the answers for each picture of one task, or None once if it has none. Later pictures get a number."""
+    if not (shown and shown[0].family.annotations):
+        yield None
+        return
+    for number, picture in enumerate(shown, start=1):
+        family, task = picture.family, picture.family.task
+        name = str(task["id"]) if number == 1 else f"{task['id']}-{number}"
+        yield AnnotatedTask(
+            name,
+            media.file_names(name, picture.address, task["data"].get(media.FILE) if len(shown) == 1 else None),
+            submissions.image_size(family.annotations),
+            partial(read, picture.address),
+            partial(submissions.submissions, family, picture.config),
+            {str(follow_up["id"]): bool(submitted(follow_up)) for follow_up, _ in family.follow_ups},
+            next(iter(picture.config.mask_labels), None),
+            has_one_look=len(family.annotations) == 1,
+        )
+
+
+def _as_task(entry: object, number: int) -> Json:
+    """Return an entry of a file as a task whose annotations are well formed. What is no task has a damaged one."""
+    if not (isinstance(entry, dict) and isinstance(entry.get("data"), dict)):
+        return {"id": number, "data": {}, "annotations": [unread.well_formed(None)]}
+    annotations = entry.get("annotations") or []
+    listed = annotations if isinstance(annotations, list) else [None]
+    return {"id": number} | entry | {"annotations": list(map(unread.well_formed, listed))}
 
 
 def _with_prelabel(family: Family) -> Family:
@@ -162,28 +192,12 @@ def _with_prelabel(family: Family) -> Family:
     return Family(family.task | {"annotations": [prelabel]})
 
 
-def _exported_classes(results: list[Json], config: LabelingConfig | None) -> Iterator[str]:
+def _exported_classes(regions: list[Json], configs: Sequence[LabelingConfig]) -> Iterator[str]:
     """Yield the class of each outline, and of each box that can get a mask."""
-    for result in results:
-        if result.get("type") in prompts.SHAPES:
-            labels = prompts.labels(result, results)[:1]
-            if config is None or result["type"] not in prompts.BOXES or config.can_mask(labels):
-                yield from labels
-
-
-def _likely_address(data: Json) -> str:
-    """Guess the image's address in a task's data, where no labeling config names the field."""
-    texts = {name: value.strip() for name, value in data.items() if isinstance(value, str)}
-    usual = [texts[name] for name in USUAL_FIELDS if name in texts]
-    files = [text for text in texts.values() if Path(text).suffix.lower() in SUFFIXES]
-    return next(iter([*usual, *filter(is_url, files), *filter(is_url, texts.values()), *files]), "")
-
-
-def _likely_config(family: Family) -> LabelingConfig:
-    """Return as much of a config as the results tell: the image's tag, and points whose tag is called a contour."""
-    results = [result for annotation in family.annotations for result in annotation.get("result") or []]
-    regions = [result for result in results if result.get("type") in (*prompts.SHAPES, *prompts.POINTS)]
-    image = regions[0].get("to_name") if regions else None
-    rings = {region.get("from_name", "") for region in regions if region["type"] in prompts.POINTS}
-    controls = (Element("KeyPoint", name=name, smart="true") for name in sorted(rings) if "contour" in name.lower())
-    return LabelingConfig(Element("Image", {"name": image} if image else {}), tuple(controls))
+    for result in regions:
+        if result.get("type") in prompts.SHAPES and not prompts.is_only_a_class(result):
+            with suppress(*unread.DAMAGE):  # which is reported with its task
+                labels = prompts.labels(result, regions)[:1]
+                is_box = result["type"] in prompts.BOXES
+                if not (is_box and configs) or any(config.can_mask(labels) for config in configs):
+                    yield from map(str, labels)

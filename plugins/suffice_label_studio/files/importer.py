@@ -21,10 +21,10 @@ from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.files import task_files
-from suffice_label_studio.files.push import push
+from suffice_label_studio.files.push import push, push_predictions
 from suffice_label_studio.files.tasks import TaskMaker
 from suffice_label_studio.labeling import tags
-from suffice_label_studio.labeling.config import LabelingConfig
+from suffice_label_studio.labeling.config import LabelingConfig, parse_xml
 from suffice_label_studio.results import versions
 
 NO_MASK_TAG = "The labeling config has no tag for masks. Add <BrushLabels> with a <Label> a class."
@@ -53,6 +53,7 @@ class LabelStudioImporter:
         self._image_field = "image"
         self._classes: Sequence[str] = ()
         self._records: list[Json] = []  # the team's own tasks, if the source is a file of them
+        self._is_for_existing = False  # whether the items are for tasks that the project has
 
     def items(self, path: Path) -> list[NewTask]:
         if self._given_config is None:
@@ -62,12 +63,14 @@ class LabelStudioImporter:
             self._image_field = _usual_field(self._records)
             self._classes = _classes(self._records)
         else:
-            self._records = task_files.read(path, [LabelingConfig.parse(self._given_config).image_field])
+            configs = LabelingConfig.of_each_image(parse_xml(self._given_config))
+            self._records = task_files.read(path, [configs[0].image_field], configs)
         context = self._context()
         numbered = enumerate(self._records, start=1)
         return [_item(context, record, f"{path}: task {number}", number) for number, record in numbered]
 
     def prepare(self, items: Sequence[NewTask], classes: Sequence[str]) -> None:
+        self._is_for_existing = any(item.existing for item in items)
         if not self._records:
             self._classes = classes
         config = self._context().config
@@ -79,7 +82,7 @@ class LabelStudioImporter:
         if unknown := sorted(name for name in named if config.mask_label(name) is None):
             raise SufficeError(f"The labeling config's masks lack the classes {', '.join(map(repr, unknown))}.")
         if (
-            any(item.file or not item.record for item in items)
+            any((item.file and not item.task.image) or not item.record for item in items if not item.existing)
             and config.image.get("value") != f"${config.image_field}"
         ):
             raise SufficeError('To take new images, the labeling config needs a plain <Image value="$field"/>.')
@@ -91,7 +94,7 @@ class LabelStudioImporter:
         return classes
 
     def read_image(self, task: Task) -> bytes:
-        if self._remote is None and media.is_in_storage(task.image):
+        if self._remote is None and urls.is_in_storage(task.image):
             raise ImageError("is in cloud storage, which only a project can reach; name it with --project")
         number = self._remote.id if self._remote else None  # only an image in storage needs it
         return media.read_image(self._client, f"projects/{number}", task.image)
@@ -127,7 +130,10 @@ class LabelStudioImporter:
 
     def push(self, prelabels: Iterable[Prelabel], accept: bool, track: Track) -> list[str]:
         assert self._remote is not None  # only a project's importer is asked to push
-        return push(self._remote, TaskMaker.of(self._context(), self._records), prelabels, accept, track)
+        maker = TaskMaker.of(self._context(), self._records)
+        if self._is_for_existing:
+            return push_predictions(self._remote, maker, prelabels)
+        return push(self._remote, maker, prelabels, accept, track)
 
     def _config_text(self) -> str:
         """Return the labeling config that was given, or else a new one for the source's classes."""
@@ -136,7 +142,7 @@ class LabelStudioImporter:
         return _new_config(self._image_field, self._classes or [self._settings.label or "Object"])
 
     def _context(self) -> ProjectContext:
-        config = LabelingConfig.parse(self._config_text())
+        config = LabelingConfig.parse(self._config_text()).with_plain_mask()
         models = self._workspace.models
         return ProjectContext(self.key, self._client, config, self._settings, models, has_backend=self._has_backend)
 
@@ -160,7 +166,8 @@ def _item(context: ProjectContext, record: Json, place: str, number: int) -> New
         )
         sketches = preannotation.prompts_to_mask(context, whole)
     except (SufficeError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise SufficeError(f"{place} has a result that cannot be read ({error!r}).") from error
+        fault = f"has a result that cannot be read ({error!r})"
+        return NewTask(Task(str(number), place, address), record=record, fault=fault)
     name = urls.url_name(address, f"task {number}") if urls.is_url(address) else address
     return NewTask(replace(task, name=name), sketches=tuple(sketches), record=record)
 

@@ -15,6 +15,7 @@ from suffice_label_studio.results import versions
 # A batch is stored whole or not at all. Small ones hold annotators up only briefly.
 BATCH_BYTES = 20_000_000
 BATCH_TASKS = 250
+BATCH_PREDICTIONS = 10_000  # the cost of such a request follows the size of the project, not its own
 FIELDS = "id,data,overlap,is_labeled,total_annotations"
 
 
@@ -44,17 +45,47 @@ def push(
     if versions.queue_number(version):
         with remote.restore_point() as point:  # the plan decides for now, and `disconnect` then sets these
             point.overlaps = {str(number): planned for number, planned in due.items()} | point.overlaps
-        return [*lines, f"The project follows a plan. Bring them into it: suffice plan label-studio:{remote.id} ..."]
+        return [*lines, *_how_to_show(remote, version)]
     for number, planned in track(due.items(), "Setting annotators", len(due)):
         remote.client.call("PATCH", f"/api/tasks/{number}/", {"overlap": planned, "is_labeled": planned == 0})
     if due:
         lines.append(f"Set the annotators of {len(due):,} tasks. Those that need none count as finished.")
-    if version not in (versions.PRELABEL, versions.TITLE):
-        lines.append(
-            f"The project shows the predictions {version!r}. To show these, choose {versions.PRELABEL} "
-            "under Settings > Annotation."
-        )
-    return lines
+    return [*lines, *_how_to_show(remote, version)]
+
+
+def push_predictions(remote: RemoteProject, maker: TaskMaker, prelabels: Iterable[Prelabel]) -> list[str]:
+    """Give each of the project's own tasks its prediction, unless it has one of Suffice's pre-labels already."""
+    listed = remote.client.each_task(remote.id, "id,predictions")
+    lacking = {str(task["id"]) for task in listed if not versions.prelabel(task)}
+    had = 0
+
+    def predictions() -> Iterator[Json]:
+        nonlocal had
+        for prelabel in prelabels:
+            if prelabel.item.existing in lacking:
+                yield maker.task(prelabel, accept=False)["predictions"][-1] | {"task": int(str(prelabel.item.existing))}
+            else:
+                had += 1
+
+    added = 0
+    for _, texts in in_batches(predictions(), BATCH_BYTES, BATCH_PREDICTIONS):
+        added += remote.client.call("POST", f"{remote.path}/import/predictions", list(map(json.loads, texts)))[
+            "created"
+        ]
+    lines = [f"Gave {added:,} tasks of {remote.title!r} a prediction."]
+    if had:
+        lines.append(f"{had:,} had one already, or are gone, and stay as they are.")
+    return [*lines, *_how_to_show(remote, remote.read()["model_version"])]
+
+
+def _how_to_show(remote: RemoteProject, version: str | None) -> list[str]:
+    """Say what the admin must do before annotators see the pre-labels, in a project that shows that version."""
+    if versions.queue_number(version):
+        return [f"The project follows a plan. Bring them into it: suffice plan label-studio:{remote.id} ..."]
+    if version in (versions.PRELABEL, versions.TITLE):
+        return []
+    shown = f"the predictions {version!r}" if version else "no predictions"
+    return [f"The project shows {shown}. To show these, choose {versions.PRELABEL} under Settings > Annotation."]
 
 
 def _planned_overlaps(remote: RemoteProject, maker: TaskMaker, ours: set[bytes]) -> dict[int, int]:

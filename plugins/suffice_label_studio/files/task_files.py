@@ -10,19 +10,23 @@ from suffice.errors import SufficeError
 from suffice.runtime.files import read_json, writing
 from suffice.sources.table import NoHeader, column_name, read_table
 from suffice_label_studio import Json
+from suffice_label_studio.files import json_min
+from suffice_label_studio.labeling.config import LabelingConfig
 
 USUAL_FIELDS = "image", "image_url", "url", "img", "picture", "photo"
 LARGEST_FILE = 200_000_000  # bytes; a stock server takes 250 MB
 
 
-def read(path: Path, fields: Sequence[str]) -> list[Json]:
+def read(path: Path, fields: Sequence[str], configs: Sequence[LabelingConfig] = ()) -> list[Json]:
     """Return a file's tasks, each with `data`. A table's header is found by one of the `fields` for the image."""
     if path.suffix.lower() != ".json":
         return _from_table(path, fields)
     content = read_json(path)
     tasks = []
-    for number, entry in enumerate(content if isinstance(content, list) else [content], start=1):
-        task = entry if isinstance(entry, dict) and entry.get("data") else {"data": entry}
+    for number, entry in enumerate(
+        json_min.expanded(content if isinstance(content, list) else [content], configs), start=1
+    ):
+        task: Json = entry if isinstance(entry, dict) and entry.get("data") else {"data": entry}
         if not isinstance(task["data"], dict):
             raise SufficeError(f'{path}: task {number} is not an object such as {{"data": {{"image": "..."}}}}.')
         if not all(isinstance(task.get(name) or [], list) for name in ("predictions", "annotations")):

@@ -59,6 +59,7 @@ class TaskMaker:
             regions = preannotation.with_proposals(self.context, record, assignment.task.offer)
         else:
             regions = preannotation.with_masks(self.context, record, new_masks, assignment.annotators > 1)
+        regions = [part for region in regions for part in masks.with_labels_apart(region, self.context.config)]
         said = self.context.advice.on_assignment(assignment)
         ours = {"model_version": versions.PRELABEL, "score": prelabel.place, "result": said + regions}
         theirs = [

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
@@ -34,6 +34,7 @@ class LabelingConfig:
     controls: tuple[Element, ...]  # the tags that annotate that image
     renamed: Mapping[str, str] = field(default_factory=dict)  # a class's present name, by an earlier one
     hidden: tuple[Element, ...] = ()  # Suffice's tags that nobody can reach
+    labels_apart: str | None = None  # the `Labels` tag that really holds the mask tag's classes
 
     @classmethod
     def parse(cls, text: str) -> "LabelingConfig":
@@ -42,16 +43,41 @@ class LabelingConfig:
     @classmethod
     def of(cls, root: Element) -> "LabelingConfig":
         """Read a parsed config. Of several images, take the one that has a mask tag, or else labels, or the first."""
+        return cls.of_each_image(root)[0]
+
+    @classmethod
+    def of_each_image(cls, root: Element) -> list["LabelingConfig"]:
+        """Return the config of the image that Suffice works on, and then that of each other which has regions."""
         hidden = tuple(hidden_tags(root))
         tags = [tag for tag in root.iter() if tag.get("name") != KEEPER]
         candidates = [
             cls(image, tuple(tag for tag in tags if image.get("name") in _targets(tag)), hidden=hidden)
             for image in root.iter("Image")
-            if image.get("value")
+            if image.get("value") or attribute(image, "valueList")
         ]
         if not candidates:
             raise SufficeError('The labeling config needs an <Image value="$field"/> tag: one image a task.')
-        return max(candidates, key=lambda config: (config.mask is not None, bool(config.label_tags)))
+        main = max(candidates, key=lambda each: (not each.is_list, each.mask is not None, bool(each.label_tags)))
+        return [main, *(each for each in candidates if each is not main and each.has_region_tags)]
+
+    @property
+    def is_list(self) -> bool:
+        """Tell whether the image's tag shows a list of pictures, which only an export can take."""
+        return not self.image.get("value") and bool(attribute(self.image, "valueList"))
+
+    @property
+    def has_region_tags(self) -> bool:
+        return any(tag.tag.removesuffix("Labels") in CLASSLESS_TOOLS for tag in self.controls)
+
+    def with_plain_mask(self) -> "LabelingConfig":
+        """Return the config as if a plain brush, bitmask or polygon beside a `Labels` tag had those labels itself."""
+        plain = [tag for kind in ("Brush", "Bitmask", "Polygon") for tag in self.controls if tag.tag == kind]
+        plain = [tag for tag in plain if not self._is_rough_tag(tag)]
+        if self.mask is not None or not plain or (row := self.find("Labels")) is None:
+            return self
+        joined = Element(f"{plain[0].tag}Labels", plain[0].attrib)
+        joined.extend(labels_of(row))
+        return replace(self, controls=(joined, *self.controls), labels_apart=row.get("name"))
 
     def find(self, *kinds: str, **attributes: str) -> Element | None:
         """Return the first tag of one of those kinds that has those attributes."""
@@ -190,7 +216,7 @@ class LabelingConfig:
     @property
     def image_field(self) -> str:
         """Return the first field of a task's data that the image's address is made from."""
-        found = re.search(r"\$(\w+)", self.image.attrib["value"])
+        found = re.search(r"\$(\w+)", self.image.get("value") or attribute(self.image, "valueList") or "")
         return found[1] if found else ""
 
     def is_rough(self, name: str) -> bool:
@@ -211,7 +237,14 @@ class LabelingConfig:
                     value = value.get(key) if isinstance(value, dict) else None
             return str(value) if isinstance(value, str | int) else ""
 
-        return re.sub(r"\$(\w+(?:\.\w+)*)", value_of, self.image.attrib["value"]).strip()
+        return re.sub(r"\$(\w+(?:\.\w+)*)", value_of, self.image.get("value", "")).strip()
+
+    def image_addresses(self, data: Json) -> list[str]:
+        """Return where each picture is that the image's tag shows."""
+        listed = data.get(self.image_field)
+        if self.is_list and isinstance(listed, list):
+            return [address.strip() if isinstance(address, str) else "" for address in listed]
+        return [self.image_address(data)]
 
 
 def parse_xml(text: str) -> Element:

@@ -45,6 +45,8 @@ def add(text: str) -> tuple[str, list[str]]:
     root = parse_xml(text)
     hidden = _take_hidden(root)
     config = LabelingConfig.of(root)
+    if config.is_list:
+        raise SufficeError('The labeling config needs an <Image value="$field"/> tag: one image a task.')
     if not config.label_tags or (config.mask is not None and not config.mask_labels):
         raise SufficeError(
             "The labeling config names no class for masks. Add a <BrushLabels> tag with a <Label> for each."

@@ -14,7 +14,7 @@ from suffice.imaging.outline import outline
 from suffice.imaging.shapes import Box, Contour, bounding_box, fill
 from suffice.net.fetch import fetch
 from suffice_label_studio import Json
-from suffice_label_studio.results import rle
+from suffice_label_studio.results import rings, rle
 
 PNG = "data:image/png;base64,"
 
@@ -34,10 +34,10 @@ def encode(mask: Mask, result_type: str) -> Json:
 
 
 def decode(result: Json, height: int, width: int) -> Mask:
-    """Return a result's mask. A polygon is filled at that size, and a painted mask has the size that it had."""
+    """Return a result's mask. A ring is filled at that size, and a painted mask has the size that it had."""
     value = result["value"]
-    if value.get("points"):
-        return fill(Contour([np.multiply(value["points"], (width / 100, height / 100))]), height, width)
+    if points := rings.in_percent(result):
+        return fill(Contour([np.multiply(points, (width / 100, height / 100))]), height, width)
     if value.get("imageDataURL", "").startswith(PNG):
         return decode_bitmask(value["imageDataURL"])
     return rle.decode(value["rle"], result.get("original_height", height), result.get("original_width", width))
@@ -62,15 +62,15 @@ def relabeled(result: Json, rename: Callable[[str], str]) -> Json:
 
 def geometry(result: Json) -> str:
     """Return a text that is equal for results that have the same outline."""
-    return str([result["value"].get(key) for key in ("points", "rle", "imageDataURL")])
+    return str([result["value"].get(key) for key in ("points", "rle", "imageDataURL", "vertices", "x", "y")])
 
 
 def extent_in_percent(result: Json) -> Box | None:
     """Return an outline's bounding box, if it has one."""
     value = result["value"]
     height, width = result.get("original_height", 0), result.get("original_width", 0)
-    if value.get("points"):
-        return Box(*np.min(value["points"], axis=0).tolist(), *np.max(value["points"], axis=0).tolist())
+    if points := rings.in_percent(result):
+        return Box(*np.min(points, axis=0).tolist(), *np.max(points, axis=0).tolist())
     is_painted = value.get("imageDataURL", "").startswith(PNG) or ("rle" in value and height and width)
     return mask_extent_in_percent(decode(result, height, width)) if is_painted else None
 

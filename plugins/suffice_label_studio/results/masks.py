@@ -65,6 +65,20 @@ def in_mask_tag(mask: Mask, labels: Sequence[str], config: LabelingConfig) -> Js
     }
 
 
+def with_labels_apart(result: Json, config: LabelingConfig) -> list[Json]:
+    """Return a mask as two results under one id, if its tag is a plain one that takes its classes from `Labels`."""
+    if not config.labels_apart or config.mask is None or result.get("type") != config.mask.tag.lower():
+        return [result]
+    shape = {name: value for name, value in result["value"].items() if name != result["type"]}
+    labels = {
+        "type": "labels",
+        "from_name": config.labels_apart,
+        "value": shape | {"labels": result["value"][result["type"]]},
+    }
+    plain = {name: value for name, value in result.items() if name not in ("meta", "score")}
+    return [result | {"type": result["type"].removesuffix("labels"), "value": shape}, plain | labels]
+
+
 def has_guessed_class(result: Json) -> bool:
     """Tell whether Suffice chose a mask's class for want of one, and nobody has changed that since."""
     if {GUESSED, PREDICTED}.isdisjoint(prompts.notes(result)):

@@ -10,17 +10,19 @@ from suffice.imaging.shapes import Point
 from suffice.tools import BOX, CONTOUR, POLYGON, Tool
 from suffice_label_studio import Json
 from suffice_label_studio.labeling.config import ADVICE, BOX_TAG, ROUGH_TAG, LabelingConfig
-from suffice_label_studio.results import formats
+from suffice_label_studio.results import formats, rings
 from suffice_label_studio.results.origins import origins_in
 from suffice_label_studio.results.percent_prompts import PercentClick, PercentPrompt
 
 BOXES = ("rectangle", "rectanglelabels")
 POINTS = ("keypoint", "keypointlabels")
 POLYGONS = ("polygon", "polygonlabels")
-OUTLINES = (*POLYGONS, "brush", "brushlabels", "bitmask", "bitmasklabels")
+RINGS = (*POLYGONS, "ellipse", "ellipselabels", "vector", "vectorlabels")
+OUTLINES = (*RINGS, "brush", "brushlabels", "bitmask", "bitmasklabels", "magicwand")
 SHAPES = (*BOXES, *OUTLINES)
 # The field of a result's value that holds its shape, by its type without "labels".
 GEOMETRY = {"rectangle": "x", "keypoint": "x", "polygon": "points", "brush": "rle", "bitmask": "imageDataURL"}
+GEOMETRY |= {"ellipse": "x", "vector": "vertices"}
 # A click closes a ring when it is this near the first: in percent of the image, and as a share of the ring's reach.
 NEAR_IN_IMAGE = 3.5
 NEAR_IN_RING = 0.2
@@ -32,11 +34,11 @@ def live_prompts(results: Sequence[Json], config: LabelingConfig) -> list[Percen
     """Return the boxes and rings that an annotator is asking masks for, or none while a ring is still open."""
     if _is_drawing_a_ring(results, config):
         return []
-    rings, _ = _rings(_ring_points(results, config))
+    closed, _ = _rings(_ring_points(results, config))
     return [
         *(_box(result, results) for result in _of_type(results, BOXES)),
         *(_polygon(result, results) for result in _of_type(results, POLYGONS)),
-        *(_ring(ring, results) for ring in rings),
+        *(_ring(ring, results) for ring in closed),
     ]
 
 
@@ -103,6 +105,19 @@ def is_only_a_class(result: Json) -> bool:
     return own is not None and own not in value and is_on_another
 
 
+def read_ids(results: Sequence[Json], config: LabelingConfig) -> set[object]:
+    """Return the ids of the regions that are outlines or prompts for one. A result without an id is its own."""
+    ring_points = _ring_points(results, config)
+    rough = [result for result in _of_type(results, POLYGONS) if _is_rough(result, config)]
+    read = [
+        *outlines(results, config),
+        *_of_type(results, BOXES),
+        *rough,
+        *(ring_points if len(ring_points) > 2 else []),
+    ]
+    return {result.get("id", id(result)) for result in read}
+
+
 def objects_drawn(results: Sequence[Json], config: LabelingConfig) -> list[tuple[Tool, float | None]]:
     """Return the tool of each object that was drawn, and its confidence before any clicks if an engine made it."""
     bare = [(PRICED_AS[prompt.kind], None) for prompt in bare_prompts(results, config)]
@@ -151,11 +166,11 @@ def on_image(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
 
 
 def outlines(results: Sequence[Json], config: LabelingConfig) -> list[Json]:
-    """Return the masks and exact polygons, except a polygon that was given up before its third point."""
+    """Return the masks and exact outlines, except one that encloses nothing, as an open vector does."""
     shapes = _of_type(results, OUTLINES)
     rough = {result.get("id", id(result)) for result in shapes if _is_rough(result, config)}
     exact = (result for result in shapes if result.get("id", id(result)) not in rough)
-    return [result for result in exact if result["type"] not in POLYGONS or len(result["value"].get("points", [])) > 2]
+    return [result for result in exact if result["type"] not in RINGS or len(rings.in_percent(result)) > 2]
 
 
 def tool(outline: Json) -> Tool:
@@ -209,11 +224,11 @@ def _distinct_outlines(results: Sequence[Json], config: LabelingConfig) -> list[
 
 def _saved_prompts(results: Sequence[Json], config: LabelingConfig) -> list[PercentPrompt]:
     """Return the boxes, rough polygons and rings, closed or not, with the present names of their classes."""
-    rings, unclosed = _rings(_ring_points(results, config))
+    closed, unclosed = _rings(_ring_points(results, config))
     saved = [
         *(_box(result, results) for result in _of_type(results, BOXES)),
         *(_polygon(result, results) for result in _of_type(results, POLYGONS) if _is_rough(result, config)),
-        *(_ring(ring, results) for ring in [*rings, unclosed] if len(ring) >= 3),
+        *(_ring(ring, results) for ring in [*closed, unclosed] if len(ring) >= 3),
     ]
     return [replace(prompt, labels=tuple(map(config.present_name, prompt.labels))) for prompt in saved]
 
@@ -268,17 +283,17 @@ def _is_drawing_a_ring(results: Sequence[Json], config: LabelingConfig) -> bool:
 
 def _rings(points: Sequence[Json]) -> tuple[list[list[Json]], list[Json]]:
     """Split points, in their order, into closed rings and the points that are left over."""
-    rings: list[list[Json]] = []
+    closed: list[list[Json]] = []
     current: list[Json] = []
     for point in points:
-        if rings and not current and _closes(rings[-1], point):  # one more click towards the start
-            rings[-1].append(point)
+        if closed and not current and _closes(closed[-1], point):  # one more click towards the start
+            closed[-1].append(point)
         elif _closes(current, point):
-            rings.append([*current, point])
+            closed.append([*current, point])
             current = []
         else:
             current.append(point)
-    return rings, current
+    return closed, current
 
 
 def _closes(ring: Sequence[Json], point: Json) -> bool:
