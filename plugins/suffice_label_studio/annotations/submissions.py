@@ -114,9 +114,8 @@ def _region(outline: Outline, answer: str, ids: Collection[object], height: int,
     if confidence is not None and result["meta"].get("fingerprint") != formats.fingerprint(result["value"], mask):
         confidence = None  # a hand has changed it
     patch = Patch.of(mask if mask.shape == (height, width) else scale_mask(mask, height, width))
-    # Accepting a mask deletes its prompt. So a mask whose prompt is still there was appended after Submit.
     is_seen = confidence is None or prompts.was_proposed(result) or prompts.clicks(result)
-    is_unseen = not is_seen and prompts.prompt_id(result) in ids
+    is_unseen = not is_seen and prompts.came_after_submit(result, ids)
     origins = origins_in([result] if is_unseen else [], is_accepted=False)
     drawn_box = origins[0].prompt.bounds_in_percent.scaled(width / 100, height / 100) if origins else None
     origin, chance = (answer, outline.key), None if confidence is None else prompts.chance(result)

@@ -152,7 +152,7 @@ def _in_place(mask: Json, region: str, annotation: Json) -> Json:
     """Return the mask with the id, the parent and the notes of the region whose place it takes."""
     drawn: Json = next(result for result in annotation["result"] if result.get("id") == region)
     notes = [*prompts.notes(drawn), *prompts.notes(mask)]
-    return drawn | mask | {"id": region, "meta": mask["meta"] | {"text": notes}}
+    return drawn | mask | {"id": region, "meta": mask["meta"] | {"text": notes, prompts.REPLACED_PROMPT: True}}
 
 
 def _with_replaced(results: list[Json], painted: dict[str, Json]) -> Iterator[Json]:

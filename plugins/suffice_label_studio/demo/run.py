@@ -26,12 +26,11 @@ Open {url}/projects/{project}/data and log in. Use a private window for each ann
   Password    {password}
 
   1. Press "Label All Tasks". The line above the image says which tool to use.
-  2. Switch on "Auto-Annotation" below the image. Leave "Auto-Accept Suggestions" off.
-  3. Box: hover over the purple button beside the image, pick the rectangle, and drag.
-     Rough contour: pick the first points there. Click around the object, and end beside the first click.
-     Correction: pick the second points. Ctrl-click what a mask lacks; Ctrl-Alt-click what it has too much.
-     Polygon: pick a label below the image, click along the outline, and end on the first point.
-  4. For a box or contour, press the label's number, then the tick. Submit.
+  2. Switch on "Auto-Annotation" and "Auto-Accept Suggestions" below the image, and pick the purple tool beside it.
+  3. Box: press R, and drag around the object. Its mask appears.
+     Correction: press K. Ctrl-click what a mask lacks; Ctrl-Alt-click what it has too much.
+     Rough contour or polygon: pick the label in its row, click around the object, and end on the first point.
+  4. Submit. The button "Instructions" shows all of this in pictures.
 
 To plan again, in another terminal:
 

@@ -27,6 +27,7 @@ GEOMETRY |= {"ellipse": "x", "vector": "vertices"}
 NEAR_IN_IMAGE = 3.5
 NEAR_IN_RING = 0.2
 PRICED_AS: dict[str, Tool] = {"clicks": BOX.name, "box": BOX.name, "contour": CONTOUR.name}  # by a prompt's kind
+REPLACED_PROMPT = "replaced_prompt"  # in the `meta` of a mask that took its prompt's place after Submit
 EARLIER_CLICKS = "earlier_clicks"  # in the `meta` of a mask that a follow-up sends back for clicks: those that it had
 
 
@@ -187,6 +188,14 @@ def stored_prompt(mask: Json) -> Json:
 def prompt_id(mask: Json) -> str | None:
     """Return the id of the box, or of the ring's first point, from which Suffice made the mask."""
     return stored_prompt(mask).get("id")
+
+
+def came_after_submit(mask: Json, ids: Collection[object]) -> bool:
+    """Tell whether Suffice wrote a mask into a saved annotation, whose results have those ids.
+
+    Accepting a mask in the editor deletes its prompt, so one whose prompt is still beside it came later.
+    """
+    return REPLACED_PROMPT in _meta(mask) or (prompt_id(mask) != mask.get("id") and prompt_id(mask) in ids)
 
 
 def notes(result: Json) -> list[str]:

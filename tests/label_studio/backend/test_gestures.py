@@ -1,7 +1,9 @@
 """An object is one gesture in the real editor, and no slip changes another object."""
 
 import io
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -91,7 +93,7 @@ def test_boxes_that_are_drawn_before_the_last_mask_has_come_keep_their_classes(e
     require_saved(project, 0, COINS[:2])
 
 
-def test_while_the_backend_is_down_the_line_says_so_and_boxes_get_their_masks_later(editor, project):
+def test_while_the_backend_is_down_the_line_says_so_and_boxes_get_their_masks_later(editor, project, run):
     editor.press("2")
     editor.drag(*BOXES[0])
     assert editor.status().startswith("Press a class's key")
@@ -110,6 +112,9 @@ def test_while_the_backend_is_down_the_line_says_so_and_boxes_get_their_masks_la
     require_saved(project, 0, COINS[:4])
     editor.page.wait_for_timeout(2000)
     assert editor.status().startswith("Press a class's key")
+    run("export", project.address, "-o", "coco.json")
+    is_unseen = ["drawn_box" in each for each in json.loads(Path("coco.json").read_text())["annotations"]]
+    assert sorted(is_unseen) == [False, True, True, True]
 
 
 def test_what_a_reload_leaves_of_prompts_changes_no_later_object(editor, project):
