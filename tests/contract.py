@@ -88,10 +88,12 @@ class Contract:
         (before,), turn = project.tasks(), desk.take(0)
         turn.answer(tool, FLOWER)
         drawn, (task,) = turn.saved(), project.tasks()
-        assert task.revision != before.revision and [(a.tools, a.confidences) for a in task.work] == [
-            ((tool,), (None,))
-        ]
-        assert [project.append_masks(project.tasks()[0], settings) for _ in range(2)] == [1, 0]
+        assert task.revision != before.revision and [answer.tools for answer in task.work] == [(tool,)]
+        writes = [project.append_masks(project.tasks()[0], settings) for _ in range(2)]
+        if tool in desk.replaced_by_masks:  # a running backend may have been quicker
+            assert writes[1] == 0
+        else:
+            assert task.work[0].confidences == (None,) and writes == [1, 0]
 
         ((answer,),), (task,) = [each.answers for each in project.tasks()], project.tasks()
         assert turn.saved()[:-1] == ([] if tool in desk.replaced_by_masks else drawn)

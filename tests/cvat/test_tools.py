@@ -159,7 +159,7 @@ def test_a_tool_from_outside_is_advised_in_words_and_credited_with_its_shape(con
         apply(project, "lasso")
         (frame,) = project.asked()
         assert frame.advice["tool"] == "lasso"
-        assert frame.advice["note"].startswith("Use a lasso (a quick polygon, with rough ticked).")
+        assert frame.advice["note"].startswith("Use a lasso (a quick polygon, with rough ticked) for")
 
         frame.draw("polygon", FLOWER_RING, rough=True)
         frame.job.complete()

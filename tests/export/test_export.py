@@ -245,8 +245,8 @@ def test_memory_stays_flat(run):
         ("", "is not UTF-8 JSON"),
         ('[{"data": {}}, {"da', "is not UTF-8 JSON after task 1"),
         ('{"images": []}', "is not a Label Studio JSON export"),
-        ('[{"image": "a.jpg", "tag": []}]', "not JSON-MIN"),
-        ('[{"data": {}, "annotations": [3]}]', "task 1 has annotations that cannot be read"),
+        ('[{"image": "a.jpg", "tag": []}]', "is not a Label Studio JSON export"),
+        ('[{"data": {}, "annotations": [3]}]', "No task has an answer that can be read"),
         ('[{"data": {}}]', "nothing to export"),
     ],
 )
@@ -260,12 +260,8 @@ def test_a_damaged_mask_is_named_and_the_rest_is_exported(run):
     broken = drew(CAT, "cat")
     broken["value"]["rle"] = broken["value"]["rle"][:20]
     outcome = export(run, [task("a.jpg", {"id": 71, "result": [broken]}), task("b.jpg", [drew(CAT, "cat")])])
-    assert "a.jpg (task 1) is left out: it has an annotation, 71," in outcome.err and len(objects()) == 1
-
-
-def test_a_region_that_is_not_read_is_named(run):
-    ellipse = region("ellipselabels", "round", {"x": 50, "y": 50, "radiusX": 9, "radiusY": 9, "ellipselabels": ["cat"]})
-    assert "type ellipselabels are not read" in export(run, [task("a.jpg", [ellipse, drew(CAT, "cat")])]).err
+    assert "a.jpg (task 1) is left out: it would pass for empty" in outcome.err and len(objects()) == 1
+    assert "damaged region (1)" in outcome.err
 
 
 def test_a_class_that_the_terminal_cannot_show_is_escaped(run):

@@ -61,7 +61,7 @@ def test_a_project_is_planned_and_run_with_a_tool_and_an_engine_from_outside(new
     assert plan["tools"] == {"box": 0, "lasso": 2, "contour": 0, "polygon": 0}
     flower, rocket = project.tasks()
     shown = versions.planned(flower)["result"]
-    assert advice_in(shown).startswith("Use the lasso.")
+    assert advice_in(shown).startswith("Use the lasso for")
 
     team[0].submit(flower["id"], [*shown, *drawn(flower, "contour", FLOWER)], 12)
     team[0].submit(rocket["id"], drawn(rocket, "box", FLOWER), 7)

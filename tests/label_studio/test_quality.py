@@ -14,6 +14,7 @@ from suffice_label_studio.demo.project import create_project
 from suffice_label_studio.results import formats
 from tests.export.test_export import objects
 from tests.label_studio.helpers import Project, advice_in, class_of, of_type, once, region
+from tests.label_studio.memory import MemoryStudio
 from tests.label_studio.teams import Crew, config_for
 from tests.support import scenes
 
@@ -150,6 +151,12 @@ def test_a_known_confuser_is_named_and_loses_a_tie_in_the_project_and_in_its_fil
     true = sorted(label for each in made.scenes for label, _ in each.objects)
     assert classes(run, made.project.address) == classes(run, "export.json", "--quality-report", "quality.html") == true
     assert "Gives the class &#39;Ball&#39;" in Path("quality.html").read_text()
+
+
+@pytest.fixture
+def memory_server():
+    """A new one for each test, since the simulated people's luck follows the ids of the tasks."""
+    return MemoryStudio()
 
 
 @pytest.mark.slow

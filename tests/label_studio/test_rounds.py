@@ -12,9 +12,9 @@ from suffice.scheduler import loop, round
 from suffice.scheduler.round import Scheduler
 from suffice.workspace import Workspace
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.api import mirror
+from suffice_label_studio.api import appending, mirror
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.queue import appending, writer
+from suffice_label_studio.queue import writer
 from suffice_label_studio.results import versions
 from suffice_label_studio.results.masks import GUESSED
 from tests.label_studio.backend.test_browser import HANDLE, exported

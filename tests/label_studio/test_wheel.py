@@ -76,7 +76,7 @@ def test_the_demo_serves_a_planned_project_on_which_the_main_job_runs_and_stops_
             tasks = [each.next_task(project) for each in team]
             assert len(project.tasks()) == 2 and len(tasks) == 3
             assert "flower" in tasks[0]["data"]["image"] and "coins" in tasks[1]["data"]["image"]
-            assert "Ambiguity" in advice_in(tasks[0]["predictions"][0]["result"])
+            assert "for the main object" in advice_in(tasks[0]["predictions"][0]["result"])
 
             mask, _ = project.prompt(tasks[0]["id"], [region("rectangle", "suffice_box", FLOWER_BOX, "image")])[
                 "result"

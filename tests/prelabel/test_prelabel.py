@@ -95,7 +95,7 @@ def test_boxes_follow_a_scaled_or_turned_image_and_a_mismatch_is_named(run, phot
     (small,), (turned,) = masks.pop("small.png"), masks.pop("turned.jpg")
     assert not masks and is_the_flower(turned) and small["original_width"] == 320
     assert small["meta"]["made"]["extent"] == pytest.approx(turned["meta"]["made"]["extent"], abs=2)
-    for warning in "raw.jpg is 640 x 427 upright", "gone.jpg cannot be read", "77 encloses no pixel", "Crowd":
+    for warning in "raw.jpg is 640 x 427 upright", "gone.jpg is not in", "77 encloses no pixel", "Crowd":
         assert warning in outcome.err
     assert "Left out: 2 tasks" in outcome.out
 
@@ -221,8 +221,8 @@ def test_a_tasks_file_keeps_its_work_and_its_boxes_get_masks(run, site):
         ("in.json", '[{"text": "a"}]', "task 1 has no image in $image"),
         ("in.json", '[{"image": "a.jpg"}]', "give their folder with --images"),
         ("in.json", '[{"data": {"image": "a.jpg"}, "predictions": 3}]', "task 1"),
-        ("in.json", '[{"image": "../a.jpg"}]', "'../a.jpg' lies outside"),
-        ("in.csv", "image\n/a.jpg", "'/a.jpg' lies outside"),
+        ("in.json", '[{"image": "../a.jpg"}]', "give their folder with --images"),
+        ("in.csv", "image\n/a.jpg", "give their folder with --images"),
         ("in.csv", "text\na", "no header line with a column for the image"),
         ("in.csv", "image,n\n,1", "line 2: image is empty"),
     ],
@@ -233,7 +233,8 @@ def test_a_bad_source_is_refused_with_its_place(run, name, text, message):
     assert not Path("tasks.json").exists()
 
 
-def test_mistakes_in_the_flags_are_named(run):
+def test_mistakes_in_the_flags_are_named(run, copies):
+    copies("coins")
     assert "Give -o" in run("prelabel", ".", check=False).refusal
     assert "--apply` pre-labels them" in prelabel(run, "label-studio:3", check=False).refusal
     assert "overwrite its source" in prelabel(run, "tasks.json", check=False).refusal

@@ -78,7 +78,8 @@ class ArchiveReader:
             elif decided is None:
                 self.failed += 1
             elif decided.would_pass_for_empty:
-                log.warning("%s (task %s) is left out: %s", task.files[0], task.id, self._note_unread(decided))
+                reason = f"it would pass for empty. {self._note_unread(decided)}"
+                log.warning("%s (task %s) is left out: %s", task.files[0], task.id, reason)
                 self.only_unread, decided = self.only_unread + 1, None
             elif not decided.submissions:
                 self.only_by_left_out, decided = self.only_by_left_out + 1, None

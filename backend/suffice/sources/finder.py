@@ -52,7 +52,7 @@ class ImageFinder:
         """Return what `find` does, and raise `ImageError` in place of None."""
         if found := self.find(names):
             return found
-        raise ImageError(f"is not in {self.folders[0]}")
+        raise ImageError(f"is not in {self.folders[0].absolute()}")
 
     def _at(self, path: PurePosixPath) -> Found | None:
         for folder in self.folders:

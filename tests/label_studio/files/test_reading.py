@@ -150,7 +150,8 @@ def test_each_of_two_pictures_is_exported_with_its_own_regions(run, tags, has_co
 @pytest.mark.parametrize("config", [None, two_images("x", "y")])
 def test_regions_whose_picture_is_unknown_are_on_no_picture(run, config):
     task = answered(1, {"image1": "l.png", "image2": "r.png"}, [square("dog", to_name="b"), square("cat", to_name="a")])
-    flags = ["--config", write("config.xml", config)] if config else []
+    flags = ["--images", ".", *(["--config", write("config.xml", config)] if config else [])]
+    picture("l.png"), picture("r.png")
     assert "see --config" in run("export", write("export.json", [task]), "-o", "coco.json", *flags, check=False).err
     assert not Path("coco.json").exists()
 

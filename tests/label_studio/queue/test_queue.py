@@ -68,7 +68,9 @@ def test_three_people_get_the_planned_order_and_only_ambiguous_tasks_reach_them_
     for person, task in served:
         people[task["id"]].add(person.email)
         advice = advice_in(task["predictions"][0]["result"])
-        assert rows[task["id"]]["tool"] in advice and f"{forecasts[task['id']]['ambiguity']:.2f}" in advice
+        ambiguity = forecasts[task["id"]]["ambiguity"]
+        assert rows[task["id"]]["tool"] in advice and ("may differ" in advice) == (ambiguity >= 0.5)
+        assert task["predictions"][0]["result"][0]["meta"]["ambiguity"] == ambiguity
         assert task["annotations"] == []
     assert [task["id"] for _, task in served] == [
         task for task, row in rows.items() for _ in range(int(row["annotators"]))

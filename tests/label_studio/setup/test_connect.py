@@ -88,9 +88,7 @@ def test_a_tag_that_annotations_use_is_hidden_and_said_so(new_project, team, run
     team[0].submit(task["id"], [BOX, *task["predictions"][0]["result"]])
 
     said = run("disconnect", project.address).out
-    assert (
-        "Hid the tag suffice_box" in said and "Removed the tags suffice_advice, suffice_contour, suffice_clicks" in said
-    )
+    assert "Hid the tag suffice_box" in said and "Removed the tags suffice_advice, suffice_notice," in said
     assert "suffice_hidden" in project.read()["label_config"]
     assert project.tasks()[0]["annotations"][0]["result"][0] == BOX
     assert "Nothing to undo" in run("disconnect", project.address).out
@@ -194,7 +192,7 @@ def test_a_new_class_reaches_the_polygons_through_the_backend_alone_and_the_doct
     project = new_project("flower", config=TWO_CLASSES)
     run("connect", project.address)
     add_class("Bird")
-    wait_for(lambda: project.read()["label_config"].count('"Bird"') == 2)
+    wait_for(lambda: project.read()["label_config"].count('value="Bird"') == 3)  # also for polygons and contours
     (hook,) = project.snapshot()["webhooks"]
     client.call("PATCH", f"/api/webhooks/{hook['id']}/", {"is_active": False})
     add_class("Kite")
