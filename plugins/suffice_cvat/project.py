@@ -22,9 +22,10 @@ from suffice_cvat.api.team import team_ids
 from suffice_cvat.reading.history import ImageHistory, as_answer, image_histories
 from suffice_cvat.reading.snapshot import ProjectSnapshot, SnapshotReader
 from suffice_cvat.reading.timing import WorkingTime
-from suffice_cvat.unsupported import unsupported
-from suffice_cvat.writing import connect, waves
+from suffice_cvat.writing import checks as server_checks
+from suffice_cvat.writing import connect, judging, waves
 from suffice_cvat.writing.appending import append_masks
+from suffice_cvat.writing.importer import CvatImporter
 from suffice_cvat.writing.plan import PlanWriter, seconds_per_image
 
 
@@ -53,6 +54,7 @@ class CvatProject:
         self._working_time = WorkingTime(self._api)
         self.key = self._api.key
         self.title = self._api.title
+        self._stray_skips: list[Answer] = []
 
     def tasks(self) -> list[Task]:
         self._contents = self._read()
@@ -60,13 +62,18 @@ class CvatProject:
         self._warn_of_assigned_team_jobs(snapshot)
         settings = self._workspace.settings_for(self.key)
         seconds = self._working_time.seconds_by_answer(snapshot, Prices.assumed(settings))
+        self._stray_skips = [
+            Answer(each.job.author, (), seconds[each.id], skipped=True, id=each.id)
+            for each in snapshot.job_frames
+            if each.id in seconds and not (each.is_answer or each.is_skipped)
+        ]
         return [
             history.as_task(seconds, snapshot.jobs_in_hand, settings.mask_earlier_boxes)
             for history in self._contents.images.values()
         ]
 
     def stray_skips(self) -> Sequence[Answer]:
-        return ()  # a skip on CVAT takes no time
+        return self._stray_skips
 
     def tools(self) -> Collection[Tool]:
         return self._api.labels().tools
@@ -134,7 +141,7 @@ class CvatProject:
         return f"{self._api.client.url}/tasks/{shown.job.task_id}/jobs/{shown.job.id}?frame={shown.frame.number}"
 
     def judgments(self) -> list[Judgment]:
-        raise unsupported("Judging")
+        return judging.judgments(self._api)
 
     def preview_connection(self, settings: Settings) -> Preview:
         return connect.preview(self._api, settings)
@@ -183,7 +190,15 @@ class CvatProject:
         def check_team() -> str:
             return f"Jobs go to {', '.join(team_ids(self._api, settings))}."
 
-        return {"labels": check_labels, "images": check_images, "team": check_team}
+        return {
+            "release": partial(server_checks.release, self._api),
+            "rights": partial(server_checks.rights, self._api),
+            "labels": check_labels,
+            "label types": lambda: server_checks.label_types(self._api.labels()),
+            "images": check_images,
+            "team": check_team,
+            "working time": self._working_time.check,
+        }
 
     def tidy(self) -> int:
         return 0  # a withdrawn job is in nobody's list, and is used again if the budget returns
@@ -195,7 +210,7 @@ class CvatProject:
         )
 
     def importer(self, settings: Settings) -> Importer:
-        raise unsupported("Pre-labeling")
+        return CvatImporter(self._api, self._reader, settings)
 
     @cached_property
     def _contents(self) -> _Contents:

@@ -42,13 +42,16 @@ class Cvat:
         return CvatProject(self._workspace, client, int(identifier))
 
     def start_judging(self, title: str, images: Iterable[tuple[str, Image]]) -> str:
-        raise unsupported("Judging")
+        client = _client()
+        from suffice_cvat.writing import judging
+
+        return str(judging.start(client, self._workspace.store, title, images))
 
     def archive(self, path: Path, config: Path | None) -> Archive:
         raise unsupported("Reading an exported file")
 
     def importer(self, config: Path | None, settings: Settings) -> Importer:
-        raise unsupported("Pre-labeling")
+        raise unsupported("Writing a file of tasks")
 
     def blueprint(self) -> None:
         """Return no routes, since CVAT calls the functions and never the backend."""

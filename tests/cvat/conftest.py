@@ -4,8 +4,9 @@ from tests.cvat.helpers import LABELS, Project, stand_in
 
 
 @pytest.fixture
-def cvat(monkeypatch):
-    with stand_in() as server:
+def cvat(request, monkeypatch):
+    """Its parameter, if it has one, is the server's release and the token's user."""
+    with stand_in(*getattr(request, "param", ())) as server:
         monkeypatch.setenv("CVAT_URL", server.url)
         monkeypatch.setenv("CVAT_ACCESS_TOKEN", server.token)
         yield server

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import secrets
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +9,13 @@ from pathlib import Path
 
 import cvat_sdk
 from cvat_sdk import models
+from cvat_sdk.core.helpers import get_paginated_collection
 from cvat_sdk.core.proxies.annotations import AnnotationUpdateAction
 from cvat_sdk.masks import decode_mask
 from werkzeug.serving import make_server
 
 from tests.contract import SIZES
-from tests.cvat.stand_in import StandIn
+from tests.cvat.stand_in import ROLES, StandIn
 
 LABELS = [{"name": "Plant"}, {"name": "Cup"}]
 FLOWER_BOX = [160, 75, 454, 380]
@@ -24,20 +24,22 @@ SKY = [19, 13, 128, 85]  # in rocket.jpg, where a box finds nothing to be sure o
 
 
 class Server:
-    def __init__(self, url, token, state=None):
+    def __init__(self, url, token, state=None, organization=None):
         self.url, self.token, self.state = url, token, state
         self.client = cvat_sdk.make_client(url, access_token=token)
+        self.client.organization_slug = organization
         self.client.config.status_check_period = 0.01 if state else 1
 
 
 @contextmanager
-def stand_in():
-    state = StandIn(secrets.token_hex(8))
+def stand_in(version="2.80.0", user="admin"):
+    """A member's projects are made in the organization."""
+    state = StandIn(version)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     listening = make_server("127.0.0.1", 0, state.app, threaded=True)
     threading.Thread(target=listening.serve_forever, args=[0.01], daemon=True).start()
     try:
-        yield Server(f"http://127.0.0.1:{listening.port}", state.token, state)
+        yield Server(f"http://127.0.0.1:{listening.port}", state.token_for(user), state, ROLES[user] and "team")
     finally:
         listening.shutdown()
     assert not state.faults, state.faults[0]
@@ -53,9 +55,9 @@ def is_the_flower(mask):
 
 
 class Project:
-    def __init__(self, server, files, labels=LABELS, **task):
-        self.server, self.client = server, server.client
-        self.remote = self.client.projects.create({"name": "Photos", "labels": labels})
+    def __init__(self, server, files, labels=LABELS, existing=None, **task):
+        self.server, self.client, projects = server, server.client, server.client.projects
+        self.remote = projects.retrieve(existing) if existing else projects.create({"name": "Photos", "labels": labels})
         self.id, self.address = self.remote.id, f"cvat:{self.remote.id}"
         self.source = self.add(files, **task) if files else None
 
@@ -77,7 +79,7 @@ class Project:
         return [j for j in self.jobs() if j.person and person in (None, j.person) and j.remote.state != "completed"]
 
     def asked(self, person=None):
-        return [frame for job in self.waiting(person) for frame in job.frames() if frame.advice["tool"] != "skip"]
+        return [frame for job in self.waiting(person) for frame in job.frames() if frame.is_asked]
 
 
 class Job:
@@ -110,7 +112,18 @@ class Job:
     def complete(self, seconds=None):
         self.remote.update({"state": "completed"})
         if seconds and self.project.server.state:
-            self.project.server.state.events.append((self.id, seconds))
+            self.record_time(seconds)
+
+    def record_time(self, seconds):
+        self.project.server.state.events.append((self.project.id, self.id, self.person, seconds))
+
+    def captions(self):
+        """The words that the editor shows on each frame."""
+        api, of_job = self.project.client.api_client, {"job_id": self.id, "return_json": True}
+        comments = get_paginated_collection(api.comments_api.list_endpoint, **of_job)
+        messages = {comment["issue"]: comment["message"] for comment in comments}
+        issues = get_paginated_collection(api.issues_api.list_endpoint, **of_job)
+        return sorted((issue["frame"], messages[issue["id"]]) for issue in issues)
 
 
 @dataclass
@@ -131,6 +144,10 @@ class JobFrame:
         (tag,) = self.tags
         return tag["values"]
 
+    @property
+    def is_asked(self):
+        return bool(self.tags) and self.advice["tool"] != "skip"
+
     def draw(self, kind, points, label="Plant", rough=False, **more):
         found = self.job.project.labels()[label]
         marks = [{"spec_id": spec.id, "value": "true"} for spec in found.attributes if rough and spec.name == "rough"]
@@ -140,6 +157,12 @@ class JobFrame:
     def use(self, tool, box, label="Plant"):
         kind, points = ("rectangle", box) if tool == "box" else ("polygon", corners(box))
         self.draw(kind, points, label, rough=tool == "contour")
+
+    def delete(self):
+        self.job.remote.remove_frames_by_ids([self.number])
+
+    def pass_on(self):
+        self.job.save("delete", tags=self.tags)
 
     def again(self):
         return next(frame for frame in self.job.frames() if frame.number == self.number)

@@ -3,12 +3,14 @@
 import csv
 import io
 import itertools
+import secrets
 import threading
 import traceback
 import zipfile
 from collections import defaultdict
 from datetime import UTC, datetime
 
+import PIL.ExifTags
 import PIL.Image
 import PIL.ImageOps
 from cvat_sdk import models
@@ -17,7 +19,9 @@ from flask import Flask, Response, abort, jsonify, request
 from tests.cvat import schema
 
 PAGE = 4  # so that every list has several
-USERS = {n: {"id": n, "username": name} for n, name in enumerate(["admin", "worker1", "worker2", "worker3"], start=1)}
+ROLES = {"admin": None, "worker1": "worker", "worker2": "worker", "worker3": "worker"}  # in the one organization
+ROLES |= {"owner": "owner", "maintainer": "maintainer", "supervisor": "supervisor", "outsider": None}
+USERS = {n: {"id": n, "username": name} for n, name in enumerate(ROLES, start=1)}
 ORGANIZATION = {"id": 7, "slug": "team"}
 ROUTES = []
 
@@ -35,10 +39,15 @@ def refuse(status, detail):
 
 
 class StandIn:
-    """`faults` lists what broke the SDK's schema. `interfere(method, path)` may return a status to fail with."""
+    """`faults` lists what broke the SDK's schema. `interfere(method, path)` may return a status to fail with.
 
-    def __init__(self, token):
-        self.token, self.faults, self.calls, self.interfere = token, [], [], lambda method, path: None
+    It behaves as a real 2.54 does, or else as the SDK describes 2.80. Only the latter's replies fit the SDK's models.
+    """
+
+    def __init__(self, version):
+        self.version, self.is_old = version, version < "2.80"
+        self.tokens, self.faults, self.calls, self.interfere = {}, [], [], lambda method, path: None
+        self.issues, self.comments, self.replicas = {}, {}, {}
         self.projects, self.tasks, self.jobs, self.labels, self.requests = {}, {}, {}, {}, {}
         self.files, self.frames, self.deleted = defaultdict(dict), {}, defaultdict(list)  # by task
         self.drawn = defaultdict(lambda: {"tags": {}, "shapes": {}})  # by job
@@ -48,11 +57,23 @@ class StandIn:
         for method, rule, name in ROUTES:
             self.app.add_url_rule(rule, name, self._checked(getattr(self, name)), methods=[method])
 
+    def token_for(self, name, read_only=False):
+        token = secrets.token_hex(8)
+        self.tokens[f"Bearer {token}"] = next(user for user in USERS.values() if user["username"] == name), read_only
+        return token
+
+    @property
+    def user(self):
+        return self.tokens[request.headers["Authorization"]][0]
+
     def _checked(self, view):
         def answer(**arguments):
             self.calls.append((request.method, request.path))
-            if request.headers.get("Authorization") != f"Bearer {self.token}" and view != self.about:
+            user, read_only = self.tokens.get(request.headers.get("Authorization"), (None, True))
+            if user is None and view != self.about:
                 refuse(401, "Invalid token.")
+            if read_only and request.method != "GET":
+                refuse(403, "You do not have permission to perform this action.")
             if status := self.interfere(request.method, request.path):
                 refuse(status, "Not now.")
             endpoint = schema.endpoint_for(request.method, request.url_rule.rule)
@@ -61,7 +82,7 @@ class StandIn:
                     if endpoint:
                         schema.check_request(endpoint, request.args, request.get_json(silent=True))
                     reply = self.app.make_response(view(**arguments))
-                    if endpoint and endpoint.settings["response_schema"] and reply.is_json:
+                    if endpoint and endpoint.settings["response_schema"] and reply.is_json and not self.is_old:
                         schema.check(reply.json, endpoint.settings["response_schema"])
                     return reply
                 except (AssertionError, AttributeError, KeyError, TypeError, ValueError):
@@ -82,7 +103,8 @@ class StandIn:
         return table.get(number) or refuse(404, "Not found.")
 
     def _organization(self):
-        is_named = request.headers.get("X-Organization") == ORGANIZATION["slug"] or request.args.get("org_id")
+        slug = request.headers.get("X-Organization") or request.args.get("org")
+        is_named = slug == ORGANIZATION["slug"] or request.args.get("org_id")
         return ORGANIZATION["id"] if is_named else None
 
     def _in_background(self, work, **operation):
@@ -94,20 +116,31 @@ class StandIn:
 
     @route("GET", "/api/server/about")
     def about(self):
-        return {"name": "CVAT", "description": "", "version": "2.80.0", "logo_url": "", "subtitle": ""}
+        return {"name": "CVAT", "description": "", "version": self.version, "logo_url": "", "subtitle": ""}
 
     @route("GET", "/api/users/self")
     def myself(self):
-        return USERS[1] | {"groups": ["admin"]}
+        return self.user | {"groups": ["admin" if self.user == USERS[1] else "user"]}
+
+    @route("GET", "/api/auth/access_tokens/self")
+    def own_token(self):
+        return {"id": 1, "name": "Suffice", "read_only": self.tokens[request.headers["Authorization"]][1]}
+
+    @route("GET", "/api/organizations")
+    def organizations(self):
+        return self._page([ORGANIZATION] if ROLES[self.user["username"]] else [])
 
     @route("GET", "/api/users")
     def users(self):
-        return self._page(list(USERS.values()), "username")
+        if self._organization():
+            return self._page([user for user in USERS.values() if ROLES[user["username"]]], "username")
+        return self._page(list(USERS.values()) if self.user == USERS[1] else [self.user], "username")
 
     @route("GET", "/api/memberships")
     def memberships(self):
-        members = [{"id": n, "user": u, "role": "worker" if n > 1 else "owner"} for n, u in USERS.items()]
-        return self._page([member | {"is_active": True} for member in members], "role")
+        users = [user for user in USERS.values() if request.args.get("user") in (None, user["username"])]
+        members = [{"id": user["id"], "user": user, "role": ROLES[user["username"]]} for user in users]
+        return self._page([member | {"is_active": True} for member in members if member["role"]], "role")
 
     @route("POST", "/api/projects")
     def create_project(self):
@@ -128,7 +161,8 @@ class StandIn:
             specs = {spec["id"]: spec for spec in label["attributes"]}
             specs |= {(n := spec.get("id") or next(self.ids)): spec | {"id": n} for spec in given.get("attributes", ())}
             label |= {"color": f"#{next(self.ids):06}", **given}
-            label["attributes"] = [spec for spec in specs.values() if not spec.get("deleted")]
+            kept = [spec for spec in specs.values() if self.is_old or not spec.get("deleted")]
+            label["attributes"] = [{name: spec[name] for name in spec if name != "deleted"} for spec in kept]
             if given.get("deleted"):
                 del self.labels[key]
                 for kinds in self.drawn.values():
@@ -151,13 +185,18 @@ class StandIn:
 
     @route("POST", "/api/tasks")
     def create_task(self):
-        given, number = request.json, next(self.ids)
-        if given.get("initial_replicas") == 1:
+        given, number = dict(request.json), next(self.ids)
+        by_name = [given.pop(name, 0) for name in ("consensus_replicas", "initial_replicas")]
+        self.replicas[number] = replicas = by_name[0] if self.is_old else max(by_name)
+        if ROLES[self.user["username"]] == "worker":
+            refuse(403, "You do not have permission to perform this action.")
+        if replicas == 1:
             refuse(400, "Replicas must be 0 or more than 1.")
         if (organization := self._organization()) != self.projects[given["project_id"]]["organization"]:
             refuse(400, "The task and its project should be in the same organization.")
-        record = {"id": number, "subset": "", "initial_replicas": 0, "segment_size": 0, "dimension": "2d", "mode": ""}
-        record |= {"owner": USERS[1], "updated_date": now(), "organization": organization, "labels": {}}
+        record = {"id": number, "subset": "", "segment_size": 0, "dimension": "2d", "mode": ""}
+        record |= {"consensus_enabled": replicas > 0} if self.is_old else {"initial_replicas": replicas}
+        record |= {"owner": self.user, "updated_date": now(), "organization": organization, "labels": {}}
         self.tasks[number] = record | {"jobs": {"completed": 0, "validation": 0}} | given
         return self.tasks[number], 201
 
@@ -190,6 +229,7 @@ class StandIn:
         task, names, mapping = self.tasks[number], sorted(self.files[number]), settings.get("job_file_mapping")
         if self.fails_uploads or (mapping and (task["segment_size"] or sorted(itertools.chain(*mapping)) != names)):
             raise OSError("Traceback (most recent call last):\nOSError: No space left on device")
+        names = settings.get("upload_file_order") or names
         size, is_video = task["segment_size"] or len(names), names[0].endswith(".mp4")
         segments = mapping or [names[start : start + size] for start in range(0, len(names), size)]
         self.frames[number], start = [], 0
@@ -203,15 +243,16 @@ class StandIn:
             job |= {"start_frame": start, "stop_frame": (start := start + len(segment)) - 1, "assignee": None}
             job |= {"created_date": now(), "updated_date": now(), "issues": {}, "labels": {}}
             self.jobs[parent] = job | {"id": (parent := next(self.ids)), "type": "annotation", "parent_job_id": None}
-            for key in itertools.islice(self.ids, task["initial_replicas"]):
-                self.jobs[key] = job | {"id": key, "type": "replica", "parent_job_id": parent}
+            for key in itertools.islice(self.ids, self.replicas[number]):
+                kind = "consensus_replica" if self.is_old else "replica"
+                self.jobs[key] = job | {"id": key, "type": kind, "parent_job_id": parent}
 
     @route("GET", "/api/tasks/<int:number>/data/")
     def data(self, number):
         assert request.args["quality"] == "original"
         files, at = [self.files[number][frame["name"]] for frame in self.frames[number]], int(request.args["number"])
         if request.args["type"] == "frame":
-            return Response(files[at], mimetype="image/jpeg")
+            return Response(_upright(files[at]), mimetype="image/jpeg")
         with zipfile.ZipFile(chunk := io.BytesIO(), "w") as archive:
             for place, content in enumerate(files[2 * at : 2 * at + 2]):
                 archive.writestr(f"{place}.jpg", content)
@@ -225,6 +266,36 @@ class StandIn:
     def delete_frames(self, number):
         self.deleted[number], self.tasks[number]["updated_date"] = request.json["deleted_frames"], now()
         return self.meta(number)
+
+    @route("PATCH", "/api/jobs/<int:number>/data/meta")
+    def delete_frames_by_job(self, number):
+        """Which deletes them in the whole task."""
+        job = self.jobs[number]
+        others = [n for n in self.deleted[job["task_id"]] if not job["start_frame"] <= n <= job["stop_frame"]]
+        self.deleted[job["task_id"]] = sorted(others + request.json["deleted_frames"])
+        self.tasks[job["task_id"]]["updated_date"] = now()
+        return self.meta(job["task_id"])
+
+    @route("POST", "/api/issues")
+    def create_issue(self):
+        given, number = dict(request.json), next(self.ids)
+        self.comments[key] = {"id": (key := next(self.ids)), "issue": number, "message": given.pop("message")}
+        self.issues[number] = given | {"id": number, "comments": {}}
+        return self.issues[number], 201
+
+    @route("GET", "/api/issues")
+    def list_issues(self):
+        return self._page([issue for issue in self.issues.values() if issue["job"] == int(request.args["job_id"])])
+
+    @route("GET", "/api/comments")
+    def list_comments(self):
+        job = int(request.args["job_id"])
+        return self._page([each for each in self.comments.values() if self.issues[each["issue"]]["job"] == job])
+
+    @route("PATCH", "/api/comments/<int:number>")
+    def update_comment(self, number):
+        self.comments[number] |= request.json
+        return self.comments[number]
 
     @route("GET", "/api/requests")
     def list_requests(self):
@@ -301,10 +372,14 @@ class StandIn:
 
     @route("POST", "/api/events/export")
     def export_events(self):
+        is_lead = self._organization() and ROLES[self.user["username"]] in ("owner", "maintainer")
+        only = "" if is_lead or self.user == USERS[1] else self.user["username"]
+        project = request.args["project_id"]
+
         def work():
             if not self.has_analytics:
                 raise OSError("OperationalError: the events database cannot be reached")
-            return "http://inner.invalid/api/events/download?rq_id=1"  # as from behind a proxy
+            return f"http://inner.invalid/api/events/download?rq_id={project}-{only}"  # as from behind a proxy
 
         return self._in_background(work, type="export", target="events")
 
@@ -312,7 +387,10 @@ class StandIn:
     def download_events(self):
         rows = csv.writer(text := io.StringIO())
         rows.writerow(["scope", "timestamp", "duration", "job_id", "payload"])
-        for job, seconds in self.events:
+        project, _, only = request.args["rq_id"].partition("-")
+        for in_project, job, person, seconds in self.events:
+            if in_project != int(project) or only not in ("", person):
+                continue
             rows.writerow(["save:job", now(), 900, job, '{"note": "two\nlines"}'])
             rows.writerows([["send:working_time", now(), round(500 * seconds), job, ""]] * 2)
         return Response(text.getvalue(), mimetype="text/csv")
@@ -338,3 +416,11 @@ class StandIn:
 
 def _upright_size(content):
     return PIL.ImageOps.exif_transpose(PIL.Image.open(io.BytesIO(content))).size
+
+
+def _upright(content):
+    picture = PIL.Image.open(io.BytesIO(content))
+    if picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) == 1:
+        return content
+    PIL.ImageOps.exif_transpose(picture).save(file := io.BytesIO(), "JPEG", quality=100)
+    return file.getvalue()

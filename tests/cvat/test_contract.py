@@ -42,10 +42,13 @@ class Desk:
         return Turn(frame.name, frame.advice["tool"], len(frame.shapes), answer, saved)
 
 
-@pytest.fixture
-def desk(copies, run, monkeypatch):
-    url = os.environ.get("CVAT_TEST_URL")
-    with nullcontext(Server(url, os.environ["CVAT_TEST_TOKEN"])) if url else stand_in() as server:
+LIVE = os.environ.get("CVAT_TEST_URL")
+
+
+@pytest.fixture(params=[None] if LIVE else [("2.54.0", "maintainer"), ("2.80.0", "admin")], ids=str)
+def desk(request, copies, run, monkeypatch):
+    live = LIVE and Server(LIVE, os.environ["CVAT_TEST_TOKEN"], organization=os.environ.get("CVAT_TEST_ORG"))
+    with nullcontext(live) if live else stand_in(*request.param) as server:
         monkeypatch.setenv("CVAT_URL", server.url)
         monkeypatch.setenv("CVAT_ACCESS_TOKEN", server.token)
         monkeypatch.setenv("SUFFICE_JOB_IMAGES", "1")

@@ -138,7 +138,7 @@ def test_spending_says_what_it_goes_by(cvat, connected, once, run, monkeypatch):
     answers = [task.answers[0] for task in Workspace().project(project.address).tasks()]
     assert {answer.tools: round(answer.seconds) for answer in answers} == {("box",): 3, ("polygon",): 27}
 
-    cvat.state.events.append((job.id, 5))  # which arrives late
+    job.record_time(5)  # which arrives late
     assert once(project)["spent"] == 30
     monkeypatch.setattr(timing.time, "time", lambda now=timing.time.time: now() + timing.LAG)
     assert once(project)["spent"] == 35

@@ -1,3 +1,4 @@
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,8 @@ from suffice.errors import SufficeError
 from suffice.net import password
 from suffice.settings import Settings
 from suffice.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 USUAL_BACKEND_URL = f"http://{Settings.model_fields['host'].default}:{Settings.model_fields['port'].default}"
 
@@ -63,6 +66,10 @@ def connect(
     settings = connecting.settings_for(workspace, target, flags, reset)
 
     preview = target.preview_connection(settings)
+    if preview.server:
+        print(f"The server is {preview.server}.")
+    for limit in preview.limits:
+        log.warning("%s", limit)
     print(f"Changes to {target.title!r}:" if preview.changes else f"{target.title!r} has all that Suffice needs.")
     for change in preview.changes:
         print(f"  {change}")

@@ -22,7 +22,7 @@ app = Typer(no_args_is_help=True, help="Ask five people whether each image has o
 def start(
     data: Annotated[str, Argument(help="A folder of images, a data set, a COCO file, or label-studio:ID.")],
     limit: Annotated[int, Option(min=1, help="At most this many images, evenly spaced.")] = 200,
-    server: Annotated[str, Option(help="Where to make the project.")] = "label-studio",
+    server: Annotated[str, Option(help="Where to make the project: label-studio or cvat.")] = "label-studio",
 ) -> None:
     """Make a judging project with these images."""
     from suffice.datasets import read_examples, require_unique, sample

@@ -105,7 +105,7 @@ def prelabel(
     if data_format and not output:
         raise SufficeError("Give -o, the folder for the data set.")
     if not (output or push):
-        raise SufficeError("Give -o tasks.json to write a file, or --push label-studio:ID to add to a project.")
+        raise SufficeError("Give -o tasks.json to write a file, or --push PROJECT to add to a project.")
     if sum(map(bool, (push, project, config))) > 1:
         raise SufficeError("--push, --project and --config each name a labeling config. Give one of them.")
     options.keep_all_apart({"-o": output}, Path(source), config, detections, *map(Path, examples or ()))
@@ -115,6 +115,8 @@ def prelabel(
     importer = (
         target.importer(settings) if target else workspace.server(plugins.USUAL_SERVER).importer(config, settings)
     )
+    if importer.uploads_files:
+        _refuse({"-o": output, "--url-prefix": url_prefix}, f"is not for {address}, which takes the images by --push")
     if data_format and output:
         shares = () if split is None else parse_split(split)
         request = ExportRequest(
@@ -134,11 +136,10 @@ def prelabel(
 
     goal = None if budget is None else parse_budget(budget, settings.hourly_rate)
     listed = listing.read(Path(source), importer, images, keep_masks)
-    items = (
-        listing.in_project(listed.tasks, target)
-        if existing and target
-        else listing.for_server(listed.tasks, url_prefix)
-    )
+    if existing and target:
+        items = listing.in_project(listed.tasks, target)
+    else:
+        items = listed.tasks if importer.uploads_files else listing.for_server(listed.tasks, url_prefix)
     importer.prepare(items, listed.classes)
 
     finished = read_examples(examples, kind=settings.kind) if examples else []

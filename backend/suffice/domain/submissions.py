@@ -212,6 +212,10 @@ class Survey:
     is_numbered: bool = False  # whether the order of the classes is the source's own numbering, which is to stay
 
 
+JUDGES = 5
+JUDGES_QUESTION = "Asked to outline the one most prominent object here, would everyone pick the same one?"
+
+
 @dataclass(frozen=True)
 class Judgment:
     """One person's answer to whether everyone would pick the same object."""

@@ -108,9 +108,13 @@ def as_png(image: Image) -> bytes:
 
 def thumbnail(image: Image, side: int) -> str:
     """Return a JPEG of at most that many pixels a side, as a data: URL."""
+    return data_url(small_jpeg(image, side), "image/jpeg")
+
+
+def small_jpeg(image: Image, side: int) -> bytes:
     picture = PIL.Image.fromarray(image)
     picture.thumbnail((side, side))
-    return data_url(_encode(picture, "JPEG", quality=85), "image/jpeg")
+    return _encode(picture, "JPEG", quality=85)
 
 
 def data_url(content: bytes, media_type: str) -> str:

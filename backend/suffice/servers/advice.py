@@ -64,12 +64,12 @@ class Adviser:
             return self.on_prelabels(task.prelabels, tool)
         if task.offer and task.offer.chances:
             return self.on_proposals(len(task.offer.chances), tool)
-        return self.on_image(forecast, self._drawing_tool(tool))
+        return self.on_image(forecast, self.drawing_tool(tool))
 
     def on_proposals(self, count: int, tool: Tool) -> Advice:
         """Return the advice for an image that opens with so many proposed objects."""
-        drawing = self._drawing_tool(tool)
-        is_quickest = drawing == self._drawing_tool(TOOLS.quickest.name)
+        drawing = self.drawing_tool(tool)
+        is_quickest = drawing == self.drawing_tool(TOOLS.quickest.name)
         wording, fault = self.wording(drawing), "wrong" if is_quickest else "wrong or not close"
         if self.settings.kind == "foreground":
             return Advice(f"Check the proposed mask. If it is {fault}, delete it and use {wording}.", tool)
@@ -133,7 +133,7 @@ class Adviser:
         if doubted:
             more = f"; and {len(doubted) - SCORES_LISTED} more" if len(doubted) > SCORES_LISTED else ""
             sentences.append(f"Check the classes: {'; '.join(doubted[:SCORES_LISTED])}{more}.")
-        wording = self.wording(self._drawing_tool(TOOLS.quickest.name))
+        wording = self.wording(self.drawing_tool(TOOLS.quickest.name))
         return " ".join(
             [*sentences, f"Use {wording} for each missing object, correct the classes, and leave what is right."]
         )
@@ -178,7 +178,7 @@ class Adviser:
             candidates = [spec for spec in self._correcting_tools() if spec.seconds > TOOLS[drawn_with].seconds]
         return next((spec.name for spec in candidates), None)
 
-    def _drawing_tool(self, tool: Tool) -> Tool:
+    def drawing_tool(self, tool: Tool) -> Tool:
         """Return the tool with which a plan for that one draws. If the editor lacks it, that is the next stronger."""
         wanted = TOOLS[tool] if TOOLS[tool].draws else TOOLS.quickest
         if wanted in self._tools():

@@ -30,6 +30,8 @@ class Preview:
 
     changes: list[str]
     conflict: str | None  # needs the admin's consent
+    server: str = ""  # its name and release
+    limits: Sequence[str] = ()  # what will not work there
 
 
 class Project(Protocol):
@@ -176,6 +178,7 @@ class Importer(Protocol):
     """Turns pre-labeled tasks into the server's format, and writes them to a file or into a project."""
 
     key: str  # stands for a project in the store, for the addresses that `read_image` takes
+    uploads_files: bool  # whether the server keeps each image as a file of its own, so that none needs an address
 
     def items(self, path: Path) -> list[NewTask]:
         """Read the tasks in a file of the server's own format."""

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urljoin, urlsplit
@@ -58,6 +60,14 @@ class CvatClient:
     @classmethod
     def from_environment(cls) -> "CvatClient":
         return cls(os.environ.get("CVAT_URL", ""), os.environ.get("CVAT_ACCESS_TOKEN", ""))
+
+    @cached_property
+    def version(self) -> str:
+        return str(self.call("server.retrieve_about")["version"])
+
+    def is_at_least(self, release: tuple[int, int]) -> bool:
+        """Tell whether the server is of that release or a later one."""
+        return tuple(map(int, re.findall(r"\d+", self.version)[:2])) >= release
 
     def content(self, endpoint: str, **arguments: Any) -> bytes:
         """Call an endpoint, and return the body of its reply."""

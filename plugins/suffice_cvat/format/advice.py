@@ -1,6 +1,7 @@
 """The tag that tells an annotator which tool to use. Its note is in the core's wording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from suffice.domain.forecasts import Forecast
 from suffice.domain.reviews import Review
@@ -15,6 +16,7 @@ TagValues = dict[str, str]  # by the name of the attribute
 LABEL = "suffice"
 NO_TOOL = "skip"  # the value of the attribute `tool` on an image that is to be left alone
 SKIP: TagValues = {"tool": NO_TOOL, "ambiguity": "0", "note": "Leave this image as it is."}
+PASSING_ON = f"To pass the image on, remove the tag {LABEL} and draw nothing."
 HOW_TO_DRAW: dict[Shape, str] = {
     "box": "a rectangle, or the Suffice interactor",
     "contour": "a quick polygon, with rough ticked",
@@ -37,28 +39,44 @@ def attribute_specs(tool_values: Sequence[str]) -> list[Json]:
     ]
 
 
-def on_image(forecast: Forecast, tool: Tool, settings: Settings, proposed: int = 0) -> TagValues:
-    """Return the tag for an image that comes with so many proposals, and is otherwise drawn with that tool."""
-    adviser = _adviser(settings)
-    advice = adviser.on_proposals(proposed, tool) if proposed else adviser.on_image(forecast, tool)
-    return _tag(tool, forecast.ambiguity, advice.text)
+@dataclass(frozen=True)
+class Tagger:
+    """Makes the tags for one project."""
+
+    settings: Settings
+    tools: Collection[Tool]  # that the project offers
+
+    def on_image(self, forecast: Forecast, tool: Tool, proposed: int = 0) -> TagValues:
+        """Return the tag for an image that comes with so many proposals, and is otherwise drawn with that tool."""
+        advice = self._adviser.on_proposals(proposed, tool) if proposed else self._adviser.on_image(forecast, tool)
+        return self._tag(tool, forecast.ambiguity, advice.text)
+
+    def on_assignment(self, assignment: Assignment) -> TagValues:
+        """Return the tag for a planned image."""
+        advice = self._adviser.on_assignment(assignment)
+        return self._tag(advice.tool, assignment.forecast.ambiguity if assignment.forecast else 0, advice.text)
+
+    def on_review(self, review: Review, objects: Mapping[str, str]) -> TagValues:
+        """Return the tag that asks for a review. `objects` names each region."""
+        return self._tag(TOOLS.quickest.name, 0, self._adviser.on_review(review, objects))
+
+    def on_follow_up(self, doubts: Sequence[Doubt], places: Mapping[str, str]) -> TagValues:
+        """Return the tag that asks for the doubtful masks to be mended. `places` says where each region is."""
+        tool = next((doubt.tool for doubt in doubts if TOOLS[doubt.tool].draws), TOOLS.quickest.name)
+        return self._tag(tool, 0, self._adviser.on_follow_up(doubts, places))
+
+    @property
+    def _adviser(self) -> Adviser:
+        return Adviser(self.settings, [tool for tool in TOOLS.drawing if tool in self.tools], how_to_draw=HOW_TO_DRAW)
+
+    def _tag(self, tool: Tool, ambiguity: float, note: str) -> TagValues:
+        drawing = self._adviser.drawing_tool(tool)
+        return {"tool": drawing, "ambiguity": str(round(100 * ambiguity)), "note": note[:LONGEST_NOTE]}
 
 
-def on_assignment(assignment: Assignment, settings: Settings) -> TagValues:
-    """Return the tag for a planned image."""
-    advice = _adviser(settings).on_assignment(assignment)
-    return _tag(advice.tool, assignment.forecast.ambiguity if assignment.forecast else 0, advice.text)
-
-
-def on_review(review: Review, objects: Mapping[str, str], settings: Settings) -> TagValues:
-    """Return the tag that asks for a review. `objects` names each region."""
-    return _tag(TOOLS.quickest.name, 0, _adviser(settings).on_review(review, objects))
-
-
-def on_follow_up(doubts: Sequence[Doubt], places: Mapping[str, str], settings: Settings) -> TagValues:
-    """Return the tag that asks for the doubtful masks to be mended. `places` says where each region is."""
-    tool = next((doubt.tool for doubt in doubts if TOOLS[doubt.tool].draws), TOOLS.quickest.name)
-    return _tag(tool, 0, _adviser(settings).on_follow_up(doubts, places))
+def caption(values: TagValues) -> str:
+    """Return the words that the editor shows on the image that has this tag."""
+    return values["note"] if values["tool"] == NO_TOOL else f"{values['note']} {PASSING_ON}"
 
 
 def settings_in_notes(settings: Settings) -> str:
@@ -69,12 +87,3 @@ def settings_in_notes(settings: Settings) -> str:
 def tool_in(values: TagValues) -> Tool | None:
     """Return the tool that a tag advises, or None if the image is to be left alone or the tool is not installed."""
     return values["tool"] if values.get("tool") in TOOLS.names else None
-
-
-def _adviser(settings: Settings) -> Adviser:
-    return Adviser(settings, TOOLS.drawing, how_to_draw=HOW_TO_DRAW)
-
-
-def _tag(tool: Tool, ambiguity: float, note: str) -> TagValues:
-    tool = tool if TOOLS[tool].draws else TOOLS.quickest.name
-    return {"tool": tool, "ambiguity": str(round(100 * ambiguity)), "note": note[:LONGEST_NOTE]}

@@ -41,6 +41,11 @@ class Frame:
             return cls(task_id, number, name, size, f"{task_id}-{first_number}", is_deleted)
         return cls(task_id, number, copy["name"], size, copy["image"], is_deleted, int(copy["wave"]), copy["corrects"])
 
+    @property
+    def address(self) -> str:
+        """Return what the core's task has in place of a URL."""
+        return f"tasks/{self.task_id}/frames/{self.number}"
+
     def name_of_copy(self, wave: int, position: int, corrects: str | None, suffix: str) -> str:
         """Return the file name for this frame's copy at that position in a wave."""
         stem = re.sub(r"[^\w-]", "_", PurePosixPath(self.name).stem, flags=re.ASCII)[:80]
@@ -60,6 +65,7 @@ class CvatJob:
     is_new: bool
     is_finished: bool
     has_replicas: bool
+    is_replica: bool
     created: str
     updated: str
 
@@ -106,9 +112,19 @@ class JobFrame:
         return self.has_work and self.job.is_for_truth
 
     @property
+    def is_deleted_for_replicas(self) -> bool:
+        """Tell whether someone has deleted the frame, which deletes it in every replica and names nobody."""
+        return self.frame.is_deleted and self.frame.wave > 0 and self.job.is_replica
+
+    @property
+    def is_dropped(self) -> bool:
+        """Tell whether the frame is deleted, and holds no work of someone who may not have deleted it."""
+        return self.frame.is_deleted and not (self.is_deleted_for_replicas and self.has_work)
+
+    @property
     def is_answer(self) -> bool:
         """Tell whether what it holds counts as someone's answer, which may be that the image has no object."""
-        if self.frame.is_deleted:
+        if self.is_dropped:
             return False
         if self.job.is_finished:
             return self.has_work or self.tool is not None
@@ -116,13 +132,20 @@ class JobFrame:
 
     @property
     def is_skipped(self) -> bool:
-        """Tell whether the person who was asked has passed the image on, by deleting the frame."""
-        return self.frame.is_deleted and self.tool is not None and self.job.assignee is not None
+        """Tell whether the person who was asked has passed the image on.
+
+        They do so by removing the tag and drawing nothing, or by deleting a frame that only they were given.
+        """
+        if self.job.assignee is None or self.job.is_for_truth:
+            return False
+        if self.frame.is_deleted and not self.job.is_replica and self.tool is not None:
+            return True
+        return self.frame.wave > 0 and self.tag_id is None and not (self.job.is_new or self.has_work)
 
     @property
     def is_waiting(self) -> bool:
         """Tell whether someone is expected to answer it."""
-        if self.job.is_finished or self.frame.is_deleted or self.is_answer:
+        if self.job.is_finished or self.is_dropped or self.is_answer:
             return False
         is_taken = self.job.assignee is not None or (self.frame.wave > 0 and not self.job.is_new)
         return self.has_work or (is_taken and self.tool is not None)

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from suffice.errors import SufficeError
-from suffice.tools import CHECK, TOOLS, Tool
+from suffice.tools import CHECK, TOOLS, Shape, Tool
 from suffice_cvat import Json
 from suffice_cvat.format import advice
 
 ROUGH: Json = {"name": "rough", "input_type": "checkbox", "values": ["false"]}
 NOTE: Json = {"name": "suffice", "input_type": "text", "values": [""]}
 NEEDED = {"any": [ROUGH, NOTE], "polygon": [ROUGH, NOTE], "mask": [NOTE]}  # by the type of a class's label
+DRAWABLE: dict[str, set[Shape]] = {  # likewise. The brush makes an outline as tight as a polygon
+    "any": {"box", "contour", "polygon"},
+    "polygon": {"contour", "polygon"},
+    "mask": {"polygon"},
+}
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,17 @@ class Labels:
 
     @property
     def tools(self) -> list[Tool]:
-        """Return `check`, and the tools that draw and that the tag can name. Before `connect` it can name all.
+        """Return `check`, and the tools that every class takes and the tag can name. Before `connect` it can name all.
 
         CVAT does not tell an interactor of the mask that a click is on, so clicks cannot correct a saved one.
         """
-        return [CHECK.name, *(tool for tool in TOOLS.drawing if tool not in self.missing_tools)]
+        return [CHECK.name, *(tool for tool in self.drawable_tools if tool not in self.missing_tools)]
+
+    @cached_property
+    def drawable_tools(self) -> list[Tool]:
+        """Return the tools with which every class can be drawn, since the advice is for an image of any."""
+        shapes = DRAWABLE["any"].intersection(*(DRAWABLE[label["type"]] for label in self.classes.values()))
+        return [tool for tool in TOOLS.drawing if TOOLS[tool].shape in shapes]
 
     @cached_property
     def missing_tools(self) -> list[Tool]:
@@ -84,8 +95,7 @@ class Labels:
 
         Refuse a project that has no class, or in which the team uses one of Suffice's names for something else.
         """
-        if not self.classes:
-            raise SufficeError("The project has no label that can hold a mask. Add one of type any, mask or polygon.")
+        self.require_classes()
         tag = self.tag or {"name": advice.LABEL, "type": "tag", "attributes": []}
         if tag["type"] not in ("tag", "any"):
             raise SufficeError(f"Suffice needs the name {advice.LABEL!r} for its tag. Rename the project's label.")
@@ -97,6 +107,10 @@ class Labels:
             if lacking:
                 missing.append((label, lacking))
         return missing
+
+    def require_classes(self) -> None:
+        if not self.classes:
+            raise SufficeError("The project has no label that can hold a mask. Add one of type any, mask or polygon.")
 
     def require_complete(self, project_id: int) -> None:
         """Refuse a project that lacks the tag or an attribute. It may lack tools."""

@@ -175,6 +175,11 @@ class SavedShape:
         )
         return self._derived(note, labels, frame=frame_number)
 
+    def on_frame(self, frame_number: int) -> Json:
+        """Return the same shape, note and all, to save on another frame."""
+        fields = *COPIED_FIELDS, "source", "attributes"
+        return {name: self.saved[name] for name in fields if name in self.saved} | {"frame": frame_number}
+
     def _derived(self, note: Note, labels: Labels, **changes: Any) -> Json:
         """Return a new shape like this one, with the note and those changes. It keeps the team's own attributes."""
         shape = {name: self.saved[name] for name in COPIED_FIELDS if name in self.saved} | changes

@@ -40,7 +40,7 @@ class Assistant:
         `proposed` counts the objects that come with it.
         """
         forecast = self._workspace.models(self._settings).forecaster.of_image(image, self._settings)
-        return advice.on_image(forecast, forecast.tool_among(tools), self._settings, proposed)
+        return advice.Tagger(self._settings, tools).on_image(forecast, forecast.tool_among(tools), proposed)
 
     @property
     def proposer(self) -> Proposer | None:

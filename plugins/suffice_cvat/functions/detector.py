@@ -25,10 +25,12 @@ log = logging.getLogger(__name__)
 class _Detector:
     """Implements cvat-sdk's detection function. The SDK refuses a task whose tag has other `tool_values`."""
 
-    def __init__(self, assistant: Assistant, tool_values: Sequence[str], classes: Mapping[str, str]) -> None:
-        """`classes` has the type of the label of each class that may be proposed."""
+    def __init__(
+        self, assistant: Assistant, tool_values: Sequence[str], tools: Sequence[str], classes: Mapping[str, str]
+    ) -> None:
+        """It advises only `tools`. `classes` has the type of the label of each class that may be proposed."""
         self._assistant = assistant
-        self._tool_values = tool_values
+        self._tools = tools
         self._specs = advice.attribute_specs(tool_values)
         attributes = [sdk.attribute_spec(id=number, **spec) for number, spec in enumerate(self._specs)]
         self._classes = classes
@@ -43,7 +45,7 @@ class _Detector:
             pixels = upright(image)
             proposals = self._assistant.propose(pixels, list(self._classes)) if self._classes else ()
             proposals = [proposal for proposal in proposals if proposal.chance >= (context.conf_threshold or 0)]
-            values = self._assistant.advise(pixels, self._tool_values, len(proposals))
+            values = self._assistant.advise(pixels, self._tools, len(proposals))
         except ImageError as error:  # results are uploaded at the end, so an error would lose them all
             log.warning("%s gets no advice: it %s.", context.frame_name, error)
             return []
@@ -68,19 +70,19 @@ def create(
     """
     workspace = Workspace()
     settings = workspace.settings
-    tool_values = advice.all_tool_values()
+    tools = tool_values = advice.all_tool_values()
     key = classes = None
     if project is not None:
         api = ProjectApi(CvatClient.from_environment(), workspace.store, project)
         key, labels = api.key, api.labels()
         settings = workspace.settings_for(key)
         classes = {label["name"]: label["type"] for label in labels.classes.values()}
-        tool_attribute = labels.tool_attribute
+        tools, tool_attribute = labels.tools, labels.tool_attribute
         if tool_attribute is not None:
             tool_values = tool_attribute["values"]
     settings = settings.updated({"engine": engine, "quality": quality, "kind": kind}, PARAMETERS)
     assistant = Assistant(workspace, settings, key)
     proposer = assistant.proposer
     if proposer is None:
-        return _Detector(assistant, tool_values, {})
-    return _Detector(assistant, tool_values, classes or dict.fromkeys(proposer.classes, "mask"))
+        return _Detector(assistant, tool_values, tools, {})
+    return _Detector(assistant, tool_values, tools, classes or dict.fromkeys(proposer.classes, "mask"))

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from suffice.domain.final_answers import Correction, SavedAnswer, corrected_answers, final_answers
+from suffice.domain.proposals import Offer
 from suffice.domain.submissions import AnnotatedTask, MarkedObject, Submission
 from suffice.domain.tasks import Answer, Doubt, FollowUp, InHand, Task
 from suffice.tools import POLYGON, TOOLS
@@ -41,15 +42,23 @@ class ImageHistory:
         return Task(
             self.frame.image,
             self.name,
-            f"tasks/{self.frame.task_id}/frames/{self.frame.number}",
+            self.frame.address,
             _answers_and_skips(self._opinion_frames, seconds),
             follow_ups=follow_ups,
             revision=self._revision(seconds),
             in_hand=self._in_hand(jobs_in_hand),
             lacking=_fingerprint(bare_prompts),
             files=self._files,
-            predicted=tuple(shape.score for shape in self._predicted_shapes) or None,
+            predicted=None if self.prelabels else tuple(shape.score for shape in self._predicted_shapes) or None,
+            offer=_as_offer(self.prelabels),
         )
+
+    @property
+    def prelabels(self) -> list[SavedShape]:
+        """Return the masks that `prelabel --push` gave the image, as long as it has no answer."""
+        if any(job_frame.is_answer for job_frame in self.job_frames):
+            return []
+        return [shape for shape in self._predicted_shapes if shape.note and shape.note.among]
 
     def predicted_objects(self, height: int, width: int) -> list[MarkedObject]:
         """Return the objects that a model has put into the team's own job."""
@@ -206,7 +215,7 @@ def image_histories(
 def as_answer(job_frame: JobFrame, seconds: float | None) -> Answer:
     """Return the work on a job frame as the core's answer. What a follow-up opened with took no tool."""
     if job_frame.is_skipped:
-        return Answer(job_frame.job.author, (), 0, skipped=True, id=job_frame.id)
+        return Answer(job_frame.job.author, (), seconds or 0, skipped=True, id=job_frame.id)
     own = [shape for shape in job_frame.objects if not shape.is_copy]
     drawn = [shape for shape in own if not shape.is_proposal]
     tools = tuple(shape.tool for shape in drawn)
@@ -231,7 +240,7 @@ def prompts_to_outline(job_frame: JobFrame, mask_earlier_boxes: bool) -> list[Sa
 
     In the team's own jobs, a rectangle gets one only if it is marked rough, or with `mask_earlier_boxes`.
     """
-    if job_frame.frame.is_deleted or job_frame.job.is_for_truth:
+    if job_frame.is_dropped or job_frame.job.is_for_truth:
         return []
     prompts = [shape for shape in job_frame.objects if shape.is_prompt]
     if job_frame.frame.wave or mask_earlier_boxes:
@@ -239,12 +248,20 @@ def prompts_to_outline(job_frame: JobFrame, mask_earlier_boxes: bool) -> list[Sa
     return [prompt for prompt in prompts if prompt.is_rough]
 
 
+def _as_offer(prelabels: Sequence[SavedShape]) -> Offer | None:
+    if not prelabels:
+        return None
+    chances = tuple(shape.score or 0 for shape in prelabels)
+    classes, confidences = tuple(shape.label for shape in prelabels), tuple(shape.confidence for shape in prelabels)
+    return Offer(chances, sum(chances), "file", classes, confidences)
+
+
 def _source_frame(job_frames: Sequence[JobFrame]) -> Frame | None:
     """Choose the frame from which to read an image: the team's own or, if its task is gone, an answered copy."""
     candidates = [job_frame for job_frame in job_frames if not job_frame.frame.wave]
     if not candidates:
         candidates = [job_frame for job_frame in job_frames if job_frame.is_answer]
-    return next((job_frame.frame for job_frame in candidates if not job_frame.frame.is_deleted), None)
+    return next((job_frame.frame for job_frame in candidates if not job_frame.is_dropped), None)
 
 
 def _answers_and_skips(job_frames: Iterable[JobFrame], seconds: Mapping[str, float]) -> tuple[Answer, ...]:

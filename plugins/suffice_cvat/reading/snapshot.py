@@ -205,6 +205,7 @@ def _parse_job(job: Json, task: Json, has_replicas: bool) -> CvatJob:
         is_new=stage == "annotation" and state == "new",
         is_finished=state == "completed" or (stage != "annotation" and state != "rejected"),
         has_replicas=has_replicas,
+        is_replica=job.get("parent_job_id") is not None,
         created=job["created_date"],
         updated=job["updated_date"],
     )

@@ -1,1 +1,1 @@
-"""Connecting a project, and writing a plan and missing masks into it."""
+"""Connecting and checking a project, and writing plans, masks and new images into it."""

@@ -110,6 +110,8 @@ class JobAssigner:
         self._people_lacking = {
             image: 1 if assignment.follow_up else assignment.annotators for image, assignment in self._wanted.items()
         }
+        # An image whose frame was deleted for all replicas goes to one person at a time, to show who does not want it.
+        self._unshared = {each.frame.image for each in snapshot.job_frames if each.is_deleted_for_replicas}
         self._seen_by: dict[Subject, set[str]] = defaultdict(set)
         self._waiting_seconds: dict[str, float] = defaultdict(float)  # by person
         untouched_jobs = {job for job in snapshot.jobs if snapshot.is_untouched(job) and not job.has_replicas}
@@ -129,7 +131,8 @@ class JobAssigner:
             seen_by = self._seen_by[image, assignment.follow_up.corrects if assignment.follow_up else None]
             free_people = [person for person in people if person not in seen_by and waiting_seconds[person] < limit]
             free_people = [person for person in free_people if _admits(assignment, person)]
-            people_needed = min(self._people_lacking[image], len(free_people), MOST_REPLICAS)
+            most_people = 1 if image in self._unshared else MOST_REPLICAS
+            people_needed = min(self._people_lacking[image], len(free_people), most_people)
             if people_needed < 1:
                 continue
             job = packer.add(assignment, people_needed, sorted(free_people, key=waiting_seconds.__getitem__))

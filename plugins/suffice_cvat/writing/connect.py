@@ -7,22 +7,28 @@ name if that label was added too, and under `ADDED_TOOLS` the values that an exi
 from collections.abc import Sequence
 
 from suffice.runtime.progress import Track
+from suffice.servers.checks import Caution
 from suffice.servers.protocol import Preview
 from suffice.settings import Settings
 from suffice_cvat import Json
+from suffice_cvat.api.access import Access
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.api.team import team_ids
 from suffice_cvat.format import advice
 from suffice_cvat.format.labels import Labels
 from suffice_cvat.reading.snapshot import ProjectSnapshot
+from suffice_cvat.reading.timing import UNTIMED
+from suffice_cvat.writing import checks
 
 ADDED_TOOLS = "tools"
 
 
 def preview(api: ProjectApi, settings: Settings) -> Preview:
     """Say what `connect` would change."""
+    checks.release(api)
+    checks.rights(api)
     labels = api.labels()
-    changes = []
+    changes, limits = [], []
     for label, specs in labels.missing_attributes():
         if "id" in label:
             names = ", ".join(spec["name"] for spec in specs)
@@ -35,7 +41,13 @@ def preview(api: ProjectApi, settings: Settings) -> Preview:
     team = team_ids(api, settings)  # which refuses unknown names, even if nothing else changes
     if changes:
         changes.append(f"Jobs will go to: {', '.join(team)}.")
-    return Preview(changes, None)
+    try:
+        checks.label_types(labels)
+    except Caution as caution:
+        limits.append(str(caution))
+    if reason := Access.of(api).why_time_is_partial:
+        limits.append(f"{UNTIMED} {reason}")
+    return Preview(changes, None, f"CVAT {api.client.version}", limits)
 
 
 def connect(api: ProjectApi) -> None:
@@ -122,6 +134,13 @@ def _restore_labels(api: ProjectApi, snapshot: ProjectSnapshot, keeps_waves: boo
         done.append(f"Removed from the attribute 'tool' the tools that Suffice had added: {', '.join(added_tools)}.")
     if removals:
         _update_labels(api, removals)
+        if remaining := _removals(api.labels(), added):  # an older server ignores the deletion of an attribute
+            names = ", ".join(repr(label["name"]) for label in remaining)
+            return [
+                *done,
+                f"CVAT {api.client.version} cannot delete attributes, so Suffice's stay on the labels {names}. "
+                "After an upgrade of CVAT, disconnect again.",
+            ]
         done.append("Removed Suffice's label and attributes.")
     api.store.forget(api.key, "restore")
     return done

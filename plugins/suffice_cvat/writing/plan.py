@@ -21,7 +21,7 @@ from suffice_cvat.format.frames import JobFrame
 from suffice_cvat.format.proposals import new_shapes
 from suffice_cvat.reading.history import image_histories
 from suffice_cvat.reading.snapshot import SnapshotReader
-from suffice_cvat.writing import waves
+from suffice_cvat.writing import captions, uploads, waves
 from suffice_cvat.writing.assigning import JobAssigner, JobTarget
 
 
@@ -69,7 +69,7 @@ class PlanWriter:
         """
         self._snapshot.labels.require_complete(self._api.id)
         self._require_offered_tools()
-        writes = waves.finish_interrupted(self._snapshot, self._api)
+        writes = uploads.finish_interrupted(self._api, filter(waves.wave_number, self._snapshot.empty_tasks))
         if writes:
             self._read_project()
         self._records.claim(self._snapshot.last_wave, self._api)  # which takes the project over from another store
@@ -125,7 +125,8 @@ class PlanWriter:
         """Give a job its advice, and only then its person. Return the number of writes."""
         job = target.job
         new_tags, changed_tags, copies = [], [], []
-        for job_frame, values in self._advice_to_write(target).items():
+        due = self._advice_to_write(target)
+        for job_frame, values in due.items():
             tag = self._snapshot.labels.new_tag(job_frame.frame.number, values)
             if job_frame.tag_id is None:
                 new_tags.append(tag)
@@ -136,7 +137,9 @@ class PlanWriter:
                 copies += self._open_follow_up(job_frame, assignment.follow_up)
         if copies:
             self._records.save(self._api)
-        writes = self._api.annotate(job.id, "delete", [], self._proposals_to_delete(target))
+        # The captions go first, since only the tags are compared with the plan.
+        writes = captions.write(self._api, job.id, {each.frame.number: advice.caption(due[each]) for each in due})
+        writes += self._api.annotate(job.id, "delete", [], self._proposals_to_delete(target))
         writes += self._api.annotate(job.id, "create", new_tags, copies + self._proposals_to_create(target))
         writes += self._api.annotate(job.id, "update", changed_tags, [])
         if target.person != job.assignee:
@@ -166,12 +169,14 @@ class PlanWriter:
         """
         if target.job.assignee is not None:
             return []
-        return [
-            shape
-            for job_frame, assignment in target.asked.items()
-            if assignment.task.offer and assignment.task.offer.proposals
-            for shape in new_shapes(assignment.task.offer.proposals, job_frame.frame.number, self._snapshot.labels)
-        ]
+        shapes = []
+        for job_frame, assignment in target.asked.items():
+            offer, frame = assignment.task.offer, job_frame.frame
+            if offer and offer.proposals:
+                shapes += new_shapes(offer.proposals, frame.number, self._snapshot.labels)
+            elif offer:
+                shapes += [shape.on_frame(frame.number) for shape in self._images[frame.image].prelabels]
+        return shapes
 
     def _proposals_to_delete(self, target: JobTarget) -> list[Json]:
         """Return the proposals that are to be made anew, or whose image is no longer for this person alone."""
@@ -222,16 +227,17 @@ class PlanWriter:
         assignment = target.asked.get(job_frame)
         if assignment is None:
             return advice.SKIP
+        tagger = advice.Tagger(self._settings, self._snapshot.labels.tools)
         if target.job.assignee is not None and not job_frame.shapes:  # it is too late for proposals
             assignment = replace(assignment, task=replace(assignment.task, offer=None))
         if assignment.follow_up is None:
-            return advice.on_assignment(assignment, self._settings)
+            return tagger.on_assignment(assignment)
         answer = self._images[job_frame.frame.image].corrected_answer(assignment.follow_up.corrects)
         places = {shape.key: whereabouts(shape.bounds, *job_frame.frame.size) for shape in answer.objects}
         if review := assignment.follow_up.review:
             objects = {shape.key: f"the {shape.label} {places[shape.key]}" for shape in answer.objects}
-            return advice.on_review(review, objects, self._settings)
-        return advice.on_follow_up(assignment.follow_up.doubts, places, self._settings)
+            return tagger.on_review(review, objects)
+        return tagger.on_follow_up(assignment.follow_up.doubts, places)
 
     def _added_seconds(self, target: JobTarget) -> float:
         """Return how much more work the job will ask for than it does now, which is negative if it frees budget."""

@@ -12,17 +12,14 @@ from suffice.imaging.images import decode_image, upright_file
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import in_threads
 from suffice_cvat import Json
-from suffice_cvat.api.client import CvatRefusal
 from suffice_cvat.api.project import ProjectApi
 from suffice_cvat.reading.history import ImageHistory
-from suffice_cvat.reading.snapshot import ProjectSnapshot
+from suffice_cvat.writing import uploads
 from suffice_cvat.writing.assigning import Wave
 
 log = logging.getLogger(__name__)
 
 SUBSET = "suffice"
-IMAGE_QUALITY = 90  # of what annotators see. The originals are kept too
-CREATION_TIMEOUT = 1800  # seconds
 
 
 def describe(wave: Wave, number: int) -> str:
@@ -48,25 +45,9 @@ def create(wave: Wave, number: int, images: Mapping[str, ImageHistory], api: Pro
             if names:
                 names_by_job.append(names)
         log.info("Creating %s.", describe(wave, number))
-        task_id = _create_empty_task(wave, number, api)
-        request_id = api.client.upload(
-            task_id, list(files.values()), image_quality=IMAGE_QUALITY, job_file_mapping=names_by_job
-        )
-    api.client.wait(request_id, f"create {_task_name(wave, number)!r}", CREATION_TIMEOUT)
+        spec = {"name": _task_name(wave, number), "subset": SUBSET}
+        uploads.create_task(api, spec, list(files.values()), wave.people_per_image, job_file_mapping=names_by_job)
     return 2  # the task, and its data
-
-
-def finish_interrupted(snapshot: ProjectSnapshot, api: ProjectApi) -> int:
-    """Wait for each wave that an interrupted run left in the making, or remove its empty task. Return their number."""
-    empty_waves = [task for task in snapshot.empty_tasks if wave_number(task)]
-    for task in empty_waves:
-        requests = api.client.list_all("requests", task_id=task["id"], action="create")
-        alive = [request for request in requests if request["status"] != "failed"]
-        if alive:
-            api.client.wait(alive[0]["id"], f"create {task['name']!r}", CREATION_TIMEOUT)
-        elif not api.client.call("tasks.retrieve", id=task["id"]).get("size"):
-            api.client.call("tasks.destroy", id=task["id"])
-    return len(empty_waves)
 
 
 def wave_number(task: Json) -> int:
@@ -101,18 +82,6 @@ def _copy_images(
 
     files = track(in_threads(copy, range(len(assignments))), "Copying images", len(assignments))
     return {assignment.task.id: file for file, assignment in zip(files, assignments, strict=True) if file}
-
-
-def _create_empty_task(wave: Wave, number: int, api: ProjectApi) -> int:
-    """Create the wave's task without its images, and return its id."""
-    spec = {"name": _task_name(wave, number), "project_id": api.id, "subset": SUBSET}
-    has_replicas = wave.people_per_image > 1  # CVAT refuses a single one
-    if has_replicas:
-        spec["initial_replicas"] = wave.people_per_image
-    task = api.client.call("tasks.create", task_write_request=spec, **api.in_organization)
-    if has_replicas and task.get("initial_replicas") != wave.people_per_image:
-        raise CvatRefusal("This CVAT made no replicas. Suffice needs a release that has `initial_replicas`.")
-    return int(task["id"])
 
 
 def _task_name(wave: Wave, number: int) -> str:

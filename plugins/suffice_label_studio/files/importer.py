@@ -35,6 +35,8 @@ UNSIGNED = {"id": "in the file", "completed_by": "", "was_cancelled": False, "re
 class LabelStudioImporter:
     """Reads a team's tasks and writes them with pre-labels. The core's `Importer` says what each method does."""
 
+    uploads_files = False
+
     def __init__(
         self,
         workspace: Workspace,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from suffice.domain.submissions import Judgment
+from suffice.domain.submissions import JUDGES, JUDGES_QUESTION, Judgment
 from suffice.errors import SufficeError
 from suffice.imaging.images import Image, thumbnail
 from suffice_label_studio import Json
@@ -12,12 +12,11 @@ from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.labeling.config import PREFIX
 
-JUDGES = 5
 SIDE = 640  # pixels, at most
 BATCH = 20
 QUESTION = f"{PREFIX}same_object"
 CONFIG = f"""<View>
-  <Header value="Asked to outline the one most prominent object here, would everyone pick the same one?"/>
+  <Header value="{JUDGES_QUESTION}"/>
   <Choices name="{QUESTION}" toName="image" required="true" showInline="true">
     <Choice value="Yes" hotkey="y"/>
     <Choice value="No" hotkey="n"/>

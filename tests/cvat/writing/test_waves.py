@@ -87,7 +87,7 @@ def test_a_job_that_is_begun_keeps_its_person_and_its_advice(connected, run, mon
     assert begun.remote.get_annotations().tags == tags
 
 
-@pytest.mark.parametrize("done", range(1, 9))
+@pytest.mark.parametrize("done", range(1, 13))
 def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connected, run, pauses, done):
     project = connected("flower", "rocket", team=2)
     Path("pins.csv").write_text("image,pin_annotators\nflower.jpg,2\nrocket.jpg,2")
@@ -98,7 +98,7 @@ def test_an_interrupted_plan_is_completed_and_nothing_is_made_twice(cvat, connec
 
     def is_cut():
         written = len(writes(cvat)) - start
-        return written == 4 if done == 8 else written > done  # the last case refuses the fourth write alone
+        return written == 4 if done == 12 else written > done  # the last case refuses the fourth write alone
 
     cvat.state.interfere = lambda method, path: 503 if is_cut() else None
     assert "503" in run(*command, check=False).refusal
@@ -185,7 +185,7 @@ def test_mistakes_are_named(cvat, new_project, run, monkeypatch):
     assert f"'Plant' lacks the attribute 'rough'. Run `suffice connect {project.address}`" in refusal(*apply)
     assert "no user 'nobody'" in refusal("connect", project.address, "--team", "worker1, nobody")
     assert "for 3 annotators, and the team is only admin" in refusal("connect", project.address, "--annotators", "3")
-    assert "not with CVAT" in refusal("prelabel", ".", "--push", project.address)
+    assert "takes the images by --push" in refusal("prelabel", ".", "--project", project.address, "-o", "tasks.json")
     run("connect", project.address)
     project.remote.update({"labels": [{"id": project.labels()["suffice"].id, "deleted": True}]})
     assert "The label 'suffice' is missing" in refusal(*apply) and not project.waves()

@@ -57,8 +57,8 @@ class Offers:
         return sorted(due, key=lambda task: task.id in self._made)
 
     def attach(self, task: Task, sources: Sources) -> Task:
-        """Return the task with the offer of the best source that is ready for it."""
-        if task.answered or task.prelabels is not None or not sources.scorecards:
+        """Return the task with the offer of the best source that is ready for it, unless it came with one."""
+        if task.answered or task.offer or task.prelabels is not None or not sources.scorecards:
             return task
         made = self._made.get(task.id)
         for source in sources.covering(task):
