@@ -13,6 +13,7 @@ from suffice.propose.proposer import Proposer
 from suffice.propose.trained import TrainedModel
 from suffice.runtime import plugins
 from suffice.runtime.cache import SharedCache
+from suffice.runtime.metrics import Metrics
 from suffice.segment.fingerprints import short_digest, stamp
 from suffice.servers.protocol import Project, Server
 from suffice.settings import Settings, load_settings
@@ -27,6 +28,7 @@ class Workspace:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or load_settings()
         self.is_stopping = False
+        self.metrics = Metrics()
         self._library = ModelLibrary(lambda: self.store)
         self._trained: SharedCache[TrainedModel] = SharedCache(PROPOSERS)
         self._wake_events: dict[str, threading.Event] = {}

@@ -38,6 +38,7 @@ def run_when_possible(workspace: Workspace, address: str) -> None:
             with exclusively(workspace.store, project):
                 keep_running(start(workspace, project, {}, silent), workspace)
         except (SufficeError, OSError) as error:
+            workspace.metrics.count_error("round")
             if said != str(error):
                 log.warning("%s is not scheduled yet: %s Trying again.", address, said := str(error))
             workspace.wake_event(address).wait(pause)
@@ -61,7 +62,8 @@ def _make_rounds(scheduler: Scheduler, background: Background, workspace: Worksp
         news.clear()
         try:
             was_idle = background.is_idle  # so that the round sees all that the last chore did
-            status, failures = scheduler.round().status, 0
+            with workspace.metrics.rounds.labels(project.key).time():
+                status, failures = scheduler.round().status, 0
             if was_idle and (chore := scheduler.next_chore()):
                 background.start(chore)
             pause = workspace.settings_for(project.key).poll_seconds
@@ -76,4 +78,6 @@ def _make_rounds(scheduler: Scheduler, background: Background, workspace: Worksp
             if said != status.state:
                 log.log(logging.WARNING if status.is_short else logging.INFO, "%s: %s", project.title, status.verdict)
                 said = status.state
+        if failures:
+            workspace.metrics.count_error("round")
         news.wait(max(pause, min(pause * 2 ** min(failures, 10), LONGEST_WAIT)))

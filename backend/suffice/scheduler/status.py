@@ -125,6 +125,11 @@ class Status:
     @classmethod
     def stored(cls, store: Store) -> list["Status"]:
         """Return each project's status, as its scheduler last left it."""
+        return list(cls.by_project(store).values())
+
+    @classmethod
+    def by_project(cls, store: Store) -> dict[str, "Status"]:
+        """Return the stored statuses by the keys of their projects."""
         return store.records("status", SCHEMA)
 
     def confirmed(self, store: Store, project: str) -> "Status":

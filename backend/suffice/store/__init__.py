@@ -129,12 +129,11 @@ class Store:
         with self._explained():
             return schema.load(self.document(project, name))
 
-    def records(self, name: Document, schema: Schema[T]) -> list[T]:
-        """Read that document of every project that has one."""
-        with self._explained():
-            return list(
-                map(schema.load, self._read("SELECT json FROM documents WHERE name = ? ORDER BY project", name))
-            )
+    def records(self, name: Document, schema: Schema[T]) -> dict[str, T]:
+        """Read that document of every project that has one, by the project's key."""
+        with self._connect() as database:
+            rows = database.execute("SELECT project, json FROM documents WHERE name = ? ORDER BY project", [name])
+            return {project: schema.load(json.loads(text)) for project, text in rows}
 
     def projects(self) -> list[str]:
         """Return the keys of the projects that are connected."""

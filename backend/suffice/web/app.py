@@ -2,7 +2,7 @@
 
 import logging
 
-from flask import Flask, request
+from flask import Flask, Response, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
@@ -12,6 +12,7 @@ from suffice.reports.status import status_page
 from suffice.runtime import plugins
 from suffice.scheduler.status import Status
 from suffice.web.guard import Guard
+from suffice.web.metrics import CONTENT_TYPE, metrics_page
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,16 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
     @app.get("/status")
     def status() -> str:
         return status_page(Status.stored(workspace.store), refreshes=True)
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        return Response(metrics_page(workspace), content_type=CONTENT_TYPE)
+
+    @app.after_request
+    def count_failure(response: Response) -> Response:
+        if response.status_code >= 400 and response.status_code != 401:  # a browser asks without the password first
+            workspace.metrics.count_error("request")
+        return response
 
     @app.errorhandler(SufficeError)
     def refuse(error: SufficeError) -> Refusal:

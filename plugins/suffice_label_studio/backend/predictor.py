@@ -67,12 +67,15 @@ class Predictor:
         for task in tasks:
             try:
                 if prompt:
-                    replies.append(_reply(context, self._answerer.answer(context, task, prompt.get("result") or [])))
+                    with self._workspace.metrics.prompts.time():
+                        results = self._answerer.answer(context, task, prompt.get("result") or [])
+                    replies.append(_reply(context, results))
                 elif prediction := self._in_time(deadline, pool, partial(_prediction, context, task)):
                     replies.append(prediction)
                 else:
                     break
             except SufficeError as error:
+                self._workspace.metrics.count_error("prompt" if prompt else "prediction")
                 errors.append(f"{context.task_name(task)}: {error}")
                 replies.append(_reply(context, complaint(context, error)) if prompt else [])
         if rest := tasks[len(replies) :]:
