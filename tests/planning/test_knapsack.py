@@ -119,3 +119,13 @@ def test_tables_of_different_widths_are_filled_within_the_budget_and_the_bound(w
     found = fill([first, second], budget)
     assert total(costs, found.choice) <= budget
     assert total(values, found.choice) == found.reached <= best <= found.bound + 1e-9
+
+
+def test_a_solver_that_cannot_run_leaves_the_ladders_choice(monkeypatch, tmp_path):
+    table = OptionTable(np.array([[0, 6.0], [0, 5], [0, 5]]), np.array([[0, 5.1], [0, 5], [0, 5]]))
+    assert solve(table, 10).reached == 10
+    (broken := tmp_path / "cbc").write_bytes(b"\xcf\xfa\xed\xfe")  # as for another processor
+    broken.chmod(0o755)
+    monkeypatch.setattr(pulp.PULP_CBC_CMD, "pulp_cbc_path", str(broken))
+    found = solve(table, 10)
+    assert found.reached == fill([table], 10).reached == 6 and found.bound >= 10

@@ -4,14 +4,18 @@ Taking the upgrade steps in order gives a good choice, and a bound that no choic
 steps stop, most rows have a clear best option, and PuLP decides the close calls exactly.
 """
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from suffice.planning.upgrades import SLACK, OptionTable, UpgradeSteps
+
+log = logging.getLogger(__name__)
 
 QUICK = 1000  # up to this many rows, PuLP closes any gap
 TOLERANCE = 1e-4  # the gap that a larger problem may keep
@@ -177,7 +181,11 @@ def _branch_and_bound(values: np.ndarray, costs: np.ndarray, budget: float) -> t
     # Preprocessing would substitute the counts away.
     options = ["preprocess off", "cuts off", "increment 1e-9"]
     path = pulp.PULP_CBC_CMD.pulp_cbc_path
-    problem.solve(pulp.COIN_CMD(path=path, msg=False, maxNodes=MOST_NODES, options=options))
+    try:
+        problem.solve(pulp.COIN_CMD(path=path, msg=False, maxNodes=MOST_NODES, options=options))
+    except (pulp.PulpSolverError, OSError):
+        _warn_that_solver_fails()
+        return None, False
     if problem.sol_status not in (pulp.LpSolutionOptimal, pulp.LpSolutionIntegerFeasible):
         return None, False
 
@@ -188,3 +196,11 @@ def _branch_and_bound(values: np.ndarray, costs: np.ndarray, budget: float) -> t
     if _total(costs, choice) > budget + SLACK:  # CBC tolerates a slight excess; a plan may not
         return None, False
     return choice, problem.sol_status == pulp.LpSolutionOptimal and bool(shares.max(axis=1).min() > 1 - 1e-6)
+
+
+@cache
+def _warn_that_solver_fails() -> None:
+    log.warning(
+        "PuLP's solver does not run here, so plans may fall slightly short of the best. On Apple silicon it needs "
+        "Rosetta."
+    )
