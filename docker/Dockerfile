@@ -1,6 +1,8 @@
 # Build from the root of a clone: docker build -f docker/Dockerfile -t suffice .
 FROM python:3.11-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/suffice/bin:$PATH
+# PyMaxflow has no wheel for Arm. The compiler stays behind in this stage.
+RUN apt-get update && apt-get install --yes --no-install-recommends g++
 WORKDIR /source
 COPY constraints.txt .
 # PyPI's own PyTorch would bring several gigabytes of CUDA.

@@ -11,6 +11,7 @@ services:
     extra_hosts: ["host.docker.internal:host-gateway"] # for a server on this very machine
     environment:
       LABEL_STUDIO_URL: ${LABEL_STUDIO_URL:?Set it in docker/.env}
+      LABEL_STUDIO_PUBLIC_URL: ${LABEL_STUDIO_PUBLIC_URL:-}
       LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:?Set it in docker/.env}
       SUFFICE_BACKEND_URL: ${SUFFICE_BACKEND_URL:?Set it in docker/.env}
       SUFFICE_IMAGE_HOSTS: ${SUFFICE_IMAGE_HOSTS:-}

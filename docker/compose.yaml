@@ -18,11 +18,15 @@ services:
     init: true
     restart: unless-stopped
     depends_on: [label-studio]
-    ports: ["127.0.0.1:9090:9090"] # only for the status page
+    ports: ["127.0.0.1:9090:9090"] # only for the status page and the metrics
+    networks:
+      default:
+        aliases: [suffice.internal] # Label Studio sends webhooks only to a host with a dot
     environment:
       LABEL_STUDIO_URL: http://label-studio:8080
+      LABEL_STUDIO_PUBLIC_URL: ${LABEL_STUDIO_PUBLIC_URL:-http://localhost:8080}
       LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:-} # there is none until the server has an account
-      SUFFICE_BACKEND_URL: http://suffice:9090
+      SUFFICE_BACKEND_URL: http://suffice.internal:9090
       SUFFICE_IMAGE_HOSTS: ${SUFFICE_IMAGE_HOSTS:-}
       SUFFICE_PASSWORD: ${SUFFICE_PASSWORD:?Set it in docker/.env}
     volumes: ["suffice:/data"]

@@ -14,6 +14,7 @@ import suffice
 from suffice import cli
 from suffice.runtime import priority
 from suffice.train import networks
+from suffice_label_studio.demo import studio
 from suffice_label_studio.demo.project import photographs
 from tests import released
 from tests.support.web import LOGIN
@@ -26,6 +27,12 @@ priority.lower_priority()  # all alike, or the other tests' processes would leav
 # Two processes each start a Label Studio. These modules take about half of the time.
 SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run", "test_final"
 MARKERS = {"server": "server", "browser": "browser", "sam": "slow"}  # by the fixture that earns one
+
+
+def pytest_addoption(parser):
+    parser.addoption("--studio", default=studio.RELEASE, help="The release of Label Studio to test against.")
+    choices = "postgresql", "s3", "nginx"
+    parser.addoption("--with", dest="programs", action="append", default=[], choices=choices, help="Run it with this.")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -3,12 +3,14 @@
 from functools import cache
 from typing import Any
 
+from flask import Response, jsonify, request
+from label_studio_ml.api import _server
 from label_studio_ml.model import LabelStudioMLBase
 
 from suffice.workspace import Workspace
 from suffice_label_studio import Json
 from suffice_label_studio.api.client import Client
-from suffice_label_studio.api.remote import key_of
+from suffice_label_studio.api.remote import key_of, project_key
 from suffice_label_studio.backend.predictor import Predictor
 
 __all__ = ["SufficeModel"]
@@ -20,6 +22,20 @@ def _shared() -> tuple[Client, Predictor]:
     workspace = Workspace()
     client = Client.from_environment(workspace.settings)
     return client, Predictor(workspace, client)
+
+
+def _with_our_version(response: Response) -> Response:
+    """Have /setup name the version that the predictions carry, or each opening of a task would store another one.
+
+    The library's release on PyPI gives a model no say in that reply.
+    """
+    if request.path != "/setup" or response.status_code != 200:
+        return response
+    _, predictor = _shared()
+    return jsonify(model_version=predictor.model_version(project_key(str(request.get_json().get("project")))))
+
+
+_server.after_request(_with_our_version)
 
 
 class SufficeModel(LabelStudioMLBase):  # type: ignore[misc]

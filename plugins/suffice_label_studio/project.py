@@ -7,7 +7,7 @@ from functools import partial
 from suffice.domain.submissions import AnnotatedTask, Judgment, MarkedObject
 from suffice.domain.tasks import Answer, Assignment, Task
 from suffice.errors import SufficeError
-from suffice.runtime.progress import Track
+from suffice.runtime.progress import Track, silent
 from suffice.servers.checks import Check
 from suffice.servers.protocol import Archive, Importer, Preview
 from suffice.settings import Settings
@@ -17,11 +17,11 @@ from suffice_label_studio import Json
 from suffice_label_studio.annotations.answers import answers, postponed
 from suffice_label_studio.annotations.families import Family, families_of
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.api import classes, drafts, media, preannotation
+from suffice_label_studio.api import bulk, classes, drafts, media, preannotation
 from suffice_label_studio.api.appending import MaskAppender
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.api.context import ProjectContext
-from suffice_label_studio.api.remote import RemoteProject, name_of
+from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.api.restore import RestorePoint
 from suffice_label_studio.files.archives import ProjectArchive, annotated_on_server
 from suffice_label_studio.files.importer import LabelStudioImporter
@@ -34,6 +34,7 @@ from suffice_label_studio.setup.disconnect import disconnect
 from suffice_label_studio.setup.registration import backends, our_backends
 
 AHEAD = 8  # tasks for each annotator that get their proposals, which covers the time of one retraining
+TIDYING = 1000  # requests that one round spends on deleting an earlier queue
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,7 @@ class LabelStudioProject:
         return classes.follow(self._remote)
 
     def people(self) -> dict[str, str]:
-        accounts = self._remote.client.call("GET", f"{self._remote.path}/annotators/")
-        return {str(account["id"]): name_of(account) for account in accounts}
+        return {person: called[0] for person, called in self._remote.accounts().items()}
 
     def accounts(self) -> dict[str, tuple[str, ...]]:
         return self._remote.accounts()
@@ -133,7 +133,7 @@ class LabelStudioProject:
         )
 
     def link(self, task: str) -> str:
-        return f"{self._remote.client.url}/projects/{self._remote.id}/data?task={task}"
+        return f"{self._remote.client.public_url}/projects/{self._remote.id}/data?task={task}"
 
     def judgments(self) -> list[Judgment]:
         return judging.judgments(self._remote)
@@ -169,13 +169,13 @@ class LabelStudioProject:
         return ProjectChecks(self._remote, settings, self._workspace).by_name()
 
     def tidy(self) -> int:
-        """Delete one earlier queue's predictions. Only one, since that takes long and someone may come back."""
+        """Delete one earlier queue's predictions, or a part of a large one's, since someone may come back."""
         stored = versions.stored_in(self._remote.tasks())
         current = versions.queue_number(self._remote.read()["model_version"])
         earlier = [version for version in stored if 0 < versions.queue_number(version) < current]
         if not earlier:
             return 0
-        self._remote.delete_predictions(min(earlier))
+        bulk.delete_version(self._remote, min(earlier), silent, TIDYING)
         return 1
 
     def archive(self) -> Archive:

@@ -2,12 +2,14 @@
 
 import os
 import secrets
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
 from suffice.forecast.backbone import Backbone
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
+from tests.label_studio import programs
 from tests.label_studio.helpers import Annotator, Site, in_memory
 from tests.label_studio.memory import MemoryStudio
 
@@ -18,11 +20,21 @@ def studio_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(studio_folder):
+def server(studio_folder, pytestconfig):
+    """Of the release and with the programs that `--studio` and `--with` name."""
     local_files = {"LOCAL_FILES_SERVING_ENABLED": "true", "LOCAL_FILES_DOCUMENT_ROOT": str(studio_folder)}
-    secret = secrets.token_hex(20)
-    variables = studio.LOCAL_BACKENDS | local_files
-    with studio.start(studio_folder, processes.free_port(), secret[:12], secret, variables) as started:
+    secret, port, others = secrets.token_hex(20), processes.free_port(), pytestconfig.getoption("programs")
+    with ExitStack() as stack:
+        database = stack.enter_context(programs.postgresql(studio_folder)) if "postgresql" in others else {}
+        gateway = stack.enter_context(programs.nginx(studio_folder, port)) if "nginx" in others else None
+        variables, release = studio.LOCAL_BACKENDS | local_files | database, pytestconfig.getoption("studio")
+        yield stack.enter_context(studio.start(studio_folder, port, secret[:12], secret, variables, release, gateway))
+
+
+@pytest.fixture(scope="session")
+def bucket(studio_folder, pytestconfig):
+    """The storage of every project's images, or None if they are uploaded."""
+    with programs.s3(studio_folder) if "s3" in pytestconfig.getoption("programs") else nullcontext() as started:
         yield started
 
 
@@ -49,12 +61,12 @@ def client(server):
 
 
 @pytest.fixture
-def real_site(server, team, backend, photos, monkeypatch):
+def real_site(server, team, backend, photos, bucket, monkeypatch):
     """It also points the command line at the two servers."""
     monkeypatch.setenv("LABEL_STUDIO_URL", server.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.token)
     monkeypatch.setenv("SUFFICE_BACKEND_URL", backend)
-    return Site(server, team, photos)
+    return Site(server, team, photos, bucket)
 
 
 @pytest.fixture

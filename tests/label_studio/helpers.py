@@ -171,13 +171,18 @@ def in_memory(server):
 class Site:
     """A server with its lead's client and three annotators."""
 
-    def __init__(self, server, team, photos):
+    def __init__(self, server, team, photos, bucket=None):
+        self.bucket = bucket
         self.server, self.client, self.team, self.photos = server, Client(server.url, server.token), team, photos
 
     def new_project(self, *names, config=TEAM_CONFIG, **settings):
         """Make a project from photographs, by name."""
         files = [self.photos[name] for name in names]
-        project = Project(self.client, create_project(self.client, "Photos", files, config))
+        project = Project(self.client, create_project(self.client, "Photos", [] if self.bucket else files, config))
+        if self.bucket and files:
+            addresses = [self.bucket.put(file.name, file) for file in files]
+            self.bucket.attach(self.client, project.id, presign=False)
+            project.add(*({"picture": address} for address in addresses))
         if settings:
             project.update(**settings)
         return project

@@ -54,7 +54,9 @@ class MemoryStudio(BaseAdapter):
         self.tables = defaultdict(dict)  # by kind, each row by its id
         self.files, self.users, self.locks = {}, [self.token, *ANNOTATORS], {}
         self.is_down = self.images_are_down = False
+        self.release = {"release": "1.23.2", "edition": "Community"}
         self.after_write = lambda user: None
+        self.gateway = lambda request, forward: forward()  # which may raise a `Refusal` before or after
         self._ids, self._writes = count(1), count()
 
     def log_in(self, address):
@@ -71,7 +73,7 @@ class MemoryStudio(BaseAdapter):
         self.user, self.query, self.request = self.users.index(address) + 1, dict(parse_qsl(place.query)), request
         response = requests.Response()
         try:
-            content = self._dispatch(request.method, place.path)
+            content = self.gateway(request, lambda: self._dispatch(request.method, place.path))
             response.status_code = 204 if content is None else 200
         except Refusal as refusal:
             content, (response.status_code,) = {"detail": "Refused."}, refusal.args
@@ -141,6 +143,10 @@ class MemoryStudio(BaseAdapter):
     def _health(self):
         return {"status": "UP"}
 
+    @route("GET", "/api/version")
+    def _version(self):
+        return self.release
+
     @route("GET", "(/data/upload/.*)")
     def _file(self, path):
         if self.images_are_down or path not in self.files:
@@ -183,9 +189,8 @@ class MemoryStudio(BaseAdapter):
         if any(r["type"] != "textarea" and r["from_name"] not in names for each in saved for r in each["result"]):
             raise Refusal(400)
 
-    @route("GET", "/api/projects/ID/annotators")
     @route("GET", "/api/users")
-    def _annotators(self, *_):
+    def _users(self):
         accounts = enumerate(self.users, start=1)
         return [{"id": number, "email": address, "first_name": "", "last_name": ""} for number, address in accounts]
 
@@ -226,6 +231,7 @@ class MemoryStudio(BaseAdapter):
             tasks = [task for task in tasks if task["id"] in among["selectedItems"]["included"]]
         for item in among.get("filters", {}).get("items", []):
             test = {
+                "filter:tasks:id": lambda task, value: value["min"] <= task["id"] <= value["max"],
                 "filter:tasks:updated_at": lambda task, value: task["updated_at"] > value,
                 "filter:tasks:draft_exists": lambda task, value: bool(self.rows("drafts", task=task["id"])) == value,
             }[item["filter"]]
@@ -234,7 +240,9 @@ class MemoryStudio(BaseAdapter):
         page = [self._whole(task) for task in tasks[(int(self.query.get("page", 1)) - 1) * size :][:size]]
         for task in page:  # in no promised order, and with the same fields as the task
             task["annotations"] = [_among(each, fields) for each in reversed(task["annotations"])]
-        return {"total": len(tasks), "tasks": [_among(task, fields) for task in page]}
+        numbers = {task["id"] for task in tasks}
+        predictions = sum(each["task"] in numbers for each in self.rows("predictions"))
+        return {"total": len(tasks), "total_predictions": predictions, "tasks": [_among(task, fields) for task in page]}
 
     @route("POST", "/api/tasks")
     def _create_task(self):
@@ -252,6 +260,14 @@ class MemoryStudio(BaseAdapter):
             self._remove(kind, task=number)
 
     @route("POST", "/api/dm/actions")
+    def _action(self):
+        if self.query["id"] == "next_task":
+            return self._next_task()
+        assert self.query["id"] == "delete_tasks_predictions"
+        for task in self._body["selectedItems"]["included"]:
+            self._remove("predictions", task=task)
+        return {}
+
     def _next_task(self):
         project = self._get("projects", int(self.query["project"]))
 
@@ -345,7 +361,7 @@ class MemoryStudio(BaseAdapter):
         self._get(kind, number).update(self._body)
         return {}
 
-    @route("DELETE", "/api/(ml|webhooks|drafts|projects)/ID")
+    @route("DELETE", "/api/(ml|webhooks|drafts|projects|predictions)/ID")
     def _delete(self, kind, number):
         self._remove(kind, id=self._get(kind, number)["id"])
 

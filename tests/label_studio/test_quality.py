@@ -154,8 +154,9 @@ def test_a_known_confuser_is_named_and_loses_a_tie_in_the_project_and_in_its_fil
 
 
 @pytest.fixture
-def memory_server():
+def memory_server(monkeypatch, tmp_path):
     """A new one for each test, since the simulated people's luck follows the ids of the tasks."""
+    monkeypatch.setenv("SUFFICE_HOME", str(tmp_path))
     return MemoryStudio()
 
 

@@ -18,8 +18,9 @@ from suffice.settings import Settings
 from suffice_label_studio import Json
 
 READING = 5, 120  # seconds to connect, and to wait for the answer
-WRITING = 5, 600  # deleting a large version takes minutes
+WRITING = 5, 600  # an import into a large project takes minutes
 PAGE_SIZE = 1000
+SMALLEST_PAGE = 10
 # The server applies this one list to a task's fields and to those of its annotations.
 TASK_FIELDS = (
     "id,data,meta,created_at,updated_at,overlap,is_labeled,predictions,"
@@ -39,6 +40,14 @@ class NotJson(Refused):
     """The answer is not the API's, so the address is probably not the server's."""
 
 
+class TooLarge(Refused):
+    """The request is larger than the server or its gateway allows."""
+
+
+class CutOff(Refused):
+    """The gateway got no answer in time. The server may still be at work on the request."""
+
+
 def selecting(tasks: Sequence[int]) -> Json:
     """Return the Data Manager's query for the tasks that have those ids."""
     return {"selectedItems": {"all": False, "included": list(tasks)}}
@@ -53,8 +62,9 @@ def where(field: str, operator: str, field_type: str, value: object) -> Json:
 class Client:
     """Calls one Label Studio's API with one account's token. Threads may share it."""
 
-    def __init__(self, url: str, token: str, image_hosts: Sequence[Host] = ()) -> None:
+    def __init__(self, url: str, token: str, image_hosts: Sequence[Host] = (), public_url: str = "") -> None:
         self.url = url.strip().rstrip("/")
+        self.public_url = public_url.strip().rstrip("/") or self.url  # at which people's browsers reach it
         self.image_hosts = image_hosts
         self._token = token.strip()
         self._access: str | None = None  # the short-lived token that a personal access token buys
@@ -64,7 +74,7 @@ class Client:
     def from_environment(cls, settings: Settings) -> "Client":
         url = os.environ.get("LABEL_STUDIO_URL", "")
         token = os.environ.get("LABEL_STUDIO_API_KEY", "")
-        return cls(url, token, settings.trusted_hosts)
+        return cls(url, token, settings.trusted_hosts, os.environ.get("LABEL_STUDIO_PUBLIC_URL", ""))
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """Make one API call, and return its JSON."""
@@ -83,12 +93,17 @@ class Client:
         if among:
             query["query"] = json.dumps(among)
         seen: set[int] = set()
-        page = 0
+        page, size = 0, page_size or PAGE_SIZE
         total = 1  # until the first page tells
         while len(seen) < total:  # the server may shorten pages
             page += 1
             try:
-                reply = self.call("GET", "/api/tasks", page=page, page_size=page_size or PAGE_SIZE, **query)
+                reply = self.call("GET", "/api/tasks", page=page, page_size=size, **query)
+            except CutOff:
+                if size < 2 * SMALLEST_PAGE:
+                    raise
+                page, size = 0, size // 4  # what has been seen is passed over
+                continue
             except Refused as error:
                 if error.status == 404 and page > 1:  # past the end, since the list changed meanwhile
                     return
@@ -96,6 +111,11 @@ class Client:
             total = reply["total"]
             yield from (task for task in reply["tasks"] if task["id"] not in seen)
             seen.update(task["id"] for task in reply["tasks"])
+
+    def count_tasks(self, project: int, among: Json) -> tuple[int, int]:
+        """Count the tasks that a query selects, and their predictions."""
+        reply = self.call("GET", "/api/tasks", project=project, page_size=1, include="id", query=json.dumps(among))
+        return reply["total"], reply["total_predictions"]
 
     def owns(self, url: str) -> bool:
         """Tell whether an address lies under the server's."""
@@ -167,6 +187,14 @@ class Client:
                 "Account & Settings; a legacy token works only where the organization allows them.",
                 status,
             )
+        if status == 413:
+            raise TooLarge(
+                f"{subject} is larger than {self.url} allows. Raise the limit of its gateway, which in nginx is "
+                "client_max_body_size.",
+                status,
+            )
+        if status in (502, 504):
+            raise CutOff(f"Label Studio answered {subject} with {status}: its gateway got no answer in time.", status)
         if content is None and status < 500 and status != 429:
             raise NotJson(
                 f"{self.url} answered {subject} with {status} and no JSON. Set LABEL_STUDIO_URL to the "

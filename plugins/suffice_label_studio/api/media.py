@@ -16,12 +16,13 @@ from suffice.sources.urls import is_in_storage, without_login
 from suffice_label_studio.api.client import Client
 
 FILE = "file"  # the data field that names the local image from which a task was pre-labeled
-SERVED_PATH = re.compile(r"/(data/upload/\d+/|data/local-files/?\?|tasks/\d+/resolve/).*")
+SERVED_PATH = re.compile(r"/(data/upload/\d+/|data/local-files/?\?|tasks/\d+/(resolve|presign)/).*")
 STORAGE_ROUTE = re.compile(r"/(data/upload|storage-data|(tasks|projects)/\d+/(resolve|presign))/")
 HINTS = {
     401: "check LABEL_STUDIO_API_KEY",
     403: "the token's account may not read it, or the server has LOCAL_FILES_SERVING_ENABLED off",
     404: "the file is gone, or no storage of the project covers it",
+    424: "the storage has no such file, or does not answer",
 }
 
 
@@ -59,7 +60,7 @@ def read_image(client: Client, owner: str, address: str) -> bytes:
             raise
     if is_in_storage(address):
         uri = base64.urlsafe_b64encode(address.encode()).decode()
-        return _from_server(client, f"{client.url}/{owner}/resolve/?fileuri={uri}")
+        return _from_server(client, f"{client.url}/{owner}/presign/?fileuri={uri}")  # every release has this route
     prefix = urlsplit(client.url).path
     path = f"/{address.lstrip('/')}".removeprefix(f"{prefix}/")
     url = f"{client.url}/{path.lstrip('/')}"

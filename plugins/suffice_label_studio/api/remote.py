@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 
 from suffice.errors import SufficeError
+from suffice.segment.fingerprints import short_digest
 from suffice.store import Store
 from suffice_label_studio import Json
 from suffice_label_studio.api.client import Client, NotJson, Refused
@@ -38,10 +39,11 @@ class RemoteProject:
         self.store = store
         self.id = project
         self.path = f"/api/projects/{project}"
-        self._mirror = TaskMirror(client, project)
         fields = self.read()
         self.key = key_of(fields)
         self.title = str(fields["title"])
+        file = store.path.with_name("tasks") / f"{short_digest(f'{client.url} {self.key}'.encode())}.jsonl"
+        self._mirror = TaskMirror(client, project, self.read, file)
 
     @property
     def connect_hint(self) -> str:
@@ -62,7 +64,15 @@ class RemoteProject:
 
     def tasks(self) -> list[Json]:
         """Return the tasks in the order of their ids. One that has not changed is the same object as last time."""
-        return self._mirror.tasks(self.read())
+        return self._mirror.tasks()
+
+    def forget_tasks(self) -> None:
+        """Drop the copy of the tasks that this machine holds."""
+        self._mirror.forget()
+
+    def update_task(self, task: int, fields: Json) -> None:
+        """Change a task. With `review`, the server skips the Data Manager's columns, which take most of its time."""
+        self.client.call("PATCH", f"/api/tasks/{task}/", fields, review="true")
 
     def wrote(self, version: str | None) -> bool:
         """Tell whether that version of predictions is a queue that came from this store."""
@@ -75,9 +85,6 @@ class RemoteProject:
     def note_version(self, version: str) -> None:
         """Record that a queue of that name comes from this store."""
         self.store.save_document(self.key, "queue", {"versions": [*self.queue_versions(), version]})
-
-    def delete_predictions(self, version: str) -> None:
-        self.client.call("DELETE", f"{self.path}/model-versions", {"model_version": version})
 
     def accounts(self) -> dict[str, tuple[str, ...]]:
         """Return the name and the address of everyone in the organization, by their id."""

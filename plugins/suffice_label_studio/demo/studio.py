@@ -74,17 +74,27 @@ def environment(name: str, *installs: Sequence[str]) -> Path:
     return folder / "bin"
 
 
-def install() -> Path:
+def install(release: str = RELEASE) -> Path:
     """Return the `bin` that has Label Studio, which is installed on first use."""
-    return environment(f"label-studio-{RELEASE}", [f"label-studio=={RELEASE}"])
+    return environment(f"label-studio-{release}", [f"label-studio=={release}"])
 
 
 @contextmanager
-def start(folder: Path, port: int, password: str, token: str, variables: Mapping[str, str]) -> Iterator[Studio]:
-    """Run a server whose data and log are in `folder`."""
-    url = f"http://{LOOPBACK}:{port}"
-    command = [str(install() / "label-studio"), "start", "--no-browser", "--enable-legacy-api-token"]
+def start(
+    folder: Path,
+    port: int,
+    password: str,
+    token: str,
+    variables: Mapping[str, str],
+    release: str = RELEASE,
+    gateway: str | None = None,
+) -> Iterator[Studio]:
+    """Run a server whose data and log are in `folder`. `gateway` is the address of a proxy to its port."""
+    url = gateway or f"http://{LOOPBACK}:{port}"
+    command = [str(install(release) / "label-studio"), "start", "--no-browser"]
     command += ["--internal-host", LOOPBACK, "--port", str(port), "--host", url]
+    if tuple(map(int, release.split("."))) >= (1, 18):  # which takes the lead's kind of token only on request
+        command.append("--enable-legacy-api-token")
     ours = {"BASE_DATA_DIR": str(folder), "USERNAME": LEAD, "PASSWORD": password, "USER_TOKEN": token}
     settings = {name: os.environ[name] for name in INHERITED if name in os.environ}
     settings |= OFFLINE | {f"LABEL_STUDIO_{name}": value for name, value in ours.items()} | dict(variables)

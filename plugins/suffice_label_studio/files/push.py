@@ -1,21 +1,16 @@
 """Adding pre-labeled tasks to a project. The server's own list says what is there, so nothing is added twice."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from suffice.domain.prelabels import Prelabel
 from suffice.runtime.progress import Track
 from suffice_label_studio import Json
+from suffice_label_studio.api import bulk
 from suffice_label_studio.api.remote import RemoteProject
-from suffice_label_studio.files.task_files import in_batches
 from suffice_label_studio.files.tasks import TaskMaker
 from suffice_label_studio.results import versions
 
-# A batch is stored whole or not at all. Small ones hold annotators up only briefly.
-BATCH_BYTES = 20_000_000
-BATCH_TASKS = 250
-BATCH_PREDICTIONS = 10_000  # the cost of such a request follows the size of the project, not its own
 FIELDS = "id,data,overlap,is_labeled,total_annotations"
 
 
@@ -33,9 +28,7 @@ def push(
             if wanted[identity] > on_server[identity]:
                 yield maker.task(prelabel, accept)
 
-    added = 0
-    for _, texts in in_batches(missing(), BATCH_BYTES, BATCH_TASKS):
-        added += remote.client.call("POST", f"{remote.path}/import", list(map(json.loads, texts)))["task_count"]
+    added = bulk.import_tasks(remote, missing())
     lines = [f"Added {added:,} tasks to {remote.title!r}."]
     if known := wanted.total() - added:
         lines.append(f"{known:,} were there already, and stay as they are.")
@@ -47,7 +40,7 @@ def push(
             point.overlaps = {str(number): planned for number, planned in due.items()} | point.overlaps
         return [*lines, *_how_to_show(remote, version)]
     for number, planned in track(due.items(), "Setting annotators", len(due)):
-        remote.client.call("PATCH", f"/api/tasks/{number}/", {"overlap": planned, "is_labeled": planned == 0})
+        remote.update_task(number, {"overlap": planned, "is_labeled": planned == 0})
     if due:
         lines.append(f"Set the annotators of {len(due):,} tasks. Those that need none count as finished.")
     return [*lines, *_how_to_show(remote, version)]
@@ -67,11 +60,7 @@ def push_predictions(remote: RemoteProject, maker: TaskMaker, prelabels: Iterabl
             else:
                 had += 1
 
-    added = 0
-    for _, texts in in_batches(predictions(), BATCH_BYTES, BATCH_PREDICTIONS):
-        added += remote.client.call("POST", f"{remote.path}/import/predictions", list(map(json.loads, texts)))[
-            "created"
-        ]
+    added = bulk.import_predictions(remote, predictions())
     lines = [f"Gave {added:,} tasks of {remote.title!r} a prediction."]
     if had:
         lines.append(f"{had:,} had one already, or are gone, and stay as they are.")

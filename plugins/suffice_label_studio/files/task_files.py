@@ -1,15 +1,14 @@
 """Label Studio's files of tasks: JSON or CSV in, JSON out."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 
 from suffice.errors import SufficeError
 from suffice.runtime.files import read_json, writing
 from suffice.sources.table import NoHeader, column_name, read_table
 from suffice_label_studio import Json
+from suffice_label_studio.api.bulk import in_batches
 from suffice_label_studio.files import json_min
 from suffice_label_studio.labeling.config import LabelingConfig
 
@@ -47,22 +46,6 @@ def write(tasks: Iterable[Json], path: Path) -> list[Path]:
                 file.write((b",\n" if index else b"[\n") + text)
             file.write(b"\n]\n")
     return paths
-
-
-def in_batches(tasks: Iterable[Json], most_bytes: int, most_tasks: int) -> Iterator[tuple[int, Iterator[bytes]]]:
-    """Return each task's JSON, in numbered batches that are never all in memory."""
-    batch = size = count = 0
-
-    def batch_of(text: bytes) -> int:
-        nonlocal batch, size, count
-        if count and (size + len(text) > most_bytes or count == most_tasks):
-            batch += 1
-            size = count = 0
-        size += len(text)
-        count += 1
-        return batch
-
-    return groupby((json.dumps(task, separators=(",", ":")).encode() for task in tasks), batch_of)
 
 
 def _from_table(path: Path, fields: Sequence[str]) -> list[Json]:

@@ -5,10 +5,11 @@ confirmation, since the server drops bad predictions and ignores scores without 
 
 A task's price is its tool's times its open places. So overlaps are lowered first, then tools are changed, and only
 then are overlaps raised. Wherever that is interrupted, no more is open than under the old plan or the new.
+A version that an interruption has left unfinished is completed by the next attempt, and only then shown.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from suffice.domain.prices import Prices
@@ -20,7 +21,7 @@ from suffice_label_studio import Json
 from suffice_label_studio.annotations import answers
 from suffice_label_studio.annotations.families import Family, families_of
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.api import preannotation
+from suffice_label_studio.api import bulk, preannotation
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import RemoteProject
@@ -51,7 +52,7 @@ class QueueEntry:
     """One task as it is, and as it should be."""
 
     task: Json
-    stored: list[Json]  # its predictions in the current queue version
+    stored: list[Json]  # its predictions in the queue's version
     prediction: Json  # the `result` and `score` that it should have
     overlap_change: Json | None  # the task's fields to change, if any
 
@@ -89,7 +90,7 @@ class QueueWriter:
         self._track = track
         self._regions: dict[str, list[Json]] = {}  # by task, so that masks are made in the first pass only
         self._writes = 0
-        self._has_imported = False
+        self._imported: set[int] = set()  # tasks. One whose prediction was dropped is sent singly, with fewer checks
 
     def apply(self) -> int:
         """Write until the server agrees with the plan, and count the writes."""
@@ -97,10 +98,11 @@ class QueueWriter:
         for _ in range(MOST_PASSES):
             project = self._remote.read()
             tasks = self._remote.tasks()
-            entries = self._entries(project, tasks)
+            version = self._newest_version(tasks)
+            entries = self._entries(project, tasks, version)
             due = [entry for entry in entries if entry.is_stale or entry.overlap_change]
             changes = {name: value for name, value in QUEUE_SETTINGS.items() if project[name] != value}
-            if not (due or changes):
+            if not (due or changes) and (version == project["model_version"] or not entries):
                 return self._writes
             with self._remote.restore_point() as point:
                 point.note_overlaps(tasks, project)
@@ -109,12 +111,19 @@ class QueueWriter:
                 self._writes += self._remote.update(project, {"maximum_annotations": changes["maximum_annotations"]})
                 continue
             self._write_each([entry for entry in due if entry.closes], "Closing tasks", self._write_overlap)
-            if self._needs_new_version(project, entries):
-                self._import(project, tasks, entries, changes)
+            if version is None or self._needs_new_version(entries):
+                version = versions.next_queue(versions.stored_in(tasks))
+                self._remote.note_version(version)
+                entries = [replace(entry, stored=[]) for entry in entries]
+            if version != project["model_version"]:
+                self._complete(entries, version)
+                self._writes += self._remote.update(project, changes | {"model_version": version})
             elif changes:
                 self._writes += self._remote.update(project, changes)
+            elif len(lacking := self._lacking(entries)) > MOST_SINGLE_WRITES:
+                self._import(lacking, version)
             else:
-                self._write_singly(due, project["model_version"])
+                self._write_singly(due, version)
         names = [self._context.task_name(entry.task) for entry in due[:3]] + list(changes)
         raise SufficeError(f"Label Studio did not keep the plan for {', '.join(names)}. Apply it again.")
 
@@ -129,11 +138,17 @@ class QueueWriter:
                 self._remote.client.call("POST", "/api/tasks/", task | {"project": self._remote.id})
                 self._writes += 1
 
-    def _entries(self, project: Json, tasks: list[Json]) -> list[QueueEntry]:
+    def _newest_version(self, tasks: list[Json]) -> str | None:
+        """Return the queue that this store began last, unless there is none or another store has a later one."""
+        ours = next(reversed(self._remote.queue_versions()), None)
+        latest = max(map(versions.queue_number, versions.stored_in(tasks)), default=0)
+        return ours if versions.queue_number(ours) >= latest else None
+
+    def _entries(self, project: Json, tasks: list[Json], version: str | None) -> list[QueueEntry]:
         """Compare every task with the plan: in rank order, and then the follow-ups that are not served."""
         by_id = {task["id"]: task for task in tasks}
-        stored = self._stored_predictions(project, tasks)
-        wanted = self._wanted(project, tasks, stored)
+        stored, shown = (self._stored_predictions(tasks, each) for each in (version, project["model_version"]))
+        wanted = self._wanted(project, tasks, {number: stored[number] or shown[number] for number in stored})
 
         score = {number: predictions[0]["score"] for number, predictions in stored.items() if predictions}
         served = [number for number in wanted if wanted[number].is_served]
@@ -146,13 +161,12 @@ class QueueWriter:
             entries.append(QueueEntry(by_id[number], stored[number], prediction, change))
         return entries
 
-    def _stored_predictions(self, project: Json, tasks: list[Json]) -> dict[int, list[Json]]:
-        """Return each task's predictions in the version that the project shows, if this store wrote that."""
-        shown = project["model_version"]
-        if not self._remote.wrote(shown):
+    def _stored_predictions(self, tasks: list[Json], version: str | None) -> dict[int, list[Json]]:
+        """Return each task's predictions in that version, if this store wrote it."""
+        if not self._remote.wrote(version):
             return {task["id"]: [] for task in tasks}
         return {
-            task["id"]: [stored for stored in versions.predictions(task) if stored["model_version"] == shown]
+            task["id"]: [stored for stored in versions.predictions(task) if stored["model_version"] == version]
             for task in tasks
         }
 
@@ -196,31 +210,37 @@ class QueueWriter:
             self._regions[assignment.task.id] = regions
         return self._context.advice.on_assignment(assignment) + self._regions[assignment.task.id]
 
-    def _needs_new_version(self, project: Json, entries: list[QueueEntry]) -> bool:
-        if not self._remote.wrote(project["model_version"]) or any(len(entry.stored) > 1 for entry in entries):
-            return True
-        # Whatever an import of ours has just dropped is sent singly, which the server checks less.
-        return not self._has_imported and sum(entry.is_stale for entry in entries) > MOST_SINGLE_WRITES
+    def _needs_new_version(self, entries: list[QueueEntry]) -> bool:
+        """Tell whether many predictions have to be replaced, which an import cannot do."""
+        outdated = sum(entry.is_stale for entry in entries if entry.stored)
+        return not self._imported and outdated > MOST_SINGLE_WRITES
 
-    def _import(self, project: Json, tasks: list[Json], entries: list[QueueEntry], changes: Json) -> None:
-        """Import all predictions as a new version, since an import only appends, and switch the project to that."""
-        version = versions.next_queue(versions.stored_in(tasks))
-        self._remote.note_version(version)
-        self._has_imported = True
-        predictions = [_prediction_body(entry, version) for entry in entries]
-        for batch in self._track([predictions], f"Importing {len(predictions)} predictions", 1):
-            created = self._remote.client.call("POST", f"{self._remote.path}/import/predictions", batch)["created"]
-        if not created:  # a project can only switch to a version that exists
-            self._write_prediction(entries[0], version, None)
-        self._writes += 1 + self._remote.update(project, changes | {"model_version": version})
+    def _lacking(self, entries: list[QueueEntry]) -> list[QueueEntry]:
+        """Return the entries that an import can give their prediction."""
+        return [entry for entry in entries if not entry.stored and entry.task["id"] not in self._imported]
+
+    def _complete(self, entries: list[QueueEntry], version: str) -> None:
+        """Fill and correct a version that the project does not show yet."""
+        outdated = [entry for entry in entries if entry.stored and entry.is_stale]
+        self._write_each(outdated, "Correcting the queue", lambda entry: self._write_prediction(entry, version))
+        lacking = self._lacking(entries)
+        is_empty = not (lacking and self._import(lacking, version)) and not any(entry.stored for entry in entries)
+        if entries and is_empty:  # a project can only switch to a version that exists
+            self._write_prediction(entries[0], version)
+
+    def _import(self, entries: list[QueueEntry], version: str) -> int:
+        """Import the entries' predictions, and count those that the server took."""
+        self._imported.update(entry.task["id"] for entry in entries)
+        self._writes += 1
+        tracked = self._track(entries, "Importing predictions", len(entries))
+        return bulk.import_predictions(self._remote, (_prediction_body(entry, version) for entry in tracked))
 
     def _write_singly(self, due: list[QueueEntry], version: str) -> None:
         """Write the advice that frees time, and then the rest of each task's changes."""
         tool_seconds = Prices.assumed(self._context.settings).tool_seconds
 
         def advise(entry: QueueEntry) -> None:
-            self._write_prediction(entry, version, entry.stored[0]["id"] if entry.stored else None)
-            self._writes += 1
+            self._write_prediction(entry, version)
 
         def finish(entry: QueueEntry) -> None:
             # The prediction goes first, so that a second annotator meets no proposal.
@@ -244,14 +264,19 @@ class QueueWriter:
                     raise SufficeError(f"{self._context.task_name(entry.task)}: {error}") from error
 
     def _write_overlap(self, entry: QueueEntry) -> None:
-        self._remote.client.call("PATCH", f"/api/tasks/{entry.task['id']}/", entry.overlap_change)
+        self._remote.update_task(entry.task["id"], entry.overlap_change or {})
         self._writes += 1
 
-    def _write_prediction(self, entry: QueueEntry, version: str, existing: int | None) -> None:
-        if existing:
-            self._remote.client.call("PATCH", f"/api/predictions/{existing}/", _prediction_body(entry, version))
+    def _write_prediction(self, entry: QueueEntry, version: str) -> None:
+        """Leave the task with exactly its one prediction in that version."""
+        client, body = self._remote.client, _prediction_body(entry, version)
+        if entry.stored:
+            client.call("PATCH", f"/api/predictions/{entry.stored[0]['id']}/", body)
         else:
-            self._remote.client.call("POST", "/api/predictions/", _prediction_body(entry, version))
+            client.call("POST", "/api/predictions/", body)
+        for surplus in entry.stored[1:]:
+            client.call("DELETE", f"/api/predictions/{surplus['id']}/")
+        self._writes += 1
 
     @cached_property
     def _names(self) -> dict[str, str]:

@@ -20,6 +20,7 @@ from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.queue.writer import QUEUE_SETTINGS
 from suffice_label_studio.results import versions
 from suffice_label_studio.setup import connect, registration
+from suffice_label_studio.setup.release import Release
 
 # In a corner, where no annotator's click will be taken to correct its mask.
 BOX = {"id": "doctor", "type": "rectangle", "value": {"x": 0, "y": 0, "width": 5, "height": 5}}
@@ -35,6 +36,7 @@ class ProjectChecks:
 
     def by_name(self) -> dict[str, Check]:
         return {
+            "release": self._check_release,
             "config": self._check_config,
             "images": self._check_images,
             "backend": self._check_backend,
@@ -43,6 +45,13 @@ class ProjectChecks:
             "sampling": self._check_sampling,
             "model version": self._check_model_version,
         }
+
+    def _check_release(self) -> str:
+        release = Release.of(self.remote.client)
+        release.require_supported()
+        if release.limits:
+            raise Caution(" ".join([f"This is {release}.", *release.limits]))
+        return f"This is {release}."
 
     def _check_config(self) -> str:
         current = self._project["label_config"]
@@ -89,7 +98,8 @@ class ProjectChecks:
         if not registration.has_password(self.remote, self._our_backend, self.settings):
             raise Caution(f"The project lacks this machine's password or webhook secret. {self._connect_hint}")
         if not any(hook["is_active"] for hook in registration.webhooks_to(self.remote, url)):
-            raise Caution("The webhook is off, so answers are noticed late. Switch it on under Settings > Webhooks.")
+            is_off = "The webhook is off, so answers are noticed late. Switch it on under Settings > Webhooks."
+            raise Caution(registration.lack_of_webhook(url) or is_off)
         with suppress(requests.RequestException):  # only the server need reach that address
             is_configured = url == registration.backend_url(self.settings)
             if is_configured and requests.get(f"{url}/versions", timeout=5, allow_redirects=False).status_code == 200:

@@ -15,16 +15,20 @@ from suffice_label_studio.setup.registration import (
     backends,
     comes_before,
     is_registered,
+    lack_of_webhook,
     login,
     our_backends,
     register,
 )
+from suffice_label_studio.setup.release import Release
 
 SHOWING = {"show_collab_predictions": True, "reveal_preannotations_interactively": False}
 
 
 def preview(remote: RemoteProject, settings: Settings) -> Preview:
     """Say what `connect` would change, without changing anything."""
+    release = Release.of(remote.client)
+    release.require_supported()
     project = remote.read()
     config, added = tags.add(project["label_config"])
     require_label(classes.read_config(remote.store, remote.key, config), settings)
@@ -41,7 +45,8 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
     changes += [f"Stop sending prompts to the backend {backend['title']!r}" for backend in interactive]
     changes += [f"Set {name} to {value!r}" for name, value in _setting_changes(project, theirs).items()]
     asked_before = bool(ours) and not interactive
-    return Preview(changes, None if asked_before else _conflict(project, theirs))
+    limits = [*release.limits, *filter(None, [lack_of_webhook(backend_url(settings))])]
+    return Preview(changes, None if asked_before else _conflict(project, theirs), str(release), limits)
 
 
 def connect(remote: RemoteProject, settings: Settings) -> None:

@@ -6,7 +6,7 @@ from suffice_label_studio import Json
 from suffice_label_studio.annotations import answers, timing
 from suffice_label_studio.annotations.families import families_of
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.api import classes, drafts
+from suffice_label_studio.api import bulk, classes, drafts
 from suffice_label_studio.api.client import Refused
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.api.restore import RestorePoint
@@ -31,21 +31,23 @@ def disconnect(remote: RemoteProject, track: Track) -> list[str]:
     if point == RestorePoint() and our_backends(remote):  # connected from another store, which added the tags
         original = "<View/>"
     config = classes.read_config(remote.store, remote.key, project["label_config"])
+    remote.forget_tasks()  # what is put back must rest on the server's own record
     done = [
         *_remove_backend(remote, point),
         *_restore_settings(remote, point),
         *_show_prelabels(remote, point),
         *_remove_follow_ups(remote),
         *_restore_overlaps(remote, point, config, track),
-        *_remove_predictions(remote),
+        *_remove_predictions(remote, track),
         *_remove_tags(remote, original),
         *_remove_guide(remote),
         *_restore_backends(remote, point),
     ]
     remote.store.forget(remote.key, "restore", "queue")
-    if not done:
-        return []
-    return done + leftovers(remote)
+    if done:
+        done += leftovers(remote)
+    remote.forget_tasks()
+    return done
 
 
 def _remove_backend(remote: RemoteProject, point: RestorePoint) -> list[str]:
@@ -124,15 +126,12 @@ def _restore_overlaps(remote: RemoteProject, point: RestorePoint, config: Labeli
         wanted[task["id"]] = {"overlap": 1, "is_labeled": not is_begun}
     due = [task["id"] for task in tasks if not wanted[task["id"]].items() <= task.items()]
     for number in track(due, "Restoring overlaps", len(due)):
-        remote.client.call("PATCH", f"/api/tasks/{number}/", wanted[number])
+        remote.update_task(number, wanted[number])
     return [f"Restored the overlap of {len(due)} tasks."] if due else []
 
 
-def _remove_predictions(remote: RemoteProject) -> list[str]:
-    ours = sorted(filter(versions.is_ours, versions.stored_in(remote.tasks())))
-    for version in ours:
-        remote.delete_predictions(version)
-    return ["Deleted Suffice's predictions."] if ours else []
+def _remove_predictions(remote: RemoteProject, track: Track) -> list[str]:
+    return ["Deleted Suffice's predictions."] if bulk.delete_our_predictions(remote, track) else []
 
 
 def _remove_tags(remote: RemoteProject, original: str) -> list[str]:

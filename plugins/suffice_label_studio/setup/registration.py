@@ -1,5 +1,8 @@
 """The backend's entry in a project, with its password, and its webhook with its secret."""
 
+import re
+from urllib.parse import urlsplit
+
 import requests
 from requests.auth import HTTPBasicAuth
 
@@ -14,11 +17,23 @@ from suffice_label_studio.results import versions
 # A backend's states. The server checks it whenever it is listed.
 CONNECTED = "CO"
 SETUP_FAILED = "ER"
+# The hosts to which the server sends webhooks: this one, an IP address, or a name with a domain and no underscore.
+WEBHOOK_HOST = re.compile(r"localhost|\d+(\.\d+){3}|.*:.*|([^._]+\.)+[^\d._]{2,}\.?")
 
 
 def backend_url(settings: Settings) -> str:
     """Return the address at which Label Studio is to find the backend."""
     return (settings.backend_url or f"http://{settings.host}:{settings.port}").rstrip("/")
+
+
+def lack_of_webhook(url: str) -> str | None:
+    """Say why the server will send no webhooks to a backend at that address, or return None if it will."""
+    if WEBHOOK_HOST.fullmatch(host := urlsplit(url).hostname or ""):
+        return None
+    return (
+        f"Label Studio sends no webhook to a host such as {host!r}, so answers are noticed late and rough contours "
+        "wait for their masks. Give `suffice connect` a --backend-url whose host has a dot and no underscore."
+    )
 
 
 def backends(remote: RemoteProject) -> tuple[list[Json], list[Json]]:
@@ -56,10 +71,13 @@ def has_password(remote: RemoteProject, backend: Json, settings: Settings) -> bo
     """Tell whether a backend's entry has this machine's password.
 
     The server never shows the password that it has. The webhook's secret follows from it, and is written last.
+    Where there can be no webhook, the backend's state has to tell.
     """
     known = password.read(settings.home)
+    if known is None or backend["auth_method"] != "BASIC_AUTH":
+        return False
     sent = [hook["headers"].get(password.WEBHOOK_HEADER) for hook in webhooks_to(remote, backend["url"])]
-    return known is not None and backend["auth_method"] == "BASIC_AUTH" and password.webhook_secret(known) in sent
+    return password.webhook_secret(known) in sent or (not sent and lack_of_webhook(backend["url"]) is not None)
 
 
 def webhooks_to(remote: RemoteProject, url: str) -> list[Json]:

@@ -158,3 +158,9 @@ def test_a_refusal_is_explained():
 )
 def test_images_are_named_by_their_file(address, name):
     assert media.image_name(7, address) == name
+
+
+def test_a_storage_that_fails_for_a_moment_does_not_cost_the_image(pauses):
+    replies = iter([(424, {}, b"{}"), (200, {}, b"image")])
+    with stand_in(lambda _: next(replies)) as (url, _):
+        assert media.read_image(Client(url, "secret"), "tasks/1", "s3://bucket/a.jpg") == b"image"

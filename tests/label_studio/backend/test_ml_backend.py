@@ -26,6 +26,8 @@ def test_advice_and_masks_for_two_projects(new_project, backend_variables, team,
             run("connect", project.address, "--backend-url", url)
         task = team[0].next_task(first)
         assert advice_in(task["predictions"][0]["result"]).startswith("Use a box for")
+        assert team[0].next_task(first)["predictions"][0]["id"] == task["predictions"][0]["id"]
+        assert len(first.tasks()[0]["predictions"]) == 1
         box = region("rectanglelabels", "tag3", FLOWER_BOX | {"rectanglelabels": ["Flower"]}, to="image")
         mask, _ = second.prompt(second.tasks()[0]["id"], [box])["result"]
         assert is_the_flower(mask) and mask["from_name"] == "tag"

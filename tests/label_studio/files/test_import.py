@@ -25,8 +25,9 @@ from tests.support.detections import results_of, tasks_in, write_coco
 SLOW_PUSH = """
 import time
 from suffice import cli
-from suffice_label_studio.files import push, tasks
-push.BATCH_TASKS, make = 2, tasks.TaskMaker.task
+from suffice_label_studio.api import bulk
+from suffice_label_studio.files import tasks
+bulk.BATCH_TASKS, make = 2, tasks.TaskMaker.task
 tasks.TaskMaker.task = lambda *arguments: time.sleep(0.3) or make(*arguments)
 cli.main()
 """

@@ -29,7 +29,7 @@ def test_a_project_from_unconnected_to_planned_and_then_spoilt(new_project, clie
     run("connect", project.address)
     run("plan", project.address, "--budget", "1m", "--apply")
     before, report = project.snapshot(), run("doctor").out
-    assert re.findall(r"^  (\w+) ", report, re.MULTILINE) == ["ok"] * 12 and project.snapshot() == before
+    assert re.findall(r"^  (\w+) ", report, re.MULTILINE) == ["ok"] * 13 and project.snapshot() == before
     assert f"{project.address} (Photos)" in report and client._token not in report
 
     theirs = {"task": project.tasks()[0]["id"], "model_version": "theirs", "result": [polygon()]}
