@@ -1,18 +1,21 @@
 """A scheduler's rounds on a real Label Studio with many tasks: seconds, writes, and images read.
 
-Usage: python benchmarks/scheduler.py IMAGES [TASKS]
+Usage: python -m benchmarks.scheduler IMAGES [TASKS [postgresql]]
 
 The tasks repeat the first 100 images, so that the time is the scheduler's and the server's, and not the forecasts'.
 """
 
+import json
+import resource
 import sys
 import time
+from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from stage import BOX, staged
-
+from benchmarks.stage import BOX, staged, suffice
 from suffice.connection import connecting
 from suffice.runtime.progress import silent
 from suffice.scheduler.round import Scheduler
@@ -21,6 +24,7 @@ from suffice.store.applied_plan import AppliedPlan
 from suffice.workspace import Workspace
 from suffice_label_studio.api import mirror
 from suffice_label_studio.api.client import Client
+from tests.label_studio import programs
 
 
 def measure(name, scheduler):
@@ -39,8 +43,11 @@ def answer(client, workspace, project, count):
             client.call("POST", f"/api/tasks/{work.task}/annotations/", {"result": [BOX], "lead_time": 9})
 
 
-def main(images, count):
-    with staged(images) as stage:
+def main(images, count, on_postgresql):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        database = stack.enter_context(programs.postgresql(folder)) if on_postgresql else None
+        stage = stack.enter_context(staged(images, database=database))
         client, number = (
             stage.client,
             stage.project(islice(cycle(map(stage.address, image_files(images)[:100])), count)),
@@ -54,15 +61,16 @@ def main(images, count):
         measure("The first", running)
         time.sleep(mirror.MARGIN)
         measure("Nothing new", running)
-        for _ in range(4):
+        for _ in range(3):
             answer(client, workspace, project, 3)
             measure("Three new bare boxes", running)
         measure("Nothing new", running)
-        measure(
-            "Nothing new, from a cold start as with `--once`",
-            Scheduler(Workspace(), workspace.project(address), silent),
+        print(f"The scheduler took at most {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB.")
+        done, seconds = suffice(f"run {address} --once --json")
+        print(
+            f"A new process for `run --once` took {seconds:.1f} s, and made {json.loads(done.stdout)['writes']} writes."
         )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10_000)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10_000, "postgresql" in sys.argv[3:])

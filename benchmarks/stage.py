@@ -25,7 +25,8 @@ BOX |= {"value": {"x": 25, "y": 20, "width": 50, "height": 60}}
 class Stage:
     """The server serves the files under `images`. This process's variables point at it."""
 
-    def __init__(self, folder, images, home):
+    def __init__(self, folder, images, home, database):
+        self._database = database
         self.folder, self.images, self.log = folder, images.resolve(), folder / "suffice.log"
         self._token, self._studio, self._backend = secrets.token_hex(20), ExitStack(), ExitStack()
         self._studio_port, self._backend_port = processes.free_port(), processes.free_port()
@@ -39,7 +40,7 @@ class Stage:
 
     def start_studio(self):
         files = {"LOCAL_FILES_SERVING_ENABLED": "true", "LOCAL_FILES_DOCUMENT_ROOT": str(self.images.parent)}
-        login, variables = (self._token[:12], self._token), studio.LOCAL_BACKENDS | files
+        login, variables = (self._token[:12], self._token), studio.LOCAL_BACKENDS | files | self._database
         self.server = self._studio.enter_context(
             studio.start(self.folder / "studio", self._studio_port, *login, variables)
         )
@@ -60,7 +61,9 @@ class Stage:
     def project(self, addresses):
         number = create_project(self.client, "Benchmark", [])
         self.client.call("POST", "/api/storages/localfiles/", {"project": number, "path": str(self.images)})
-        self.client.call("POST", f"/api/projects/{number}/import", [{"image": each} for each in addresses])
+        tasks = [{"image": each} for each in addresses]
+        for start in range(0, len(tasks), 25_000):
+            self.client.call("POST", f"/api/projects/{number}/import", tasks[start : start + 25_000])
         return number
 
     def predict(self, body):
@@ -73,9 +76,10 @@ class Stage:
 
 
 @contextmanager
-def staged(images, home=None):
+def staged(images, home=None, database=None):
+    """`database` has the variables for one other than SQLite."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        stage = Stage(Path(folder), images, home or Path(folder, "home"))
+        stage = Stage(Path(folder), images, home or Path(folder, "home"), database or {})
         stack.callback(stage.stop_studio)
         stack.callback(stage.stop_backend)
         stage.start_studio()

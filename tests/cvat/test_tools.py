@@ -209,7 +209,7 @@ def test_a_note_in_the_releases_words_is_left_until_it_would_say_something_else(
 
     assert [apply(project, "box"), apply(project, "box")] == [0, 0]
     assert frame.again().advice["note"] == "Use a box."
-    assert [apply(project, "box", kind="instances"), apply(project, "box", kind="instances")] == [1, 0]
+    assert [apply(project, "box", kind="instances"), apply(project, "box", kind="instances")] == [2, 0]
     assert "for each object" in frame.again().advice["note"]
 
 

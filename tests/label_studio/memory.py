@@ -327,6 +327,10 @@ class MemoryStudio(BaseAdapter):
     def _import_predictions(self, _):
         return {"created": len([self._add("predictions", each) for each in self._body])}
 
+    @route("GET", "/api/predictions")
+    def _predictions(self):
+        return self.rows("predictions", task=int(self.query["task"]))
+
     @route("POST", "/api/predictions")
     def _create_prediction(self):
         self._get("tasks", self._body["task"])["updated_at"] = self._now()

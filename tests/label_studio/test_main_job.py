@@ -27,7 +27,7 @@ def box(editor, corners, key):
     editor.accept()
 
 
-def test_from_connect_to_export_and_disconnect(browser, server, team, new_project, run):
+def test_from_connect_to_export_and_disconnect(browser, server, team, new_project, run, pytestconfig):
     project = new_project(*["coffee"] * 4, config=CONFIG.replace("</View>", f"{BOXES}</View>"))
     for task, is_truth in zip(project.tasks(), (False, True), strict=False):
         team[2].submit(task["id"], [earlier_box()], 7, ground_truth=is_truth)
@@ -69,11 +69,13 @@ def test_from_connect_to_export_and_disconnect(browser, server, team, new_projec
     assert after | {"tasks": []} == before | {"tasks": [], "settings": before["settings"] | {"task_number": 5}}
     pictures = [name for name in project.own_archive("BRUSH_TO_PNG").namelist() if name.endswith(".png")]
     assert len(pictures) == 4  # two answers, and the follow-up's doubtful mask and its correction
+    assert "suffice_polygon" not in next(csv.reader(io.StringIO(project.own_export("CSV").decode())))
+    if pytestconfig.getoption("studio") < "1.20":  # which exports no brush as COCO
+        return
     coco = json.loads(project.own_archive("BRUSH_TO_COCO").read("result_coco.json"))
     (answered,) = [task for task in project.tasks()[2:4] if not masks_in(task["annotations"][0]["result"])]
     (image,) = [each["id"] for each in coco["images"] if each["path"] == answered["data"]["picture"]]
     assert sum(each["image_id"] == image for each in coco["annotations"]) == 1
-    assert "suffice_polygon" not in next(csv.reader(io.StringIO(project.own_export("CSV").decode())))
 
 
 @pytest.mark.parametrize("overlap", [2, 1], ids=["by the queue", "one by its link"])
@@ -120,7 +122,7 @@ def test_submit_waits_for_the_tick_so_the_mask_and_class_on_screen_are_saved(bro
     editor = Editor(browser, server, team[0], project).set_up(auto_accept=False)
     editor.drag(*COFFEE_BOX)
     editor.press("2")
-    editor.page.get_by_test_id("bottombar-submit-button").click()
+    editor.press_submit()
     expect(editor.page.get_by_text("has no mask yet")).to_be_visible()
     editor.settle()
     editor.screenshot("reminder")

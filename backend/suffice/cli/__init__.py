@@ -1,5 +1,6 @@
 """The `suffice` command. Each module parses one command's arguments and prints its result."""
 
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -69,6 +70,7 @@ def _start(
 def main() -> None:
     """Run the command, and print any error that a user can mend as one line."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it leaves no partial file, as with Ctrl-C
+    gc.set_threshold(50_000)  # a large project is millions of small records, which the collector would keep visiting
     try:
         app(prog_name="suffice")
     except (SufficeError, OSError) as error:

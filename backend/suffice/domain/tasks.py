@@ -136,6 +136,8 @@ class Task:
     @property
     def answered(self) -> int:
         """Count the different people who have answered. A correction stands in for an answer that was deleted."""
+        if not (self.answers or self.follow_ups):  # as for most tasks, many times in a round
+            return 0
         people = {answer.annotator for answer in self.answers if not answer.skipped}
         return len(people) or int(self.is_corrected)
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -88,15 +89,23 @@ class Forecaster:
         """
         engine, store = self.modelled_engine(), self.store()
         boxes_in_shares = _evenly_spaced(task.boxes_in_shares)
-        key = f"{self.version}/{self.engine_key}"
-        for box in boxes_in_shares:
-            key += f"/{box.x0:.4f},{box.y0:.4f},{box.x1:.4f},{box.y1:.4f}"
+        key = self._key(task)
         image = ImageLookup(store, read, project, task.image)
         raw = image.find(lambda digest: store.raw_forecast(digest, key))
         if raw is None:
             raw = (run_models or self.run_models)(image.content, boxes_in_shares)
             store.save_raw_forecast(image.digest, key, raw)
         return self._at_quality(raw, engine, settings.quality)
+
+    def stored(self, tasks: Sequence[Task], settings: Settings, project: str) -> dict[Task, Forecast]:
+        """Return the forecasts of those of a project's tasks whose images the store knows by their addresses."""
+        engine, store, found = self.modelled_engine(), self.store(), {}
+        with store.one_connection():
+            for task in tasks:
+                image = ImageLookup(store, bytes, project, task.image)
+                if raw := image.find_by_address(partial(store.raw_forecast, model=self._key(task))):
+                    found[task] = self._at_quality(raw, engine, settings.quality)
+        return found
 
     def run_models(self, content: bytes, boxes_in_shares: Sequence[Box]) -> RawForecast:
         """Decode an image and run the networks on it, as soon as a slot is free."""
@@ -119,6 +128,11 @@ class Forecaster:
     def scale(self, settings: Settings) -> ChanceScale:
         """Return the conversion between a tool's chance of sufficing and its expected IoU."""
         return self.files.tools[ToolModelKey(self.modelled_engine(), BOX.name, boxed=False)].scale(settings.quality)
+
+    def _key(self, task: Task) -> str:
+        """Return what a stored forecast depends on besides the image."""
+        boxes = (f"{box.x0:.4f},{box.y0:.4f},{box.x1:.4f},{box.y1:.4f}" for box in _evenly_spaced(task.boxes_in_shares))
+        return "/".join([self.version, self.engine_key, *boxes])
 
     def _run(self, image: Image, boxes_in_shares: Sequence[Box]) -> RawForecast:
         backbone, models = self.load()

@@ -1,10 +1,11 @@
 """The SQLite store: forecasts, masks, and each project's settings, plan, findings, proposals and restore point.
 
-Every call opens its own connection, so threads and processes may share a store.
+A connection lasts for one call or one block, and belongs to one thread. So threads and processes may share a store.
 """
 
 import json
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -60,6 +61,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._local = threading.local()
         path.parent.mkdir(parents=True, exist_ok=True)
         with self._connect() as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
@@ -187,9 +189,22 @@ class Store:
             return database.execute(query, values).fetchone()
 
     @contextmanager
+    def one_connection(self) -> Iterator[None]:
+        """Let this thread's calls within the block share a connection, which takes longer to open than to ask."""
+        with self._connect() as self._local.shared:
+            try:
+                yield
+            finally:
+                self._local.shared = None
+
+    @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
-            yield database
+        with self._explained():
+            if shared := getattr(self._local, "shared", None):
+                yield shared
+                return
+            with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
+                yield database
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -29,13 +29,19 @@ class ImageLookup:
 
     def find(self, find: Callable[[str], T | None]) -> T | None:
         """Return what `find` has under the image's digest. The image is fetched only if its address leads nowhere."""
-        if self._key and (seen := self._store.digest_at(self._key)) and (found := find(seen)):
-            self.digest = seen
+        if found := self.find_by_address(find):
             return found
         self.digest = _digest(self.content)
         if self._key:
             self._store.save_digest(self._key, self.digest)
         return find(self.digest)
+
+    def find_by_address(self, find: Callable[[str], T | None]) -> T | None:
+        """Return what `find` has for the image that was last seen at this address. Nothing is fetched."""
+        if self._key and (seen := self._store.digest_at(self._key)) and (found := find(seen)):
+            self.digest = seen
+            return found
+        return None
 
 
 def _digest(content: bytes) -> str:

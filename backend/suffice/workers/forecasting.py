@@ -27,7 +27,11 @@ def forecast_readable(
     track: Track,
 ) -> dict[Task, Forecast]:
     """Forecast the tasks, all with the same models. A task whose image cannot be read is reported and left out."""
-    with start_workers(workspace.models(settings), settings, len(tasks)) as pool:
+    models = workspace.models(settings)
+    found = models.forecaster.stored(tasks, settings, project) if project else {}
+    if not (new := [task for task in tasks if task not in found]):
+        return found
+    with start_workers(models, settings, len(new)) as pool:
 
         def attempt(task: Task) -> Forecast | None:
             try:
@@ -36,8 +40,9 @@ def forecast_readable(
                 log.warning("%s %s.", task.name, error)
                 return None
 
-        forecasts = track(pool.map(attempt, tasks), "Forecasting", len(tasks))
-        return {task: forecast for forecast, task in zip(forecasts, tasks, strict=True) if forecast}
+        forecasts = track(pool.map(attempt, new), "Forecasting", len(new))
+        found |= {task: forecast for forecast, task in zip(forecasts, new, strict=True) if forecast}
+    return {task: found[task] for task in tasks if task in found}
 
 
 def on_workers(pool: Workers) -> RunModels:

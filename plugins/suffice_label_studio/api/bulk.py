@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 
 from suffice.runtime.progress import Track
 from suffice_label_studio import Json
@@ -57,16 +57,16 @@ def delete_version(remote: RemoteProject, version: str, track: Track, most_reque
 
     The server deletes either a whole version or one prediction, so a large version is first thinned out.
     """
-    stored = [each for task in remote.tasks() for each in versions.predictions(task)]
-    numbers = [each["id"] for each in stored if each["model_version"] == version]
-    surplus, rest = numbers[MOST_DELETED:], numbers[:MOST_DELETED]
-    _delete_singly(remote, surplus[:most_requests], track)
-    if most_requests is not None and len(surplus) >= most_requests:
-        return
+    surplus = sum(len(_in_version(task, version)) for task in remote.tasks()) - MOST_DELETED
+    if surplus > 0:
+        requests = min(surplus, most_requests or surplus)
+        _delete_singly(remote, version, requests, track)
+        if requests < surplus:
+            return
     try:
         remote.client.call("DELETE", f"{remote.path}/model-versions", {"model_version": version})
     except CutOff:
-        _delete_singly(remote, rest[:most_requests], track)
+        _delete_singly(remote, version, most_requests, track)
 
 
 def delete_our_predictions(remote: RemoteProject, track: Track) -> bool:
@@ -118,15 +118,20 @@ def _clear(remote: RemoteProject, tasks: Sequence[int]) -> None:
             remote.client.call("POST", "/api/dm/actions", selecting(still_ours), **action)
 
 
-def _delete_singly(remote: RemoteProject, predictions: Sequence[int], track: Track) -> None:
-    if not predictions:
-        return
-    for number in track(predictions, "Deleting predictions", len(predictions)):
+def _delete_singly(remote: RemoteProject, version: str, most: int | None, track: Track) -> None:
+    stored = ((task["id"], each["id"]) for task in remote.tasks() for each in _in_version(task, version))
+    due = list(islice(stored, most))
+    for task, known in track(due, "Deleting predictions", len(due)):
         try:
-            remote.client.call("DELETE", f"/api/predictions/{number}/")
+            for number in [known] if known else remote.prediction_ids(task, version):
+                remote.client.call("DELETE", f"/api/predictions/{number}/")
         except Refused as error:
             if error.status != 404:
                 raise
+
+
+def _in_version(task: Json, version: str) -> list[Json]:
+    return [prediction for prediction in versions.predictions(task) if prediction["model_version"] == version]
 
 
 def _has_only_ours(task: Json) -> bool:

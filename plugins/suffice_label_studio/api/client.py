@@ -173,6 +173,9 @@ class Client:
                 f"Label Studio does not answer at {self.url} ({type(error).__name__}). "
                 "Check that it is running, and LABEL_STUDIO_URL."
             ) from error
+        finally:
+            if url.startswith("http://"):  # on a connection that is kept, the bundled server answers 40 ms late
+                session.close()
 
     def _json(self, response: requests.Response, subject: str) -> Any:
         """Return a response's content, or raise `Refused` with what to do about it."""

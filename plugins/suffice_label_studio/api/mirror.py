@@ -8,7 +8,7 @@ import logging
 import math
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -73,6 +73,14 @@ class TaskMirror:
         if self._unsaved >= max(WORTH_SAVING, len(self._tasks) // 50):
             self._save()
         return [self._tasks[number] for number in sorted(self._tasks)]
+
+    def note_imported(self, predictions: Iterable[Json]) -> None:
+        """Take in predictions that the server has confirmed, which spares reading their tasks. They have no ids."""
+        for prediction in predictions:
+            if task := self._tasks.get(prediction["task"]):
+                stored = {name: prediction.get(name) for name in PREDICTION_FIELDS}
+                self._tasks[task["id"]] = task | {"predictions": [*task["predictions"], stored]}
+                self._unsaved += 1
 
     def forget(self) -> None:
         """Drop the copy and its file, so that everything is read again."""

@@ -81,7 +81,8 @@ def prompts_to_mask(context: ProjectContext, task: Json) -> list[PercentPrompt]:
         results = answers[-1]["result"] or []
     else:
         results = _teams_results(context, task)
-    return [prompt for prompt in bare_prompts(results, context.config) if context.config.can_mask(prompt.labels)]
+    bare = bare_prompts(results, context.config) if results else []
+    return [prompt for prompt in bare if context.config.can_mask(prompt.labels)]
 
 
 def as_task(context: ProjectContext, task: Json) -> Task:
@@ -126,7 +127,8 @@ def _confidences(task: Json, masks: Sequence[Json]) -> tuple[float, ...] | None:
 
 def _teams_results(context: ProjectContext, task: Json) -> list[Json]:
     """Return the results of the team's own prediction or of the pre-label, without advice."""
-    prediction = versions.teams_own(task, context.team_version) or {}
+    if not (prediction := versions.teams_own(task, context.team_version)):
+        return []
     advice_tag = None if context.config.advice is None else context.config.advice.get("name")
     return [result for result in prediction.get("result") or [] if result.get("from_name", "") != advice_tag]
 

@@ -1,5 +1,6 @@
 """One project on the server, changed only in ways that can be undone."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from datetime import datetime
 
@@ -66,13 +67,22 @@ class RemoteProject:
         """Return the tasks in the order of their ids. One that has not changed is the same object as last time."""
         return self._mirror.tasks()
 
+    def note_imported(self, predictions: Iterable[Json]) -> None:
+        """Add to the copy of the tasks those predictions, of which the server has taken every one."""
+        self._mirror.note_imported(predictions)
+
+    def prediction_ids(self, task: int, version: str) -> list[int]:
+        """Fetch the ids of a task's predictions in that version, which an import does not tell."""
+        stored = self.client.call("GET", "/api/predictions/", task=task)
+        return sorted(prediction["id"] for prediction in stored if prediction["model_version"] == version)
+
     def forget_tasks(self) -> None:
         """Drop the copy of the tasks that this machine holds."""
         self._mirror.forget()
 
     def update_task(self, task: int, fields: Json) -> None:
-        """Change a task. With `review`, the server skips the Data Manager's columns, which take most of its time."""
-        self.client.call("PATCH", f"/api/tasks/{task}/", fields, review="true")
+        """Change a task. The parameters spare the server the Data Manager's columns and a long reply."""
+        self.client.call("PATCH", f"/api/tasks/{task}/", fields, review="true", include="id")
 
     def wrote(self, version: str | None) -> bool:
         """Tell whether that version of predictions is a queue that came from this store."""

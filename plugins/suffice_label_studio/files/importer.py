@@ -199,4 +199,4 @@ def _new_config(field: str, classes: Sequence[str]) -> str:
     masks.extend(Element("Label", value=name) for name in classes)
     SubElement(root, "Image", name="image", value=f"${field}", zoomControl="true")
     indent(root)
-    return tags.add(tostring(root, encoding="unicode"))[0]
+    return tags.add(tostring(root, encoding="unicode"), with_reminder=False)[0]  # the release is unknown

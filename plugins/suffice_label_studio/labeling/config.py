@@ -104,7 +104,7 @@ class LabelingConfig:
         """Return the text area for what a reply has to say. A project that an earlier release connected has none."""
         return self.find("TextArea", name=NOTICE)
 
-    @property
+    @cached_property
     def advice(self) -> Element | None:
         """Return our text area, or one that the team has made read-only for the purpose."""
         ours = self.find("TextArea", name=ADVICE)

@@ -14,6 +14,9 @@ FEW_CLASSES = 8  # which fit on one line, and need no search
 # Heights in pixels: of the editor's own bars with the advice, and of a line of classes with its margin.
 FRAME_HEIGHT = 184
 LINE_HEIGHT = 36
+# The selectors of a reply's row and of its text, in the newest release and in older ones.
+REPLY = ':is(.lsf-row, [data-testid="textarea-region"])'
+NOTICE = ":is(p, .ant-typography span)"
 # What a brush's tag gets unless the team has said otherwise. A box with a class would have its line width of 15, which
 # the brush itself ignores. And a smart brush asks no backend, yet takes the key B and can switch off R and K.
 BRUSH_ATTRIBUTES = {"strokeWidth": "1", "smart": "false"}
@@ -77,12 +80,14 @@ def _style(config: LabelingConfig, rows: list[Element]) -> Element:
     full_rows = [row for row in rows if row is config.mask or not is_ours(row)]
     lines_in_a_row = 1 if all(len(labels_of(row)) <= FEW_CLASSES for row in full_rows) else 2
     lines = lines_in_a_row * len(full_rows) + (len(rows) > len(full_rows))  # our polygons share a line
-    height = f"max(240px, 100vh - {FRAME_HEIGHT + LINE_HEIGHT * lines}px)"
+    height = f"max(240px, 100vh - {FRAME_HEIGHT + LINE_HEIGHT * lines}px - var(--suffice-top-bar, 0px))"
     if (own := attribute(config.image, "maxHeight") or "").endswith(("px", "vh", "em")):
         height = f"min({own}, {height})"
     box = "Press a class's key and drag a box." if config.can_keep_tool else "Drag a box."
     style = Element("Style", name=STYLE)
     style.text = Template(files(__package__).joinpath("editor.css").read_text("utf-8")).substitute(
+        reply=REPLY,
+        notice=NOTICE,
         image_height=height,
         take_box=keys.way_to_the_box(config),
         ring=_ring_button(config),

@@ -40,9 +40,14 @@ REMINDER_ATTRIBUTES = {
 }
 
 
-def add(text: str) -> tuple[str, list[str]]:
-    """Return the config with whichever parts it lacks and with the present classes, and each added tag as XML."""
+def add(text: str, with_reminder: bool = True) -> tuple[str, list[str]]:
+    """Return the config with whichever parts it lacks and with the present classes, and each added tag as XML.
+
+    The reminder is only for an editor that is known to ask it of no other regions.
+    """
     root = parse_xml(text)
+    if not with_reminder and (view := _by_name(root).get(f"{REMINDER}_view")) is not None:
+        trees.take_out(root, view)
     hidden = _take_hidden(root)
     config = LabelingConfig.of(root)
     if config.is_list:
@@ -51,7 +56,7 @@ def add(text: str) -> tuple[str, list[str]]:
         raise SufficeError(
             "The labeling config names no class for masks. Add a <BrushLabels> tag with a <Label> for each."
         )
-    first, last = _missing_tags(config)
+    first, last = _missing_tags(config, with_reminder)
     added = [trees.as_text(tag) for tag in first + last]
     for tag in reversed(first):
         trees.insert(root, 0, tag)
@@ -112,7 +117,7 @@ def controls(text: str) -> list[str]:
     return [tag.attrib["name"] for tag in LabelingConfig.parse(text).controls if is_ours(tag)]
 
 
-def _missing_tags(config: LabelingConfig) -> tuple[list[Element], list[Element]]:
+def _missing_tags(config: LabelingConfig, with_reminder: bool) -> tuple[list[Element], list[Element]]:
     """Return the tags to put first and those to put last.
 
     Prompts go first, so that the editor's first smart tool is the box. Labels go last, so that the team's labels keep
@@ -141,7 +146,7 @@ def _missing_tags(config: LabelingConfig) -> tuple[list[Element], list[Element]]
         last.append(tag("PolygonLabels", "polygon", smart="false"))
     if not any(map(config.is_rough, polygons)):
         last.append(tag("PolygonLabels", "rough", smart="false"))
-    if config.find("TextArea", name=REMINDER) is None and not config.allows_classless_regions:
+    if with_reminder and config.find("TextArea", name=REMINDER) is None and not config.allows_classless_regions:
         view = Element("View", name=f"{REMINDER}_view", style=HIDDEN["style"])
         view.append(tag("TextArea", "reminder", **REMINDER_ATTRIBUTES))
         last.append(view)

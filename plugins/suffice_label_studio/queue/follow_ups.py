@@ -90,7 +90,9 @@ def _other_results(family: Family, follow_up: FollowUp, config: LabelingConfig) 
     results = by_id.get(follow_up.corrects) or []
     object_ids = {saved.key for saved in saved_objects(results, config)}
     object_ids |= set(filter(None, map(prompts.prompt_id, results)))
-    our_tags = [tag.get("name") for tag in (config.advice, config.contour, config.clicks) if tag is not None]
+    our_tags = [
+        tag.get("name") for tag in (config.advice, config.notice, config.contour, config.clicks) if tag is not None
+    ]
     our_tags.append(f"{PREFIX}box")
     return [
         result for result in results if result.get("id") not in object_ids and result.get("from_name") not in our_tags

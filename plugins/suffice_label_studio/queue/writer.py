@@ -232,8 +232,11 @@ class QueueWriter:
         """Import the entries' predictions, and count those that the server took."""
         self._imported.update(entry.task["id"] for entry in entries)
         self._writes += 1
-        tracked = self._track(entries, "Importing predictions", len(entries))
-        return bulk.import_predictions(self._remote, (_prediction_body(entry, version) for entry in tracked))
+        predictions = [_prediction_body(entry, version) for entry in entries]
+        taken = bulk.import_predictions(self._remote, self._track(predictions, "Importing predictions", len(entries)))
+        if taken == len(predictions):
+            self._remote.note_imported(predictions)
+        return taken
 
     def _write_singly(self, due: list[QueueEntry], version: str) -> None:
         """Write the advice that frees time, and then the rest of each task's changes."""
@@ -270,12 +273,15 @@ class QueueWriter:
     def _write_prediction(self, entry: QueueEntry, version: str) -> None:
         """Leave the task with exactly its one prediction in that version."""
         client, body = self._remote.client, _prediction_body(entry, version)
-        if entry.stored:
-            client.call("PATCH", f"/api/predictions/{entry.stored[0]['id']}/", body)
+        numbers = [stored["id"] for stored in entry.stored]
+        if None in numbers:
+            numbers = self._remote.prediction_ids(entry.task["id"], version)
+        if numbers:
+            client.call("PATCH", f"/api/predictions/{numbers[0]}/", body)
         else:
             client.call("POST", "/api/predictions/", body)
-        for surplus in entry.stored[1:]:
-            client.call("DELETE", f"/api/predictions/{surplus['id']}/")
+        for surplus in numbers[1:]:
+            client.call("DELETE", f"/api/predictions/{surplus}/")
         self._writes += 1
 
     @cached_property

@@ -6,6 +6,7 @@ A queue version holds a plan. It is separate from the models' version, so that n
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from suffice.errors import SufficeError
 from suffice.forecast.model_set import ModelSet
@@ -44,6 +45,7 @@ def queue_number(version: str | None) -> int:
     return int(match[1]) if match else 0
 
 
+@lru_cache
 def is_ours(version: str | None) -> bool:
     """Tell whether a version is the backend's or a queue's. Pre-labels are not."""
     return bool(version == TITLE or queue_number(version) or _MODELS.fullmatch(version or ""))

@@ -47,7 +47,7 @@ class ProjectChecks:
         }
 
     def _check_release(self) -> str:
-        release = Release.of(self.remote.client)
+        release = self._release
         release.require_supported()
         if release.limits:
             raise Caution(" ".join([f"This is {release}.", *release.limits]))
@@ -55,7 +55,7 @@ class ProjectChecks:
 
     def _check_config(self) -> str:
         current = self._project["label_config"]
-        config, _ = tags.add(current)
+        config, _ = tags.add(current, self._release.takes_reminder)
         lacking = set(tags.added_since(config, current))
         if essential := lacking & tags.ESSENTIAL:
             raise SufficeError(f"The labeling config lacks {len(essential)} of Suffice's tags. {self._connect_hint}")
@@ -162,6 +162,10 @@ class ProjectChecks:
             if backend["title"] == versions.TITLE:
                 return backend
         raise SufficeError(f"Suffice is not among the project's models. {self._connect_hint}")
+
+    @cached_property
+    def _release(self) -> Release:
+        return Release.of(self.remote.client)
 
     @cached_property
     def _project(self) -> Json:

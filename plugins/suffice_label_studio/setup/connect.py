@@ -30,7 +30,7 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
     release = Release.of(remote.client)
     release.require_supported()
     project = remote.read()
-    config, added = tags.add(project["label_config"])
+    config, added = tags.add(project["label_config"], release.takes_reminder)
     require_label(classes.read_config(remote.store, remote.key, config), settings)
     ours, theirs = backends(remote)
 
@@ -52,7 +52,7 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
 def connect(remote: RemoteProject, settings: Settings) -> None:
     """Add whichever of the backend, the tags and the settings the project lacks, and save what they replace."""
     project = remote.read()
-    config, _ = tags.add(project["label_config"])
+    config, _ = tags.add(project["label_config"], Release.of(remote.client).takes_reminder)
     classes.remember(remote, project["label_config"])
     ours, theirs = backends(remote)
     wanted = _setting_changes(project, theirs) | {"label_config": config}

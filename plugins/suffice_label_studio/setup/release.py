@@ -34,6 +34,11 @@ class Release:
             raise SufficeError(f"{self} is too old. Suffice needs {'.'.join(map(str, OLDEST))} or later.")
 
     @property
+    def takes_reminder(self) -> bool:
+        """Tell whether a text area heeds `whenTagName`. If not, the reminder would hold back every mask."""
+        return self._minor >= (1, 21)
+
+    @property
     def limits(self) -> list[str]:
         """Return a sentence for each thing that will not work here, or that has not been tried."""
         limits = []
@@ -42,6 +47,11 @@ class Release:
                 f"Suffice is tested on Community alone. Where a project has several members, {self.edition} picks at "
                 "random among the next few tasks, so the plan's order holds only roughly. Tasks that are assigned "
                 "by hand, and its own reviews, bypass the plan."
+            )
+        if not self.takes_reminder:
+            limits.append(
+                "Before 1.21, the editor cannot hold Submit back while a box has no mask. Such a box gets its mask "
+                "afterwards, and a guessed class if it had none."
             )
         if self._minor < (1, 18):
             limits.append('Before 1.18, Suffice can read an image in cloud storage only with "Use pre-signed URLs" on.')

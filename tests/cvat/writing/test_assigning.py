@@ -40,7 +40,7 @@ class Board:
         self.hand_out(wanted)
         for wave in self.assigner(wanted).new_waves(size, None):
             for planned in (planned for planned in wave.jobs for _ in range(wave.people_per_image)):
-                job = CvatJob(len(self.jobs), 1, "replica", None, "", True, False, False, "", "")
+                job = CvatJob(len(self.jobs), 1, "replica", None, "", True, False, False, True, "", "")
                 frames = (
                     Frame(1, n, "", (1, 1), assignment.task.id, wave=1)
                     for n, assignment in enumerate(planned.assignments)

@@ -42,3 +42,12 @@ def test_a_release_that_is_too_old_is_left_untouched(project_on, run):
     before = project.snapshot()
     assert "too old. Suffice needs 1.13" in run("connect", project.address, check=False).refusal
     assert project.snapshot() == before
+
+
+def test_the_reminder_is_only_for_an_editor_that_can_still_submit_with_it(project_on, run):
+    project = project_on({"release": "1.21.0"})
+    run("connect", project.address)
+    assert "suffice_reminder" in project.read()["label_config"]
+    project_on({"release": "1.20.0"})
+    assert "cannot hold Submit back" in run("connect", project.address).err
+    assert "suffice_reminder" not in project.read()["label_config"]
