@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-quick lint docs wheel weights
+.PHONY: install demo test test-quick test-servers test-oldest-server test-pythons lint docs wheel weights
 
 install: .venv/installed
 
@@ -19,6 +19,28 @@ test: install
 
 test-quick: install
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 -m 'not (server or browser or slow)'
+
+ON_A_SERVER := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -m server $(addprefix tests/label_studio/, \
+	test_contract.py test_deployment.py test_gateways.py test_main_job.py::test_from_connect_to_export_and_disconnect)
+
+test-oldest-server: install
+	$(ON_A_SERVER) --studio 1.13.1 --with postgresql
+
+# docs/contributing.md says where PostgreSQL, nginx and SeaweedFS come from.
+test-servers: test-oldest-server
+	$(ON_A_SERVER) --studio 1.20.0
+	$(ON_A_SERVER)
+	$(ON_A_SERVER) --with postgresql --with s3 --with nginx
+
+QUICK_IN = uv venv --clear --python $(1) build/python && \
+	uv pip install --python build/python --resolution $(2) --constraint constraints.txt --editable '.[cvat,dask]' && \
+	uv pip install --python build/python cvat-cli hypothesis playwright psutil pycocotools pytest pytest-xdist && \
+	OMP_WAIT_POLICY=PASSIVE build/python/bin/pytest --numprocesses 2 -m 'not (server or browser or slow)'
+
+test-pythons:
+	$(call QUICK_IN,3.12,highest)
+	$(call QUICK_IN,3.13,highest)
+	$(call QUICK_IN,3.11,lowest-direct)
 
 lint: install
 	$(BIN)/ruff check .

@@ -29,7 +29,9 @@ These come only from variables:
 | Variable | Holds |
 |---|---|
 | `LABEL_STUDIO_URL`, `LABEL_STUDIO_API_KEY` | the server's address, and a personal access token or a legacy one |
-| `CVAT_URL`, `CVAT_ACCESS_TOKEN` | the same for CVAT |
+| `LABEL_STUDIO_PUBLIC_URL` | where browsers reach that server, for links, if not at the same address |
+| `CVAT_URL`, `CVAT_ACCESS_TOKEN` | CVAT's address, and a personal access token |
+| `CVAT_ORG` | the organization in which `judge start` makes its project, if the token can see several |
 | `SUFFICE_PASSWORD` | [the backend's password](deployment.md#who-may-call-the-backend), if you choose it |"""
 
 COMMANDS = """# Commands

@@ -17,7 +17,8 @@ TOPMOST_TEXT = """line => {
         const isShown = style && style.visibility == "visible" && element.offsetHeight > 10 && element.offsetWidth > 500
         return isShown && (part ? JSON.parse(style.content) : element.textContent)
     }
-    const [selected, notice, cover] = [".suffice_selected", "p", ".lsf-row"].map(each => line.querySelector(each))
+    const layers = [".suffice_selected", "p, .ant-typography span", ".lsf-row, [data-testid=textarea-region]"]
+    const [selected, notice, cover] = layers.map(each => line.querySelector(each))
     return shown(selected, "::before") || shown(notice) || shown(cover, "::before")
         || shown(line, "::after") || shown(line, "::before")
 }"""
@@ -120,15 +121,18 @@ class Editor:
             self.click(place)
 
     def accept(self):
-        self.click_on(self.page.get_by_test_id("bottombar-accept-suggestions-button"))
+        self.click_on(self._button("accept-suggestions", ".lsf-auto-accept__action_type_accept"))
 
     def reject(self):
-        self.click_on(self.page.get_by_test_id("bottombar-reject-suggestions-button"))
+        self.click_on(self._button("reject-suggestions", ".lsf-auto-accept__action_type_reject"))
 
     def submit(self):
         self.actions += 1
         with self.page.expect_response(lambda reply: "/annotations" in reply.url and reply.status == 201):
-            self.page.get_by_test_id("bottombar-submit-button").click()
+            self.press_submit()
+
+    def press_submit(self):
+        self._button("submit", "button.lsf-submit").click(position={"x": 20, "y": 15})
 
     def wait_for_draft(self):
         self.page.wait_for_function(IS_DRAFTED)
@@ -150,6 +154,9 @@ class Editor:
 
     def screenshot(self, name):
         self.page.screenshot(path=SCREENSHOTS / f"{name}.png")
+
+    def _button(self, name, in_older_releases):
+        return self.page.locator(f"[data-testid=bottombar-{name}-button], {in_older_releases}").first
 
     @contextmanager
     def _reply(self):

@@ -17,7 +17,7 @@ from suffice_label_studio.demo.processes import LOOPBACK, free_port
 SOURCES = {"initdb": "postgresql", "postgres": "postgresql", "nginx": "nginx", "weed": "seaweedfs"}
 # The limits are those of the nginx in Label Studio's own image.
 NGINX = """
-daemon off; master_process off; pid nginx.pid; error_log stderr;
+daemon off; master_process off; user root; pid nginx.pid; error_log stderr;
 events {{}}
 http {{
   access_log off;

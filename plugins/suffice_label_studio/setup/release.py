@@ -51,7 +51,7 @@ class Release:
         if not self.takes_reminder:
             limits.append(
                 "Before 1.21, the editor cannot hold Submit back while a box has no mask. Such a box gets its mask "
-                "afterwards, and a guessed class if it had none."
+                "afterwards, and a guessed class if it had none. Annotators press R for the box in each task."
             )
         if self._minor < (1, 18):
             limits.append('Before 1.18, Suffice can read an image in cloud storage only with "Use pre-signed URLs" on.')
