@@ -83,7 +83,8 @@ def polygon(label="Plant", **more):
 
 
 def photo(task):
-    return next(name for name in SIZES if name in task["data"]["picture"])
+    address, _, in_storage = task["data"]["picture"].partition("?fileuri=")
+    return next(name for name in SIZES if name in (base64.urlsafe_b64decode(in_storage).decode() or address))
 
 
 def drawn(task, tool, place, label="Denarius"):
@@ -180,7 +181,7 @@ class Site:
         files = [self.photos[name] for name in names]
         project = Project(self.client, create_project(self.client, "Photos", [] if self.bucket else files, config))
         if self.bucket and files:
-            addresses = [self.bucket.put(file.name, file) for file in files]
+            addresses = [self.bucket.put(f"{number}/{file.name}", file) for number, file in enumerate(files)]
             self.bucket.attach(self.client, project.id, presign=False)
             project.add(*({"picture": address} for address in addresses))
         if settings:

@@ -1,5 +1,6 @@
 """The programs around a Label Studio in production, each on loopback for the length of a block."""
 
+import json
 import os
 import shutil
 import socket
@@ -15,6 +16,7 @@ import requests
 from suffice_label_studio.demo.processes import LOOPBACK, free_port
 
 SOURCES = {"initdb": "postgresql", "postgres": "postgresql", "nginx": "nginx", "weed": "seaweedfs"}
+KEY = "studio"  # of S3, and its secret
 # The limits are those of the nginx in Label Studio's own image.
 NGINX = """
 daemon off; master_process off; user root; pid nginx.pid; error_log stderr;
@@ -97,7 +99,7 @@ class Bucket:
         return f"s3://{self.name}/{key}"
 
     def attach(self, client, project, presign):
-        login = {"aws_access_key_id": "any", "aws_secret_access_key": "any", "region_name": "us-east-1"}
+        login = {"aws_access_key_id": KEY, "aws_secret_access_key": KEY, "region_name": "us-east-1"}
         storage = {"project": project, "bucket": self.name, "s3_endpoint": self.url, "presign": presign}
         client.call("POST", "/api/storages/s3/", storage | login)
 
@@ -106,10 +108,12 @@ class Bucket:
 def s3(folder):
     """Yield an empty bucket in SeaweedFS."""
     (home := folder / "s3").mkdir()
+    signed = {"name": "studio", "credentials": [{"accessKey": KEY, "secretKey": KEY}], "actions": ["Admin"]}
+    (home / "s3.json").write_text(json.dumps({"identities": [signed, {"name": "anonymous", "actions": ["Admin"]}]}))
     ports = {
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
-    command = [program("weed"), "server", "-s3", f"-dir={home}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"]
+    command = [program("weed"), "server", "-s3", "-s3.config=s3.json", f"-dir={home}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"]
     command += [
         "-master.telemetry=false",
         "-master.volumeSizeLimitMB=64",

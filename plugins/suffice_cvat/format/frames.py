@@ -140,7 +140,7 @@ class JobFrame:
             return False
         if self.frame.is_deleted and not self.job.is_replica and self.tool is not None:
             return True
-        return self.frame.wave > 0 and self.tag_id is None and not (self.job.is_new or self.has_work)
+        return self.frame.wave > 0 and not (self.advice or self.job.is_new or self.has_work)
 
     @property
     def is_waiting(self) -> bool:

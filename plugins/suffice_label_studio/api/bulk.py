@@ -15,9 +15,9 @@ from suffice_label_studio.results import versions
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = 20_000_000
+BATCH_BYTES = 50_000_000
 BATCH_TASKS = 250  # small batches hold annotators up only briefly
-BATCH_PREDICTIONS = 20_000  # after each batch the server counts the predictions of the whole project
+BATCH_PREDICTIONS = 50_000  # after each batch the server counts the predictions of the whole project
 BATCH_CLEARED = 500  # tasks whose predictions go in one request. Their ids must also fit in an address
 MOST_DELETED = 5000  # predictions of a version that one request deletes, at about 5 ms each
 PATIENCE = 120  # seconds for the server to finish a request that the gateway has given up on

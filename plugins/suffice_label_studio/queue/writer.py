@@ -34,7 +34,8 @@ QUEUE_SETTINGS = {
     "show_overlap_first": False,
     "show_collab_predictions": True,
 }
-MOST_SINGLE_WRITES = 100  # beyond this, importing a whole new version is quicker
+MOST_SINGLE_WRITES = 100  # beyond this, an import is quicker
+TASKS_A_WRITE = 40  # in a large project, where an import takes as long as one single write for so many tasks
 MOST_PASSES = 6
 
 
@@ -120,7 +121,7 @@ class QueueWriter:
                 self._writes += self._remote.update(project, changes | {"model_version": version})
             elif changes:
                 self._writes += self._remote.update(project, changes)
-            elif len(lacking := self._lacking(entries)) > MOST_SINGLE_WRITES:
+            elif len(lacking := self._lacking(entries)) > _most_single_writes(entries):
                 self._import(lacking, version)
             else:
                 self._write_singly(due, version)
@@ -213,7 +214,7 @@ class QueueWriter:
     def _needs_new_version(self, entries: list[QueueEntry]) -> bool:
         """Tell whether many predictions have to be replaced, which an import cannot do."""
         outdated = sum(entry.is_stale for entry in entries if entry.stored)
-        return not self._imported and outdated > MOST_SINGLE_WRITES
+        return not self._imported and outdated > _most_single_writes(entries)
 
     def _lacking(self, entries: list[QueueEntry]) -> list[QueueEntry]:
         """Return the entries that an import can give their prediction."""
@@ -290,6 +291,10 @@ class QueueWriter:
 
     def _families(self, tasks: list[Json]) -> dict[str, Family]:
         return {str(family.task["id"]): family for family in families_of(tasks, self._context.config)}
+
+
+def _most_single_writes(entries: list[QueueEntry]) -> int:
+    return max(MOST_SINGLE_WRITES, len(entries) // TASKS_A_WRITE)
 
 
 def _prediction_body(entry: QueueEntry, version: str) -> Json:
