@@ -66,6 +66,8 @@ def main(images, count, on_postgresql):
             measure("Three new bare boxes", running)
         measure("Nothing new", running)
         print(f"The scheduler took at most {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB.")
+        for _ in range(2):  # which learn from the answers, and show what that brings
+            suffice(f"run {address} --once")
         done, seconds = suffice(f"run {address} --once --json")
         print(
             f"A new process for `run --once` took {seconds:.1f} s, and made {json.loads(done.stdout)['writes']} writes."

@@ -113,7 +113,15 @@ def s3(folder):
     ports = {
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
-    command = [program("weed"), "server", "-s3", "-s3.config=s3.json", f"-dir={home}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"]
+    command = [
+        program("weed"),
+        "server",
+        "-s3",
+        "-s3.config=s3.json",
+        f"-dir={home}",
+        f"-ip={LOOPBACK}",
+        f"-ip.bind={LOOPBACK}",
+    ]
     command += [
         "-master.telemetry=false",
         "-master.volumeSizeLimitMB=64",
