@@ -21,6 +21,11 @@ def earlier_box():
     return region("rectanglelabels", "found", corners, original_width=600, original_height=400)
 
 
+def answers_in(tasks):
+    """An older release also says in words how long ago each was made."""
+    return [[each | {"created_ago": ""} for each in task["annotations"]] for task in tasks]
+
+
 def box(editor, corners, key):
     editor.drag(*corners)
     editor.press(key)
@@ -31,7 +36,7 @@ def test_from_connect_to_export_and_disconnect(browser, server, team, new_projec
     project = new_project(*["coffee"] * 4, config=CONFIG.replace("</View>", f"{BOXES}</View>"))
     for task, is_truth in zip(project.tasks(), (False, True), strict=False):
         team[2].submit(task["id"], [earlier_box()], 7, ground_truth=is_truth)
-    before, earlier = project.snapshot(), [task["annotations"] for task in project.tasks()[:2]]
+    before, earlier = project.snapshot(), answers_in(project.tasks()[:2])
 
     run("connect", project.address, "--annotators", "2", "--kind", "instances")
     run("doctor", project.address)
@@ -65,7 +70,7 @@ def test_from_connect_to_export_and_disconnect(browser, server, team, new_projec
     assert sorted(exported(run, project.address).objects) == expected
 
     after = project.snapshot()
-    assert [task["annotations"] for task in project.tasks()[:2]] == earlier
+    assert answers_in(project.tasks()[:2]) == earlier
     assert after | {"tasks": []} == before | {"tasks": [], "settings": before["settings"] | {"task_number": 5}}
     pictures = [name for name in project.own_archive("BRUSH_TO_PNG").namelist() if name.endswith(".png")]
     assert len(pictures) == 4  # two answers, and the follow-up's doubtful mask and its correction

@@ -9,7 +9,7 @@ from itertools import groupby, islice
 
 from suffice.runtime.progress import Track
 from suffice_label_studio import Json
-from suffice_label_studio.api.client import CutOff, Refused, TooLarge, selecting
+from suffice_label_studio.api.client import CutOff, OverLimit, Refused, selecting
 from suffice_label_studio.api.remote import RemoteProject
 from suffice_label_studio.results import versions
 
@@ -88,7 +88,7 @@ def _import(remote: RemoteProject, route: str, counter: str, texts: Sequence[byt
     try:
         reply = remote.client.call("POST", f"{remote.path}/{route}", list(map(json.loads, texts)))
         return int(reply["created"] if "created" in reply else reply["task_count"])
-    except (CutOff, TooLarge) as error:
+    except (CutOff, OverLimit) as error:
         if isinstance(error, CutOff) and (added := _await_growth(remote, counter, before)):
             return min(added, len(texts))
         if len(texts) == 1:

@@ -40,7 +40,7 @@ class NotJson(Refused):
     """The answer is not the API's, so the address is probably not the server's."""
 
 
-class TooLarge(Refused):
+class OverLimit(Refused):
     """The request is larger than the server or its gateway allows."""
 
 
@@ -191,7 +191,7 @@ class Client:
                 status,
             )
         if status == 413:
-            raise TooLarge(
+            raise OverLimit(
                 f"{subject} is larger than {self.url} allows. Raise the limit of its gateway, which in nginx is "
                 "client_max_body_size.",
                 status,
