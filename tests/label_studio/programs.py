@@ -13,7 +13,7 @@ from pathlib import Path
 
 import requests
 
-from suffice_label_studio.demo.processes import LOOPBACK, free_port
+from suffice_label_studio.demo.processes import LOOPBACK, child_process, free_port
 
 SOURCES = {"initdb": "postgresql", "postgres": "postgresql", "nginx": "nginx", "weed": "seaweedfs"}
 KEY = "studio"  # of S3, and its secret
@@ -43,20 +43,12 @@ def program(name):
 
 @contextmanager
 def _running(command, is_ready, log, **options):
-    with log.open("wb") as output:
-        child = subprocess.Popen(command, stdout=output, stderr=output, **options)
-    try:
+    with child_process(command, log, grace=20, **options) as child:
         deadline = time.monotonic() + 180
         while not is_ready():
             assert child.poll() is None and time.monotonic() < deadline, log.read_text()[-2000:]
             time.sleep(0.2)
         yield
-    finally:
-        child.terminate()
-        try:
-            child.wait(20)
-        except subprocess.TimeoutExpired:
-            child.kill()
 
 
 def _listens(port):

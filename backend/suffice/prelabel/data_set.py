@@ -40,7 +40,7 @@ class MaskedBoxes:
     def __iter__(self) -> Iterator[AnnotatedTask | None]:
         for item, stored in self.masked:
             masks, task = stored(), item.task
-            assert masks is not None  # `make` has stored them
+            assert masks is not None  # `PrelabelJob.masks` has stored them
             read = partial(read_file, item.file) if item.file else partial(self.importer.read_image, task)
             name = task.name if item.file else next(iter(task.files), task.id)
             size = masks.height, masks.width
@@ -58,8 +58,7 @@ def open_source(job: PrelabelJob, source: Path, images: Path | None, config: Pat
     if not any(new.sketches for new in listed.tasks):
         raise SufficeError(f"{source} has no boxes to make masks from. Give a COCO, YOLO or VOC data set.")
     known = [new for new in listed.tasks if new.sketches or new.task.prelabels == () or new.has_unread]
-    if not (masked := job.masks(known)):
-        raise SufficeError("No image could be read. If a file names them, give their folder with --images.")
+    masked = job.masks(known)
     boxes = MaskedBoxes(
         f"files:{source.resolve()}", job.importer, listed.classes, masked, len(listed.tasks) - len(known)
     )

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import metadata
+from typing import TypeVar
 
 from suffice.domain.budget import Budget
 from suffice.domain.forecasts import Forecast
@@ -38,6 +39,8 @@ from suffice.workers.pool import Workers, start_workers
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+Done = TypeVar("Done")
 
 RELEASE = metadata.version("suffice")
 
@@ -68,11 +71,7 @@ class PrelabelJob:
         """Examine the items and plan them. Those whose image cannot be read are reported and left out."""
         check_goal(budget, self.settings)
         scale = self._models.forecaster.scale(self.settings)
-        with start_workers(self._models, self.settings, len(items)) as pool:
-            outcomes = self.track(pool.map(partial(self._attempt, pool), items), "Pre-labeling", len(items))
-            found = list(filter(None, outcomes))
-        if not found:
-            raise SufficeError("No image could be read. If a file names them, give their folder with --images.")
+        found = self._each_readable(self._examine, items, "Pre-labeling")
         batch = Batch.of([done.task for done in found], {done.task: done.forecast for done in found})
         estimates, history = Estimates.of(batch, {}, self.settings, scale), History()
         if self.project:
@@ -81,18 +80,7 @@ class PrelabelJob:
 
     def masks(self, items: Sequence[NewTask]) -> list[tuple[NewTask, Callable[[], PackedMasks | None]]]:
         """Make only the masks. Return each item whose image can be read, with what fetches its masks from the store."""
-
-        def attempt(pool: Workers, item: NewTask) -> tuple[NewTask, Callable[[], PackedMasks | None]] | None:
-            try:
-                image = self._image(item)
-                self._make_masks(pool, item, image)
-                return item, partial(self._stored, item, image.digest)
-            except ImageError as error:
-                log.warning("%s %s.", item.task.name, error)
-                return None
-
-        with start_workers(self._models, self.settings, len(items)) as pool:
-            return list(filter(None, self.track(pool.map(partial(attempt, pool), items), "Making masks", len(items))))
+        return self._each_readable(self._masked, items, "Making masks")
 
     def prelabels(self, examined: Sequence[ExaminedItem], plan: Plan, description: str) -> Iterator[Prelabel]:
         """Yield the tasks in the order of the plan, each with its masks and its assignment."""
@@ -126,12 +114,28 @@ class PrelabelJob:
         batch = replace(estimates.batch, overrides=overrides, tools=project.tools())
         return replace(estimates, batch=batch, prices=existing.prices), history
 
-    def _attempt(self, pool: Workers, item: NewTask) -> ExaminedItem | None:
-        try:
-            return self._examine(pool, item)
-        except ImageError as error:
-            log.warning("%s %s.", item.task.name, error)
-            return None
+    def _each_readable(
+        self, work: Callable[[Workers, NewTask], Done], items: Sequence[NewTask], description: str
+    ) -> list[Done]:
+        """Do the work for each item. One whose image cannot be read is left out, with a warning."""
+
+        def attempt(pool: Workers, item: NewTask) -> Done | None:
+            try:
+                return work(pool, item)
+            except ImageError as error:
+                log.warning("%s %s.", item.task.name, error)
+                return None
+
+        with start_workers(self._models, self.settings, len(items)) as pool:
+            found = list(filter(None, self.track(pool.map(partial(attempt, pool), items), description, len(items))))
+        if not found:
+            raise SufficeError("No image could be read. If a file names them, give their folder with --images.")
+        return found
+
+    def _masked(self, pool: Workers, item: NewTask) -> tuple[NewTask, Callable[[], PackedMasks | None]]:
+        image = self._image(item)
+        self._make_masks(pool, item, image)
+        return item, partial(self._stored, item, image.digest)
 
     def _image(self, item: NewTask) -> ImageLookup:
         if item.fault:

@@ -57,7 +57,7 @@ def delete_version(remote: RemoteProject, version: str, track: Track, most_reque
 
     The server deletes either a whole version or one prediction, so a large version is first thinned out.
     """
-    surplus = sum(len(_in_version(task, version)) for task in remote.tasks()) - MOST_DELETED
+    surplus = sum(len(versions.in_version(task, version)) for task in remote.tasks()) - MOST_DELETED
     if surplus > 0:
         requests = min(surplus, most_requests or surplus)
         _delete_singly(remote, version, requests, track)
@@ -119,7 +119,7 @@ def _clear(remote: RemoteProject, tasks: Sequence[int]) -> None:
 
 
 def _delete_singly(remote: RemoteProject, version: str, most: int | None, track: Track) -> None:
-    stored = ((task["id"], each["id"]) for task in remote.tasks() for each in _in_version(task, version))
+    stored = ((task["id"], each["id"]) for task in remote.tasks() for each in versions.in_version(task, version))
     due = list(islice(stored, most))
     for task, known in track(due, "Deleting predictions", len(due)):
         try:
@@ -128,10 +128,6 @@ def _delete_singly(remote: RemoteProject, version: str, most: int | None, track:
         except Refused as error:
             if error.status != 404:
                 raise
-
-
-def _in_version(task: Json, version: str) -> list[Json]:
-    return [prediction for prediction in versions.predictions(task) if prediction["model_version"] == version]
 
 
 def _has_only_ours(task: Json) -> bool:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import requests
 
@@ -28,26 +29,35 @@ def free_port(preferred: int = 0) -> int:
 
 
 @contextmanager
+def child_process(
+    command: Sequence[str], log: Path, grace: float = 10, **options: Any
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run `command` with Popen's `options` for the length of the block. It then has `grace` seconds to end."""
+    with log.open("wb") as output:
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
+    try:
+        yield child
+    finally:
+        child.terminate()
+        try:
+            child.wait(grace)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+
+@contextmanager
 def running(
     command: Sequence[str], environment: Mapping[str, str], url: str, log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run `command` for the length of the block, which starts once `url`/health answers."""
-    with log.open("wb") as output:
-        child = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    try:
+    with child_process(command, log, env=environment) as child:
         deadline = time.monotonic() + PATIENCE
         while not _is_up(url):
             if child.poll() is not None or time.monotonic() > deadline:
                 raise SufficeError(f"The server for {url} did not start. See {log}.")
             time.sleep(0.2)
         yield child
-    finally:
-        child.terminate()
-        try:
-            child.wait(10)
-        except subprocess.TimeoutExpired:
-            child.kill()
-            child.wait()
 
 
 @contextmanager

@@ -166,10 +166,7 @@ class QueueWriter:
         """Return each task's predictions in that version, if this store wrote it."""
         if not self._remote.wrote(version):
             return {task["id"]: [] for task in tasks}
-        return {
-            task["id"]: [stored for stored in versions.predictions(task) if stored["model_version"] == version]
-            for task in tasks
-        }
+        return {task["id"]: versions.in_version(task, version) for task in tasks}
 
     def _wanted(self, project: Json, tasks: list[Json], stored: dict[int, list[Json]]) -> dict[int, Wanted]:
         """Return what the plan wants of each task and follow-up, by id."""

@@ -55,6 +55,10 @@ def predictions(task: Json) -> list[Json]:
     return task.get("predictions") or []
 
 
+def in_version(task: Json, version: str | None) -> list[Json]:
+    return [prediction for prediction in predictions(task) if prediction["model_version"] == version]
+
+
 def stored_in(tasks: Iterable[Json]) -> set[str]:
     """Return the versions of which those tasks have predictions."""
     versions = {prediction.get("model_version") for task in tasks for prediction in predictions(task)}
