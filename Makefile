@@ -54,10 +54,11 @@ docs: install
 wheel: install
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
-# Rebuilds everything trained that the package ships. docs/training.md describes DATA.
+# Rebuilds everything trained that the package ships. docs/model-card.md describes DATA and INSTANCES.
 weights: install
-	$(if $(DATA),,$(error Give the data folder: make weights DATA=path))
-	$(BIN)/python benchmarks/fit_confidence.py "$(DATA)"
+	$(if $(and $(DATA),$(INSTANCES)),,$(error Give both data folders: make weights DATA=path INSTANCES=path))
+	$(BIN)/python benchmarks/fit_boxes.py "$(DATA)" "$(INSTANCES)"
+	$(BIN)/python benchmarks/fit_confidence.py "$(DATA)" "$(INSTANCES)"
 	mkdir -p build && $(BIN)/python benchmarks/fit_clicks.py "$(DATA)" build/click-windows.npz
 	$(BIN)/suffice train $(foreach set,iis msrc icoseg pascal_s msra_b,"$(DATA)/$(set)") \
 		--from-scratch --engine grabcut --engine sam2 -o backend/suffice/forecast/weights

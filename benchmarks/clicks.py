@@ -15,7 +15,7 @@ import numpy as np
 import suffice
 from suffice.datasets import read_examples, sample
 from suffice.errors import PromptError
-from suffice.evaluate.prompts import next_click, random_click
+from suffice.evaluate.clicks import next_click, random_click
 from suffice.runtime.threads import in_threads, one_core_a_thread
 from suffice.segment.clicks import corrected
 

@@ -17,7 +17,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 import suffice
 from suffice.datasets import read_examples
-from suffice.evaluate.prompts import next_click, random_box, random_click, random_contour
+from suffice.datasets.prompts import random_box, random_contour
+from suffice.evaluate.clicks import next_click, random_click
 from suffice.forecast.foreground import shrink
 from suffice.imaging.masks import scale_mask
 from suffice.imaging.shapes import depth, label_pieces

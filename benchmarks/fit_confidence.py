@@ -1,81 +1,78 @@
-"""Fit both engines' confidence on the tune half of the mask sets, and write it into the package.
+"""Fit both engines' confidence on the tune side of the mask sets, and write it into the package.
 
-Then print how it does on unseen sets: each set's test half, under a fit to the tune halves of the others.
+Then print how it does on unseen sets: each set's test side, under a fit to the tune sides of the others.
 
-Usage: python benchmarks/fit_confidence.py DATA
+Usage: python benchmarks/fit_confidence.py DATA INSTANCES
 """
 
 import json
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
-import cv2
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from mask_sets import degraded, mask_sets, scored_objects
+from sklearn.metrics import roc_auc_score
 
 import suffice
-from suffice.datasets import read_examples
-from suffice.evaluate.masks import MaskTrial, summarize
-from suffice.evaluate.prompts import next_click, random_box, random_contour
+from suffice.datasets.prompts import random_box, random_contour
+from suffice.domain.odds import logistic
+from suffice.evaluate.clicks import next_click
+from suffice.evaluate.masks import POOR
 from suffice.segment import confidence
+
+PENALTY = 10  # on the square of each slope
 
 
 def trials(engine, example, number):
-    """(set, kind of prompt, cues, IoU) for the stored prompts, and on the tune half for others in many manners."""
-    image, marks = example.load()
-    if not marks.truths:
-        return []
-    truth, chance, rows = marks.truths[0], np.random.default_rng(number), []
+    """Return (set, kind of prompt, cues, IoU) for the scored prompts, and on the tune side for others too."""
+    image, objects = scored_objects(example)
+    chance, rows = np.random.default_rng(number), []
 
-    def attempt(image, prompt, clicks=()):
+    def attempt(truth, prompt, clicks=()):
         mask, cues = engine.solve(image, prompt, clicks)
         rows.append((example.dataset, confidence.curve_name(prompt), cues, truth.iou(mask)))
         return mask
 
-    for prompt in example.prompts(truth):
-        attempt(image, prompt)
-    if example.is_test:
+    for truth, prompts in objects:
+        for prompt in prompts:
+            attempt(truth, prompt)
+    if example.is_test or not objects:
         return rows
-    if number % 4 == 1:
+    if number % 8 == 1:
         image = degraded(image, chance)
+    truth = objects[0][0]
     drawn = [random_box(truth.mask, chance), random_contour(truth.mask, chance)]
-    starts = [(prompt, attempt(image, prompt)) for prompt in drawn] + [(None, np.zeros_like(truth.mask))] * 2
-    if number % 3 == 0:
-        (prompt, mask), clicks = starts[chance.integers(len(starts))], []
+    for prompt in drawn:
+        attempt(truth, prompt)
+    if number % 6 == 0:
+        mask, clicks = np.zeros_like(truth.mask), []
         for _ in range(3):
             clicks.append(next_click(truth.mask, mask, truth.scored))
-            mask = attempt(image, prompt, clicks)
+            mask = attempt(truth, None, clicks)
     return rows
 
 
-def degraded(image, chance):
-    """Grey, flat, blurred and noisy, as scans and microscopy are."""
-    grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None, chance.uniform(0.3, 2))
-    grey = 128 + (grey - 128.0) * chance.uniform(0.3, 1) + chance.normal(0, chance.uniform(0, 8), grey.shape)
-    return cv2.cvtColor(grey.clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
-
-
 def fit(rows):
-    """Logistic regression on a fraction: each mask is a success in proportion to its IoU.
-
-    Reweighting moves it from the mean IoU towards the median, which a few outright failures sway less.
-    """
-    cues, scores = np.array([list(row[0].values()) for row in rows], float), np.array([row[1] for row in rows])
+    """Fit a logistic curve to the IoUs, so that it gives their mean. A large set counts by the root of its size."""
+    sets, _, measured, scores = zip(*rows, strict=True)
+    cues, sizes = np.array([list(each.values()) for each in measured], float), Counter(sets)
+    weights = np.array([sizes[name] ** -0.5 for name in sets])
+    weights /= weights.mean()
     centres, spreads = cues.mean(axis=0), cues.std(axis=0) + 1e-3
-    terms, weights = confidence.terms(cues, centres, spreads), np.ones(len(rows))
-    for _ in range(4):
-        model = LogisticRegression(C=0.2, max_iter=500).fit(
-            np.tile(terms, (2, 1)), np.repeat([1, 0], len(rows)), np.r_[scores * weights, (1 - scores) * weights]
-        )
-        weights = 1 / (np.abs(model.predict_proba(terms)[:, 1] - scores) + 0.03)
-        weights /= weights.mean()
-    table = np.column_stack([centres, spreads, *model.coef_.reshape(2, -1)]).round(5).tolist()
-    return {"intercept": round(model.intercept_[0], 5), "cues": dict(zip(rows[0][0], table, strict=True))}
+    terms = np.column_stack([confidence.terms(cues, centres, spreads), np.ones(len(rows))])
+    slopes, prior = np.zeros(terms.shape[1]), np.diag([PENALTY] * (terms.shape[1] - 1) + [0])
+    for _ in range(12):  # Newton's method
+        expected = logistic(terms @ slopes)
+        curvature = (terms.T * weights * expected * (1 - expected)) @ terms + prior
+        slopes += np.linalg.solve(curvature, terms.T @ (weights * (scores - expected)) - prior @ slopes)
+    table = np.column_stack([centres, spreads, *slopes[:-1].reshape(2, -1)]).round(5).tolist()
+    return {"intercept": round(slopes[-1], 5), "cues": dict(zip(measured[0], table, strict=True))}
 
 
-def fit_kinds(rows):
-    return {kind: fit([row[2:] for row in rows if row[1] == kind]) for kind in ("box", "contour", "clicks")}
+def fit_kinds(rows, kinds=("box", "contour", "clicks")):
+    return {kind: fit([row for row in rows if row[1] == kind]) for kind in kinds}
 
 
 def write(models):
@@ -83,34 +80,38 @@ def write(models):
     confidence.SHIPPED_FILE.write_text(text + "\n")
 
 
-def on_unseen_sets(tune, test):
-    for dataset in {row[0] for row in test}:
-        models = fit_kinds([row for row in tune if row[0] != dataset])
-        for _, kind, cues, score in (row for row in test if row[0] == dataset):
-            yield MaskTrial(dataset, kind, score, confidence.Curve(**models[kind]).predict(cues), seconds=0)
+def cell(pairs):
+    """Return the mean IoU, the mean confidence, and the confidence's AUC for finding the poor masks."""
+    ious, confidences = np.array(pairs).T
+    auc = f"{roc_auc_score(ious >= POOR, confidences):.2f}" if ious.min() < POOR else "none poor"
+    return f"{ious.mean():.3f}, {confidences.mean():.3f}, {auc}"
 
 
 def report(engine, tune, test):
-    for each in summarize(on_unseen_sets(tune, test)):
-        auc = "-" if each.confidence_auc is None else f"{each.confidence_auc:.3f}"
-        print(
-            f"| {engine} | {each.tool} | {each.dataset} | {each.images} | {each.iou:.3f} "
-            f"| {auc} | {each.confidence_error:.3f} |"
-        )
+    print(f"\n| `{engine}` | Box | Contour |\n|---|---|---|")
+    pooled = {"box": [], "contour": []}
+    for name in dict.fromkeys(row[0] for row in test):
+        cells = []
+        for kind, model in fit_kinds([row for row in tune if row[0] != name], pooled).items():
+            pairs = [(row[3], confidence.Curve(**model).predict(row[2])) for row in test if row[:2] == (name, kind)]
+            pooled[kind] += pairs
+            cells.append(cell(pairs))
+        print(f"| {name} ({len(pairs)}) | {' | '.join(cells)} |")
+    print(f"| All together | {' | '.join(map(cell, pooled.values()))} |")
 
 
-def main(data):
-    examples = [each for each in read_examples([data]) if each.has_mask]
-    halves = [each for each in examples if not each.is_test], [each for each in examples if each.is_test]
-    models = {}
-    print("| Engine | Prompt | Set | Images | IoU | AUC | Error |\n|---|---|---|---|---|---|---|")
+def main(data, instances):
+    examples, models = list(enumerate(mask_sets(data, instances))), {}
     for name in "grabcut", "sam2":
         engine = suffice.load_engine(name)
-        tune, test = ([row for n, each in enumerate(half) for row in trials(engine, each, n)] for half in halves)
+        tune, test = (
+            [row for number, each in examples if each.is_test == side for row in trials(engine, each, number)]
+            for side in (False, True)
+        )
         models[name] = fit_kinds(tune)
         report(name, tune, test)
     write(models)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

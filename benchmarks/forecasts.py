@@ -13,8 +13,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from transformers import Dinov2Model
 
 from suffice.forecast.backbone import SIDE
+from suffice.forecast.published import NAME, REVISION
 from suffice.runtime.progress import silent
 from suffice.settings import Settings
 from suffice.sources import folder
@@ -36,7 +38,9 @@ def against_the_backbone(tasks, home):
     settings = Settings(home=home)
     workspace = Workspace(settings)
     forecaster = workspace.models(settings).forecaster
-    bare, pixels = torch.inference_mode()(forecaster.load()[0].model), torch.randn(1, 3, SIDE, SIDE)
+    forecaster.load()
+    bare = torch.inference_mode()(Dinov2Model.from_pretrained(NAME, revision=REVISION))
+    pixels = torch.randn(1, 3, SIDE, SIDE)
 
     def forecast(task):
         forecaster.forecast(task, lambda: folder.read_image(task), settings, None)

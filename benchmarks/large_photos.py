@@ -26,9 +26,9 @@ SIZES = {"0.2 MP": (516, 387), "12 MP": (4000, 3000)}
 PHOTOS = 4  # of each set
 
 
-def jpeg(image, size):
+def jpeg(image, size, seed=0):
     pixels = cv2.resize(image[..., ::-1], size, interpolation=cv2.INTER_CUBIC)
-    grain = np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
+    grain = np.random.default_rng(seed).integers(0, 7, pixels.shape, np.uint8)
     return cv2.imencode(".jpg", cv2.add(pixels, grain), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
 

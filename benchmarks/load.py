@@ -1,7 +1,8 @@
-"""Eight annotators prompt for five minutes during a bulk forecast. Before that, one prompts alone.
+"""Eight annotators prompt for some minutes during a bulk forecast. Before that, one prompts alone.
 
 Each takes tasks from the real queue, sends a box and then a contour, and submits. Every other task's prompts go
 through Label Studio, as the editor's do. The rest go straight to the backend, whose own share then shows.
+Every task's photograph gets a grain of its own, so that none has been encoded before.
 """
 
 import argparse
@@ -15,14 +16,16 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import requests
+from large_photos import SIZES, jpeg
 from stage import staged, suffice
 
-from suffice import load_engine
+from suffice import load_engine, load_image
 from suffice.datasets import read_examples, sample
 from suffice.imaging.shapes import iou
 from suffice.sources.folder import image_files
@@ -30,7 +33,9 @@ from suffice_label_studio.api.remote import key_of
 from suffice_label_studio.labeling.config import LabelingConfig
 from suffice_label_studio.results import formats, prompts
 
-PEOPLE, TASKS, BATCH = 8, 480, 500
+PEOPLE, PHOTOS, BATCH = 8, 480, 500
+WARMING_UP, IDLING = 20, 120  # seconds
+CHECKED = 150  # masks, evenly spaced, that are made again for comparison
 ALONE = 0.5, 3  # seconds before the box and the contour. The box starts an encoding ahead, which must end meanwhile
 
 
@@ -82,15 +87,11 @@ class Shift:
         (mask,) = [each for each in reply["result"] if each["type"] == "brushlabels"]
         return mask
 
-    def forecast(self, addresses):
-        for start in count(0, BATCH):
-            if self.over.is_set():
-                break
-            tasks = [{"id": at, "data": {"image": each}} for at, each in enumerate(addresses[start : start + BATCH])]
-            assert tasks, "The bulk forecast ran out of images."
-            self.errors += [
-                e for e in self.stage.predict(self.body | {"tasks": tasks})["errors"] if "Ask again" not in e
-            ]
+    def forecast(self, files):
+        while not self.over.is_set():
+            tasks = [{"id": at, "data": {"image": self.stage.address(next(files))}} for at in range(BATCH)]
+            errors = self.stage.predict(self.body | {"tasks": tasks})["errors"]
+            self.errors += [error for error in errors if "Ask again" not in error]
 
     def command(self, folder, engine):
         with subprocess.Popen(
@@ -125,32 +126,45 @@ def forecasts(stage):
         return store.execute("SELECT count(*) FROM outlooks").fetchone()[0]
 
 
-def agreement(masks, examples, config, engine):
+def agreement(masks, files, config, engine):
     """Compare each mask with the one that the engine makes here, from its own task's image and prompt."""
-    for row, prompt, mask in sorted(masks, key=lambda each: each[0]):
-        image, (drawn,) = examples[row].read_image(), prompts.live_prompts([prompt], config)
+    for row, prompt, mask in masks[:: len(masks) // CHECKED + 1]:
+        image, (drawn,) = load_image(files[row]), prompts.live_prompts([prompt], config)
         ours, theirs = engine.segment(image, drawn.prompt(*image.shape[:2])).mask, formats.decode(mask, 0, 0)
         yield iou(ours, theirs) if ours.shape == theirs.shape else 0
 
 
-def main(data, engine, command, pace, seconds):
-    examples = sample([each for each in read_examples([data / "pascal_s"]) if each.has_mask], TASKS)
-    results, names = list(map(results_for, examples)), {each.id for each in examples}
-    files = {path.stem: path for path in image_files(data / "pascal_s" / "images")}
-    with staged(data) as stage:
-        number = stage.project(f"{stage.address(files[each.id])}&n={at}" for at, each in enumerate(examples))
+def task_files(examples, folder, is_large):
+    for number, example in enumerate(examples):
+        image, path = example.read_image(), folder / f"task-{number}.jpg"
+        path.write_bytes(jpeg(image, SIZES["12 MP"] if is_large else image.shape[1::-1], seed=number))
+        yield path
+
+
+def endless_files(data, folder):
+    """Yield copies of the photographs. Each has its number after its last byte, so the store knows none of them."""
+    for number, photo in zip(count(), cycle(image_files(data / "msra_b" / "images"))):
+        (path := folder / f"{number}{photo.suffix}").write_bytes(photo.read_bytes() + b"%d" % number)
+        yield path
+
+
+def main(scratch, data, engine, command, pace, seconds, large):
+    photos = sample([each for each in read_examples([data / "pascal_s"]) if each.has_mask], PHOTOS)
+    needed = int(PEOPLE * (seconds / sum(pace) + 5) + (WARMING_UP + IDLING) / sum(ALONE))
+    results = list(islice(cycle(map(results_for, photos)), needed))
+    (others := scratch / "bulk").mkdir()
+    files = list(task_files(islice(cycle(photos), needed), scratch, large))
+    with staged(scratch) as stage:
+        number = stage.project(f"{stage.address(path)}&n={at}" for at, path in enumerate(files))
         suffice(f"connect label-studio:{number} --engine {engine} --annotators {PEOPLE}")
         suffice(f"plan label-studio:{number} --budget 100h --strategy tools --apply")
         sessions = [stage.server.log_in(f"annotator{each}@example.com") for each in range(PEOPLE)]
-        others = [p.resolve() for p in image_files(data) if p.parent.name == "images" and p.stem not in names]
-        bulk = partial(Shift.forecast, addresses=list(map(stage.address, others)))
+        bulk = partial(Shift.forecast, files=endless_files(data, others))
         if command:
-            (links := stage.folder / "bulk").mkdir()
-            for at, each in enumerate(others):
-                (links / f"{at}{each.suffix}").symlink_to(each)
-            bulk = partial(Shift.command, folder=links, engine=engine)
-        Shift(stage, number, results).run(40, sessions[:1], ALONE)  # loads the engine, and encodes the queue's head
-        idle = Shift(stage, number, results).run(seconds * 0.4, sessions[:1], ALONE)
+            list(islice(endless_files(data, others), int(20 * seconds)))
+            bulk = partial(Shift.command, folder=others, engine=engine)
+        Shift(stage, number, results).run(WARMING_UP, sessions[:1], ALONE)  # loads the engine, encodes the queue's head
+        idle = Shift(stage, number, results).run(IDLING, sessions[:1], ALONE)
         busy = Shift(stage, number, results).run(seconds, sessions, pace, bulk)
 
     print(
@@ -167,7 +181,7 @@ def main(data, engine, command, pace, seconds):
         "Most memory in each fifth, MB:", *(f"{max(each):.0f}" for each in np.array_split(busy.memory, 5)), flush=True
     )
     config = LabelingConfig.parse(busy.body["label_config"])
-    print(f"Least IoU with the right mask: {min(agreement(busy.masks, examples, config, load_engine(engine))):.3f}")
+    print(f"Least IoU with the right mask: {min(agreement(busy.masks, files, config, load_engine(engine))):.3f}")
 
 
 if __name__ == "__main__":
@@ -177,4 +191,6 @@ if __name__ == "__main__":
     parser.add_argument("--command", action="store_true", help="forecast by `suffice forecast`, not by /predict")
     parser.add_argument("--pace", nargs=2, type=float, default=[3, 3], help="mean seconds for a box and for a contour")
     parser.add_argument("--seconds", type=float, default=300)
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--large", action="store_true", help="enlarge the tasks' photographs to 12 megapixels")
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch), **vars(parser.parse_args()))

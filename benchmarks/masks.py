@@ -1,12 +1,14 @@
 """An engine beside its peer, image by image in one run, on the test half of the mask sets.
 
-Usage: python benchmarks/masks.py DATA grabcut|sam2 [--images N] [--threads N] [--float32]
+Usage: python benchmarks/masks.py DATA grabcut|sam2 [--images N] [--threads N]
 """
 
 import argparse
+import os
 import time
 from collections import defaultdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -16,9 +18,6 @@ from threadpoolctl import threadpool_limits
 
 import suffice
 from suffice.datasets import read_examples, sample
-from suffice.segment.sam.engine import Sam2
-from suffice.segment.sam.network import Hardware, SamNetwork
-from suffice.settings import load_settings
 
 
 def timed(function, *arguments):
@@ -34,19 +33,14 @@ def against_opencv(engine, image, truth, prompts):
         yield f"{tool} ms", our_time, their_time
 
 
-def against_sam(engine, prepared, peer, image, truth, prompts):
-    """Yield each measure for us and for stock SAM.
-
-    The peer takes no contour, so its box stands in for the time of one. `prepared` has its own encodings.
-    """
+def against_sam(engine, peer, image, truth, prompts):
+    """Yield each measure for us and for stock SAM, which takes no contour. Its box stands in for the time of one."""
     theirs, their_time = timed(peer, image, prompts["box"])
     ours, first_time = timed(engine.segment, image, prompts["box"])
     yield "box IoU", truth.iou(ours.mask), truth.iou(theirs)
     yield "first box ms", first_time, their_time
     for tool, prompt in prompts.items():
         yield f"later {tool} ms", timed(engine.segment, image, prompt)[1], their_time
-    prepared.prepare(image)
-    yield "prepared box ms", timed(prepared.segment, image, prompts["box"])[1], their_time
 
 
 def report(rows):
@@ -66,9 +60,7 @@ def main(options):
     cv2.setNumThreads(options.threads)
     torch.set_num_threads(options.threads)
     if options.engine == "sam2":
-        hardware = Hardware(torch.device("cpu"), torch.float32, 512) if options.float32 else Hardware.detect()
-        engines = [Sam2(SamNetwork(load_settings().sam2, hardware)) for _ in range(2)]
-        compare, contestants = against_sam, (*engines, peers.StockSam())
+        compare, contestants = against_sam, (suffice.load_engine("sam2"), peers.StockSam())
     else:
         compare, contestants = against_opencv, (suffice.load_engine("grabcut"),)
     rows = defaultdict(lambda: defaultdict(list))
@@ -87,7 +79,7 @@ if __name__ == "__main__":
     parser.add_argument("engine", choices=["grabcut", "sam2"])
     parser.add_argument("--images", type=int, help="of each set; by default all")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--float32", action="store_true", help="run sam2 as on a CPU without bfloat16")
     arguments = parser.parse_args()
-    with threadpool_limits(arguments.threads):
+    with threadpool_limits(arguments.threads), TemporaryDirectory() as home:
+        os.environ["SUFFICE_HOME"] = home  # so that no image has been encoded before
         main(arguments)

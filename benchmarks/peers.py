@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from suffice.imaging.shapes import fill
-from suffice.segment.sam import NAME, REVISION
+from suffice.segment.sam.variants import TINY
 
 
 def opencv_grabcut(image, prompt):
@@ -24,7 +24,7 @@ class StockSam:
     def __init__(self):
         from transformers import Sam2Model
 
-        self.model = Sam2Model.from_pretrained(NAME, revision=REVISION).eval()
+        self.model = Sam2Model.from_pretrained(TINY.name, revision=TINY.revision).eval()
 
     def __call__(self, image, box):
         import torch

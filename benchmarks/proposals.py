@@ -51,7 +51,7 @@ def retrain(path, count, old):
     images = list(islice(cycle(finished_images(read_examples([path]))[:100]), count))
     encoder = Workspace(SETTINGS).encoder(SETTINGS)
     encoder.networks.load_backbone()  # as a scheduler has them
-    encoder.networks.load_sam(512)
+    encoder.networks.load_sam()
     _, seconds = timed(learned, images, old)
     # The peak in `getrusage` would be that of the parent process.
     return seconds, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 import suffice
 from suffice import cli
 from suffice.runtime import priority
-from suffice.train import networks
+from suffice.train import networks, outlines
 from suffice_label_studio.demo import studio
 from suffice_label_studio.demo.project import photographs
 from tests import released
@@ -146,3 +146,5 @@ def pauses(monkeypatch):
 def short_training(monkeypatch):
     monkeypatch.setattr(networks, "FEWEST_STEPS", 12)
     monkeypatch.setattr(networks, "EPOCHS", 4)
+    monkeypatch.setattr(outlines, "FEWEST_STEPS", 8)
+    monkeypatch.setattr(outlines, "MOST_STEPS", 8)

@@ -4,7 +4,6 @@ import importlib
 import inspect
 import json
 import re
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +13,7 @@ import typer.main
 
 import suffice
 from suffice.cli import app
-from suffice.settings import Settings, load_settings
+from suffice.settings import Settings
 from suffice.web.app import create_app
 from suffice.workspace import Workspace
 from suffice_cvat.format.frames import Frame
@@ -106,8 +105,7 @@ def test_the_servers_export_gives_the_same_data_set(home, run):
     assert sorted(each["confidence"] or 0 for each in objects()) == [0, 0, 0, 0.555, 0.623]  # by their fingerprints
 
 
-def test_the_scheduler_carries_on_without_forecasting_again(studio, run, monkeypatch):
-    monkeypatch.setenv("SUFFICE_BACKBONE", "absent")
+def test_the_scheduler_carries_on(studio, run):
     status = json.loads(run("run", PROJECT, "--once", "--json").out)
     assert (status["budget"], status["spent"], status["committed"]) == (600, 199, pytest.approx(251.6, abs=1))
     review, *earlier = status["escalations"]  # which is new: its author has missed an object elsewhere
@@ -155,15 +153,17 @@ def test_cvats_notes_and_file_names_keep_their_meaning():
     assert (frame.wave, frame.image, frame.corrects, frame.name) == (2, "6-0", "job22-0", "rocket.jpg")
 
 
-def test_the_released_models_load_and_forecast_what_they_did(studio, run, monkeypatch, tmp_path):
-    """They are the shipped ones. Before those are trained again, this needs a copy of the released folder."""
-    stored = json.loads(run("forecast", PROJECT, "--json").out)
-    shutil.copytree(Path(suffice.__file__).parent / "forecast" / "weights", "models")
-    monkeypatch.setenv("SUFFICE_MODELS", "models")
-    monkeypatch.setenv("SUFFICE_HOME", str(tmp_path / "empty"))
-    assert Workspace().models(load_settings()).forecaster.version == "0906ebee7919"
-    fresh = json.loads(run("forecast", PROJECT, "--json").out)
-    assert fresh == [pytest.approx(each, abs=0.01) for each in stored]
+@pytest.mark.parametrize("engine", ["grabcut", pytest.param("sam2", marks=pytest.mark.slow)])
+def test_the_released_models_load_and_forecast_the_ambiguity_that_they_did(studio, run, monkeypatch, photos, engine):
+    """The tools' chances may differ, since they are read from the masks of today's engines."""
+    with closing(sqlite3.connect("store.sqlite3")) as database:
+        stored = [json.loads(row[-1])["ambiguity"] for row in database.execute("SELECT * FROM outlooks")]
+    monkeypatch.setenv("SUFFICE_MODELS", str(released.FOLDER / "models"))
+    monkeypatch.setenv("SUFFICE_PRECISION", "float32")
+    fresh = json.loads(run("forecast", PROJECT, "--engine", engine, "--json").out)
+    assert all(any(each["ambiguity"] == pytest.approx(then, abs=0.01) for each in fresh) for then in stored)
+    found = suffice.load_engine(engine).segment(suffice.load_image(photos["flower"]), suffice.Box(160, 75, 455, 380))
+    assert 0.8 < found.confidence < 1  # by the released confidence.json
 
 
 def test_every_table_still_has_its_columns(studio, run, photos):

@@ -14,7 +14,9 @@ from suffice.tools import BOX, CHECK, CLICKS, CONTOUR, POLYGON
 
 Kind = Literal["foreground", "instances"]
 Strategy = Literal["joint", "tools", "redundancy"]
+Precision = Literal["auto", "float32", "bfloat16", "int8"]
 FILE = Path("suffice.toml")
+SAM_SIZE = 448  # which SAM's attention windows divide evenly, and at which a proposer reads it
 UNSPOKEN = "backend_url", "image_hosts"  # a wrong value may hold a login
 
 
@@ -27,7 +29,8 @@ class Settings(BaseModel):
     kind: Kind = "foreground"
     """`foreground` is the main object of each image; `instances` is every object of your classes."""
     engine: str = "grabcut"
-    """What turns a box, a contour or clicks into a mask: `grabcut` or `sam2`."""
+    """What turns a box, a contour or clicks into a mask: `grabcut` or `sam2`.
+    `sam2-small`, `sam2-base` and `sam2-large` are larger and slower."""
     quality: float = Field(0.85, gt=0, lt=1)
     """The IoU at which a mask is good enough. A forecast gives each tool's chance of reaching it."""
     low_confidence: float = Field(0.8, ge=0, le=1)
@@ -110,23 +113,33 @@ class Settings(BaseModel):
     request_megabytes: float = Field(256, gt=0)
     """The largest request that the backend takes."""
 
+    # Hardware
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")
+    """Where the pretrained networks run: `cpu`, or a GPU such as `cuda:1`. `auto` takes a GPU if there is one."""
+    precision: Precision = "auto"
+    """How exactly they calculate: `float32`, `bfloat16` or `int8`. `auto` takes the quickest that suits the device."""
+    sam_size: int = Field(SAM_SIZE, ge=256, le=1024, multiple_of=32)
+    """The side, in pixels, of the square that SAM sees. Twice the side takes about six times as long."""
+
     # Long jobs
     workers: int | None = Field(None, ge=1)
-    """Processes that run the models, at 0.6 GB each, or 1.6 GB with `sam2`.
+    """Processes that run the models, at 0.6 GB each, or 1.6 GB with `sam2`. With a GPU they are threads instead.
     Without it: one a core, at most 8, and none for up to 32 images."""
     dask: str | None = None
     """A Dask scheduler, such as `tcp://scheduler.internal:8786`, whose workers then run the models."""
 
     # Files
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("suffice"))
-    """The folder of the store and the password, which `suffice serve` and the other commands must share.
+    """The folder of the store, the password and up to 3 GB of encodings,
+    which `suffice serve` and the other commands must share.
     Without it, your user's data folder (`~/.local/share/suffice` on Linux)."""
     models: Path | None = None
     """A folder from `suffice train`, in place of the shipped models."""
     backbone: Path | None = None
     """A folder with `config.json` and `model.safetensors` of `facebook/dinov2-small`, in place of the download."""
     sam2: Path | None = None
-    """The same for `model.safetensors` of `facebook/sam2.1-hiera-tiny`."""
+    """The same for `model.safetensors` of `facebook/sam2.1-hiera-tiny`.
+    The larger sizes go in its subfolders `small`, `base-plus` and `large`."""
 
     @field_validator("home", "detections", "models", "backbone", "sam2")
     @classmethod
@@ -159,6 +172,15 @@ class Settings(BaseModel):
     @property
     def trusted_hosts(self) -> list[Host]:
         return parse_hosts(self.image_hosts)
+
+    @property
+    def encodings(self) -> Path:
+        """Return the folder in which the networks' encodings of images are kept."""
+        return self.home / "encodings"
+
+    def changed(self, *names: str) -> list[str]:
+        """Return the values of those of the named settings that differ from their defaults."""
+        return [str(value) for name in names if (value := getattr(self, name)) != Settings.model_fields[name].default]
 
     def updated(self, values: dict[str, Any], origin: str = "the command line") -> Self:
         """Return a copy that takes every one of `values` which is not None."""

@@ -51,7 +51,7 @@ class Workspace:
 
     def encoder(self, settings: Settings) -> Encoder:
         """Return what turns images into a proposer's features, and keeps those in the home folder."""
-        return Encoder(self.models(settings).networks, self.settings.home / "features")
+        return Encoder(self.models(settings).networks, keeps=True)
 
     def proposer_file(self, project: str) -> Path:
         """Return where the proposer lies that the project with that key has learned."""

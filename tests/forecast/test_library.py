@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import save
 
 import suffice
 from suffice import Box, SufficeError
@@ -16,7 +17,9 @@ from suffice.domain.forecasts import RawForecast
 from suffice.domain.tasks import Task
 from suffice.forecast import manifest
 from suffice.segment import EngineSpec, confidence
-from suffice.segment.sam import spec as sam_spec
+from suffice.segment.boxes.network import BoxNetwork, shipped_network
+from suffice.segment.sam import variants
+from suffice.segment.tuning import BOXES_FILE, write_box_networks
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 from tests.support.models import Filler, install_engine, write_confidence, write_models
@@ -45,11 +48,11 @@ def is_forecast_anew(home, settings):
 
 
 @pytest.mark.parametrize("engine", ["grabcut", "sam2"])
-def test_the_released_engines_keep_their_bare_names_even_with_copies_of_the_shipped_files(workspace, engine):
+def test_the_engines_keep_their_keys_with_copies_of_the_shipped_files(workspace, engine):
     shutil.copytree(manifest.SHIPPED, "own")
     Path("own/confidence.json").write_text(json.dumps(json.loads(confidence.SHIPPED_FILE.read_text())))
     for models in None, Path("own"):
-        assert workspace.models(Settings(engine=engine, models=models)).engine_key == engine
+        assert workspace.models(Settings(engine=engine, models=models)).engine_key == f"{engine}@2"
 
 
 def test_finding_a_projects_models_imports_no_pytorch():
@@ -66,10 +69,17 @@ def test_sams_key_follows_the_content_of_its_weights_and_not_their_place(workspa
         Path(folder, "model.safetensors").write_bytes(content)
         return workspace.models(Settings(engine="sam2", sam2=Path(folder))).engine_key
 
-    monkeypatch.setattr(sam_spec, "SHA256", hashlib.sha256(b"published").hexdigest())
-    assert key("here", b"published") == "sam2"
-    assert key("here", b"tuned") == key("there", b"tuned") != "sam2"
+    monkeypatch.setitem(vars(variants.TINY), "sha256", hashlib.sha256(b"published").hexdigest())
+    assert key("here", b"published") == "sam2@2"
+    assert key("here", b"tuned") == key("there", b"tuned") != "sam2@2"
     assert key("here", b"tuned again") != key("there", b"tuned")
+
+
+def test_results_are_kept_apart_by_device_precision_and_size(workspace, tmp_path):
+    choices = [{}, {"device": "cpu"}, {"precision": "float32"}, {"sam_size": 512}]
+    assert len({workspace.models(Settings(engine="sam2", **choice)).engine_key for choice in choices}) == 4
+    # The backbone runs under every forecast, whereas the size is only SAM's.
+    assert [is_forecast_anew(tmp_path, Settings(**choice)) for choice in choices] == [True, True, True, False]
 
 
 def test_other_backbone_weights_are_forecast_anew(tmp_path):
@@ -136,18 +146,36 @@ def test_a_folders_confidence_replaces_the_shipped_one_for_the_engines_that_it_n
     own, shipped = workspace.models(OWN), workspace.models(Settings())
     assert own.engine.segment(SQUARE, BOX).confidence < shipped.engine.segment(SQUARE, BOX).confidence
     assert own.engine_key != shipped.engine_key
-    assert workspace.models(OWN.updated({"engine": "sam2"})).engine_key == "sam2"
+    assert workspace.models(OWN.updated({"engine": "sam2"})).engine_key == "sam2@2"
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong"), [("}}}}", ""), ('"edge"', '"hedge"'), ("0.16126", "0"), ("0.16126", "NaN")]
-)
+SPREAD = str(confidence.shipped_confidence()["grabcut"].box.cues["edge"][1])
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("}}}}", ""), ('"edge"', '"hedge"'), (SPREAD, "0"), (SPREAD, "NaN")])
 def test_confidence_that_cannot_be_used_is_named(workspace, right, wrong):
     write_models("own", 1)
     write_confidence("own", "grabcut", 0)
     file = Path("own/confidence.json")
     file.write_text(file.read_text().replace(right, wrong))
     with pytest.raises(SufficeError, match=r"confidence\.json cannot be used"):
+        workspace.models(OWN)
+
+
+def test_a_folders_box_network_changes_the_masks_and_the_key(workspace):
+    shipped = shipped_network("grabcut").arrays
+    write_models("own", 1)
+    write_box_networks(Path("own"), {"grabcut": BoxNetwork(shipped | {"last.bias": shipped["last.bias"] + 50})})
+    own, usual = workspace.models(OWN), workspace.models(Settings())
+    assert own.engine.segment(SQUARE, BOX).mask.sum() > 1.5 * usual.engine.segment(SQUARE, BOX).mask.sum()
+    assert own.engine_key.startswith(f"{usual.engine_key}~")
+
+
+@pytest.mark.parametrize("content", [b"<html>", save({"grabcut/first.bias": np.zeros(1)})])
+def test_a_box_network_that_cannot_be_used_is_named(workspace, content):
+    write_models("own", 1)
+    Path("own", BOXES_FILE).write_bytes(content)
+    with pytest.raises(SufficeError, match=r"boxes\.safetensors is damaged"):
         workspace.models(OWN)
 
 

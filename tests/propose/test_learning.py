@@ -14,6 +14,7 @@ from suffice.domain.proposals import CheckPrices
 from suffice.domain.submissions import MarkedObject
 from suffice.imaging.patches import Patch
 from suffice.propose import decoding, fitting
+from suffice.propose.encoder import TILE
 from suffice.propose.learning import learn
 from suffice.propose.network import Maps
 from suffice.propose.trained import FILE, TrainedModel
@@ -64,12 +65,12 @@ def found_in(task):
 
 
 def test_perfect_maps_of_hundreds_of_objects_on_several_tiles_decode_to_those_objects():
-    places = [(top, left) for top in range(3, 490, 34) for left in range(5, 1000, 34)]
+    places = [(top, left) for top in range(3, TILE - 20, 29) for left in range(5, 2 * TILE - 25, 29)]
     objects = [MarkedObject(Patch(*place, np.ones((14, 22), bool)), "ab"[sum(place) % 3 % 2]) for place in places]
-    wanted = fitting.Targets.of(objects, ["a", "b"], 512, 1024)
+    wanted = fitting.Targets.of(objects, ["a", "b"], TILE, 2 * TILE)
     classes = 9 * torch.eye(2)[wanted.classes]
     found = decoding.candidates(Maps(wanted.bell.logit(1e-3), wanted.bell, wanted.sides.log(), classes))
-    decoded = {(*(each.box * 512).round().astype(int).tolist(), "ab"[each.label]) for each in found}
+    decoded = {(*(each.box * TILE).round().astype(int).tolist(), "ab"[each.label]) for each in found}
     assert len(objects) == 450 and decoded == {(*vars(each.patch.box).values(), each.label) for each in objects}
 
 

@@ -3,6 +3,7 @@
 `store.sql`, `label-studio-*.json` and `coco.json` are one connected and scheduled project on Label Studio 1.23.2: its
 store, the server's JSON export and further state, and Suffice's export. Its answers are scripted, and its pictures
 are thumbnails of scikit-image's public-domain photographs. `cvat.json` is an answer and its follow-up on CVAT.
+`models` has the weights and the confidence that it shipped, in the form that `suffice train` wrote.
 `surface.json` lists the commands, flags, settings, routes, signatures, columns and `--json` keys.
 """
 

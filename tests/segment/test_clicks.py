@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import suffice
 from suffice import Box, Click
 from suffice.domain.clicks import after_clicks, before_clicks
-from suffice.evaluate.prompts import next_click
+from suffice.evaluate.clicks import next_click
 from suffice.imaging.shapes import fill, iou, label_pieces
 from suffice.segment.clicks import corrected
 from tests.segment.test_segment import FLOWER, collage, star

@@ -17,7 +17,7 @@ from suffice.settings import Settings
 from suffice.workspace import Workspace
 
 HERE = "This machine"
-MODEL_SETTINGS = "engine", "models", "backbone", "sam2"
+MODEL_SETTINGS = "engine", "models", "backbone", "sam2", "device", "precision", "sam_size"
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ def _check_models(workspace: Workspace, subject: str, settings: Settings) -> Ite
     def forecast() -> str:
         forecaster = workspace.models(settings).forecaster
         forecaster.of_image(_white_square(), settings)
-        finding = f"Version {forecaster.version} loads, and forecasts for {settings.engine}."
+        hardware = forecaster.load()[0].hardware
+        finding = f"Version {forecaster.version} loads on {hardware}, and forecasts for {settings.engine}."
         if forecaster.modelled_engine() != settings.engine:
             finding += (
                 f" The tool models of {forecaster.modelled_engine()} stand in, "

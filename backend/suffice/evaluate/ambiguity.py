@@ -26,7 +26,7 @@ def compare(examples: Sequence[Example], side: str, folds: int, settings: Settin
 
     As in the paper, a yes is an image with one clear object. Images that have only a mask train the saliency.
     """
-    backbone = Backbone(settings.backbone)
+    backbone = Backbone(settings)
     with one_core_a_thread():
         samples = Sampler(backbone, {}, track).samples(examples)
     rows = ComparedSamples.of([sample for sample in samples if sample.ambiguous is not None], side, "ambiguity labels")

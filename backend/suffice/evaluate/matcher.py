@@ -16,10 +16,10 @@ from suffice.domain.submissions import MarkedObject
 from suffice.imaging.images import Image
 from suffice.imaging.masks import scale_mask, stretch
 from suffice.imaging.patches import Patch
+from suffice.imaging.shapes import Click
 from suffice.propose.encoder import CELLS, TILE, Encoder, Features, canvas_of
 from suffice.propose.examples import CanvasExample
-from suffice.propose.refining import embedding_of
-from suffice.segment.sam.decoder import MaskChoices, PointLabel
+from suffice.segment.sam.decoder import MaskChoices
 
 STORED = 6000  # cells of objects, and as many of the background
 NEIGHBOURS = 10
@@ -60,7 +60,8 @@ class Matcher:
 
     def find(self, image: Image, answers: Answers) -> list[MarkedObject]:
         """Return the objects in the image, the surest first. SAM's new answers are added to `answers`."""
-        features = self.encoder.features(canvas_of(image, zoom=1))
+        canvas = canvas_of(image, zoom=1)
+        features = self.encoder.features(canvas)
         nearest = (_cells(features) @ self.cells.T).topk(min(NEIGHBOURS, len(self.cells))).indices
         classes = self.shares[nearest].mean(dim=1).numpy()
         likeness = classes.max(axis=1)
@@ -71,7 +72,7 @@ class Matcher:
                 break
             if not is_explained[cell]:
                 asked += 1
-                answers[cell] = answers.get(cell) or self._ask(features, cell)
+                answers[cell] = answers.get(cell) or self._ask(canvas, cell)
                 score, logits = self._best_mask(answers[cell], likeness)
                 cells = stretch(logits > 0, CELLS, CELLS).ravel()
                 is_explained |= cells > 0.3
@@ -85,11 +86,11 @@ class Matcher:
         size = image.shape[:2]
         return [MarkedObject(Patch.of(_enlarged(logits, *size)), label, score=score) for score, logits, label in kept]
 
-    def _ask(self, features: Features, cell: int) -> MaskChoices:
+    def _ask(self, canvas: Image, cell: int) -> MaskChoices:
         """Return SAM's three readings of a point in the middle of the cell."""
         row, column = divmod(cell, CELLS)
-        point = (column + 0.5) / CELLS, (row + 0.5) / CELLS, PointLabel.ON
-        answer = self.encoder.networks.load_sam(TILE).decode(embedding_of(features), [point])
+        click = Click((column + 0.5) * TILE / CELLS, (row + 0.5) * TILE / CELLS)
+        answer = self.encoder.networks.load_sam().view(canvas).decode(None, [click])
         return MaskChoices(answer.logits[1:], answer.scores[1:])
 
     def _best_mask(self, answer: MaskChoices, likeness: np.ndarray) -> tuple[float, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from suffice.datasets.example import Example
 from suffice.domain.forecasts import Forecast
 from suffice.errors import ImageError, PromptError
-from suffice.evaluate.prompts import click_until_right
+from suffice.evaluate.clicks import click_until_right
 from suffice.forecast.model_set import ModelSet
 from suffice.planning.quality import SURE
 from suffice.runtime.progress import Track

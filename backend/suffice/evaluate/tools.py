@@ -72,7 +72,7 @@ def compare(
     """
     loaded = {name: build_engine(name, settings) for name in engines}
     with one_core_a_thread():
-        sampler = Sampler(Backbone(settings.backbone), loaded, track)
+        sampler = Sampler(Backbone(settings), loaded, track)
         samples = [sample for sample in sampler.samples(examples) if sample.trials]
         rows = ComparedSamples.of([sample for sample in samples for _ in sample.trials], side, "masks")
         protocols = [_Protocol(WITHIN, rows.folds(folds))]

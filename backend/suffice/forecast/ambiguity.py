@@ -14,7 +14,7 @@ from suffice.forecast.linear import Linear
 from suffice.forecast.network import CELLS, SceneMaps, SceneNetwork, read_scene
 from suffice.imaging.images import Image
 from suffice.imaging.masks import stretch
-from suffice.imaging.shapes import bounding_box
+from suffice.imaging.shapes import bounding_box, box_area, main_pieces
 
 RIVAL_CELLS, MAIN_CELLS = 48, 120  # the strongest cells of a map, by which its strength is judged
 MARGIN = 4  # cells around the salient part, in the closer look
@@ -27,9 +27,10 @@ class AmbiguityModel:
     networks: list[SceneNetwork]
     content: Linear  # of `describe_content`
     verdict: Linear  # log odds from `describe_signs` and the content's, fitted to images that neither had seen
+    looks_closer: bool = False  # as models of format 2 do, which takes a second pass of the backbone
 
     def probability(self, image: Image, tokens: torch.Tensor, backbone: Backbone) -> float:
-        signs = describe_signs(self.networks, image, tokens, backbone)
+        signs = describe_signs(self.networks, tokens, (image, backbone) if self.looks_closer else None)
         return float(logistic(self.verdict.predict(np.append(signs, self.content.predict(describe_content(tokens))))))
 
 
@@ -40,15 +41,31 @@ def describe_content(tokens: torch.Tensor) -> np.ndarray:
 
 
 def describe_signs(
-    networks: Sequence[SceneNetwork], image: Image, tokens: torch.Tensor, backbone: Backbone
+    networks: Sequence[SceneNetwork], tokens: torch.Tensor, closer: tuple[Image, Backbone] | None = None
 ) -> np.ndarray:
-    """Return the signs of ambiguity in the whole image, and in its salient part seen from closer.
+    """Return the signs of ambiguity: the main object's rivals, and the salient part's layout and unity.
 
-    From closer, one blob may turn out to be several objects.
+    With `closer`, the rivals within the salient part, seen from closer, stand in the place of its layout.
     """
     scene = read_scene(networks, tokens)
-    closer = read_scene(networks, backbone.tokens(_salient_part(image, scene)))
-    return np.array([*_rivalry(scene), *_rivalry(closer), *_unity(scene, tokens)])
+    if closer:
+        image, backbone = closer
+        part = _rivalry(read_scene(networks, backbone.tokens(_salient_part(image, scene))))
+    else:
+        part = _layout(scene)
+    return np.array([*_rivalry(scene), *part, *_unity(scene, tokens)])
+
+
+def _layout(scene: SceneMaps) -> list[float]:
+    """Measure how the salient cells lie in their box. People box a straggling or scattered object differently."""
+    mask = scene.saliency >= scene.saliency.max() / 2
+    area, (rows, columns) = box_area(bounding_box(mask)), np.nonzero(mask)
+    return [
+        log_odds(mask.sum() / area),
+        np.log(area / mask.size),
+        np.log(rows.std() * columns.std() / area + 1e-3),
+        np.log(len(main_pieces(mask))),
+    ]
 
 
 def _salient_part(image: Image, scene: SceneMaps) -> Image:

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn, cast
 from cachetools import LRUCache
 
 from suffice.errors import SufficeError
-from suffice.forecast import published
 from suffice.forecast.forecaster import Forecaster
 from suffice.forecast.manifest import SHIPPED, ModelFiles, folder_stamps
 from suffice.forecast.model_set import ModelSet, Networks
+from suffice.forecast.published import backbone_fingerprint
 from suffice.runtime.cache import SharedCache
-from suffice.runtime.threads import WORKERS
-from suffice.segment.confidence import read_confidence
-from suffice.segment.engines import Engine, calibrate, engine_key, find_spec
-from suffice.segment.fingerprints import FileStamp, fingerprint, short_digest
-from suffice.settings import Settings
+from suffice.runtime.threads import GPU_THREADS
+from suffice.segment.engines import Engine, engine_key, find_spec, tuned
+from suffice.segment.fingerprints import FileStamp, short_digest
+from suffice.segment.sam.variants import TINY
+from suffice.segment.tuning import Tuning, read_tunings
+from suffice.settings import SAM_SIZE, Settings
 from suffice.store import Store
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class ModelLibrary:
         self._sets: SharedCache[ModelSet] = SharedCache(MODEL_SETS)
         self._engines: SharedCache[Engine] = SharedCache(ENGINES)
         self._backbones: SharedCache[Backbone] = SharedCache(BACKBONES)
-        self._forecast_slots = threading.Semaphore(WORKERS)  # for all projects together
+        self._forecast_slots = threading.Semaphore(GPU_THREADS)  # for all projects together
 
     def models(self, settings: Settings) -> ModelSet:
         """Return the models that the settings name, as their files are now. Nothing heavy is loaded yet."""
@@ -63,13 +64,13 @@ class ModelLibrary:
             files = self._read_folder(settings.models or SHIPPED)
         except SufficeError as error:
             return self._without_forecasts(settings, str(error))
-        confidence = files.confidence.get(settings.engine)
+        tuning = files.tunings.get(settings.engine, Tuning())
         weights = spec.fingerprint(settings)
-        backbone = _backbone_fingerprint(settings)
-        key = engine_key(settings.engine, spec.version, weights, confidence)
+        backbone = "+".join(filter(None, [backbone_fingerprint(settings), *settings.changed("device", "precision")]))
+        key = engine_key(settings.engine, spec.version, weights, tuning)
 
         def assemble() -> ModelSet:
-            load_engine = cache(lambda: calibrate(self._engine(settings, weights), confidence))
+            load_engine = cache(lambda: tuned(self._engine(settings, weights), tuning))
             forecaster = Forecaster(
                 files=files,
                 version=short_digest(f"{files.version}/{backbone}".encode()) if backbone else files.version,
@@ -77,7 +78,7 @@ class ModelLibrary:
                 engine_key=key,
                 stand_in=spec.forecasts_like,
                 load_engine=load_engine,
-                load_backbone=partial(self._backbone, settings.backbone, backbone),
+                load_backbone=partial(self._backbone, settings),
                 store=self._store,
                 slots=self._forecast_slots,
             )
@@ -92,23 +93,22 @@ class ModelLibrary:
             raise SufficeError(reason)
 
         spec = self._find_spec(settings.engine)
-        confidence = read_confidence(settings.models).get(settings.engine)
+        tuning = read_tunings(settings.models).get(settings.engine, Tuning())
         weights = spec.fingerprint(settings)
-        key = engine_key(settings.engine, spec.version, weights, confidence)
-        load_engine = cache(lambda: calibrate(self._engine(settings, weights), confidence))
+        key = engine_key(settings.engine, spec.version, weights, tuning)
+        load_engine = cache(lambda: tuned(self._engine(settings, weights), tuning))
         return ModelSet(refuse, key, load_engine, self._networks(settings))
 
     def _networks(self, settings: Settings) -> Networks:
         """Return the pretrained networks. A project on `sam2` shares that one, and its embeddings, with its engine."""
-        for_sam = settings.model_copy(update={"engine": "sam2"})
-        backbone, sam = _backbone_fingerprint(settings), self._find_spec("sam2").fingerprint(for_sam)
+        for_sam = settings.model_copy(update={"engine": "sam2", "sam_size": SAM_SIZE})
+        backbone, sam = backbone_fingerprint(settings), TINY.fingerprint(settings)
 
         @cache
-        def load_sam(side: int) -> "SamNetwork":
-            return cast("Sam2", self._engine(for_sam, sam)).network.at_side(side)
+        def load_sam() -> "SamNetwork":
+            return cast("Sam2", self._engine(for_sam, self._find_spec("sam2").fingerprint(for_sam))).network
 
-        version = f"{backbone}/{sam}" if backbone or sam else ""
-        return Networks(version, partial(self._backbone, settings.backbone, backbone), load_sam)
+        return Networks(f"{backbone}/{sam}" if backbone or sam else "", partial(self._backbone, settings), load_sam)
 
     def _read_folder(self, folder: Path) -> ModelFiles:
         """Return a folder's models, which are read again only if they have changed.
@@ -142,11 +142,8 @@ class ModelLibrary:
 
         return self._engines.get((settings.engine, weights, settings.sam2), build)
 
-    def _backbone(self, folder: Path | None, weights: str) -> "Backbone":
+    def _backbone(self, settings: Settings) -> "Backbone":
         from suffice.forecast.backbone import Backbone
 
-        return self._backbones.get((folder, weights), lambda: Backbone(folder))
-
-
-def _backbone_fingerprint(settings: Settings) -> str:
-    return fingerprint(settings.backbone / published.FILE, published.SHA256) if settings.backbone else ""
+        key = settings.backbone, backbone_fingerprint(settings), settings.device, settings.precision
+        return self._backbones.get(key, lambda: Backbone(settings))

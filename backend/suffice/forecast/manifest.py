@@ -13,13 +13,14 @@ from safetensors.numpy import load, save
 from suffice.errors import SufficeError
 from suffice.forecast.linear import Linear, ToolModel
 from suffice.runtime.files import write_whole
-from suffice.segment.confidence import CONFIDENCE_FILE, ConfidenceModel, read_confidence
 from suffice.segment.fingerprints import FileStamp, short_digest, stamp
+from suffice.segment.tuning import TUNING_FILES, Tuning, read_tunings
 from suffice.tools import BOX, CONTOUR
 
 SHIPPED = Path(__file__).with_name("weights")
 MANIFEST, HEADS = "models.json", "heads.safetensors"
-FORMAT = 2
+FORMAT, OLDEST_FORMAT = 3, 2
+READS_LAYOUT = "ambiguity/reads_layout"  # an array that format 2 lacks, since its ambiguity model looks closer instead
 PROMPTED = BOX.name, CONTOUR.name  # the tools that have models of their own, in the order of a stored forecast's grades
 
 Arrays = dict[str, np.ndarray]
@@ -50,7 +51,7 @@ class ModelFiles:
     folder: Path
     version: str  # a digest of the arrays' file
     arrays: Arrays  # named like paths, as in "ambiguity/verdict/weights"
-    confidence: Mapping[str, ConfidenceModel]  # by engine
+    tunings: Mapping[str, Tuning]  # by engine
     tools: dict[ToolModelKey, ToolModel] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -64,10 +65,10 @@ class ModelFiles:
             its_format = json.loads(_read(folder / MANIFEST))["format"]
             if its_format > FORMAT:
                 raise SufficeError(f"The models in {folder} are from a newer Suffice. Upgrade Suffice.")
-            if its_format < FORMAT:
+            if its_format < OLDEST_FORMAT:
                 raise SufficeError(f"The models in {folder} have format {its_format}. Run `suffice train` again.")
             content = _read(folder / HEADS)
-            return cls(folder, short_digest(content), load(content), read_confidence(folder))
+            return cls(folder, short_digest(content), load(content), read_tunings(folder))
         except (ValueError, KeyError, TypeError, SafetensorError) as error:
             raise damaged(folder) from error
 
@@ -91,7 +92,7 @@ class ModelFiles:
 
 def folder_stamps(folder: Path) -> list[FileStamp]:
     """Return a value that changes whenever one of the folder's model files does."""
-    return [stamp(folder / name) for name in (MANIFEST, HEADS, CONFIDENCE_FILE)]
+    return [stamp(folder / name) for name in (MANIFEST, HEADS, *TUNING_FILES)]
 
 
 def write(folder: Path, arrays: Arrays, notes: dict[str, Any]) -> None:

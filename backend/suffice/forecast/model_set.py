@@ -18,7 +18,7 @@ class Networks:
 
     version: str  # stands for their weights; empty for the published ones
     load_backbone: Callable[[], "Backbone"]
-    load_sam: Callable[[int], "SamNetwork"]  # takes the side of the square that it is to see
+    load_sam: Callable[[], "SamNetwork"]  # the smallest, at the usual side
 
 
 @dataclass(frozen=True)

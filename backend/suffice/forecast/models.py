@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from suffice.forecast import manifest, tool_features
@@ -30,6 +31,7 @@ class ForecastModels:
             networks=_networks(files, "ambiguity/networks/"),
             content=files.linear("ambiguity/content/"),
             verdict=files.linear("ambiguity/verdict/"),
+            looks_closer=manifest.READS_LAYOUT not in files.arrays,
         )
         return cls(ambiguity, _networks(files, "saliency/"), files.tools)
 
@@ -42,7 +44,8 @@ class ForecastModels:
                 parts[f"{prefix}{index}/"] = {name: tensor.half().numpy() for name, tensor in state.items()}
         for key, model in self.tools.items():
             parts[key.prefix] = vars(model.regression) | {"errors": model.errors}
-        return {prefix + name: array for prefix, part in parts.items() for name, array in part.items()}
+        arrays = {prefix + name: array for prefix, part in parts.items() for name, array in part.items()}
+        return arrays | ({} if self.ambiguity.looks_closer else {manifest.READS_LAYOUT: np.ones(1, np.uint8)})
 
     def grades(self, view: ImageView, engine: str, from_box: Segmentation | None = None) -> list[float]:
         """Predict the grade of the engine's mask for each tool in PROMPTED.

@@ -84,11 +84,20 @@ def fill(prompt: Prompt, height: int, width: int) -> Mask:
     """
     if isinstance(prompt, Contour):
         return reduce(np.logical_or, (_fill_ring(ring, height, width) for ring in prompt.rings))
-    top, bottom = _first_centres(sorted((prompt.y0, prompt.y1)), height)
-    left, right = _first_centres(sorted((prompt.x0, prompt.x1)), width)
-    region = np.zeros((height, width), bool)
-    region[top:bottom, left:right] = True
+    box, region = whole_pixels(prompt, height, width), np.zeros((height, width), bool)
+    region[int(box.y0) : int(box.y1), int(box.x0) : int(box.x1)] = True
     return region
+
+
+def whole_pixels(box: Box, height: int, width: int) -> Box:
+    """Return the box around those of an image's pixels whose centres it encloses.
+
+    >>> whole_pixels(Box(3.2, -1, 0.7, 1), height=2, width=4)
+    Box(x0=1, y0=0, x1=3, y1=1)
+    """
+    top, bottom = _first_centres(sorted((box.y0, box.y1)), height).tolist()
+    left, right = _first_centres(sorted((box.x0, box.x1)), width).tolist()
+    return Box(left, top, right, bottom)
 
 
 def trace(region: Mask, tolerance: float) -> Contour:

@@ -15,8 +15,8 @@ from suffice.planning.demand import INTERPRETATIONS, coverage
 from suffice.settings import Kind
 
 # Weights in log odds, from the tune half of MSRA-B under forecasts that had not seen it.
-FORECAST, SURPRISE, DISTANCE = 0.6, 0.35, 0.75
-AGREEING = 0.6  # by which the usual distance between people lies below one that would be no evidence
+FORECAST, SURPRISE, DISTANCE = 0.8, 0.35, 0.5
+AGREEING = 0.3  # by which the usual distance between people lies below one that would be no evidence
 SEEN = 3  # for two interpretations that have been drawn
 USUAL = 0.13  # the surprise and the distance to expect, until a project has shown its own
 HEAD_START = 4  # answers, which each such assumption counts as

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.domain.submissions import MarkedObject
+from suffice.imaging.images import Image
 from suffice.imaging.patches import Patch
 from suffice.imaging.shapes import Box
 from suffice.propose.decoding import Candidate, candidates
-from suffice.propose.encoder import TILE, Encoder, Features
+from suffice.propose.encoder import TILE, Encoder
 from suffice.propose.network import Maps
 from suffice.propose.refining import refine
 from suffice.propose.trained import Design
@@ -28,10 +29,10 @@ class Detector:
         """Return the objects as the heads alone see them."""
         return self._of_kind([self._marked(candidate) for candidate in candidates(maps)])
 
-    def masks(self, maps: Maps, features: Features) -> list[MarkedObject]:
+    def masks(self, maps: Maps, canvas: Image) -> list[MarkedObject]:
         """Return the objects after SAM's second opinion, with its masks."""
         found = candidates(maps)[: MOST_REFINED[self.design.kind]]
-        refined = refine(found, maps, features, self.encoder.networks.load_sam(TILE))
+        refined = refine(found, maps, self.encoder.networks.load_sam().view(canvas))
         return self._of_kind([self._marked(candidate, patch) for candidate, patch in refined])
 
     def _of_kind(self, found: list[MarkedObject]) -> list[MarkedObject]:

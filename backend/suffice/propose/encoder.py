@@ -5,42 +5,30 @@ side, so that the proposer sees one map however many tiles there are.
 """
 
 import hashlib
-import logging
-import os
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, fields
-from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 
-from suffice.errors import SufficeError
 from suffice.forecast.model_set import Networks
 from suffice.imaging.images import Image, resize
-from suffice.imaging.shapes import Box
 from suffice.runtime.cache import SharedCache
-from suffice.runtime.files import write_whole
+from suffice.settings import SAM_SIZE
 
-log = logging.getLogger(__name__)
-
-TILE = 512  # pixels a side
-CELLS = 32  # a tile's side in the coarsest features, which both networks share
-PATCH = 14  # pixels, of one of DINOv2's tokens
+TILE = SAM_SIZE  # pixels a side. So a canvas of one tile is the very picture that the engine `sam2` encodes
+CELLS = 32  # a tile's side in the coarsest features, which is one for each of DINOv2's patches of 14 pixels
+SAM_CELLS = {"coarse": CELLS, "middle": 2 * CELLS, "fine": 4 * CELLS}  # to which SAM's levels are stretched
 SMALLEST_TILE = 256  # pixels of the image, below which more tiles would show nothing new
 IN_MEMORY = 100_000_000  # bytes
-ON_DISK = 3_000_000_000
 
 
 @dataclass(frozen=True)
 class Features:
     """A canvas's features in half precision, each as rows x columns x channels. A tile takes 3.7 MB."""
 
-    meaning: np.ndarray  # DINOv2's two late depths, at 1/16 of the canvas's side
-    coarse: np.ndarray  # SAM's embedding, at 1/16
-    middle: np.ndarray  # at 1/8
-    fine: np.ndarray  # at 1/4
+    meaning: np.ndarray  # DINOv2's two late depths, with CELLS to a tile's side
+    coarse: np.ndarray  # SAM's embedding, on the same grid
+    middle: np.ndarray  # twice as fine
+    fine: np.ndarray  # four times as fine
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -54,7 +42,7 @@ def canvas_of(image: Image, zoom: int) -> Image:
     """Squeeze the image onto whole tiles, `zoom` of them along its longer side if it has the pixels for that.
 
     >>> canvas_of(np.zeros((3000, 4000, 3), np.uint8), zoom=3).shape
-    (1024, 1536, 3)
+    (896, 1344, 3)
     """
     height, width = image.shape[:2]
     longer = max(height, width)
@@ -65,10 +53,10 @@ def canvas_of(image: Image, zoom: int) -> Image:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Encodes canvases. With a folder it keeps their features there, so that no image is encoded twice."""
+    """Encodes canvases. If it `keeps` their encodings in the home folder, no image is encoded twice."""
 
     networks: Networks
-    folder: Path | None = None
+    keeps: bool = False
 
     @property
     def version(self) -> str:
@@ -79,8 +67,7 @@ class Encoder:
         return hashlib.sha256(repr((self.version, canvas.shape)).encode() + canvas.tobytes()).hexdigest()[:32]
 
     def features(self, canvas: Image) -> Features:
-        key = self.key(canvas)
-        return _recent.get(key, lambda: self._kept(key, lambda: self._encode(canvas)))
+        return _recent.get(self.key(canvas), lambda: self._encode(canvas))
 
     def embed(self, image: Image) -> list[float]:
         """Return a vector that is alike for images that look alike. It takes a tenth of the time of `features`."""
@@ -99,36 +86,12 @@ class Encoder:
         return Features(*(np.vstack([np.hstack([tile[level] for tile in row]) for row in tiles]) for level in levels))
 
     def _encode_tile(self, tile: Image) -> list[np.ndarray]:
-        side = CELLS * PATCH
-        tokens = self.networks.load_backbone().tokens(resize(tile, height=side, width=side), side)
-        embedding = self.networks.load_sam(TILE).view(tile, Box(0, 0, TILE, TILE)).embedding
-        levels = tokens[1:, 1:].reshape(CELLS, CELLS, -1), embedding.coarse, embedding.middle, embedding.fine
-        return [level.half().cpu().numpy() for level in levels]
+        import torch
 
-    def _kept(self, key: str, encode: Callable[[], Features]) -> Features:
-        """Return the features from the folder, or else encode them and put them there. It is only a cache."""
-        if self.folder is None:
-            return encode()
-        path = self.folder / f"{key}.safetensors"
-        with suppress(OSError, SafetensorError, TypeError):
-            found = Features(**load_file(path))
-            os.utime(path)
-            return found
-        found = encode()
-        try:
-            write_whole(path, save(found.arrays))
-            _trim(self.folder)
-        except (OSError, SufficeError) as error:
-            log.warning("An image's features are not kept, so it will be encoded again. %s", error)
-        return found
-
-
-def _trim(folder: Path) -> None:
-    """Delete the files that were used longest ago, until the rest fit. Another process may be doing the same."""
-    with suppress(FileNotFoundError):
-        files = [(path.stat(), path) for path in folder.glob("*.safetensors")]
-        total = 0
-        for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
-            total += status.st_size
-            if total > ON_DISK:
-                path.unlink(missing_ok=True)
+        tokens = self.networks.load_backbone().tokens(tile, TILE, self.keeps)
+        embedding = self.networks.load_sam().view(tile, keep=self.keeps).embedding
+        levels = [tokens[1:, 1:].reshape(CELLS, CELLS, -1)]
+        for name, cells in SAM_CELLS.items():
+            planes = torch.from_numpy(embedding[name]).float()[None].permute(0, 3, 1, 2)
+            levels.append(torch.nn.functional.interpolate(planes, cells, mode="bilinear")[0].permute(1, 2, 0))
+        return [level.half().numpy() for level in levels]

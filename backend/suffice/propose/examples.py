@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 MOST_TILES = 200  # which bounds the time and the memory, however large the images
 SURVEYED = 24  # images, whose objects decide the zoom
-SMALL = 12  # pixels across on the canvas, which three objects in four should exceed
+SMALL = 10.5  # pixels across on the canvas, which three objects in four should exceed
 MOST_ZOOM = 4
 
 

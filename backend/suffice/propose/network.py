@@ -1,6 +1,6 @@
 """The trained part of a proposer: a fixed reduction of the features, and a few small heads that read them.
 
-For each cell of 8 pixels, a head says how near it is to the middle of an object, whether it is on one at all, how far
+For each cell of 7 pixels, a head says how near it is to the middle of an object, whether it is on one at all, how far
 that object's four sides are, and its class. Lengths are in tiles.
 """
 
@@ -28,8 +28,8 @@ OUTWARD = torch.tensor([-1, -1, 1, 1])  # the direction of each side of a box
 class Inputs(NamedTuple):
     """Reduced features as a head takes them: images x channels x rows x columns."""
 
-    coarse: Tensor  # at 1/16 of the canvas's side
-    fine: Tensor  # at 1/8
+    coarse: Tensor  # with CELLS to a tile's side
+    fine: Tensor  # twice as fine
 
 
 class Maps(NamedTuple):

@@ -1,9 +1,8 @@
 """From the objects that a model has found to proposals, each with its mask and its chance."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from suffice.domain.proposals import UNRATED_CHANCE, CheckPrices, Proposal, Proposals, Source
 from suffice.domain.submissions import MarkedObject
@@ -12,8 +11,8 @@ from suffice.imaging.images import Image
 from suffice.imaging.patches import PackedPatch, Patch
 from suffice.propose.scoring import Calibration
 from suffice.runtime.cache import SeenKeys
-from suffice.runtime.priority import give_way
-from suffice.segment import Engine
+from suffice.segment import Engine, Segmentation
+from suffice.segment.prompts import segment_each
 
 log = logging.getLogger(__name__)
 
@@ -32,33 +31,39 @@ class Outliner:
 
     def proposals(self, found: Sequence[MarkedObject], image: Image, engine: Callable[[], Engine]) -> Proposals:
         """Keep the objects that are worth checking, and have the engine outline those that are only boxes."""
-        engine, calibration = cache(engine), self.calibration
+        calibration = self.calibration
         scores = [marked.score for marked in found]
         chances = calibration.chances(scores) if calibration else [UNRATED_CHANCE] * len(found)
-        objects = []
-        for chance, marked in sorted(zip(chances, found, strict=True), key=lambda pair: -pair[0]):
-            if chance >= self.prices.least_chance and (proposal := self._proposal(marked, chance, image, engine)):
-                objects.append(proposal)
+        wanted = [
+            (chance, marked)
+            for chance, marked in sorted(zip(chances, found, strict=True), key=lambda pair: -pair[0])
+            if chance >= self.prices.least_chance and self._has_class(marked)
+        ]
+        boxes = [marked.patch.box for _, marked in wanted if marked.is_box]
+        masks = segment_each(engine(), image, boxes) if boxes else iter(())
+        objects = [proposal for chance, marked in wanted if (proposal := self._proposal(marked, chance, masks))]
         if calibration:
             expected, empty_chance = calibration.expected(chances), calibration.empty_chance(chances)
         else:
             expected, empty_chance = len(found), (1 - UNRATED_CHANCE) ** len(found) if found else UNRATED_CHANCE
         return Proposals(self.source, self.version, image.shape[:2], tuple(objects), expected, empty_chance)
 
-    def _proposal(
-        self, marked: MarkedObject, chance: float, image: Image, engine: Callable[[], Engine]
-    ) -> Proposal | None:
-        label = class_among(marked.label, self.classes)
-        if marked.label and label is None:
+    def _has_class(self, marked: MarkedObject) -> bool:
+        """Tell whether the project has the object's class, and warn once if not."""
+        if marked.label and class_among(marked.label, self.classes) is None:
             if _reported.is_first_time((self.version, marked.label)):
                 log.warning("The project has no class %r, so objects of that class are not proposed.", marked.label)
-            return None
+            return False
+        return True
+
+    def _proposal(
+        self, marked: MarkedObject, chance: float, masks: Iterator[Segmentation | PromptError]
+    ) -> Proposal | None:
+        """Return the object's proposal. If it is only a box, it takes the next of the engine's `masks`."""
+        label = class_among(marked.label, self.classes)
         if not marked.is_box:
             return Proposal(label, chance, marked.patch.box, PackedPatch.of(marked.patch), None)
-        give_way()
-        try:
-            made = engine().segment(image, marked.patch.box)
-        except PromptError:
+        if isinstance(made := next(masks), PromptError):
             return None
         patch = Patch.of(made.mask)
         if not patch.area:

@@ -69,7 +69,7 @@ class Proposer:
         design, canvas = self.model.design, self._canvas(image)
         head = self.model.folds.get(digest_of(image)) if is_held_out else None
         detector, maps = Detector(design, self.encoder), self._maps(canvas, head)
-        found = detector.masks(maps, self.encoder.features(canvas)) if design.refines else detector.boxes(maps)
+        found = detector.masks(maps, canvas) if design.refines else detector.boxes(maps)
         return [replace(marked, patch=_box_in_image(marked.patch, canvas, image), is_box=True) for marked in found]
 
     def propose(

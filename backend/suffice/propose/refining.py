@@ -6,34 +6,30 @@ A head that has seen few objects knows what they are better than where they end,
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from suffice.imaging.images import Mask
 from suffice.imaging.masks import stretch
 from suffice.imaging.patches import Patch
-from suffice.imaging.shapes import box_ious
+from suffice.imaging.shapes import Box, box_ious
 from suffice.propose.decoding import Candidate, class_chances
-from suffice.propose.encoder import TILE, Features
+from suffice.propose.encoder import TILE
 from suffice.propose.network import Maps
 from suffice.runtime.priority import give_way
-from suffice.segment.sam.decoder import PointLabel
-from suffice.segment.sam.encoder import Embedding
-from suffice.segment.sam.network import SamNetwork
+from suffice.segment.sam.decoder import MaskChoices
+from suffice.segment.sam.network import EncodedTile
 
 SURE = 1.0  # the logit beyond which SAM is sure of a pixel
 MERIT_POWER = 0.5  # the weight of SAM's opinion beside the head's score
 COVERED = 0.6  # the share of the smaller of two masks from which they show the same object
 
 
-def refine(
-    found: Sequence[Candidate], maps: Maps, features: Features, sam: SamNetwork
-) -> list[tuple[Candidate, Patch]]:
+def refine(found: Sequence[Candidate], maps: Maps, canvas: EncodedTile) -> list[tuple[Candidate, Patch]]:
     """Give each candidate on a canvas of one tile the best of SAM's masks for its box, with a box and score to match.
 
     Of two that turn out to be the same object, the surer stays. The surest come first.
     """
-    embedding = embedding_of(features)
-    refined = [pair for candidate in found if (pair := _refined(candidate, maps, embedding, sam))]
+    answers = canvas.decode_whole([Box(*candidate.box * TILE) for candidate in found])
+    refined = [pair for asked in zip(found, answers, strict=True) if (pair := _refined(*asked, maps))]
     kept: list[tuple[Candidate, Mask]] = []
     for candidate, mask in sorted(refined, key=lambda pair: -pair[0].score):
         area = np.count_nonzero(mask)
@@ -42,16 +38,9 @@ def refine(
     return [(candidate, Patch.of(mask)) for candidate, mask in kept]
 
 
-def embedding_of(features: Features) -> Embedding:
-    """Return the part of one tile's features that SAM's decoder takes."""
-    return Embedding(*(torch.tensor(level).float() for level in (features.coarse, features.middle, features.fine)))
-
-
-def _refined(candidate: Candidate, maps: Maps, embedding: Embedding, sam: SamNetwork) -> tuple[Candidate, Mask] | None:
+def _refined(candidate: Candidate, answer: MaskChoices, maps: Maps) -> tuple[Candidate, Mask] | None:
     """Choose the mask that SAM believes in, that has sharp edges, and that fits the head's box and foreground."""
     give_way()
-    x0, y0, x1, y1 = candidate.box.tolist()
-    answer = sam.decode(embedding, [(x0, y0, PointLabel.TOP_LEFT), (x1, y1, PointLabel.BOTTOM_RIGHT)])
     masks = answer.logits > 0
     cells = np.array([stretch(mask, *maps.inside.shape) for mask in masks])
     inside = (cells * maps.inside.sigmoid().numpy()).sum(axis=(1, 2)) / cells.sum(axis=(1, 2)).clip(1e-6)

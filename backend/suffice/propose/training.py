@@ -90,7 +90,7 @@ class Training:
 
         def outcome(place: int) -> Outcome:
             example, maps = chosen[place]
-            return Outcome.of(detector.masks(maps, self._features(example)), example.objects)
+            return Outcome.of(detector.masks(maps, example.canvas), example.objects)
 
         return self._each(outcome, range(len(chosen)), "Scoring the proposer's masks")
 

@@ -1,6 +1,5 @@
 """Working on several images at once. Threads suffice, since NumPy, OpenCV and PyTorch release the interpreter."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,9 +8,12 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import TypeVar
 
 import cv2
+import joblib
 from threadpoolctl import threadpool_limits
 
-WORKERS = max(2, min(4, os.cpu_count() or 1))
+CORES: int = joblib.cpu_count()  # unlike the system's count, it respects a container's limit
+WORKERS = max(2, min(4, CORES))
+GPU_THREADS = max(WORKERS, min(16, CORES))  # that feed a GPU, and do the rest of the work on its images
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
@@ -21,8 +21,8 @@ from suffice.segment.fingerprints import short_digest
 
 CONFIDENCE_FILE = "confidence.json"
 SHIPPED_FILE = Path(__file__).with_name(CONFIDENCE_FILE)
-# The digests of release 0.1's coefficients. They stay as they are when the shipped file is fitted again.
-RELEASED_DIGESTS = {"grabcut": "1f3d72d2b120", "sam2": "d6cf6ce945dd"}
+# Cues that release 0.1 measured, by engine and curve. In a file from then, each counts as being at its centre.
+RETIRED = {("sam2", "box"): {"grabcut"}}
 
 CurveName = Literal["box", "contour", "clicks"]
 Spread = Annotated[FiniteFloat, Field(gt=0)]
@@ -37,8 +37,9 @@ class Curve:
 
     def predict(self, cues: Cues) -> float:
         """Return the IoU to expect of a mask with those cues."""
-        centres, spreads, *slopes = np.array([self.cues[name] for name in cues]).T
-        total = terms(np.array(list(cues.values())), centres, spreads) @ np.concatenate(slopes) + self.intercept
+        centres, spreads, *slopes = np.array(list(self.cues.values())).T
+        values = np.array([cues.get(name, centre) for name, (centre, *_) in self.cues.items()])
+        total = terms(values, centres, spreads) @ np.concatenate(slopes) + self.intercept
         return float(1 / (1 + np.exp(-total)))
 
 
@@ -62,8 +63,8 @@ class ConfidenceModel:
         """Return a digest of the coefficients, which does not depend on how their file is laid out."""
         return short_digest(json.dumps(asdict(self), sort_keys=True).encode())
 
-    def cue_names(self) -> list[set[str]]:
-        return [set(curve.cues) for curve in (self.box, self.contour, self.clicks)]
+    def cue_names(self, curve: CurveName) -> set[str]:
+        return set(getattr(self, curve).cues)
 
 
 def curve_name(prompt: Prompt | None) -> CurveName:
@@ -95,8 +96,10 @@ def read_confidence(folder: Path | None) -> Mapping[str, ConfidenceModel]:
         return shipped
     own = _parse(folder / CONFIDENCE_FILE)
     for engine, model in own.items():
-        if engine in shipped and model.cue_names() != shipped[engine].cue_names():
-            raise _unusable(folder / CONFIDENCE_FILE, f"its cues are not those that {engine} measures")
+        for curve in get_args(CurveName) if engine in shipped else ():
+            known = shipped[engine].cue_names(curve) | RETIRED.get((engine, curve), set())
+            if not set() < model.cue_names(curve) <= known:
+                raise _unusable(folder / CONFIDENCE_FILE, f"its cues are not those that {engine} measures")
     return {**shipped, **own}
 
 

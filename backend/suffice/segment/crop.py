@@ -10,7 +10,7 @@ import numpy as np
 from suffice.errors import ImageError, PromptError
 from suffice.imaging.images import Image, Mask, resize
 from suffice.imaging.limits import RING_POINTS
-from suffice.imaging.shapes import Box, Click, Contour, Prompt, bounding_box, fill
+from suffice.imaging.shapes import Box, Click, Contour, Prompt, bounding_box, box_area, fill, whole_pixels
 from suffice.segment.grid import Grid
 
 # Lengths are shares of the prompt's size, which is the root of its area.
@@ -41,22 +41,22 @@ class PromptCrop:
 
     def __init__(self, image: Image, prompt: Prompt, clicks: Sequence[Click] = ()) -> None:
         height, width = self._shape = image.shape[:2]
-        region = fill(prompt, height, width)
-        self.size = math.sqrt(np.count_nonzero(region))
-        if not self.size:
-            raise PromptError(f"The prompt encloses no pixel of this {width} x {height} image. Draw it again.")
+        self.bounds, inside = _enclosed(prompt, height, width)
+        self.size = math.sqrt(np.count_nonzero(inside))
         pixels = [(min(int(click.y), height - 1), min(int(click.x), width - 1), click.positive) for click in clicks]
         for row, column, positive in pixels:
-            if positive and not region[row, column]:
+            if positive and not fill(prompt, height, width)[row, column]:
                 prompt = _grown(prompt, column + 0.5, row + 0.5, CLICK_REACH * self.size + 1)
-                region = fill(prompt, height, width)
+                self.bounds, inside = _enclosed(prompt, height, width)
 
-        self.prompt, self.bounds = prompt, bounding_box(region)
+        self.prompt = prompt
         margin = int(MARGIN * self.size) + 3
         left, top = max(0, int(self.bounds.x0) - margin), max(0, int(self.bounds.y0) - margin)
         right, bottom = min(width, int(self.bounds.x1) + margin), min(height, int(self.bounds.y1) + margin)
         self.place, self._slices = Box(left, top, right, bottom), np.s_[top:bottom, left:right]
-        self._region, self._images = region[self._slices], [image[self._slices]]
+        self._region, self._images = np.zeros((bottom - top, right - left), bool), [image[self._slices]]
+        row, column = int(self.bounds.y0) - top, int(self.bounds.x0) - left
+        self._region[row : row + inside.shape[0], column : column + inside.shape[1]] = inside
         self._clicks = [(r - top, c - left, on) for r, c, on in pixels if top <= r < bottom and left <= c < right]
 
     def scale_for(self, pixels: int) -> float:
@@ -114,6 +114,17 @@ def check_clicks(image: Image, clicks: Sequence[Click]) -> None:
     for click in clicks:
         if not (0 <= click.x <= width and 0 <= click.y <= height):
             raise PromptError(f"The click at {click.x:g},{click.y:g} is outside this {width} x {height} image.")
+
+
+def _enclosed(prompt: Prompt, height: int, width: int) -> tuple[Box, Mask]:
+    """Return the box around the pixels that the prompt encloses, and those pixels within that box."""
+    if isinstance(prompt, Box):
+        if box_area(box := whole_pixels(prompt, height, width)):
+            return box, np.ones((int(box.y1 - box.y0), int(box.x1 - box.x0)), bool)
+    elif (region := fill(prompt, height, width)).any():
+        box = bounding_box(region)
+        return box, region[int(box.y0) : int(box.y1), int(box.x0) : int(box.x1)]
+    raise PromptError(f"The prompt encloses no pixel of this {width} x {height} image. Draw it again.")
 
 
 def _grown(prompt: Prompt, x: float, y: float, reach: float) -> Prompt:

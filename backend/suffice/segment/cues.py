@@ -6,7 +6,7 @@ import numpy as np
 from suffice.domain.odds import log_odds
 from suffice.imaging.images import Mask
 from suffice.imaging.masks import rim
-from suffice.imaging.shapes import bounding_box, fill, iou, label_pieces
+from suffice.imaging.shapes import bounding_box, box_iou, iou, label_pieces
 from suffice.segment.crop import CropLevel, PromptCrop
 
 Cues = dict[str, float]
@@ -58,4 +58,4 @@ def soft_iou(mask: Mask, odds: np.ndarray, region: Mask) -> float:
 
 def reach(mask: Mask, region: Mask) -> float:
     """Return how far the mask spans the region: the IoU of their bounding boxes."""
-    return iou(fill(bounding_box(mask), *mask.shape), fill(bounding_box(region), *mask.shape))
+    return box_iou(bounding_box(mask), bounding_box(region))

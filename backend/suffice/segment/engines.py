@@ -6,14 +6,19 @@ An engine is one module with an `EngineSpec`, and one entry point that gives it 
     flood = "my_package.flood:SPEC"  # SPEC = EngineSpec(build=lambda settings: Flood())
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+import numpy as np
+
 from suffice.imaging.images import Image, Mask
-from suffice.imaging.shapes import Click, Prompt
+from suffice.imaging.shapes import Box, Click, Prompt
 from suffice.runtime import plugins
-from suffice.segment.confidence import RELEASED_DIGESTS, ConfidenceModel, read_confidence
+from suffice.segment.boxes.network import BoxNetwork
+from suffice.segment.boxes.window import BoxWindow
+from suffice.segment.confidence import ConfidenceModel, shipped_confidence
+from suffice.segment.tuning import Tuning, read_tunings
 from suffice.settings import Settings, load_settings
 
 
@@ -43,6 +48,27 @@ class Preparing(Protocol):
 
     def prepare(self, image: Image) -> None:
         """Do the slow part of the work on an image, before anyone waits for it."""
+
+
+@runtime_checkable
+class Batching(Protocol):
+    """An engine that is quicker with an image's boxes together than one by one."""
+
+    def segment_boxes(self, image: Image, boxes: Sequence[Box]) -> Iterator[Segmentation]:
+        """Yield what `segment` gives for each box. They must all enclose a pixel."""
+
+
+@runtime_checkable
+class Adaptable(Engine, Protocol):
+    """An engine whose masks from boxes come from a box network, which can learn a team's way of outlining."""
+
+    box_network: BoxNetwork
+
+    def box_windows(self, image: Image, boxes: Sequence[Box]) -> Iterator[tuple[BoxWindow, np.ndarray]]:
+        """Yield each box's window, with the planes that the network reads there."""
+
+    def with_box_network(self, box_network: BoxNetwork) -> Engine:
+        """Return an engine that shares this one's weights and caches, but uses that network."""
 
 
 @runtime_checkable
@@ -76,32 +102,36 @@ def find_spec(name: str) -> EngineSpec:
     return found if isinstance(found, EngineSpec) else EngineSpec(build=lambda _: found())
 
 
-def engine_key(name: str, version: int, fingerprint: str, confidence: ConfidenceModel | None) -> str:
+def engine_key(name: str, version: int, fingerprint: str, tuning: Tuning) -> str:
     """Return the key under which an engine's results are stored.
 
     Release 0.1 stored them under the bare name. So only what differs from that release is added to the name.
 
-    >>> engine_key("sam2", 1, "", None), engine_key("sam2", 2, "0a1b2c", None)
-    ('sam2', 'sam2@2+0a1b2c')
+    >>> engine_key("flood", 1, "", Tuning()), engine_key("flood", 2, "0a1b2c", Tuning())
+    ('flood', 'flood@2+0a1b2c')
     """
     key = name if version == 1 else f"{name}@{version}"
     if fingerprint:
         key += f"+{fingerprint}"
-    if confidence and confidence.digest != RELEASED_DIGESTS.get(name):
-        key += f"~{confidence.digest}"
+    if tuning.confidence and tuning.confidence != shipped_confidence().get(name):
+        key += f"~{tuning.confidence.digest}"
+    if tuning.box_network:
+        key += f"~{tuning.box_network.digest}"
     return key
 
 
-def calibrate(engine: Engine, confidence: ConfidenceModel | None) -> Engine:
-    """Return the engine with that confidence model, if there is one and the engine takes one."""
-    if confidence and isinstance(engine, Calibrated):
-        return engine.with_confidence(confidence)
+def tuned(engine: Engine, tuning: Tuning) -> Engine:
+    """Return the engine with those parts of the tuning that it takes."""
+    if tuning.confidence and isinstance(engine, Calibrated):
+        engine = engine.with_confidence(tuning.confidence)
+    if tuning.box_network and isinstance(engine, Adaptable):
+        engine = engine.with_box_network(tuning.box_network)
     return engine
 
 
 def build_engine(name: str, settings: Settings) -> Engine:
-    """Load an engine of the caller's own, with the weights and the confidence that the settings name."""
-    return calibrate(find_spec(name).build(settings), read_confidence(settings.models).get(name))
+    """Load an engine of the caller's own, with the weights and the tuning that the settings name."""
+    return tuned(find_spec(name).build(settings), read_tunings(settings.models).get(name, Tuning()))
 
 
 def load_engine(name: str = "grabcut") -> Engine:

@@ -1,11 +1,12 @@
 """GrabCut (Rother et al. 2004; Jain & Grauman 2013, section 3.1), solved coarse to fine.
 
 Colour models and graph cuts alternate on a small copy of the prompt's surroundings. Each larger copy
-then cuts again, only in a narrow band along the boundary.
+then cuts again, only in a narrow band along the boundary. For a box, the box network redraws the small mask first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -15,6 +16,10 @@ from suffice.imaging.images import Image, Mask
 from suffice.imaging.masks import rim
 from suffice.imaging.shapes import Box, Click, Prompt, iou, label_pieces
 from suffice.segment import EngineSpec, Segmentation, boundary, priors
+from suffice.segment.boxes.cues import network_cues
+from suffice.segment.boxes.finishing import likeliest, mask_from
+from suffice.segment.boxes.network import BoxNetwork, shipped_network
+from suffice.segment.boxes.window import BoxWindow
 from suffice.segment.clicks import with_clicks
 from suffice.segment.colours import OPPONENTS, ColourModels, quadratic_terms
 from suffice.segment.confidence import ConfidenceModel, shipped_confidence
@@ -34,7 +39,6 @@ CONTOUR_PRIOR = (-1.0, 5.0, 0.7)
 BACKDROP = -6.3  # the log density that the background reaches only at a flat colour, such as sky or studio white
 ENCOURAGEMENTS = 0, 0.5, 1, 2  # log odds added in turn, until the cut finds an object
 STRICTNESS = 1.2  # log odds taken away for a second opinion
-SLIVER = 0.1  # a second opinion that fills less of the box is all edge, and so only seems to follow edges well
 
 
 @dataclass(frozen=True)
@@ -50,15 +54,24 @@ class CoarseCut:
     first_mask: Mask  # after one round
     prior: np.ndarray  # log odds by everything but colour
 
+    @cached_property
+    def strict(self) -> Mask:
+        """Return a second opinion, which asks more of a pixel. The prior may have filled gaps in the object."""
+        return self.graph.cut((self.colour_odds + self.prior).take(self.graph.pixels) - STRICTNESS)
+
 
 @dataclass(eq=False)
 class GrabCut:
-    """The `grabcut` engine. It has no weights, and needs no PyTorch."""
+    """The `grabcut` engine. It downloads nothing, and needs no PyTorch."""
 
     confidence: ConfidenceModel = field(default_factory=lambda: shipped_confidence()["grabcut"])
+    box_network: BoxNetwork = field(default_factory=lambda: shipped_network("grabcut"))
 
     def with_confidence(self, confidence: ConfidenceModel) -> "GrabCut":
         return replace(self, confidence=confidence)
+
+    def with_box_network(self, box_network: BoxNetwork) -> "GrabCut":
+        return replace(self, box_network=box_network)
 
     def segment(self, image: Image, prompt: Prompt | None = None, clicks: Sequence[Click] = ()) -> Segmentation:
         own, corrective = ((), clicks) if prompt else (clicks, ())
@@ -70,15 +83,22 @@ class GrabCut:
         check_input(image, prompt, clicks)
         crop = PromptCrop(image, prompt or _box_from_clicks(image, clicks), clicks)
         small = cut(crop)
-        strict = small.graph.cut((small.colour_odds + small.prior).take(small.graph.pixels) - STRICTNESS)
-        mask, edges = small.mask, _edges(small.level.image)
-        if isinstance(prompt, Box) and not clicks and strict.sum() > SLIVER * small.level.region.sum():
-            # The prior may have filled gaps in the object.
-            mask = max(mask, strict, key=lambda candidate: _plausibility(candidate, small.level.region, edges))
-        return boundary.enlarge(crop, small.scale, mask, small.models), _cues(crop, small, mask, strict, edges)
+        if clicks or not isinstance(prompt, Box):
+            return boundary.enlarge(crop, small.scale, small.mask, small.models), _cues(crop, small, small.mask)
+        window = BoxWindow(small.level, crop.bounds)
+        planes = box_planes(window, small)
+        odds = self.box_network.odds(planes)
+        mask = likeliest(small.level.grid.resample(odds, window.grid), small.level)
+        return mask_from(odds, window, crop), _cues(crop, small, mask) | network_cues(odds, planes, window)
+
+    def box_windows(self, image: Image, boxes: Sequence[Box]) -> Iterator[tuple[BoxWindow, np.ndarray]]:
+        for box in boxes:
+            small = cut(crop := PromptCrop(image, box))
+            window = BoxWindow(small.level, crop.bounds)
+            yield window, box_planes(window, small)
 
 
-SPEC = EngineSpec(build=lambda _: GrabCut(), version=1, forecasts_like="grabcut")
+SPEC = EngineSpec(build=lambda _: GrabCut(), version=2, forecasts_like="grabcut")
 
 
 def cut(crop: PromptCrop) -> CoarseCut:
@@ -94,6 +114,13 @@ def cut(crop: PromptCrop) -> CoarseCut:
         surfaces = priors.click_odds(level, priors.SURFACE_STEP)
         start = np.where(np.abs(surfaces) > priors.CLICK_ODDS / 3, surfaces > 0, start)
     return _iterate(scale, level, start, prior, spans=from_box and not (level.clicks or level.drawn.all()))
+
+
+def box_planes(window: BoxWindow, small: CoarseCut) -> np.ndarray:
+    """Return what the box network reads: GrabCut's mask, a stricter one, and the evidence behind them."""
+    parts = small.mask * 2.0 - 1, small.strict * 2.0 - 1, small.colour_odds / 4, small.prior
+    mask, *others = (window.grid.resample(part, small.level.grid) for part in parts)
+    return window.planes(2 * mask, others)
 
 
 def _iterate(scale: float, level: CropLevel, start: Mask, prior: np.ndarray, spans: bool) -> CoarseCut:
@@ -125,12 +152,6 @@ def _spans(mask: Mask, region: Mask) -> bool:
     return reach(mask, region) > 0.75 and mask.sum() > 0.2 * region.sum()
 
 
-def _plausibility(mask: Mask, box: Mask, edges: np.ndarray) -> float:
-    """Score a mask. An object reaches the sides of its box, and its outline runs along edges, faint or strong."""
-    on_edges = np.minimum(edges[rim(mask)] / (edges[box].mean() + 5), 1)
-    return 0.2 * log_odds(reach(mask, box)) + float(on_edges.mean())
-
-
 def _edges(image: Image) -> np.ndarray:
     colours = cv2.GaussianBlur(image.astype(np.float32) @ OPPONENTS.T, (0, 0), 0.7)
     squares = np.square(cv2.Sobel(colours, -1, 1, 0)) + np.square(cv2.Sobel(colours, -1, 0, 1))
@@ -150,14 +171,14 @@ def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
     return level.grid.box_around(clicked if clicked.any() else mask, margin=0.02)
 
 
-def _cues(crop: PromptCrop, small: CoarseCut, mask: Mask, strict: Mask, edges: np.ndarray) -> Cues:
+def _cues(crop: PromptCrop, small: CoarseCut, mask: Mask) -> Cues:
     """Measure whether the mask would stand if the evidence were a little different, and how clear its edges are."""
-    level, odds = small.level, small.colour_odds + small.prior
+    level, odds, edges = small.level, small.colour_odds + small.prior, _edges(small.level.image)
     region, smooth = level.region, cv2.GaussianBlur(odds, (0, 0), 2)
     return common_cues(crop, level, mask, small.colour_odds) | {
         "steady": iou(mask, small.first_mask),
         "as_expected": iou(mask, (small.prior > small.prior[region].mean()) & region),
-        "firm": log_odds(iou(small.mask, strict)),
+        "firm": log_odds(iou(small.mask, small.strict)),
         "stable": log_odds(iou((smooth > 1.5) & region, (smooth > -1.5) & region)),
         "soft_iou": log_odds(soft_iou(mask, smooth, region)),
         "prior_left_out": mean_over(small.prior, region & ~mask),

@@ -19,13 +19,18 @@ class Grid:
     width: int
 
     @property
+    def steps(self) -> tuple[float, float]:
+        """Return a cell's width and height, in the image's pixels."""
+        return (self.place.x1 - self.place.x0) / self.width, (self.place.y1 - self.place.y0) / self.height
+
+    @property
     def cell(self) -> float:
         """Return the size of one cell, in the image's pixels."""
-        return math.sqrt(np.linalg.det(self._to_image()))
+        return math.sqrt(math.prod(self.steps))
 
     def in_image(self, x: float, y: float) -> Point:
-        image_x, image_y, _ = (self._to_image() @ (x, y, 1)).tolist()
-        return image_x, image_y
+        across, down = self.steps
+        return self.place.x0 + float(x) * across, self.place.y0 + float(y) * down
 
     def box_around(self, mask: Mask, margin: float = 0) -> Box:
         """Return the box, in the image's pixels, around a mask on this grid. The margin is a share of its size."""
@@ -34,18 +39,14 @@ class Grid:
         return Box(*self.in_image(box.x0 - gap, box.y0 - gap), *self.in_image(box.x1 + gap, box.y1 + gap))
 
     def from_image(self, x: float, y: float) -> Point:
-        grid_x, grid_y, _ = np.linalg.solve(self._to_image(), (x, y, 1)).tolist()
-        return grid_x, grid_y
+        across, down = self.steps
+        return (x - self.place.x0) / across, (y - self.place.y0) / down
 
     def resample(self, values: np.ndarray, source: "Grid", border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
         """Interpolate values that lie on `source` onto this grid."""
-        centres = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV puts pixels' centres on whole numbers
-        mapping = np.linalg.solve(source._to_image() @ centres, self._to_image() @ centres)
+        left, top = source.from_image(*self.in_image(0.5, 0.5))
+        across, down = (ours / theirs for ours, theirs in zip(self.steps, source.steps, strict=True))
+        mapping = np.array([[across, 0, left - 0.5], [0, down, top - 0.5]])  # OpenCV's centres are on whole numbers
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         size = self.width, self.height
-        return cv2.warpAffine(values.astype(np.float32), mapping[:2], size, flags=flags, borderMode=border)
-
-    def _to_image(self) -> np.ndarray:
-        place = self.place
-        across, down = (place.x1 - place.x0) / self.width, (place.y1 - place.y0) / self.height
-        return np.array([[across, 0, place.x0], [0, down, place.y0], [0, 0, 1]])
+        return cv2.warpAffine(np.asarray(values, np.float32), mapping, size, flags=flags, borderMode=border)

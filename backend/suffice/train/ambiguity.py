@@ -34,13 +34,16 @@ def fit_ambiguity(
     first = start.content if start else untrained(features)
     content, unseen = cross_fit(first, features, labels, variances, assign_folds(judged, 10))
 
-    def describe(sample: Sample) -> np.ndarray:
-        return describe_signs([unseen_by[sample]], sample.example.read_image(), sample.view.tokens, backbone)
+    looks_closer = start is not None and start.looks_closer
 
-    signs = np.column_stack([list(track(in_threads(describe, judged), "Looking closer", len(judged))), unseen])
+    def describe(sample: Sample) -> np.ndarray:
+        closer = (sample.example.read_image(), backbone) if looks_closer else None
+        return describe_signs([unseen_by[sample]], sample.view.tokens, closer)
+
+    signs = np.column_stack([list(track(in_threads(describe, judged), "Reading the signs", len(judged))), unseen])
     variances = np.full(signs.shape[1], VERDICT_VARIANCE)
     verdict = fit_logistic(start.verdict if start else untrained(signs), signs, labels, variances)
-    return AmbiguityModel(networks, content, verdict)
+    return AmbiguityModel(networks, content, verdict, looks_closer)
 
 
 def forecast_ambiguity(

@@ -22,10 +22,13 @@ from suffice.imaging.shapes import iou
 from suffice.runtime.files import write_whole
 from suffice.runtime.progress import Track
 from suffice.runtime.threads import one_core_a_thread
-from suffice.segment.confidence import CONFIDENCE_FILE
-from suffice.segment.engines import build_engine, find_spec
+from suffice.segment.boxes.network import BoxNetwork
+from suffice.segment.confidence import CONFIDENCE_FILE, read_confidence
+from suffice.segment.engines import Adaptable, Engine, find_spec, tuned
+from suffice.segment.tuning import Tuning, read_box_networks, write_box_networks
 from suffice.settings import Settings
 from suffice.train.ambiguity import fit_ambiguity, forecast_ambiguity
+from suffice.train.outlines import adapt
 from suffice.train.samples import Sample, Sampler
 from suffice.train.scores import Contest, HeldOutForecasts, Score
 from suffice.train.tools import fit_saliency, fit_tools, tabulate
@@ -47,35 +50,47 @@ class TrainingReport:
 def train(
     examples: Sequence[Example], output: Path, engines: Sequence[str], settings: Settings, fresh: bool, track: Track
 ) -> TrainingReport:
-    """Train the forecast models, and write them to `output`.
+    """Train the engines' box networks and the forecast models, and write them to `output`.
 
     Training starts from the models in use, unless `fresh`: then the held-out images decide nothing.
     """
     start = None if fresh else ForecastModels.from_files(ModelFiles.read(settings.models or manifest.SHIPPED))
     output.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the long part
-    # The tool models read the engines' confidence, so they are trained with the coefficients that they will serve with.
+    # The tool models read the engines' masks and confidence, so the engines are tuned as they will serve.
     own_confidence = _folder_with_confidence(output, settings.models)
-    engine_settings = settings.model_copy(update={"models": own_confidence})
-    loaded = {name: build_engine(name, engine_settings) for name in engines}
-    sampler = Sampler(Backbone(settings.backbone), loaded, track)
+    confidence, networks = read_confidence(own_confidence), read_box_networks(settings.models)
+    trainer = _Trainer(Backbone(settings), engines, settings.quality, track)
+    loaded = {}
     with one_core_a_thread():
-        samples = sampler.samples(examples)
-        trainer = _Trainer(sampler.backbone, engines, settings.quality, track)
-        models = trainer.improve(samples, start)
+        for name in engines:
+            engine = tuned(find_spec(name).build(settings), Tuning(confidence.get(name), networks.get(name)))
+            if not fresh and (better := trainer.outlines(name, engine, examples)):
+                networks[name] = better
+            loaded[name] = tuned(engine, Tuning(box_network=networks.get(name)))
+        models = trainer.improve(Sampler(trainer.backbone, loaded, track).samples(examples), start)
     notes = {"quality": settings.quality, "held_out": [vars(score) for score in trainer.scores]}
-    return TrainingReport(_write(output, models.arrays(), notes, own_confidence), trainer.contests, trainer.scores)
+    version = _write(output, models.arrays(), notes, own_confidence, networks)
+    return TrainingReport(version, trainer.contests, trainer.scores)
 
 
 def keep_models(output: Path, settings: Settings) -> TrainingReport:
-    """Write the forecast models in use to `output` as they are, so that it is a whole folder of models."""
+    """Write the models in use to `output` as they are, so that it is a whole folder of models."""
     arrays = ModelFiles.read(settings.models or manifest.SHIPPED).arrays
-    return TrainingReport(_write(output, arrays, {}, _folder_with_confidence(output, settings.models)), [], [])
+    own_confidence = _folder_with_confidence(output, settings.models)
+    return TrainingReport(_write(output, arrays, {}, own_confidence, read_box_networks(settings.models)), [], [])
 
 
-def _write(output: Path, arrays: manifest.Arrays, notes: dict[str, Any], own_confidence: Path | None) -> str:
+def _write(
+    output: Path,
+    arrays: manifest.Arrays,
+    notes: dict[str, Any],
+    own_confidence: Path | None,
+    networks: dict[str, BoxNetwork],
+) -> str:
     """Write a folder of models, with the confidence coefficients from `own_confidence`, and return their version."""
     if own_confidence and own_confidence != output:
         write_whole(output / CONFIDENCE_FILE, (own_confidence / CONFIDENCE_FILE).read_bytes())
+    write_box_networks(output, networks)
     manifest.write(output, arrays, notes)
     return ModelFiles.read(output).version
 
@@ -107,6 +122,17 @@ class _Trainer:
     track: Track
     contests: list[Contest] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
+
+    def outlines(self, name: str, engine: Engine, examples: Sequence[Example]) -> BoxNetwork | None:
+        """Teach the engine the examples' outlines. Return its new box network if that wins on the held-out ones."""
+        tune, test = ([each for each in examples if each.has_mask and each.is_test == side] for side in (False, True))
+        if not isinstance(engine, Adaptable) or len(tune) < FEWEST or len(test) < FEWEST_HELD_OUT:
+            return None
+        if (result := adapt(name, engine, tune, test, self.track)) is None:
+            return None
+        network, contest = result
+        self.contests.append(contest)
+        return network if contest.replaced else None
 
     def improve(self, samples: list[Sample], start: ForecastModels | None) -> ForecastModels:
         """Return the models to write. Those for which there are too few labels stay as they are in `start`."""

@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.model_set import ModelSet
 from suffice.runtime.priority import lower_priority
-from suffice.runtime.threads import WORKERS, in_threads, keep_to_one_core, one_core_a_thread
+from suffice.runtime.threads import CORES, GPU_THREADS, WORKERS, in_threads, keep_to_one_core, one_core_a_thread
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 
@@ -58,12 +58,22 @@ def start_workers(models: ModelSet, settings: Settings, images: int) -> Iterator
         if settings.dask:
             yield _cluster(stack, models, settings, settings.dask)
         elif images <= FEW and not settings.workers:
-            yield _threads(stack, models)
+            yield _threads(stack, models, WORKERS)
+        elif _uses_gpu(settings):  # its threads share one copy of the models, and their images go in batches
+            yield _threads(stack, models, settings.workers or GPU_THREADS)
         else:
             yield _processes(stack, models, settings)
 
 
-def _threads(stack: ExitStack, models: ModelSet) -> Workers:
+def _uses_gpu(settings: Settings) -> bool:
+    if settings.device == "cpu" or (settings.device == "auto" and version("torch").endswith("+cpu")):
+        return False  # without loading PyTorch into a process that would not need it
+    from suffice.compute.hardware import Hardware
+
+    return Hardware.of(settings).device.type != "cpu"
+
+
+def _threads(stack: ExitStack, models: ModelSet, width: int) -> Workers:
     # A job on another thread than the main one runs beside a backend, whose prompts must keep every core.
     is_alone = threading.current_thread() is threading.main_thread()
     share_cores = cache(lambda: stack.enter_context(one_core_a_thread()))
@@ -74,11 +84,11 @@ def _threads(stack: ExitStack, models: ModelSet) -> Workers:
                 share_cores()
         return call(models)
 
-    return Workers(models, run, WORKERS)
+    return Workers(models, run, width)
 
 
 def _processes(stack: ExitStack, models: ModelSet, settings: Settings) -> Workers:
-    count = settings.workers or min(MOST_PROCESSES, os.cpu_count() or 1)
+    count = settings.workers or min(MOST_PROCESSES, CORES)
     pool = stack.enter_context(ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent))
     expected = _edition(models)
 

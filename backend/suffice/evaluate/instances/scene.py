@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from suffice.datasets.prompts import random_box, random_contour
 from suffice.domain.clicks import after_clicks
 from suffice.domain.proposals import Proposal
 from suffice.domain.submissions import FinishedImage, MarkedObject
 from suffice.errors import PromptError
-from suffice.evaluate.prompts import click_until_right, random_box, random_contour
+from suffice.evaluate.clicks import click_until_right
 from suffice.forecast.model_set import ModelSet
 from suffice.imaging.images import Mask
 from suffice.imaging.patches import PackedPatch, Patch

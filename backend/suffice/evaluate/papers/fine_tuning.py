@@ -28,6 +28,7 @@ class LastBlock(nn.Module):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
         self.block, self.norm = copy.deepcopy((backbone.model.encoder.layer[-1], backbone.model.layernorm))
+        self.to("cpu", torch.float32)
         self.verdict = nn.Linear(WIDTH, 1)
         for parameter in self.verdict.parameters():
             nn.init.zeros_(parameter)

@@ -42,13 +42,10 @@ class SamOutput:
 
 
 def read_box(view: EncodedTile, level: CropLevel, box: Box, guess: np.ndarray, clicks: Sequence[Click]) -> SamOutput:
-    """Ask SAM for the object in a box. GrabCut's `guess` helps to choose among its masks."""
-    choices = view.decode(box, [])
-    chosen = _choose(choices.logits, view.grid, level, guess > 0.5)
-    if clicks:
-        choices = view.decode(box, clicks, chosen)
-        chosen = choices.logits[0]
-    logits, *rivals = (level.grid.resample(plane, view.grid) for plane in (chosen, *choices.logits[1:]))
+    """Ask SAM for the object that clicks mean in a box. GrabCut's `guess` helps to choose among its masks."""
+    chosen = _choose(view.decode(box, []).logits, view.grid, level, guess > 0.5)
+    choices = view.decode(box, clicks, chosen)
+    logits, *rivals = (level.grid.resample(plane, view.grid) for plane in choices.logits)
     return SamOutput(SHARPNESS * logits + BOX_BIAS, logits, rivals, choices.scores)
 
 

@@ -1,20 +1,28 @@
-"""The entry point of the `sam2` engine. It stands apart from the engine so that loading it imports no PyTorch."""
+"""The entry points of the `sam2` engines. They stand apart from the engine so that loading one imports no PyTorch."""
+
+from functools import partial
 
 from suffice.segment.engines import Engine, EngineSpec
-from suffice.segment.fingerprints import fingerprint
-from suffice.segment.sam import FILE, SHA256
+from suffice.segment.sam import variants
+from suffice.segment.sam.variants import Variant
 from suffice.settings import Settings
 
 
-def _build(settings: Settings) -> Engine:
+def _build(variant: Variant, settings: Settings) -> Engine:
     from suffice.segment.sam.engine import Sam2
-    from suffice.segment.sam.network import Hardware, SamNetwork
+    from suffice.segment.sam.network import SamNetwork
 
-    return Sam2(SamNetwork(settings.sam2, Hardware.detect()))
-
-
-def _fingerprint(settings: Settings) -> str:
-    return fingerprint(settings.sam2 / FILE, SHA256) if settings.sam2 else ""
+    return Sam2(SamNetwork(variant, settings))
 
 
-SPEC = EngineSpec(build=_build, version=1, forecasts_like="sam2", fingerprint=_fingerprint)
+def _fingerprint(variant: Variant, settings: Settings) -> str:
+    return "+".join(filter(None, [variant.fingerprint(settings), *settings.changed("device", "precision", "sam_size")]))
+
+
+def _spec(variant: Variant) -> EngineSpec:
+    return EngineSpec(
+        build=partial(_build, variant), version=2, forecasts_like="sam2", fingerprint=partial(_fingerprint, variant)
+    )
+
+
+SPEC, SMALL, BASE, LARGE = map(_spec, (variants.TINY, variants.SMALL, variants.BASE, variants.LARGE))
