@@ -45,8 +45,8 @@ def test_the_plan_and_its_summary(run):
         "Tasks          3: 3 queued",
         "Tools          2 by box, 1 by polygon",
         "Annotators     up to 3 on 1 task where people may disagree, otherwise 1",
-        "Quality        mean IoU 0.956; 95% of the new masks good enough (forecasts)",
-        "Optimality     proven within 0.1610% of the best",
+        "Quality        mean IoU 0.955; 95% of the new masks good enough (forecasts)",
+        "Optimality     proven within 0.1685% of the best",
     ]
 
 

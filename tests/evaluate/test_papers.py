@@ -16,6 +16,7 @@ from suffice.forecast.backbone import Backbone
 from suffice.forecast.foreground import shrink
 from suffice.imaging.shapes import Box, fill, iou
 from suffice.segment.graph import PixelGraph
+from suffice.settings import Settings
 
 
 def patch(*box, size=64):
@@ -84,7 +85,7 @@ def test_the_linear_svm_finds_the_telling_feature_and_the_cubic_one_a_ring():
 
 
 def test_the_shortened_last_block_gives_the_backbones_own_class_token(photos):
-    backbone = Backbone()
+    backbone = Backbone(Settings(precision="float32"))
     tokens = backbone.tokens(suffice.load_image(photos["coffee"]))[None, :, -1].float()
     with torch.no_grad():
         whole = backbone.model.layernorm(backbone.model.encoder.layer[-1](tokens))[:, 0]

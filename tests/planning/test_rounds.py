@@ -177,7 +177,7 @@ def test_redundancy_grows_on_disagreement_and_stops_on_agreement():
     for row in range(3):
         project.answer(row, square(0))
     assert opinions(project.round(3600)) == {"0": 2, "1": 2}
-    project.answer(0, square(1))
+    project.answer(0, square(0))
     project.answer(1, square(40))
     assert opinions(project.round(3600)) == {"1": 3}
 

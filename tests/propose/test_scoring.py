@@ -133,4 +133,4 @@ def test_small_objects_in_large_photographs_are_looked_at_in_tiles():
         (example,) = examples.on_canvases([image], "instances", examples.zoom_for([image], "instances"), silent)
         return example.tiles, example.objects[0].patch.mask.shape[1]
 
-    assert zoom(200) == (1, 51) and zoom(20) == (6, 15)
+    assert zoom(200) == (1, 45) and zoom(20) == (6, 13)

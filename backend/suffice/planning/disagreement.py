@@ -17,6 +17,7 @@ from suffice.settings import Kind
 # Weights in log odds, from the tune half of MSRA-B under forecasts that had not seen it.
 FORECAST, SURPRISE, DISTANCE = 0.8, 0.35, 0.5
 AGREEING = 0.3  # by which the usual distance between people lies below one that would be no evidence
+CLOSEST = 3  # below the usual distance, beyond which closer agreement is no further evidence
 SEEN = 3  # for two interpretations that have been drawn
 USUAL = 0.13  # the surprise and the distance to expect, until a project has shown its own
 HEAD_START = 4  # answers, which each such assumption counts as
@@ -63,7 +64,7 @@ def of_main_objects(forecast: np.ndarray, findings: Mapping[int, Findings]) -> n
     usual = _usual([log_odds(1 - agreement) for agreement in first_two if agreement >= SAME_OBJECT])
     for row, found in compared.items():
         people = len(found.annotators)
-        distance = max(log_odds(1 - fmean(found.agreement)) - usual, -1.5) - AGREEING
+        distance = max(log_odds(1 - fmean(found.agreement)) - usual, -CLOSEST) - AGREEING
         evidence[row] = evidence[row] / people + DISTANCE * (people - 1) ** 0.7 * distance
         if min(found.agreement) < SAME_OBJECT:
             evidence[row] += SEEN

@@ -59,6 +59,11 @@ class PromptCrop:
         self._region[row : row + inside.shape[0], column : column + inside.shape[1]] = inside
         self._clicks = [(r - top, c - left, on) for r, c, on in pixels if top <= r < bottom and left <= c < right]
 
+    @property
+    def suits_box_network(self) -> bool:
+        """Tell whether the prompt is a box with surroundings. One around the whole image says nothing of its object."""
+        return isinstance(self.prompt, Box) and box_area(self.bounds) < math.prod(self._shape)
+
     def scale_for(self, pixels: int) -> float:
         """Return the scale, at most 1, at which the prompt covers that many pixels."""
         return min(1, math.sqrt(pixels / max(self.size**2, self._region.size / SPARSEST)))

@@ -39,6 +39,7 @@ CONTOUR_PRIOR = (-1.0, 5.0, 0.7)
 BACKDROP = -6.3  # the log density that the background reaches only at a flat colour, such as sky or studio white
 ENCOURAGEMENTS = 0, 0.5, 1, 2  # log odds added in turn, until the cut finds an object
 STRICTNESS = 1.2  # log odds taken away for a second opinion
+DECISIVE = 3  # log odds from which a pixel's colour settles its side
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class CoarseCut:
     def strict(self) -> Mask:
         """Return a second opinion, which asks more of a pixel. The prior may have filled gaps in the object."""
         return self.graph.cut((self.colour_odds + self.prior).take(self.graph.pixels) - STRICTNESS)
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        return _edges(self.level.image)
 
 
 @dataclass(eq=False)
@@ -83,13 +88,16 @@ class GrabCut:
         check_input(image, prompt, clicks)
         crop = PromptCrop(image, prompt or _box_from_clicks(image, clicks), clicks)
         small = cut(crop)
-        if clicks or not isinstance(prompt, Box):
+        if clicks or not crop.suits_box_network:
             return boundary.enlarge(crop, small.scale, small.mask, small.models), _cues(crop, small, small.mask)
         window = BoxWindow(small.level, crop.bounds)
         planes = box_planes(window, small)
         odds = self.box_network.odds(planes)
         mask = likeliest(small.level.grid.resample(odds, window.grid), small.level)
-        return mask_from(odds, window, crop), _cues(crop, small, mask) | network_cues(odds, planes, window)
+        cues = _cues(crop, small, mask) | network_cues(odds, planes, window)
+        if (plain := _plain_mask(small)) is not None:
+            return boundary.enlarge(crop, small.scale, plain, small.models), cues
+        return mask_from(odds, window, crop), cues
 
     def box_windows(self, image: Image, boxes: Sequence[Box]) -> Iterator[tuple[BoxWindow, np.ndarray]]:
         for box in boxes:
@@ -152,6 +160,16 @@ def _spans(mask: Mask, region: Mask) -> bool:
     return reach(mask, region) > 0.75 and mask.sum() > 0.2 * region.sum()
 
 
+def _plain_mask(small: CoarseCut) -> Mask | None:
+    """Return the cut if colours or edges leave no doubt about it. The box network would only blur its thin parts."""
+    if iou(small.colour_odds > DECISIVE, small.colour_odds > -DECISIVE) > 0.95:
+        return small.mask
+    if not small.strict.any() or reach(small.strict, small.level.region) < 0.9:
+        return None
+    on_edges = small.edges[rim(small.strict)] / (small.edges[small.level.region].mean() + 5)
+    return small.strict if on_edges.clip(max=1).mean() > 0.995 else None
+
+
 def _edges(image: Image) -> np.ndarray:
     colours = cv2.GaussianBlur(image.astype(np.float32) @ OPPONENTS.T, (0, 0), 0.7)
     squares = np.square(cv2.Sobel(colours, -1, 1, 0)) + np.square(cv2.Sobel(colours, -1, 0, 1))
@@ -173,7 +191,7 @@ def _box_from_clicks(image: Image, clicks: Sequence[Click]) -> Box:
 
 def _cues(crop: PromptCrop, small: CoarseCut, mask: Mask) -> Cues:
     """Measure whether the mask would stand if the evidence were a little different, and how clear its edges are."""
-    level, odds, edges = small.level, small.colour_odds + small.prior, _edges(small.level.image)
+    level, odds, edges = small.level, small.colour_odds + small.prior, small.edges
     region, smooth = level.region, cv2.GaussianBlur(odds, (0, 0), 2)
     return common_cues(crop, level, mask, small.colour_odds) | {
         "steady": iou(mask, small.first_mask),

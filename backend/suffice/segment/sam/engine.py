@@ -64,7 +64,7 @@ class Sam2:
 
     def segment_boxes(self, image: Image, boxes: Sequence[Box]) -> Iterator[Segmentation]:
         for box, reading in zip(boxes, self._read_boxes(image, boxes), strict=True):
-            mask, cues = self._solve_box(reading)
+            mask, cues = self._solve_box(image, reading)
             yield Segmentation(mask, self.confidence.expected_iou(box, cues))
 
     def box_windows(self, image: Image, boxes: Sequence[Box]) -> Iterator[tuple[BoxWindow, np.ndarray]]:
@@ -78,9 +78,12 @@ class Sam2:
         """Return the mask of a prompt or of clicks alone, and the cues from which its confidence is estimated."""
         check_input(image, prompt, clicks)
         if isinstance(prompt, Box) and not clicks:
-            return self._solve_box(next(self._read_boxes(image, [prompt])))
+            return self._solve_box(image, next(self._read_boxes(image, [prompt])))
         prompt = prompt or prompting.box_from_clicks(self.network.view(image), clicks)
-        crop = PromptCrop(image, prompt, clicks)
+        return self._solve_by_cut(image, PromptCrop(image, prompt, clicks), clicks)
+
+    def _solve_by_cut(self, image: Image, crop: PromptCrop, clicks: Sequence[Click]) -> tuple[Mask, Cues]:
+        """Weigh SAM's mask, the colours and the clicks in one graph cut."""
         view = self._view(image, crop)
         small = grabcut.cut(crop)
         scale = crop.scale_for(PIXELS)
@@ -122,7 +125,9 @@ class Sam2:
             while crops:  # each crop is let go with its copies of the image
                 yield BoxReading(crop := crops.pop(0), *answers.pop(crop))
 
-    def _solve_box(self, reading: BoxReading) -> tuple[Mask, Cues]:
+    def _solve_box(self, image: Image, reading: BoxReading) -> tuple[Mask, Cues]:
+        if not reading.crop.suits_box_network:
+            return self._solve_by_cut(image, reading.crop, ())
         odds = self.box_network.odds(reading.planes)
         return mask_from(odds, reading.window, reading.crop), reading.cues(odds)
 
