@@ -30,6 +30,14 @@ class TooFewLabels(SufficeError):
     """The data hold too few of the labels that the forecast models are trained on."""
 
 
+class OutOfReach(SufficeError):
+    """No plan reaches the IoU that was asked for. `most` is the highest that one does."""
+
+    def __init__(self, message: str, most: float) -> None:
+        super().__init__(message)
+        self.most = most
+
+
 class StoreError(SufficeError):
     """The store is damaged, or its disk is full. No input is at fault."""
 

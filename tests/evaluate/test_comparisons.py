@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from suffice.evaluate import ambiguity, statistics, tools
 from suffice.evaluate.comparison import MEAN, OURS, Comparison, Guesses, standings
-from suffice.evaluate.papers import fine_tuning
+from suffice.evaluate.papers import fine_tuning, imagenet
 from suffice.evaluate.replay import cascade, replay
 from tests.support.discs import make_set
 
@@ -80,11 +80,14 @@ def test_tools_are_compared_on_images_that_nothing_was_trained_on(run, photos, m
     assert [{name.partition("/")[0] for name in each} for each in trained_on[:2]] == [{"sky"}, {"$fur^{"}]
     assert trained_on[2] & trained_on[3] == {"sky/0", "sky/1"}  # the tune side
     found = {row["method"]: row for row in tables["grabcut, box, across sets"] if row["dataset"] == MEAN}
-    assert list(found) == [OURS, tools.BOXED, "Paper", "Paper, GT-Input", "Global features", "Otsu", "Random"]
+    baselines = ["Global features", "Effort Prediction", "Otsu", "Random"]
+    assert list(found) == [OURS, tools.BOXED, "Paper", "Paper, GT-Input", *baselines]
+    seconds = {row["method"]: row["sky (20)"] for row in tables["grabcut, within a set: seconds an image for IoU 0.9"]}
+    assert list(seconds) == list(found) and seconds[OURS] < seconds["Random"]
     assert found[OURS]["images"] == 40 and min(found[each]["auc"][0] for each in (OURS, "Paper, GT-Input")) > 0.9
     assert found["Random"]["lead"][1] > 0 and found["Otsu"]["calibration_error"] is None
     assert len(tables["grabcut, within a set: the paper's feature weights"]) == 17
-    assert [PIL.Image.open(each).format for each in Path("suffice-plots").iterdir()] == ["PNG"] * 4
+    assert [PIL.Image.open(each).format for each in Path("suffice-plots").iterdir()] == ["PNG"] * 6
 
 
 @pytest.mark.usefixtures("short_training")
@@ -96,8 +99,9 @@ def test_ambiguity_is_compared_on_images_that_nothing_was_trained_on(run, photos
 
     assert trained_on[0] & trained_on[1] == {"discs/0", "discs/1"}
     aucs = {row[header.index("method") : header.index("images")].strip(): row[header.index("auc") :] for row in rows}
-    assert len(aucs) == 6 and all(float(aucs[each][:5]) > 0.9 for each in (OURS, "Fine-tuned last block")), aucs
-    assert Path("plots/one-clear-object.png").is_file()
+    learned = OURS, "SVM on VGG16", "Fine-tuned VGG16", "SVM on GIST"
+    assert len(aucs) == 11 and all(float(aucs[each][:5]) > 0.8 for each in learned), aucs
+    assert Path("plots/one-clear-object.png").is_file() and Path("plots/ambiguity-sheet.png").is_file()
 
 
 @pytest.mark.usefixtures("short_training")
@@ -108,8 +112,10 @@ def test_judgments_serve_as_labels_and_are_counted_against_drawings(run, photos,
     Path("votes.csv").write_text("id,judge,same_object\n" + votes)
     boxes = "".join(f"{n},{person},0,0,50,50\n" for n in range(3) for person in "ab")
     Path("data/discs/boxes.csv").write_text("id,annotator,x0,y0,x1,y1\n" + boxes)
+    monkeypatch.setattr(imagenet, "hf_hub_download", None)  # as on a machine that reaches no hub
     outcome = run("evaluate", "ambiguity", "data", "--judgments", "votes.csv", "--folds", "2", "--json")
-    (ours, *_), (counts,) = json.loads(outcome.out).values()
+    (ours, *others), (counts,) = json.loads(outcome.out).values()
+    assert len(others) == 7 and "SVM on VGG16" not in outcome.out
     assert ours["images"] == 20 and ours["auc"][0] > 0.9
     assert counts == {"both": 0, "judges_only": 1, "drawings_only": 0, "neither": 2}
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import suffice
-from suffice.evaluate.papers import ambiguity, difficulty, superpixels
+from suffice.datasets.example import Example, Marks, Truth
+from suffice.evaluate.papers import ambiguity, descriptors, difficulty, effort, imagenet, superpixels
 from suffice.evaluate.papers.fine_tuning import LastBlock
 from suffice.evaluate.papers.svm import Svm
 from suffice.evaluate.papers.tools import global_features, separability
@@ -90,3 +91,46 @@ def test_the_shortened_last_block_gives_the_backbones_own_class_token(photos):
     with torch.no_grad():
         whole = backbone.model.layernorm(backbone.model.encoder.layer[-1](tokens))[:, 0]
         assert torch.allclose(LastBlock(backbone).embed(tokens), whole, atol=1e-3)
+
+
+def stripes(is_upright, period=8):
+    waves = np.indices((128, 128))[int(is_upright)] // (period // 2) % 2
+    return (waves[..., None].repeat(3, axis=2) * 200).astype(np.uint8)
+
+
+def test_gist_finds_the_direction_and_the_scale_of_stripes():
+    def strongest(image):
+        return np.unravel_index(descriptors.gist(image).reshape(4, 8, 16).mean(axis=2).argmax(), (4, 8))
+
+    assert strongest(stripes(True, 4)) == (0, 0) and strongest(stripes(False, 4)) == (0, 4)
+    assert strongest(stripes(True, 20)) == (3, 0)
+
+
+def test_fisher_vectors_are_normalised_and_put_an_image_nearest_its_own_crop(photos):
+    images = [suffice.load_image(photos[name]) for name in ("coffee", "rocket", "flower", "chelsea")]
+    found = list(map(descriptors.patches, [*images, images[0][4:, 4:]]))
+    vectors = descriptors.fisher_vectors(found, np.arange(5) < 4)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1) and (vectors[:4] @ vectors[4]).argmax() == 0
+
+
+def test_effort_prediction_learns_that_busy_images_take_longer():
+    def example(number):
+        image, mask = np.full((96, 96, 3), 30, np.uint8), np.zeros((96, 96), bool)
+        for place in np.random.default_rng(number).permutation(16)[: 12 if number % 2 else 1]:
+            mask[place // 4 * 24 + 4 :, place % 4 * 24 + 4 :][:16, :16] = True
+        image[mask] = 220
+        return Example("set", str(number), lambda: image, lambda *_: Marks([Truth(mask, mask | True)]), True)
+
+    predictor, seen = effort.EffortPredictor.of(list(map(example, range(16)))), np.arange(16) < 12
+    assert effort.corners(patch(8, 8, 40, 40)) == 4
+    assert (predictor.ease(seen, ~seen) > 0.5).tolist() == [True, False, True, False]
+
+
+@pytest.mark.slow
+def test_our_pass_through_vgg16_recognises_a_cat_and_a_cup_of_coffee(photos):
+    networks = imagenet.ImageNetNetworks(Settings())
+    found = networks.read([suffice.load_image(photos[name]) for name in ("chelsea", "coffee")])
+    weight, bias = networks._layer("head.fc")
+    cat, coffee = (int((weight @ each.fc7 + bias).argmax()) for each in found)
+    assert 281 <= cat <= 285 and coffee in (967, 968)  # ImageNet's five cats, and its espresso and cup
+    assert torch.allclose(networks.vgg_top()[:2](found[0].fc6[None])[0], found[0].fc7, atol=1e-3)

@@ -107,12 +107,13 @@ def test_adding_annotators_until_they_agree():
 
 def test_evaluate_budget_scores_the_test_half_and_runs_the_engine_once(photos, run, monkeypatch):
     monkeypatch.setattr(budget, "BUDGETS", 4)
-    make_set(photos, 8, held_out=4)
+    make_set(photos, 8, held_out=6)
     printed = run("evaluate", "budget", "data/discs", "--json").out
     table = json.loads(printed)["seconds an image for IoU 0.9"]
-    assert "discs (4)" in table[0] and PIL.Image.open("suffice-plots/budget-grabcut.png").width >= 800
+    assert "discs (6)" in table[0] and PIL.Image.open("suffice-plots/budget-grabcut.png").width >= 800
     seconds = by_method(table)
     assert 7 < seconds[PERFECT] <= seconds[SCHEDULER] <= 54 + 27
+    assert seconds[PERFECT] <= seconds["Effort Prediction"] <= 54
     monkeypatch.setattr(ModelLibrary, "_engine", None)
     assert run("evaluate", "budget", "data/discs", "--json").out == printed
 
@@ -124,7 +125,7 @@ def test_recordings_serve_until_the_engine_has_a_new_version(photos, monkeypatch
     def box_confidence(version, confidence):
         install_engine(monkeypatch, "filler", EngineSpec(build=lambda _: Filler(confidence), version=version))
         with_filler = settings.updated({"engine": "filler"})
-        (recording,) = record(read_examples(["data/discs"]), Workspace(settings), with_filler, silent)
+        (recording,) = record(read_examples(["data/discs"]), Workspace(settings), with_filler, silent).values()
         return recording.confidences["box"]
 
     assert box_confidence(1, 0.91) == 0.91

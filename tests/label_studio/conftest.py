@@ -7,6 +7,7 @@ from contextlib import ExitStack, nullcontext
 import pytest
 
 from suffice.forecast.backbone import Backbone
+from suffice.settings import Settings
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from tests.label_studio import programs
@@ -40,7 +41,7 @@ def bucket(studio_folder, pytestconfig):
 
 @pytest.fixture(scope="session")
 def backend_variables(server, sam):
-    Backbone()  # it and `sam` are downloaded now, so that the backend can run with its outbound calls off
+    Backbone(Settings())  # it and `sam` are downloaded now, so that the backend can run with its outbound calls off
     return os.environ | {"LABEL_STUDIO_URL": server.url, "LABEL_STUDIO_API_KEY": server.token, "HF_HUB_OFFLINE": "1"}
 
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from suffice.cli import console, options, replays
+from suffice.cli import console, experiments, options, replays
 from suffice.cli.options import PLOTS, Plots, Side, Split
 from suffice.errors import SufficeError
 from suffice.reports import ResultTable
+from suffice.runtime.files import write_whole
 from suffice.segment import load_engine
 from suffice.settings import load_settings
 from suffice.workspace import Workspace
@@ -123,6 +124,8 @@ def tools(
     console.print_tables(
         [table for results in compared for table in evaluation.tool_tables(results, settings)], as_json
     )
+    for results in compared:
+        evaluation.write_budget_plot(results, settings, output)
     evaluation.write_plots([comparison for results in compared for comparison in results.comparisons], output)
 
 
@@ -135,16 +138,18 @@ def ambiguity(
     folds: Folds = 3,
     limit: options.Limit = options.MOST_IMAGES,
     as_json: options.Json = False,
+    cnn: Annotated[bool, Option(help="Compare VGG16 and ResNet-18 too, which are a download of 600 MB.")] = True,
 ) -> None:
     """Compare forecasts of ambiguity, training each method afresh for every fold."""
     from suffice.datasets import agreement, read_labelled
     from suffice.evaluate.ambiguity import compare
-    from suffice.reports import evaluation
+    from suffice.reports import evaluation, sheets
 
     examples = read_labelled(data, judgments, limit)
     output.mkdir(parents=True, exist_ok=True)
-    comparison = compare(examples, split, folds, load_settings(), console.track)
+    comparison, scored = compare(examples, split, folds, cnn, load_settings(), console.track)
     console.print_tables(evaluation.ambiguity_tables(comparison, agreement(examples)), as_json)
+    write_whole(output / "ambiguity-sheet.png", sheets.ambiguity_sheet(comparison, scored))
     evaluation.write_plots([comparison], output)
 
 
@@ -177,3 +182,7 @@ def proposals(
 app.command()(replays.budget)
 app.command()(replays.redundancy)
 app.command()(replays.quality)
+app.command()(experiments.recognition)
+app.command()(experiments.sheet)
+app.command()(experiments.shares)
+app.command("map")(experiments.map_of)

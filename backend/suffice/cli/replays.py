@@ -88,13 +88,13 @@ def _single_objects(
     examples: Sequence[Example], workspace: Workspace, settings: Settings, output: Path
 ) -> list[ResultTable]:
     """Replay each image's first object, and write the plot."""
-    from suffice.evaluate.budget import compare
+    from suffice.evaluate.budget import compare, with_effort_predictions
     from suffice.evaluate.recordings import record
     from suffice.reports import replays
 
     settings = settings.updated({"kind": "foreground"})
     scale = workspace.models(settings).forecaster.scale(settings)
-    recordings = record(examples, workspace, settings, console.track)
+    recordings = with_effort_predictions(record(examples, workspace, settings, console.track))
     if not recordings:
         raise SufficeError("No image can be replayed. Each needs an object in a mask of the same name, under masks/.")
     panels = compare(recordings, settings, scale, console.track)

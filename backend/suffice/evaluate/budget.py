@@ -1,6 +1,6 @@
 """Mean IoU against annotator seconds: the scheduler beside the ways of choosing tools beforehand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -8,16 +8,17 @@ from statistics import fmean
 import numpy as np
 
 from suffice.consensus.findings import BestMask, Findings
+from suffice.datasets.example import Example
 from suffice.domain.budget import Budget
 from suffice.domain.clicks import after_clicks
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
 from suffice.domain.tasks import Answer, Task
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
-from suffice.evaluate.recordings import Recording
-from suffice.evaluate.replay import PAPER_TOOLS
+from suffice.evaluate.papers.effort import EFFORT, EffortPredictor
+from suffice.evaluate.recordings import Ending, Recording
+from suffice.evaluate.replay import PAPER_TOOLS, papers_curve, planned_curve
 from suffice.evaluate.simulation import Simulation
-from suffice.planning.upgrades import OptionTable, UpgradeSteps
 from suffice.runtime.progress import Track
 from suffice.settings import Settings
 from suffice.store.applied_plan import Work
@@ -25,11 +26,22 @@ from suffice.tools import CHECK, CLICKS, TOOLS
 
 ALL = "all sets"
 BUDGETS = 22  # from all boxes to all polygons, closer together at the start
+FOLDS = 5
+
+
+def with_effort_predictions(recorded: Mapping[Example, Recording]) -> list[Recording]:
+    """Give each recording its ease, from an Effort Prediction that learned on the other images."""
+    if len(recorded) < FOLDS:
+        return list(recorded.values())
+    predictor, ease = EffortPredictor.of(list(recorded)), np.zeros(len(recorded))
+    for fold in range(FOLDS):
+        asked = np.arange(len(ease)) % FOLDS == fold
+        ease[asked] = predictor.ease(~asked, asked)
+    return [replace(recording, ease=found) for recording, found in zip(recorded.values(), ease.tolist(), strict=True)]
 
 
 def compare(recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, track: Track) -> list[Panel]:
     """Replay each set as a project of its own, and then all as one. An image has one true mask, so one opinion."""
-    settings = settings.updated({"kind": "foreground", "strategy": "joint", "annotators": 1})
     sets: dict[str, list[Recording]] = {}
     for recording in recordings:
         sets.setdefault(recording.dataset, []).append(recording)
@@ -51,56 +63,54 @@ def _curves(recordings: Sequence[Recording], settings: Settings, scale: ChanceSc
 
     def planned(worth: np.ndarray, got: np.ndarray, columns: list[int]) -> SpendingCurve:
         """Choose among the tools in `columns` beforehand, for the most `worth` at every budget."""
-        worth, got = worth[:, columns], got[:, columns]
-        steps = UpgradeSteps.best_first(OptionTable(worth, np.tile(prices[columns], (len(worth), 1))))
-        spent = np.append(steps.start_cost, steps.cost)
-        reached = np.append(got[np.arange(len(got)), steps.start].sum(), steps.gains(got))
-        return SpendingCurve(spent.cumsum() / len(got), reached.cumsum() / len(got))
+        return planned_curve(worth[:, columns], got[:, columns], prices[columns])
 
     budgets = np.geomspace(prices[starting].min(), prices[starting].max(), BUDGETS)
-    return {
-        SCHEDULER: _scheduled(recordings, settings, scale, budgets),
+    runs = [schedule(recordings, settings, scale, seconds) for seconds in budgets]
+    reached = [fmean(map(Recording.iou_after, recordings, endings)) for _, endings in runs]
+    curves = {
+        SCHEDULER: SpendingCurve(np.array([seconds for seconds, _ in runs]), np.array(reached)),
         "Suffice's one-shot plan": planned(forecast_ious, ious, starting),
         PAPER: planned(chances, ious, papers),
         "Random mix": planned(mean_ious, mean_ious, starting),
         "One tool for all": SpendingCurve(prices[starting], mean_ious[0, starting], is_line=False),
         PERFECT: planned(ious, ious, starting),
     }
+    if recordings[0].ease is not None:
+        ease = np.array([[recording.ease] * 2 for recording in recordings])  # it cannot tell a box from a contour
+        curves[EFFORT] = papers_curve(ease, ious[:, papers[:2]], prices[papers])
+    return curves
 
 
-def _scheduled(
-    recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, budgets: np.ndarray
-) -> SpendingCurve:
-    """Return the scheduler's curve, from one simulation for each budget in seconds an image."""
+def schedule(
+    recordings: Sequence[Recording], settings: Settings, scale: ChanceScale, seconds: float
+) -> tuple[float, list[Ending | None]]:
+    """Run the scheduler with so many seconds an image. Return those that it spent, and each image's last work.
 
-    prices, runs = Prices.assumed(settings), []
-    for seconds in budgets:
-        ious = np.zeros(len(recordings))  # of each image's last mask, even where that is worse than the one before
-        simulation = Simulation(
-            [recording.forecast for recording in recordings],
-            partial(_perform, recordings, prices, ious),
-            settings,
-            scale,
-        )
-        tasks = simulation.run(Budget(seconds * len(recordings)))
-        runs.append((fmean(sum(answer.seconds or 0 for answer in task.work) for task in tasks), ious.mean()))
-    return SpendingCurve(*np.array(runs).T)
+    That work stands even where its mask is worse than the one before.
+    """
+    settings = settings.updated({"kind": "foreground", "strategy": "joint", "annotators": 1})
+    endings: list[Ending | None] = [None] * len(recordings)
+    perform = partial(_perform, recordings, Prices.assumed(settings), endings)
+    simulation = Simulation([recording.forecast for recording in recordings], perform, settings, scale)
+    tasks = simulation.run(Budget(seconds * len(recordings)))
+    return fmean(sum(answer.seconds or 0 for answer in task.work) for task in tasks), endings
 
 
 def _perform(
-    recordings: Sequence[Recording], prices: Prices, ious: np.ndarray, row: int, work: Work, _: Task
+    recordings: Sequence[Recording], prices: Prices, endings: list[Ending | None], row: int, work: Work, _: Task
 ) -> tuple[Answer, Findings]:
-    """Do the work as it was recorded, and note the mask's true IoU. To look and find nothing to click is a check."""
+    """Do the work as it was recorded, and note it among the endings. To look and find nothing to click is a check."""
     recording, tool = recordings[row], work.tool
     if tool == CLICKS.name and work.follow_up:
         tool = work.follow_up.doubts[0].drawn_with
-        clicks, ious[row] = recording.clicked[TOOLS[tool].shape]
+        clicks, endings[row] = recording.clicked[TOOLS[tool].shape][0], Ending(tool, is_clicked=True)
         confidence: float | None = after_clicks(work.follow_up.doubts[0].confidence, clicks)
         answer = (
             Answer("0", (), None, clicks=clicks) if clicks else Answer("0", (CHECK.name,), None, confidences=(None,))
         )
     else:
-        ious[row], confidence = recording.ious[tool], recording.confidences[tool]
+        endings[row], confidence = Ending(tool), recording.confidences[tool]
         answer = Answer("0", (tool,), None, confidences=(confidence,))
     mask = BestMask(f"{row}/0", tool, None, tool, confidence)
     return replace(answer, seconds=prices.spent(answer)), Findings((mask,), annotators=("0",))

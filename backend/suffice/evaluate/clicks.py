@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.errors import PromptError
 from suffice.imaging.images import Image, Mask
-from suffice.imaging.shapes import Click, depth, iou
+from suffice.imaging.shapes import Click, depth
 from suffice.segment import Engine
 from suffice.segment.clicks import corrected
 
@@ -31,12 +31,12 @@ def random_click(truth: Mask, mask: Mask, scored: Mask, random: np.random.Genera
 
 def click_until_right(
     engine: Engine, image: Image, truth: Mask, mask: Mask, scored: Mask, random: np.random.Generator
-) -> tuple[int, float]:
-    """Correct a mask with such clicks while it has a mistake that is plain to see. Return their number and the IoU."""
+) -> tuple[int, Mask]:
+    """Correct a mask with such clicks while it has a mistake that is plain to see. Return their number, and it."""
     visible = max(VISIBLE_PIXELS, VISIBLE_SHARE * np.sqrt(truth.sum()))
     clicks = 0
     while clicks < MOST_CLICKS and depth((truth != mask) & scored).max() >= visible:
         clicks += 1
         with suppress(PromptError):  # a click that would leave nothing is refused, and takes its time all the same
             mask = corrected(engine, image, mask, [random_click(truth, mask, scored, random)])
-    return clicks, iou(mask & scored, truth)
+    return clicks, mask

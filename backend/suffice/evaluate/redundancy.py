@@ -16,6 +16,7 @@ from suffice.domain.submissions import Region, Submission
 from suffice.domain.tasks import Answer, Task
 from suffice.errors import ImageError, SufficeError
 from suffice.evaluate.curves import PAPER, PERFECT, SCHEDULER, Panel, SpendingCurve
+from suffice.evaluate.papers.ambiguity import salient_objects
 from suffice.evaluate.simulation import Simulation
 from suffice.forecast.forecaster import Forecaster
 from suffice.imaging.images import Mask
@@ -42,6 +43,7 @@ class AnsweredImage:
     """One image with several people's answers, in the order in which they would be bought."""
 
     forecast: Forecast
+    salient_objects: int
     findings: list[Findings]  # after each answer
     box_agreement: list[float]  # the mean IoU of the answers' bounding boxes, after each but the first
     diversity: np.ndarray  # by measure and answer
@@ -101,7 +103,7 @@ def _read(example: Example, orders: int, forecaster: Forecaster, settings: Setti
         by_box = _findings_in_turn([fill(bounding_box(mask), *mask.shape) for mask in drawn], None)
         box_agreement = [float(np.mean(findings.agreement)) for findings in by_box[1:]]
         diversity = np.array([diversities(drawn, distance) for distance in MEASURES.values()])
-        in_orders.append(AnsweredImage(forecast, by_mask, box_agreement, diversity))
+        in_orders.append(AnsweredImage(forecast, salient_objects(saliency), by_mask, box_agreement, diversity))
     return in_orders
 
 
@@ -126,6 +128,7 @@ def _purchases(images: Sequence[AnsweredImage], scale: ChanceScale, settings: Se
     return {
         SCHEDULER: np.array([[task.answered for task in tasks] for tasks in runs]),
         PAPER: _highest_first(np.array([forecast.ambiguity for forecast in forecasts]), most),
+        "Most salient objects first": _highest_first(np.array([image.salient_objects for image in images]), most),
         "Until they agree, by box": _until_they_agree(np.array([image.box_agreement for image in images])),
         "Until they agree, by mask": _until_they_agree(np.array(by_mask)),
         "Uniform redundancy": np.tile(np.arange(1, most + 1)[:, None], len(images)),

@@ -1,6 +1,6 @@
 """Comparing the tool forecasts with Jain & Grauman's methods, across sets and within them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -10,6 +10,7 @@ from suffice.datasets.example import Example
 from suffice.errors import SufficeError
 from suffice.evaluate.comparison import OURS, Comparison, Guesses
 from suffice.evaluate.folds import ComparedSamples
+from suffice.evaluate.papers.effort import EFFORT, EffortPredictor
 from suffice.evaluate.papers.svm import Svm
 from suffice.evaluate.papers.tools import TRUE, DifficultyFeatures, global_features
 from suffice.forecast.backbone import Backbone
@@ -61,6 +62,13 @@ class _Protocol:
     folds: list[np.ndarray]
     guesses: dict[ToolModelKey, np.ndarray] = field(default_factory=dict)  # a predicted grade and a chance a row
     salient: dict[Sample, Mask] = field(default_factory=dict)
+    ease: np.ndarray = field(init=False)  # each row's, by Effort Prediction
+
+    def splits(self, rows: ComparedSamples) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the rows that a baseline learns from, and the rows of one set that it is then asked about."""
+        for held_out, members in product(self.folds, rows.sets):
+            if (asked := held_out & members & rows.scored).any():
+                yield ~held_out & members if self.name == WITHIN else ~held_out, asked
 
 
 def compare(
@@ -84,6 +92,11 @@ def compare(
         estimates = {protocol.name: protocol.salient for protocol in protocols}
         difficulty = DifficultyFeatures.of(samples, estimates, loaded, track)
     overall = np.array([global_features(sample.view.small) for sample in rows.samples])
+    effort = EffortPredictor.of([sample.example for sample in rows.samples])
+    for protocol in protocols:
+        protocol.ease = np.zeros(len(rows.samples))
+        for seen, asked in protocol.splits(rows):
+            protocol.ease[asked] = effort.ease(seen, asked)
     results = []
     for engine, protocol in product(loaded, protocols):
         by_tool = {
@@ -138,8 +151,9 @@ def _compare(
         OURS: Guesses.of(protocol.guesses[ToolModelKey(engine, tool, False)], ious >= quality),
         BOXED: Guesses.of(protocol.guesses[ToolModelKey(engine, tool, True)], ious >= quality),
         **{name: Guesses.of(columns, labels) for name, columns in by_svm.items()},
+        EFFORT: Guesses(protocol.ease),
         "Otsu": Guesses(overall[:, -1]),
-        "Random": Guesses(np.random.default_rng(0).random(len(ious))),
+        "Random": Guesses(np.random.default_rng(PROMPTED.index(tool)).random(len(ious))),
     }
     comparison = Comparison(f"{engine}, {tool}, {protocol.name}", rows.datasets, rows.groups, labels, methods)
     named_weights = dict(zip(difficulty.names, weights.round(3).tolist(), strict=True))
@@ -161,11 +175,7 @@ def _svm_guesses(
     """
     guessed = {name: np.zeros((len(ious), 2)) for name in (PAPER, BOUND, GLOBAL)}
     weights = []
-    for held_out, members in product(protocol.folds, rows.sets):
-        asked = held_out & members & rows.scored
-        if not asked.any():
-            continue
-        seen = ~held_out & members if protocol.name == WITHIN else ~held_out
+    for seen, asked in protocol.splits(rows):
         is_easy = _above_median(ious, rows, seen)[seen]
         paper_svm = Svm.linear(from_truth[seen], is_easy, rows.groups[seen])
         global_svm = Svm.linear(overall[seen], is_easy, rows.groups[seen])

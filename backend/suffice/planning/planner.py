@@ -43,7 +43,7 @@ import numpy as np
 
 from suffice.domain.budget import Budget
 from suffice.domain.tasks import FollowUp
-from suffice.errors import SufficeError
+from suffice.errors import OutOfReach
 from suffice.planning import in_hand
 from suffice.planning.audit import Audit, progress_of
 from suffice.planning.checks import Time, checks_due, promised
@@ -199,9 +199,11 @@ def _attain(demand: Demand, strategy: Strategy, target: Target) -> Allocation:
     found = strategy.attain(demand, target.iou * demand.mask_count(demand.fewest) - demand.masks.iou)
     reached = demand.outcome(found).iou
     if reached is not None and reached < target.iou - 1e-7:
-        raise SufficeError(
+        most = math.floor(reached * 1000 + 1e-6) / 1000
+        raise OutOfReach(
             f"No plan reaches an IoU of {target.iou:g}. The pinned tools and the masks that exist allow "
-            f"{math.floor(reached * 1000 + 1e-6) / 1000} at most."
+            f"{most} at most.",
+            most,
         )
     return found
 

@@ -16,7 +16,7 @@ import numpy as np
 from suffice.domain.forecasts import Forecast
 from suffice.domain.prices import Prices
 from suffice.domain.proposals import CheckPrices, Offer, Outlook, Proposals
-from suffice.domain.submissions import FinishedImage, MarkedObject
+from suffice.domain.submissions import FinishedImage
 from suffice.evaluate.instances.annotator import Annotator
 from suffice.evaluate.instances.scene import Mark, Scene
 from suffice.propose.learning import learn
@@ -137,8 +137,7 @@ class Course:
             self.proposals[row] = proposals, scene.matched(proposals.objects)
             visit = annotator.answer(scene, CHECK.name, self.proposals[row][1])
         scene.save()
-        objects = [MarkedObject(mark.mask.unpack(), mark.label) for mark in visit.marks.values()]
-        return replace(scene.source, read_objects=lambda *_: objects, classes=tuple(found.label for found in objects))
+        return scene.answered(visit.marks)
 
 
 class _Teacher:

@@ -60,7 +60,12 @@ class ReplayedProject:
     @property
     def results(self) -> Results:
         seconds = [sum(answer.seconds or 0 for answer in task.work) for task in self.simulation.tasks]
-        return Results.of(self.course.scenes, seconds, [self._marks.get(row, {}) for row in range(len(seconds))])
+        return Results.of(self.course.scenes, seconds, self.marks)
+
+    @property
+    def marks(self) -> list[Mapping[str, Mark]]:
+        """Return each image's masks as they stand."""
+        return [self._marks.get(row, {}) for row in range(len(self.course.scenes))]
 
     def _prepare(self, batch: Batch) -> Batch:
         return self.course.offered(batch, Prices.assumed(self.settings).of_checks, self.pilot)

@@ -1,5 +1,6 @@
 """Whether a quote comes true: after a pilot, the price of a target beside what reaching it then takes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from suffice.domain.forecasts import ChanceScale
 from suffice.domain.prices import Prices
+from suffice.errors import OutOfReach
 from suffice.evaluate.instances.annotator import Annotator
 from suffice.evaluate.instances.course import Course
 from suffice.evaluate.instances.project import ReplayedProject
 from suffice.planning.plan import Target
 from suffice.planning.quote import ranges
+from suffice.runtime.progress import T
 from suffice.settings import Settings
 
 SPREAD = 0.25  # of the logarithm of a team's overall pace, and again of each of its prices
@@ -45,12 +48,20 @@ def bill(course: Course, pilot: int, team: int, keeps_quality: bool, settings: S
     project.simulation.run(Target(0), until=pilot)
     ious = project.simulation.plan(None).estimates.mask_ious(with_bare_prompts=True)
     target = Target(fmean(ious) if keeps_quality and ious else 0)
-    plan = project.simulation.plan(target)
+    plan = _within_reach(project.simulation.plan, target)
     quoted = ranges(plan)
     assert quoted, "The pilot is finished, and tasks are left."
-    project.simulation.run(target)
+    _within_reach(project.simulation.run, target)
     course.save()
     return Bill(plan.total, *quoted.seconds, float(project.results.seconds.sum()))
+
+
+def _within_reach(work: Callable[[Target], T], target: Target) -> T:
+    """Work towards the target. Where the masks so far rule it out, the team settles for the most that it can have."""
+    try:
+        return work(target)
+    except OutOfReach as error:
+        return _within_reach(work, Target(error.most))
 
 
 def _prices(settings: Settings, random: np.random.Generator) -> Prices:

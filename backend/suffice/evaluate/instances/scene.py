@@ -4,7 +4,7 @@ Every mask is kept in the store, so a replay is slow only once. The same seed gi
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -103,16 +103,17 @@ class Scene:
         assert mark.place is not None
         truth, random = self.objects[mark.place].patch, self.random("clicks", mark.place)
 
-        def click() -> tuple[int, float]:
-            image, mask = self.source.read_image(), mark.mask.unpack().whole(*self.size)
-            return click_until_right(
-                self._models.engine, image, truth.whole(*self.size), mask, np.ones(self.size, bool), random
-            )
+        def click() -> dict[str, Any]:
+            image, wanted = self.source.read_image(), truth.whole(*self.size)
+            mask = mark.mask.unpack().whole(*self.size)
+            clicks, mask = click_until_right(self._models.engine, image, wanted, mask, np.ones(self.size, bool), random)
+            return MARK.dump(replace(mark, mask=_packed(mask), iou=iou(mask, wanted), clicks=clicks))
 
         digest = hashlib.sha256(repr(mark.mask).encode()).hexdigest()[:12]
-        clicks, reached = self.remembered(f"clicks {mark.place} {digest} {CLICKS_VERSION}", click)
-        confidence = mark.confidence and after_clicks(mark.confidence, clicks)
-        return replace(mark, iou=reached, confidence=confidence, chance=None if clicks else mark.chance, clicks=clicks)
+        after = MARK.load(self.remembered(f"clicked {mark.place} {digest} {CLICKS_VERSION}", click))
+        confidence = mark.confidence and after_clicks(mark.confidence, after.clicks)
+        chance = None if after.clicks else mark.chance
+        return replace(mark, mask=after.mask, iou=after.iou, confidence=confidence, chance=chance, clicks=after.clicks)
 
     def matched(self, proposals: Sequence[Proposal]) -> list[Mark]:
         """Return the proposals, each with the true object that it outlines, whatever its class."""
@@ -122,6 +123,11 @@ class Scene:
             Mark(place, proposal.label, proposal.mask, overlap, BOX.name, proposal.confidence, proposal.chance)
             for proposal, place, overlap in zip(proposals, outcome.matches, outcome.ious, strict=True)
         ]
+
+    def answered(self, marks: Mapping[str, Mark]) -> FinishedImage:
+        """Return the image as a proposer learns from it, with those masks in the place of its true objects."""
+        objects = [MarkedObject(mark.mask.unpack(), mark.label) for mark in marks.values()]
+        return replace(self.source, read_objects=lambda *_: objects, classes=tuple(found.label for found in objects))
 
     def is_right(self, mark: Mark) -> bool:
         return mark.place is not None and mark.label == self.objects[mark.place].label

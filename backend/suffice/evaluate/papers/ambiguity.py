@@ -4,13 +4,11 @@ from itertools import combinations, product
 
 import cv2
 import numpy as np
-from skimage.feature import hog
 from sklearn.decomposition import PCA
 
 from suffice.evaluate.papers.svm import Svm
 from suffice.forecast.foreground import salient
 from suffice.forecast.network import CELLS
-from suffice.imaging.images import Image, resize
 from suffice.imaging.shapes import main_pieces
 
 COMPONENTS = 100
@@ -19,12 +17,6 @@ STEP, SURROUND = 4, 4  # cells between the edges of windows, and around one
 
 _SPANS = [pair for pair in combinations(range(0, CELLS + 1, STEP), 2) if STEP < pair[1] - pair[0] < CELLS]
 WINDOWS = np.array([(x0, y0, x1, y1) for (x0, x1), (y0, y1) in product(_SPANS, repeat=2)])
-
-
-def gradients(image: Image) -> np.ndarray:
-    """Return the image's histograms of oriented gradients (HOG)."""
-    square = resize(image, height=128, width=128)
-    return np.asarray(hog(square, pixels_per_cell=(16, 16), cells_per_block=(2, 2), channel_axis=2))
 
 
 def cubic_svm(features: np.ndarray, labels: np.ndarray, groups: np.ndarray, unseen: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Gurari et al.'s fine-tuned classifier (section 4). It tunes only the last block, which a CPU can afford."""
+"""Gurari et al.'s fine-tuned classifier (section 4). It tunes only a network's top, which a CPU can afford."""
 
 import copy
 import math
@@ -49,38 +49,41 @@ class LastBlock(nn.Module):
         embedded: Tensor = self.norm(hidden + block.layer_scale2(block.mlp(block.norm2(hidden))))
         return embedded
 
-    def forward(self, samples: Sequence[Sample]) -> Tensor:
-        odds: Tensor = self.verdict(self.embed(torch.stack([sample.view.tokens[:, -1] for sample in samples]).float()))
+    def forward(self, tokens: Tensor) -> Tensor:
+        odds: Tensor = self.verdict(self.embed(tokens))
         return odds[:, 0]
-
-    def odds(self, samples: Sequence[Sample]) -> np.ndarray:
-        """Return the samples' uncalibrated log odds, N x 1."""
-        with torch.no_grad():
-            return np.array([self([sample]).tolist() for sample in samples])
 
 
 def fine_tuned(
-    backbone: Backbone, samples: Sequence[Sample], labels: np.ndarray, unseen: Sequence[Sample]
+    network: nn.Module, inputs: Sequence[Tensor], samples: Sequence[Sample], labels: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
-    """Fine-tune on the samples, and return the calibrated log odds and the probability of the `unseen`, N x 2.
+    """Fine-tune on the rows `seen`, and return the calibrated log odds and the probability of the others, N x 2.
 
-    A fifth of the samples are kept from training, to calibrate it.
+    The network turns a batch of `inputs` into log odds. A fifth of the rows are kept from training, to calibrate it.
     """
-    network = LastBlock(backbone)
-    random = np.random.default_rng(0)
-    folds = assign_folds(samples, 5)
-    training, calibration = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
+
+    def forward(rows: np.ndarray) -> Tensor:
+        odds: Tensor = network(torch.stack([inputs[row] for row in rows.tolist()]).float())
+        return odds
+
+    def batches(rows: np.ndarray) -> list[np.ndarray]:
+        return np.array_split(rows, math.ceil(len(rows) / BATCH))
+
+    def raw_odds(rows: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            return torch.cat(list(map(forward, batches(rows)))).double().numpy()[:, None]
+
+    known, random = np.flatnonzero(seen), np.random.default_rng(0)
+    folds = assign_folds([samples[row] for row in known.tolist()], 5)
+    training, calibration = known[folds != 0], known[folds == 0]
     optimiser = torch.optim.AdamW(network.parameters(), RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, EPOCHS)
     for _ in range(EPOCHS):
-        for batch in np.array_split(random.permutation(training), math.ceil(len(training) / BATCH)):
+        for batch in batches(random.permutation(training)):
             optimiser.zero_grad()
-            loss = cross_entropy(
-                network([samples[index] for index in batch.tolist()]), torch.tensor(labels[batch]).float()
-            )
-            torch.autograd.backward(loss)
+            torch.autograd.backward(cross_entropy(forward(batch), torch.tensor(labels[batch]).float()))
             optimiser.step()
         schedule.step()
-    raw = network.odds([samples[index] for index in calibration.tolist()])
-    odds = fit_logistic(untrained(raw), raw, labels[calibration], np.ones(1)).predict(network.odds(unseen))
+    raw = raw_odds(calibration)
+    odds = fit_logistic(untrained(raw), raw, labels[calibration], np.ones(1)).predict(raw_odds(np.flatnonzero(~seen)))
     return np.column_stack([odds, logistic(odds)])

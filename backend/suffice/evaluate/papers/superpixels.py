@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from skimage.segmentation import felzenszwalb
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
@@ -31,10 +31,8 @@ def estimate(images: Sequence[Image], segments: Sequence[np.ndarray], salient: S
     """
     labels = [means(*pair) > 0.5 for pair in zip(salient, segments, strict=True)]
     if len(images) > 1 and len(set(np.concatenate(labels))) == 2:
-        features = [_appearance(*pair) for pair in zip(images, segments, strict=True)]
-        svm = make_pipeline(StandardScaler(), LinearSVC(dual=False)).fit(
-            np.concatenate(features), np.concatenate(labels)
-        )
+        features = [appearance(*pair) for pair in zip(images, segments, strict=True)]
+        svm = region_classifier(features, labels)
         labels = [new if new.any() else old for new, old in zip(map(svm.predict, features), labels, strict=True)]
     return [
         is_object[numbers] if is_object.any() else mask
@@ -42,7 +40,12 @@ def estimate(images: Sequence[Image], segments: Sequence[np.ndarray], salient: S
     ]
 
 
-def _appearance(image: Image, segments: np.ndarray) -> np.ndarray:
+def region_classifier(features: Sequence[np.ndarray], labels: Sequence[np.ndarray]) -> Pipeline:
+    """Train a linear SVM that tells the object's superpixels from the background's, given those of several images."""
+    return make_pipeline(StandardScaler(), LinearSVC(dual=False)).fit(np.concatenate(features), np.concatenate(labels))
+
+
+def appearance(image: Image, segments: np.ndarray) -> np.ndarray:
     """Return each superpixel's colour histograms, texture, and distance from the centre."""
     bins = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL) // (256 // COLOUR_BINS)
     texture = np.abs(cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F))
