@@ -11,7 +11,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/suffice demo $(if $(IMAGES),--images "$(IMAGES)")
+	$(BIN)/suffice demo $(if $(IMAGES),--images "$(IMAGES)") $(if $(PORT),--port $(PORT))
 
 # Two processes share the tests that need a Label Studio, and often wait for it. A third starts on the rest.
 test: install
@@ -61,4 +61,4 @@ weights: install
 	$(BIN)/python benchmarks/fit_confidence.py "$(DATA)" "$(INSTANCES)"
 	mkdir -p build && $(BIN)/python benchmarks/fit_clicks.py "$(DATA)" build/click-windows.npz
 	$(BIN)/suffice train $(foreach set,iis msrc icoseg pascal_s msra_b,"$(DATA)/$(set)") \
-		--from-scratch --engine grabcut --engine sam2 -o backend/suffice/forecast/weights
+		--from-scratch --no-propose --engine grabcut --engine sam2 -o backend/suffice/forecast/weights

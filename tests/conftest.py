@@ -25,7 +25,16 @@ hypothesis.settings.load_profile("quick")
 priority.lower_priority()  # all alike, or the other tests' processes would leave bulk work no time
 
 # Two processes each start a Label Studio. These modules take about half of the time.
-SECOND_STUDIO = "test_contract", "test_export", "test_import", "test_queue", "test_rounds", "test_run", "test_final"
+SECOND_STUDIO = (
+    "test_tutorial",
+    "test_contract",
+    "test_export",
+    "test_import",
+    "test_queue",
+    "test_rounds",
+    "test_run",
+    "test_final",
+)
 MARKERS = {"server": "server", "browser": "browser", "sam": "slow"}  # by the fixture that earns one
 
 
@@ -118,7 +127,9 @@ class Outcome:
 def run(capfd, monkeypatch):
     """Runs `suffice ARGUMENTS` as typed, and unless `check` is off insists that it succeeds."""
 
-    def run(*arguments, check=True):
+    def run(*arguments, check=True, width=10_000):
+        """So that a test can look for a sentence, lines are only wrapped if it gives the `width`."""
+        monkeypatch.setattr(cli.console, "WIDTH", width)
         capfd.readouterr()
         monkeypatch.setattr(sys, "argv", ["suffice", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:

@@ -90,6 +90,8 @@ class Settings(BaseModel):
     """For `joint`: the share of the budget for gold tasks, the audit and reviews, even if tasks are then withheld."""
     when_spent: Literal["withhold", "warn"] = "withhold"
     """For tasks that the budget does not cover: `withhold` them, or serve them all the same and `warn`."""
+    paused: bool = False
+    """While this is on, the scheduler withholds every task that nobody has begun. `suffice pause` sets it."""
     poll_seconds: float = Field(10, ge=0.1, le=86400)
     """Between two readings of the project. Under `suffice serve`, an answer also wakes the scheduler at once."""
 

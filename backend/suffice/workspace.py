@@ -29,6 +29,7 @@ class Workspace:
         self.settings = settings or load_settings()
         self.is_stopping = False
         self.metrics = Metrics()
+        self.addresses: dict[str, str] = {}  # of the projects that it has opened, by their keys
         self._library = ModelLibrary(lambda: self.store)
         self._trained: SharedCache[TrainedModel] = SharedCache(PROPOSERS)
         self._wake_events: dict[str, threading.Event] = {}
@@ -101,7 +102,9 @@ class Workspace:
 
     def project(self, address: str) -> Project:
         """Open the project at an address such as `label-studio:3`."""
-        return self.server(self.server_name(address)).project(address.partition(":")[2])
+        project = self.server(self.server_name(address)).project(address.partition(":")[2])
+        self.addresses[project.key] = address
+        return project
 
     def server_name(self, address: str) -> str:
         """Return the server's part of a project's address. Refuse any other text."""

@@ -37,7 +37,7 @@ def test_the_plan_and_its_summary(run):
         "exact polygons.",
         "Where the file has no iou_box or iou_contour, IoU is estimated from the chance, taken to be that of grabcut "
         "reaching 0.85.",
-        "To measure these on your own work, plan a project with --pilot 200.",
+        "To measure these on your own work, plan a project with --pilot 3.",
         "",
         "Budget         1m 25s (0.85 USD)",
         "Planned        1m 22s (0.82 USD)",

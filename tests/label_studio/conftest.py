@@ -3,6 +3,7 @@
 import os
 import secrets
 from contextlib import ExitStack, nullcontext
+from functools import partial
 
 import pytest
 
@@ -11,6 +12,7 @@ from suffice.settings import Settings
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from tests.label_studio import programs
+from tests.label_studio.balls import Balls
 from tests.label_studio.helpers import Annotator, Site, in_memory
 from tests.label_studio.memory import MemoryStudio
 
@@ -88,3 +90,8 @@ def site(request, memory_server, photos):
         return
     with in_memory(memory_server):
         yield Site(memory_server, [Annotator(memory_server, email) for email in studio.ANNOTATORS], photos)
+
+
+@pytest.fixture
+def balls(site, run):
+    return partial(Balls.open, site, run)

@@ -1,9 +1,9 @@
 """An annotator in Label Studio's real editor, whose actions are counted. Screenshots go to build/screenshots."""
 
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 
-SCREENSHOTS = Path(__file__).parents[2] / "build" / "screenshots"
+from tests.support.pages import SCREENSHOTS
+
 LAPTOP = {"width": 1366, "height": 768}
 PROMPTS = "**/interactive-annotating*"
 IS_DRAFTED = """() => {

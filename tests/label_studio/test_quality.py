@@ -1,6 +1,6 @@
 """Gold tasks, reviews and people's records in a live project. Each runs in memory and on the real server."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,52 +10,11 @@ from suffice.evaluate.instances.course import TABLE
 from suffice.evaluate.instances.scene import Scene
 from suffice.workspace import Workspace
 from suffice_label_studio.annotations.links import Link
-from suffice_label_studio.demo.project import create_project
-from suffice_label_studio.results import formats
 from tests.export.test_export import objects
-from tests.label_studio.helpers import Project, advice_in, class_of, of_type, once, region
+from tests.label_studio.helpers import advice_in, class_of, of_type, once
 from tests.label_studio.memory import MemoryStudio
-from tests.label_studio.teams import Crew, config_for
+from tests.label_studio.teams import Crew
 from tests.support import scenes
-
-
-@dataclass
-class Balls:
-    """A connected project of scenes, whose tasks are in their order."""
-
-    project: Project
-    scenes: list
-    tasks: list
-
-    def marks(self, place, rename=lambda label: label, without=()):
-        """The true objects of a scene, as brush strokes."""
-        size = {"original_width": scenes.WIDTH, "original_height": scenes.HEIGHT}
-        return [
-            region(
-                "brushlabels",
-                "mask",
-                formats.encode(mask, "brushlabels") | {"brushlabels": [rename(label)]},
-                id=f"r{number}",
-                **size,
-            )
-            for number, (label, mask) in enumerate(self.scenes[place].objects)
-            if number not in without
-        ]
-
-    def answer(self, person, place, **changes):
-        return person.submit(self.tasks[place], self.marks(place, **changes), 20)
-
-
-@pytest.fixture
-def balls(site, photos, run):
-    def open_project(count, *flags):
-        made = [scenes.scene(photos, number) for number in range(count)]
-        number = create_project(site.client, "Balls", [each.save() for each in made], config_for(scenes.CLASSES))
-        project = Project(site.client, number)
-        run("connect", project.address, "--kind", "instances", "--annotators", 3, *flags)
-        return Balls(project, made, [task["id"] for task in project.tasks()])
-
-    return open_project
 
 
 def as_ball(_):

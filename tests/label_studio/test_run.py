@@ -68,7 +68,7 @@ class Shift:
         """Once the scheduler has seen every answer."""
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
-            for each in Status.stored(Workspace().store):
+            for each in Status.by_project(Workspace().store).values():
                 if (each.title, each.spent) == (self.title, self.spent):
                     assert each.spent + each.committed <= each.budget.seconds + 1e-3
                     return each
@@ -226,10 +226,11 @@ def test_an_instances_project_of_five_classes_and_its_page(new_project, team, ru
     page.goto(f"{backend}/status")
     article = page.locator("article", has=page.get_by_role("heading", name=shift.title))
     article.screenshot(path=SCREENSHOTS / "status.png")
-    expect(article.locator("dt:has(.Spent) + dd")).to_have_text(status.budget.describe(shift.spent))
+    expect(article.locator("dt:text-is('Spent') + dd")).to_have_text(status.budget.describe(shift.spent))
     expect(article.get_by_role("row", name=re.compile(r"annotator\d@example.com"))).to_have_count(6)  # pace and record
     expect(article.get_by_role("row", name="rocket")).to_contain_text("<b>Stater</b> from a box had confidence")
     coins = article.locator(".disagreement", has_text="coins")
+    expect(article.get_by_label("Scheduler")).to_contain_text("Not running")
     expect(coins).to_contain_text("<b>Stater</b> missed by 1; Denarius or As")
     assert [side.locator("polygon").count() for side in coins.locator("svg").all()] == [5, 4]
     assert coins.locator("a").get_attribute("href").endswith(f"/{project.id}/data?task={checked[0]}")

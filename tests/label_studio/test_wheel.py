@@ -19,6 +19,7 @@ from packaging.requirements import Requirement
 from suffice_label_studio.api.client import Client
 from suffice_label_studio.demo import processes, studio
 from tests.label_studio.helpers import FLOWER_BOX, Annotator, Project, advice_in, is_the_flower, region
+from tests.support.web import wait_until
 
 
 def needed(name, extras=("",)):
@@ -51,7 +52,7 @@ def programs(tmp_path):
 
 
 @pytest.mark.usefixtures("backend_variables")
-def test_the_demo_serves_a_planned_project_on_which_the_main_job_runs_and_stops_on_ctrl_c(programs, tmp_path, photos):
+def test_the_demo_serves_a_scheduled_project_on_which_the_main_job_runs_and_stops_on_ctrl_c(programs, tmp_path, photos):
     (tmp_path / "mine").mkdir()
     shutil.copy(photos["flower"], tmp_path / "mine" / "flower.JPG")
     shutil.copy(photos["coins"], tmp_path / "mine")
@@ -83,10 +84,12 @@ def test_the_demo_serves_a_planned_project_on_which_the_main_job_runs_and_stops_
             ]
             assert is_the_flower(mask)
             team[0].submit(tasks[0]["id"], [mask], seconds=6)
-            assert json.loads(suffice("run", project.address, "--budget", "2m", "--once", "--json"))["spent"] == 6
+            wait_until(lambda: json.loads(suffice("status", "--json"))[0]["spent"] == 6)
+            assert "Scheduler     Running" in suffice("status") and f"{backend}/status" in printed
             made = (tmp_path / "password").read_text().strip()
             assert requests.get(f"{backend}/status").status_code == 401
-            assert "Suffice demo" in requests.get(f"{backend}/status", auth=("suffice", made)).text
+            page = requests.get(f"{backend}/status", auth=("suffice", made)).text
+            assert "Suffice demo" in page and "uPlot" in page
             suffice("export", project.address, "-o", "coco.json")
             assert len(json.loads(Path("coco.json").read_text())["annotations"]) == 1
         finally:

@@ -57,7 +57,7 @@ def stand_in(answer, tls=None):
 
 
 def wait_until(is_so):
-    deadline = time.monotonic() + 900
+    deadline = time.monotonic() + 400
     while not is_so():
         assert time.monotonic() < deadline
         time.sleep(0.5)

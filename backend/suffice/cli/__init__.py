@@ -26,6 +26,7 @@ from suffice.cli import (
     segment,
     serve,
     status,
+    steering,
     train,
 )
 from suffice.errors import SufficeError
@@ -37,6 +38,10 @@ for command in (
     connect.connect,
     run.run,
     status.status,
+    steering.budget,
+    steering.pause,
+    steering.resume,
+    steering.review,
     people.people,
     gold.gold,
     plan.plan,
@@ -74,4 +79,4 @@ def main() -> None:
     try:
         app(prog_name="suffice")
     except (SufficeError, OSError) as error:
-        sys.exit(f"Error: {' '.join(str(error).splitlines())}")
+        sys.exit(console.for_standard_error(f"Error: {' '.join(str(error).splitlines())}"))

@@ -1,15 +1,16 @@
 import logging
-import sys
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated
 
-from typer import Abort, Option, confirm
+from typer import Option
 
-from suffice.cli import options
+from suffice.cli import console, options
 from suffice.connection import connecting
+from suffice.domain.budget import parse_budget
 from suffice.errors import SufficeError
 from suffice.net import password
-from suffice.settings import Settings
+from suffice.settings import Settings, given
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -67,40 +68,49 @@ def connect(
 
     preview = target.preview_connection(settings)
     if preview.server:
-        print(f"The server is {preview.server}.")
+        console.say(f"The server is {preview.server}.")
     for limit in preview.limits:
         log.warning("%s", limit)
-    print(f"Changes to {target.title!r}:" if preview.changes else f"{target.title!r} has all that Suffice needs.")
+    console.say(f"Changes to {target.title!r}:" if preview.changes else f"{target.title!r} has all that Suffice needs.")
     for change in preview.changes:
-        print(f"  {change}")
+        console.say(f"  {change}")
     if preview.conflict:
-        print(preview.conflict, flush=True)
+        console.say(preview.conflict)
     if dry_run:
         return
-    if preview.conflict and not (yes or _user_agrees()):
+    if preview.conflict and not (yes or console.user_agrees()):
         raise SufficeError("Nothing was changed, since the project has a model of its own. To go ahead, add --yes.")
 
+    chosen = {*given(flags), *workspace.settings_for(target.key).model_fields_set}
     connecting.connect(workspace, target, flags, reset)
-    print(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
+    console.say(f"Connected: kind {settings.kind}, engine {settings.engine}, team of {settings.annotators}.")
+    for sentence in _suggestions(project, settings, preview.classes, chosen):
+        console.say(sentence)
+    if budget:
+        console.say(f"The budget is now {parse_budget(budget, settings.hourly_rate)}.")
     if settings.models:
-        print(f"Its models are those in {settings.models}.")
+        console.say(f"Its models are those in {settings.models}.")
     elif default_models:
-        print("Its models are the shipped ones.")
+        console.say("Its models are the shipped ones.")
     if settings.propose:
-        print("`suffice run` will learn its objects from the answers, and propose them once that saves time.")
+        console.say("`suffice run` will learn its objects from the answers, and propose them once that saves time.")
     if settings.mask_earlier_boxes:
-        print("Boxes from before connecting will get masks too, except in ground truth. Those masks stay for good.")
-    print(f"The backend asks for a login: user {password.USER}, with the password in {password.place(settings.home)}.")
-    print(f"Annotators should reload the page. Next: suffice run {project}{'' if settings.budget else ' --budget 10h'}")
+        console.say(
+            "Boxes from before connecting will get masks too, except in ground truth. Those masks stay for good."
+        )
+    console.say(
+        f"The backend asks for a login: user {password.USER}, with the password in {password.place(settings.home)}."
+    )
+    console.say(
+        f"Annotators should reload the page. Next: suffice run {project}{'' if settings.budget else ' --budget 10h'}"
+    )
 
 
-def _user_agrees() -> bool:
-    """Ask whether to go ahead. No input at all counts as no."""
-    try:
-        agrees = confirm("Go ahead?", err=True)
-    except Abort:
-        print(file=sys.stderr)
-        return False
-    if not sys.stdin.isatty():  # nobody pressed Enter on this screen, so the prompt's line is still open
-        print(file=sys.stderr)
-    return agrees
+def _suggestions(project: str, settings: Settings, classes: int, chosen: Collection[str]) -> Iterator[str]:
+    """Say which kind was assumed, and what may suit the project better. `chosen` are the settings that someone gave."""
+    if "kind" not in chosen:
+        yield "It assumed the kind foreground, in which people mark the one main object of each image."
+        hint = f"The project has {classes} classes. " if classes > 1 else ""
+        yield f"{hint}If they mark every object, run: suffice connect {project} --kind instances"
+    if "engine" not in chosen:
+        yield "The engine sam2 makes better masks from boxes, for a download of 156 MB. To use it, add --engine sam2."

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from rich.console import Console
 from rich.markup import escape
 from rich.table import Column, Table
 from rich.text import Text
+from typer import Abort, confirm
 
 from suffice.reports import ResultTable
 from suffice.runtime import plugins
@@ -24,7 +26,9 @@ from suffice.runtime.progress import T
 log = logging.getLogger(__name__)
 
 LOG_EVERY = 10  # seconds between progress lines, where there is no terminal to draw a bar on
-UNLIMITED_WIDTH = 1_000_000  # columns, so that Rich neither wraps nor cuts a table
+WIDTH = 100  # columns
+WRAPPED_FROM = 24  # characters, beyond which a table's cell may take several lines
+CAPTION = re.compile(r" *(\S.{0,22}?(?<=  )(?=\S))?")  # a line's indent, or its caption and the gap after it
 
 
 class _Formatter(logging.Formatter):
@@ -32,7 +36,7 @@ class _Formatter(logging.Formatter):
 
     def formatMessage(self, record: logging.LogRecord) -> str:
         record.severity = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
-        return printable(super().formatMessage(record))
+        return for_standard_error(printable(super().formatMessage(record)))
 
 
 class _StandardError:
@@ -92,13 +96,67 @@ def _log_progress(items: Iterable[T], description: str, total: int, says_done: b
             due = time.monotonic() + LOG_EVERY
 
 
+def wrapped(text: str) -> str:
+    """Break each line to fit the width. What follows a caption stays under its own start, and no word is cut."""
+
+    def fitted(line: str) -> str:
+        indent = " " * next(CAPTION.finditer(line)).end()
+        return textwrap.fill(line, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+    return "\n".join(line if len(line) <= WIDTH else fitted(line) for line in text.split("\n"))
+
+
+def say(text: str) -> None:
+    """Print text that is for people to read."""
+    print(wrapped(text), flush=True)
+
+
+def for_standard_error(line: str) -> str:
+    """Wrap a message for a terminal. In a log file it stays one line."""
+    return wrapped(line) if sys.stderr.isatty() else line
+
+
+def user_agrees() -> bool:
+    """Ask whether to go ahead. No input at all counts as no."""
+    try:
+        agrees = confirm("Go ahead?", err=True)
+    except Abort:
+        print(file=sys.stderr)
+        return False
+    if not sys.stdin.isatty():  # nobody pressed Enter on this screen, so the prompt's line is still open
+        print(file=sys.stderr)
+    return agrees
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print rows in aligned columns, one line each, and then an empty line."""
-    table = Table(*(Column(_cell(title)) for title in header), box=None, padding=(0, 2, 0, 0))
-    for row in rows:
-        table.add_row(*map(_cell, row))
+    """Print rows in aligned columns, and then an empty line. Long cells wrap, and further columns follow below."""
+    names, *others = zip(*(map(_cell, row) for row in [header, *rows]), strict=True)
+    part = [names]
+    for column in others:
+        if len(part) > 1 and sum(_least_width(each) + 2 for each in [*part, column]) > WIDTH:
+            _print_columns(part)
+            part = [names]
+        part.append(column)
+    _print_columns(part)
+
+
+def _least_width(column: Sequence[Text]) -> int:
+    """Return the width below which a column would be hard to read. Its title may wrap, and so may a long cell."""
+    title, *cells = (cell.plain for cell in column)
+    return max(*map(len, title.split() or [""]), min(WRAPPED_FROM, max(map(len, cells), default=0)), 1)
+
+
+def _print_columns(columns: Sequence[Sequence[Text]]) -> None:
+    widths = [max(cell.cell_len for cell in column) for column in columns]
+    while sum(widths) + 2 * len(widths) > WIDTH:
+        slack = [width - _least_width(column) for width, column in zip(widths, columns, strict=True)]
+        widths[slack.index(max(slack))] -= 1
+    titles = (Column(column[0], width=width, overflow="fold") for column, width in zip(columns, widths, strict=True))
+    table = Table(*titles, box=None, padding=(0, 2, 0, 0))
+    for row in list(zip(*columns, strict=True))[1:]:
+        table.add_row(*row)
     rendered = io.StringIO()
-    Console(file=rendered, width=UNLIMITED_WIDTH, force_terminal=False, color_system=None).print(table)
+    Console(file=rendered, width=WIDTH, force_terminal=False, color_system=None).print(table)
     for line in rendered.getvalue().splitlines():
         print(line.rstrip())
     print()
@@ -110,7 +168,7 @@ def print_tables(tables: Iterable[ResultTable], as_json: bool) -> None:
         print(json.dumps(dict(tables)))
         return
     for title, rows in tables:
-        print(printable(title[0].upper() + title[1:]))
+        say(printable(title[0].upper() + title[1:]))
         print_table([name.replace("_", " ") for name in rows[0]], [list(row.values()) for row in rows])
 
 

@@ -9,6 +9,6 @@ def disconnect(project: options.ProjectArgument) -> None:
     target = workspace.project(project)
     done = connecting.disconnect(workspace, target, console.track)
     if done:
-        print(*done, f"Disconnected {target.title!r}.", sep="\n")
+        console.say("\n".join([*done, f"Disconnected {target.title!r}."]))
     else:
-        print(f"Nothing to undo in {target.title!r}.")
+        console.say(f"Nothing to undo in {target.title!r}.")

@@ -20,11 +20,11 @@ def doctor(
     checks = []
     for subject, found in groupby(examine(Workspace(), project), lambda check: check.subject):
         if not as_json:
-            print(console.printable(subject))
+            console.say(console.printable(subject))
         for check in found:
             checks.append(check)
             if not as_json:
-                print(f"  {check.state:<8} {check.name:<14} {console.printable(check.finding)}", flush=True)
+                console.say(f"  {check.state:<8} {check.name:<14} {console.printable(check.finding)}")
     if as_json:
         print(json.dumps(list(map(asdict, checks))))
     raise Exit(int(any(check.state == "failed" for check in checks)))

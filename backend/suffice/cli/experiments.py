@@ -46,7 +46,7 @@ def recognition(
         raise SufficeError("No scored image has an object. That takes a COCO file with every object marked.")
     console.print_tables([ResultTable("overlap after training on each kind of mask", rows)], as_json)
     if not as_json:
-        print(SIMULATED)
+        console.say(SIMULATED)
 
 
 def sheet(
@@ -69,7 +69,7 @@ def sheet(
     output.mkdir(parents=True, exist_ok=True)
     path = output / f"sheet-{settings.engine}.png"
     write_whole(path, tool_sheet(recorded, workspace.models(settings).engine, settings.quality))
-    print(f"{path}: successes and failures among {len(recorded)} images")
+    console.say(f"{path}: successes and failures among {len(recorded)} images")
 
 
 def shares(
@@ -103,4 +103,4 @@ def map_of(
         keys = "name", "ambiguity", "row", "column"
         print(json.dumps([{key: getattr(image, key) for key in keys} for image in placed]))
     else:
-        print(f"{output}: a map of {len(placed)} images")
+        console.say(f"{output}: a map of {len(placed)} images")

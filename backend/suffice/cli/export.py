@@ -96,4 +96,4 @@ def write_data_set(
     if as_json:
         print(json.dumps(reports.figures(totals, class_numbers, reader, measured)))
     else:
-        print(reports.summary(totals, class_numbers, reader, measured, request))
+        console.say(reports.summary(totals, class_numbers, reader, measured, request))

@@ -47,11 +47,11 @@ def forecast(
         console.write_result(f"{json.dumps(forecast_rows(forecasts))}\n", output)
     elif opened.is_image and not output:
         (only,) = forecasts.values()
-        print(sentence(only, opened.settings))
+        console.say(sentence(only, opened.settings))
     else:
         console.write_result(format_forecasts(forecasts), output)
         if output:
-            print(f"{output}: forecasts for {len(forecasts)} images")
+            console.say(f"{output}: forecasts for {len(forecasts)} images")
 
 
 def _one(source: Source, box: Box | None, explain: Path | None) -> dict[Task, Forecast]:

@@ -17,8 +17,10 @@ def gold(
     from suffice.connection.gold import import_gold
 
     done = import_gold(Workspace().project(project), file, console.track_if_slow)
-    print(f"Tasks that got their ground truth: {done.added:,}.")
+    console.say(f"Tasks that got their ground truth: {done.added:,}.")
     if done.had_truth:
-        print(f"Tasks that had one, and are left as they are: {done.had_truth:,}.")
+        console.say(f"Tasks that had one, and are left as they are: {done.had_truth:,}.")
     if done.not_in_project:
-        print(f"Images that the project lacks: {done.not_in_project:,}. Import them as tasks, and run this again.")
+        console.say(
+            f"Images that the project lacks: {done.not_in_project:,}. Import them as tasks, and run this again."
+        )

@@ -33,7 +33,7 @@ def start(
     images = _images(console.track(examples, "Reading images", len(examples)))
     identifier = target.start_judging(f"Judging {examples[0].dataset}", images)
     project = f"{server}:{identifier}"
-    print(f"Made {project}. When five people have labeled it, run: suffice judge read {project} -o judgments.csv")
+    console.say(f"Made {project}. When five people have labeled it, run: suffice judge read {project} -o judgments.csv")
 
 
 @app.command()
@@ -50,9 +50,11 @@ def read(
     judgments = Workspace().project(project).judgments()
     verdicts = opinions.judged_ambiguous(judgments)
     console.write_result(opinions.format_judgments(judgments), output)
-    print(f"{output}: {len(judgments)} votes settle {len(verdicts)} images, {sum(verdicts.values())} as ambiguous.")
+    console.say(
+        f"{output}: {len(judgments)} votes settle {len(verdicts)} images, {sum(verdicts.values())} as ambiguous."
+    )
     if drawings:
-        print(agreement(read_examples([drawings], output)).sentence())
+        console.say(agreement(read_examples([drawings], output)).sentence())
 
 
 def _images(examples: "Iterable[Example]") -> Iterator[tuple[str, Image]]:

@@ -29,9 +29,11 @@ def people(
     workspace = Workspace()
     target = workspace.project(project)
     decide(workspace.store, target, reviewers, recheck or (), leave_out or (), restore or ())
+    if restore and not as_json:
+        console.say(f"The work of {', '.join(restore)} counts again, and gets no further recheck.")
     team = Scheduler(workspace, target, console.track_if_slow).team()
     if as_json:
         print(json.dumps(asdict(team)))
         return
     console.print_tables(quality.people_tables(team.people), as_json=False)
-    print("\n".join(map(console.printable, quality.on_team(team))) or "Nobody is warned of.")
+    console.say("\n".join(map(console.printable, quality.on_team(team))) or "Nobody is warned of.")

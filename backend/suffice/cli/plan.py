@@ -95,7 +95,7 @@ def plan(
             title = project.title if project else Path(source).resolve().name
             console.write_result(page(made, title, lambda row: opened.image(made.batch, row, images)), report)
         if not as_json:
-            print("\n\n".join(filter(None, [reports.summary(made), "\n".join(notes)])), flush=True)
+            console.say("\n\n".join(filter(None, [reports.summary(made), "\n".join(notes)])))
 
     creates, writes = [], None
     if project:
@@ -114,10 +114,10 @@ def plan(
     if as_json:
         print(json.dumps(reports.figures(made) | {"creates": creates, "writes": writes}))
     elif project and writes is None:
-        print(f"\nNothing was changed. Add --apply to put this plan into {project.title!r}.")
+        console.say(f"\nNothing was changed. Add --apply to put this plan into {project.title!r}.")
     elif project:
         outcome = f"{writes} writes, read back and confirmed" if writes else "it was already in place"
-        print(f"\nApplied to {project.title!r}: {outcome}.")
+        console.say(f"\nApplied to {project.title!r}: {outcome}.")
 
 
 def _with_examples(request: PlanRequest, workspace: Workspace, examples: Sequence[str]) -> PlanRequest:

@@ -56,7 +56,7 @@ def budget(
         print(json.dumps(dict(tables) | figures))
     else:
         console.print_tables(tables, as_json)
-        print(SIMULATED)
+        console.say(SIMULATED)
 
 
 def _instances(
@@ -148,7 +148,7 @@ def quality(
     found = runs.runs(sets, seeds, drawn, workspace, workspace.settings.updated({"engine": engine}), console.track)
     console.print_tables(starmap(ResultTable, runs.tables(list(found)).items()), as_json)
     if not as_json:
-        print(SIMULATED)
+        console.say(SIMULATED)
 
 
 def _sets_of_instances(data: Sequence[str], limit: int | None) -> dict[str, list[FinishedImage]]:

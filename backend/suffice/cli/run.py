@@ -41,12 +41,14 @@ def run(
     flags, workspace = options.settings_among(locals()), Workspace()
     from suffice.connection import people
     from suffice.connection.lock import exclusively
-    from suffice.reports.status import summary
-    from suffice.scheduler.loop import keep_running, start
+    from suffice.reports.status import after_round
+    from suffice.scheduler.loop import keep_running, noting_failure, start
 
     if as_json and not once:
         raise SufficeError("--json prints the result of one round. Add --once, or use `suffice status --json`.")
-    target = workspace.project(project)
+    workspace.server_name(project)
+    with noting_failure(workspace, project):
+        target = workspace.project(project)
     with exclusively(workspace.store, target):
         scheduler = start(workspace, target, flags, console.track_if_slow)
         people.decide(workspace.store, target, reviewers)
@@ -55,8 +57,9 @@ def run(
             with suppress(KeyboardInterrupt):
                 keep_running(scheduler, workspace)
             return
-        outcome = scheduler.round_with_chores()
+        with noting_failure(workspace, project):
+            outcome = scheduler.round_with_chores()
     if as_json:
         print(json.dumps(outcome.status.figures() | {"writes": outcome.writes}))
     else:
-        print(f"{summary(outcome.status)}\nWrites in this round: {outcome.writes:,}.")
+        console.say(f"{after_round(outcome.status)}\nWrites in this round: {outcome.writes:,}.")

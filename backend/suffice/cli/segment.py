@@ -6,7 +6,7 @@ from typing import Annotated
 import PIL.Image
 from typer import Argument, Option
 
-from suffice.cli import options
+from suffice.cli import console, options
 from suffice.cli.prompts import parse_box, parse_points
 from suffice.errors import SufficeError
 from suffice.imaging.images import load_image
@@ -41,7 +41,7 @@ def segment(
     if as_json:
         print(json.dumps({"mask": str(output), "pixels": pixels, "confidence": round(result.confidence, 3)}))
     else:
-        print(f"{output}: {pixels} pixels, confidence {result.confidence:.2f}")
+        console.say(f"{output}: {pixels} pixels, confidence {result.confidence:.2f}")
 
 
 def _prompt(box: str | None, rings: list[str] | None) -> Prompt:

@@ -19,7 +19,9 @@ def status(
 ) -> None:
     """Show what is spent and left, the measured quality, each person's record, and what went back."""
     from suffice.reports import status as reports
+    from suffice.reports.dashboard import status_page
     from suffice.reports.quality import quality_page
+    from suffice.scheduler.overview import Overview
     from suffice.scheduler.round import Scheduler
     from suffice.scheduler.status import Status
 
@@ -28,16 +30,18 @@ def status(
     if quality_report and not project:
         raise SufficeError("--quality-report is about one project. Name it, as in label-studio:3.")
     if project:
-        statuses = [Scheduler(workspace, workspace.project(project), console.track_if_slow).status()]
-    elif not (statuses := Status.stored(workspace.store)):
+        target = workspace.project(project)
+        fresh, stored = Scheduler(workspace, target, console.track_if_slow).status(), Status.by_project(workspace.store)
+        overviews = [Overview.of(workspace, target.key, fresh, stored.get(target.key))]
+    elif not (overviews := Overview.stored(workspace)):
         raise SufficeError(f"No scheduler has run with {workspace.store.path}. Name a project, or start `suffice run`.")
     if report:
-        console.write_result(reports.status_page(statuses, refreshes=False), report)
-    if quality_report and (one := statuses[0]).quality:
+        console.write_result(status_page(overviews), report)
+    if quality_report and (one := overviews[0].status).quality:
         console.write_result(quality_page(one.title, one.quality, one.team.people, one.team.left_out), quality_report)
     if as_json:
-        print(json.dumps(statuses[0].figures() if project else [found.figures() for found in statuses]))
+        print(json.dumps(overviews[0].figures() if project else [found.figures() for found in overviews]))
         return
-    for found in statuses:
-        print(reports.summary(found))
-        console.print_tables(reports.tables(found), as_json=False)
+    for found in overviews:
+        console.say(reports.summary(found))
+        console.print_tables(reports.tables(found.status), as_json=False)

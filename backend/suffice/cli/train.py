@@ -56,9 +56,9 @@ def train(
     if report.contests:
         _print_forecast_models(report)
     if lesson:
-        print(lesson.summary)
-    print(f"Wrote version {report.version}. To use it, set SUFFICE_MODELS={output}")
-    print(f"For one project alone: suffice connect PROJECT --models {output}")
+        console.say(lesson.summary)
+    console.say(f"Wrote version {report.version}. To use it, set SUFFICE_MODELS={output}")
+    console.say(f"For one project alone: suffice connect PROJECT --models {output}")
 
 
 def _print_forecast_models(report: "TrainingReport") -> None:

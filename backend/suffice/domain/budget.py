@@ -30,12 +30,19 @@ class Budget:
     hourly_rate: float | None = None
     currency: str = ""
 
-    def describe(self, seconds: float) -> str:
+    def __str__(self) -> str:
+        return self.describe(self.seconds)
+
+    def money(self, seconds: float) -> float:
+        """Return the price of so much work, which is 0 without a rate."""
+        return seconds / 3600 * (self.hourly_rate or 0)
+
+    def describe(self, seconds: float, money: float | None = None) -> str:
         """Write an amount of work as time, and as money too where the rate is known."""
         if self.hourly_rate is None:
             return duration(seconds)
-        money = f"{seconds / 3600 * self.hourly_rate:,.2f} {self.currency.upper()}"
-        return f"{duration(seconds)} ({money.strip()})"
+        amount = f"{self.money(seconds) if money is None else money:,.2f}"
+        return f"{duration(seconds)} ({f'{amount} {self.currency.upper()}' if self.currency else f'costs {amount}'})"
 
 
 def parse_budget(text: str, hourly_rate: float | None) -> Budget:

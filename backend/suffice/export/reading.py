@@ -66,6 +66,7 @@ class ArchiveReader:
     unread: Counter[str] = field(default_factory=Counter)  # the regions that give no mask, by what they are
     only_unread: int = 0  # tasks that are left out, since they would pass for empty
     evidence: Evidence = field(default_factory=Evidence)  # of the tasks so far
+    notes: list[str] = field(default_factory=list)  # the warnings about single tasks
 
     def read(self, archive: Archive) -> Iterator[DecidedTask | None]:
         """Yield each task with its verdict, or None for one that has no answer or that is reported and left out."""
@@ -79,7 +80,7 @@ class ArchiveReader:
                 self.failed += 1
             elif decided.would_pass_for_empty:
                 reason = f"it would pass for empty. {self._note_unread(decided)}"
-                log.warning("%s (task %s) is left out: %s", task.files[0], task.id, reason)
+                self._warn(f"{task.files[0]} (task {task.id}) is left out: {reason}")
                 self.only_unread, decided = self.only_unread + 1, None
             elif not decided.submissions:
                 self.only_by_left_out, decided = self.only_by_left_out + 1, None
@@ -87,9 +88,13 @@ class ArchiveReader:
                 self.evidence.add(TaskClaims(lined_up(decided.submissions, self.settings.kind), screened.get(task.id)))
                 unread = [self._note_unread(decided)] if decided.unread else []
                 if warnings := [*history.warnings(task, decided.submissions), *unread]:
-                    log.warning("%s (task %s): %s", task.files[0], task.id, " ".join(warnings))
+                    self._warn(f"{task.files[0]} (task {task.id}): {' '.join(warnings)}")
                     self.warned += 1
             yield decided
+
+    def _warn(self, sentence: str) -> None:
+        log.warning("%s", sentence)
+        self.notes.append(sentence)
 
     def content(self, task: AnnotatedTask) -> bytes:
         """Read the task's image from the folder of images if it is there, and else from where the task has it."""
@@ -131,7 +136,7 @@ class ArchiveReader:
         try:
             return self._decide(task.without(self.left_out), trust)
         except ImageError as error:
-            log.warning("%s (task %s) is left out: it %s.", task.files[0], task.id, error)
+            self._warn(f"{task.files[0]} (task {task.id}) is left out: it {error}.")
             return None
 
     def _decide(self, task: AnnotatedTask, trust: Trust) -> DecidedTask:

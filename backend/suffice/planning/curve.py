@@ -1,4 +1,4 @@
-"""What each budget buys, from the least that covers every task to the most that is of any use."""
+"""What each budget buys, from nothing to the most that is of any use."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from suffice.planning.demand import Demand
 from suffice.planning.options import SAMPLE
 from suffice.planning.strategies import Strategy
 
-POINTS = 70
+POINTS, SHORT_POINTS = 70, 12
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,11 @@ class BudgetCurve:
     seconds: np.ndarray
     iou: np.ndarray
     coverage: np.ndarray
+    withheld: np.ndarray  # tasks
 
 
 def curve(demand: Demand, strategy: Strategy) -> BudgetCurve:
-    """Read the strategy's purchases at many budgets. For a very large batch, a random sample stands for it."""
+    """Read the strategy's purchases at many budgets that cover every task. A sample stands for a large batch."""
     sample = demand.sample(len(demand) // SAMPLE + 1)
     steps, allocation_of = strategy.purchases(sample)
     points = []
@@ -29,5 +30,19 @@ def curve(demand: Demand, strategy: Strategy) -> BudgetCurve:
         allocation = allocation_of(steps.choice_after(steps.affordable(budget)))
         outcome = sample.outcome(allocation)
         seconds = (outcome.seconds + sample.correction_seconds(allocation)) * len(demand) / len(sample)
-        points.append((seconds, outcome.iou or 0, outcome.coverage or 0))
+        points.append((seconds, outcome.iou or 0, outcome.coverage or 0, 0))
+    return BudgetCurve(*np.array(points).T)
+
+
+def short_curve(demand: Demand, strategy: Strategy) -> BudgetCurve:
+    """Do the same for the budgets that withhold tasks. They buy the quickest tool where that gives the most."""
+    sample = demand.sample(len(demand) // SAMPLE + 1)
+    order = np.argsort(-strategy.returns(sample, sample.quickest, sample.fewest), kind="stable")
+    waiting, times, points = order[sample.fewest[order] > 0], len(demand) / len(sample), []
+    for served in np.unique(np.linspace(0, len(waiting), SHORT_POINTS, endpoint=False, dtype=int)):
+        added = sample.fewest.copy()
+        added[waiting[served:]] = 0
+        outcome = sample.outcome(sample.answers_only(sample.quickest, added))
+        withheld = round((len(waiting) - served) * times)
+        points.append((outcome.seconds * times, outcome.iou or 0, outcome.coverage or 0, withheld))
     return BudgetCurve(*np.array(points).T)

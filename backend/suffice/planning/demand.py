@@ -14,7 +14,7 @@ NO_TOOL = -1  # in place of a tool's column, for a mask that stays as it is
 
 @dataclass(frozen=True)
 class Outcome:
-    """What to expect of the masks that are drawn or funded. A figure is None where there are none."""
+    """What to expect of all the tasks, among which a withheld one counts 0. A figure is None if it has no masks."""
 
     seconds: float  # of the answers still to buy, without corrections
     iou: float | None  # the mean over objects, after corrections
@@ -150,14 +150,15 @@ class Demand:
         total = self.masks.iou + self.improvement(tool) @ (added > 0) + corrections
         return Outcome(
             seconds=float(self.cost(tool, added).sum()),
-            iou=_mean(total, self.mask_count(added)),
-            sufficient=_mean(drawn @ self.chance[self.rows, tool], drawn.sum()),
-            coverage=_mean(coverage(self.ambiguity, people).sum(), np.count_nonzero(people)),
+            iou=_mean(total, self.mask_count),
+            sufficient=_mean(drawn @ self.chance[self.rows, tool], self.new_objects.sum()),
+            coverage=_mean(coverage(self.ambiguity, people).sum(), np.count_nonzero(people + self.fewest)),
         )
 
-    def mask_count(self, added: np.ndarray) -> float:
-        """Count the masks that there will be, once the tasks have had so many further answers."""
-        return float(self.masks.count + self.new_objects[(added > 0) & (self.replaced == 0)].sum())
+    @property
+    def mask_count(self) -> float:
+        """Count the masks that there will be, once every task has its first answer."""
+        return float(self.masks.count + self.new_objects[self.replaced == 0].sum())
 
     def among(self, rows: np.ndarray | slice) -> "Demand":
         """Return the demand of those tasks alone. The masks that exist stay as they are."""

@@ -17,6 +17,9 @@ MARGIN = 0.2  # of what is left
 
 def due_now(plan: Plan, applied: AppliedPlan) -> list[Work]:
     """Return the plan's queue with one opinion at a time, and with its far end as it was last written."""
+    if plan.settings.paused:
+        begun = {task.id for task in plan.batch.tasks if task.begun or task.begun_follow_ups}
+        return [work for work in plan.held.kept if work.task in begun]
     # While the budget is short, a few newly funded tasks stay withheld: the next estimate might withhold them again.
     opens = not plan.is_short or plan.budget != applied.budget or plan.settings.when_spent == "warn"
     return _keep_far_end(plan, _one_opinion_at_a_time(plan), applied.queue, opens)

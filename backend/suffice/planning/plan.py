@@ -110,6 +110,11 @@ class Plan:
         """Return each task's people in all, with those who have answered."""
         return np.asarray(self.demand.answered + self.allocation.added)
 
+    @property
+    def opinions(self) -> np.ndarray:
+        """Return how many of each task's planned answers come after its first."""
+        return np.asarray((self.allocation.added - (self.demand.answered == 0)).clip(0))
+
     @cached_property
     def seconds(self) -> np.ndarray:
         """Return each task's seconds, spent and planned."""

@@ -18,10 +18,11 @@ contour, and for the third only a polygon is any good:
 ...     plan = make_plan(estimates, Budget(seconds))
 ...     print([(work.task, work.tool) for work in plan.queue], round(plan.outcome.iou, 2))
 
-Every task gets a first answer before any gets a better tool. With too little for three boxes, the worst is left out:
+Every task gets a first answer before any gets a better tool. With too little for three boxes, the worst is left out,
+and counts 0 in the mean IoU:
 
 >>> show(14)
-[('1', 'box'), ('2', 'box')] 0.77
+[('1', 'box'), ('2', 'box')] 0.52
 >>> show(21)
 [('1', 'box'), ('2', 'box'), ('3', 'box')] 0.65
 
@@ -186,7 +187,7 @@ def _ration(estimates: Estimates, demand: Demand, strategy: Strategy, budget: fl
         return replace(demand.answers_only(tool, demand.fewest), could_use_more=True)
     drafted = [row for row, task in enumerate(estimates.tasks) if task.begun]
     place = _places(len(demand), [*drafted, *estimates.batch.pilot, *estimates.batch.favoured])
-    order = np.lexsort((-_returns(demand, strategy, tool, demand.fewest), ~demand.pinned, place))
+    order = np.lexsort((-strategy.returns(demand, tool, demand.fewest), ~demand.pinned, place))
     missing, certain = demand.fewest - demand.held, float(demand.cost(tool, demand.held).sum())
     steps = UpgradeSteps.in_order(
         order[missing[order] > 0], demand.held, demand.fewest, certain, demand.cost(tool, missing)
@@ -196,7 +197,7 @@ def _ration(estimates: Estimates, demand: Demand, strategy: Strategy, budget: fl
 
 def _attain(demand: Demand, strategy: Strategy, target: Target) -> Allocation:
     """Buy a mean IoU for the fewest seconds. Second opinions add no IoU, so none are bought."""
-    found = strategy.attain(demand, target.iou * demand.mask_count(demand.fewest) - demand.masks.iou)
+    found = strategy.attain(demand, target.iou * demand.mask_count - demand.masks.iou)
     reached = demand.outcome(found).iou
     if reached is not None and reached < target.iou - 1e-7:
         most = math.floor(reached * 1000 + 1e-6) / 1000
@@ -221,7 +222,7 @@ def _order(
     Opinions and follow-ups come early so that the estimates keep up. With the rest in that order, stopping at any
     point leaves the most value.
     """
-    returns = _returns(demand, strategy, allocation.tool, allocation.added)
+    returns = strategy.returns(demand, allocation.tool, allocation.added)
     (opinions,) = np.nonzero((demand.answered > 0) & (allocation.added > 0))
     opinions = opinions[np.argsort(-returns[opinions], kind="stable")]
     is_served = allocation.added > 0
@@ -234,9 +235,3 @@ def _places(count: int, head: Sequence[int]) -> np.ndarray:
     rows, places = list(dict.fromkeys(head)), np.full(count, LAST)
     places[rows] = np.arange(len(rows))
     return places
-
-
-def _returns(demand: Demand, strategy: Strategy, tool: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """Return each task's value a second."""
-    values, costs = strategy.value(demand, tool, added), demand.cost(tool, added)
-    return np.asarray(np.divide(values, costs, out=np.zeros(len(costs)), where=costs > 0))

@@ -41,7 +41,7 @@ def ranges(plan: Plan) -> Ranges | None:
 
     return Ranges(
         around(plan.total, dearer, plan.spent, np.inf),
-        around(plan.outcome.iou or 0, better / (demand.mask_count(added) or 1), 0, 1),
+        around(plan.outcome.iou or 0, better / (demand.mask_count or 1), 0, 1),
     )
 
 

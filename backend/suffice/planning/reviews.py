@@ -31,7 +31,8 @@ class Reviews:
     def of(cls, estimates: Estimates, declined: Collection[Origin]) -> "Reviews":
         follow_ups, mended, ordered = {}, {}, []
         is_instances, roster = estimates.settings.kind == "instances", estimates.batch.roster
-        for key, risks in estimates.measurement.risks.items() if is_instances or roster.rechecked else ():
+        is_wanted = is_instances or roster.rechecked or roster.tasks
+        for key, risks in estimates.measurement.risks.items() if is_wanted else ():
             row, claims = estimates.rows[key], estimates.measurement.claims[key]
             task = estimates.tasks[row]
             if claims.first is None or claims.findings.has_truth or not estimates.batch.forecasts.is_readable[row]:
@@ -43,7 +44,8 @@ class Reviews:
             review, noticed = _review(estimates, task, risks if is_instances else Risks())
             if any(look.role == "review" and review.admits(look.person) for look in claims.findings.looks):
                 continue  # nobody else is left, and they would see what they saw before
-            is_ordered, gain = first.person in roster.rechecked and not done, is_instances * risks.mended(noticed)
+            is_ordered = (first.person in roster.rechecked or key in roster.tasks) and not done
+            gain = is_instances * risks.mended(noticed)
             follow_up = next(
                 (replace(sent, id="", answers=()) for sent in reversed(reviews) if _holds(sent, task, estimates)),
                 FollowUp(first.answer, (), review=review),

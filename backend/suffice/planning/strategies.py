@@ -42,6 +42,11 @@ class Strategy(ABC):
     def buys_opinions(self) -> bool:
         return self.settings.extra_annotators > 0
 
+    def returns(self, demand: Demand, tool: np.ndarray, added: np.ndarray) -> np.ndarray:
+        """Return each task's value a second."""
+        values, costs = self.value(demand, tool, added), demand.cost(tool, added)
+        return np.asarray(np.divide(values, costs, out=np.zeros(len(costs)), where=costs > 0))
+
     def check(self) -> None:  # noqa: B027
         """Refuse settings with which it cannot spend a budget."""
 

@@ -12,6 +12,8 @@ from suffice.planning.quote import LEVEL, Ranges
 from suffice.reports.remarks import tasks
 from suffice.tools import CHECK, CLICKS, TOOLS
 
+USUAL_PILOT = 200  # tasks
+
 
 def is_per_object(plan: Plan) -> bool:
     """Tell whether nothing says how many objects the images of an instances project hold."""
@@ -53,7 +55,8 @@ def assumptions(plan: Plan, quoted: Ranges | None) -> list[str]:
             f"that of {settings.engine} reaching {settings.quality:g}."
         )
     if not plan.batch.pilot:
-        lines.append("To measure these on your own work, plan a project with --pilot 200.")
+        size = min(len(plan.batch), int(np.clip(len(plan.batch) // 4, ENOUGH, USUAL_PILOT)))
+        lines.append(f"To measure these on your own work, plan a project with --pilot {size}.")
     elif not plan.replicas:
         needed = min(ENOUGH, len(plan.batch.pilot))
         lines.append(f"Plan the project again once {needed} of the pilot's tasks are annotated, for a measured range.")
@@ -77,7 +80,7 @@ def _assumed(plan: Plan) -> str:
     parts = [_prices(plan)]
     if plan.settings.kind == "instances" and (plan.demand.objects == prices.objects).any() and not is_per_object(plan):
         basis = f"going by {prices.counted} answers so far" if prices.counted else "from --objects or --examples"
-        parts.append(f"{prices.objects:.3g} objects an image ({basis})")
+        parts.append(f"{_objects(prices)} an image ({basis})")
     is_corrected = not np.array_equal(estimates.usual_iou, estimates.forecast_iou)
     masks = "masks as good as their confidence so far suggests" if is_corrected else "masks as good as forecast"
     if prices.tool_seconds != Prices.assumed(plan.settings).tool_seconds:
@@ -88,7 +91,7 @@ def _assumed(plan: Plan) -> str:
 def _measurements(plan: Plan, replicas: Replicas) -> list[str]:
     parts = [_prices(plan)]
     if plan.settings.kind == "instances":
-        parts.append(f"{plan.estimates.prices.objects:.3g} objects an image")
+        parts.append(f"{_objects(plan.estimates.prices)} an image")
     shifts = zip(TOOLS.names, replicas.shift[0], strict=True)
     parts += [
         f"{tool} confidence {shift:+.3f} against the forecast IoU"
@@ -132,3 +135,7 @@ def _prices(plan: Plan) -> str:
     if prices.overhead:
         parts.append(f"{prices.overhead:.3g} s to look over an image")
     return ", ".join(parts)
+
+
+def _objects(prices: Prices) -> str:
+    return f"{prices.objects:.3g} object{'s' * (prices.objects != 1)}"

@@ -45,7 +45,7 @@ def summary(
         "Objects": objects,
         "Classes": names,
         **({"Split": ", ".join(f"{side} {count:,}" for side, count in totals.sides.items())} if totals.sides else {}),
-        "Disagreement": "; ".join(disagreements) or "none",
+        "Disagreement": ("; ".join(disagreements) or "none") + ", among the images that several people answered",
         **quality.headlines(measured.quality),
     }
     lines = [*quality.warnings(measured.people), *_remarks(totals, classes, reader)]

@@ -9,12 +9,18 @@ import numpy as np
 from suffice.domain.budget import Budget
 from suffice.planning.plan import Plan, Target
 from suffice.planning.quote import LEVEL, ranges
+from suffice.reports.amounts import adding_up
 from suffice.reports.assumptions import assumptions, is_per_object, seconds_an_object
 from suffice.reports.remarks import remarks, tasks
 from suffice.sources.table import format_table
 from suffice.tools import TOOLS
 
 STATES = "queued", "finished", "settled", "withheld", "excluded", "unreadable"
+PURPOSES = {
+    "Already open": ", in the project's queue",
+    "Set aside": ", for second looks",
+    "Margin": ", in case the images to come are crowded",
+}
 
 
 def table(plan: Plan) -> str:
@@ -118,17 +124,12 @@ def _amounts(plan: Plan, found: dict[str, Any]) -> dict[str, str]:
         rows["Budget"] = amount(plan.budget.seconds)
     if isinstance(plan.goal, Target):
         rows["Budget"] += f", for an expected IoU of {plan.goal.iou:g}"
-    if plan.spent:
-        rows["Already spent"] = amount(plan.spent)
-    if plan.elsewhere:
-        rows["Already open"] = f"{amount(plan.elsewhere)}, in the project's queue"
-    rows["Planned"] = amount(plan.planned)
-    if plan.foreseen >= 0.5:
-        rows["Set aside"] = f"{amount(plan.foreseen)}, for second looks"
-    if plan.margin >= 0.5:
-        rows["Margin"] = f"{amount(plan.margin)}, in case the images to come are crowded"
+    parts = {"Already spent": plan.spent, "Already open": plan.elsewhere, "Planned": plan.planned}
+    parts |= {"Set aside": plan.foreseen, "Margin": plan.margin}
+    parts = {name: seconds for name, seconds in parts.items() if seconds >= 0.5 or name == "Planned"}
     if isinstance(plan.goal, Budget):
-        rows["Left over" if left > -0.5 else "Overspent"] = amount(abs(left))
+        parts["Left over" if left > -0.5 else "Overspent"] = plan.budget.seconds - sum(parts.values())
+    rows |= {name: text + PURPOSES.get(name, "") for name, text in adding_up(plan.budget, parts).items()}
     if found["seconds_range"]:
         rows["Range"] = f"{' to '.join(map(amount, found['seconds_range']))} in all ({LEVEL:.0%})"
     return rows
@@ -157,7 +158,7 @@ def _quality(plan: Plan, found: dict[str, Any]) -> str:
         text += f"; {found['expected_sufficient']:.0%} of the new masks good enough"
         if plan.allocation.later_seconds:
             text += " at the first try"
-    return f"{text} (forecasts)"
+    return f"{text} (forecasts{'; a withheld task counts 0' * bool(found['withheld'])})"
 
 
 def _optimality(gap: float) -> str:

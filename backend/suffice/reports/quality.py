@@ -60,7 +60,7 @@ def to_measure(quality: Quality) -> str:
 
 
 def people_tables(people: Sequence[Profile]) -> list[ResultTable]:
-    return [ResultTable("people", list(map(_row, people)))] if people else []
+    return [ResultTable("people", list(map(person_row, people)))] if people else []
 
 
 def warnings(people: Sequence[Profile]) -> list[str]:
@@ -68,9 +68,13 @@ def warnings(people: Sequence[Profile]) -> list[str]:
 
 
 def on_team(team: Team) -> list[str]:
-    """Return the warnings, and a sentence on each of the lead's decisions."""
+    return [*warnings(team.people), *decisions(team)]
+
+
+def decisions(team: Team) -> list[str]:
+    """Return a sentence on each of the lead's decisions."""
     decided = {"Only reviews by these count": team.reviewers, "Rechecked": team.rechecked, "Left out": team.left_out}
-    sentences = [*warnings(team.people), *(f"{what}: {', '.join(who)}." for what, who in decided.items() if who)]
+    sentences = [f"{what}: {', '.join(who)}." for what, who in decided.items() if who]
     if not team.routes_work and (team.reviewers or team.rechecked or team.uncounted_reviews):
         sentences.append(
             "This server cannot hand a task to one person, so a review asks the others to skip it. Reviews that they "
@@ -90,13 +94,13 @@ def quality_page(title: str, quality: Quality, people: Sequence[Profile], left_o
         parts=parts(quality),
         basis=basis(quality),
         to_measure=to_measure(quality),
-        people=list(map(_row, people)),
+        people=list(map(person_row, people)),
         warnings=warnings(people),
         left_out=left_out,
     )
 
 
-def _row(person: Profile) -> dict[str, object]:
+def person_row(person: Profile) -> dict[str, object]:
     confusions = (f"{each.true} as {each.given} ({each.times})" for each in person.confusions[:CONFUSIONS_LISTED])
     pace = person.seconds
     return {

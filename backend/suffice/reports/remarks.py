@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from suffice.domain.budget import Budget
-from suffice.planning.plan import Plan
+from suffice.planning.plan import Plan, Target
 from suffice.settings import Settings
 
 OF_ONE_COMMAND = {"workers", "dask"}  # settings that play no part in what is decided
@@ -47,6 +47,28 @@ def remarks(plan: Plan, found: dict[str, Any]) -> list[str]:
     if plan.held.at_risk:
         lines.append(f"Tasks that annotators already hold may add up to {amount(plan.held.at_risk)} to this.")
     return lines
+
+
+def reason(plan: Plan, found: dict[str, Any]) -> str:
+    """Say in a sentence why the plan chose as it did."""
+    if not found["queued"] and not found["withheld"]:
+        return "No task needs a further answer that is worth its time."
+    if found["withheld"]:
+        return "The budget cannot cover every task, so it buys the quickest tool where that gives the most."
+    if isinstance(plan.goal, Target):
+        return f"This is the cheapest mix of tools that is forecast to reach a mean IoU of {plan.goal.iou:g}."
+    tools = {
+        "joint": "Every task gets a first answer, and the rest of the time goes where it improves the masks most",
+        "tools": "The tools are chosen so that the most masks are good enough",
+        "redundancy": "Each task gets the quickest tool that is likely to suffice",
+    }[plan.strategy.name]
+    if not found["several_annotators"]:
+        return f"{tools}."
+    opinions = plan.budget.describe(float(plan.demand.cost(plan.allocation.tool, plan.opinions).sum()))
+    return (
+        f"{tools}, except that {opinions} buys further opinions on {tasks(found['several_annotators'])} where people "
+        "may disagree, which find other valid objects and add no IoU."
+    )
 
 
 def on_project(plan: Plan, own: Settings) -> list[str]:

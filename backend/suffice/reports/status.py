@@ -1,22 +1,17 @@
-"""A project's status as a few lines and tables, and as a page."""
+"""A project's status in words, as a few lines and tables."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import asdict
 
-from suffice.domain.budget import duration
-from suffice.reports import ResultTable, quality
+from suffice.reports import ResultTable, attention, quality
 from suffice.reports.remarks import timing
-from suffice.reports.rendering import render
+from suffice.scheduler.overview import Overview
 from suffice.scheduler.proposing.summary import ProposalsSummary, SourceRow
 from suffice.scheduler.status import Status
 from suffice.scheduler.tables import Escalation
 from suffice.tools import CLICKS
 
-STALE = 900  # seconds without a round, after which the page says so
-
 LISTED = 10  # escalations, in the terminal
-COLOURS = "#ffd43b", "#4dabf7", "#ff8787", "#69db7c", "#da77f2", "#ffa94d", "#66d9e8", "#f8f9fa"
 SOURCES = {"learned": "Suffice's model", "server": "Your model on the server", "file": "Your detections file"}
 TASKS = {"in_review": "out for an opinion or a correction", "skipped": "skipped by everyone"}
 
@@ -24,28 +19,44 @@ TASKS = {"in_review": "out for an opinion or a correction", "skipped": "skipped 
 def headlines(status: Status) -> dict[str, str]:
     """Return the main figures in words, by their captions."""
     amount, ious = status.budget.describe, {"so far": status.iou, "once the funded work is done": status.final_iou}
-    notes = {"{} of it on work that was deleted": status.deleted, "{} of idle time is not counted": status.idle}
-    spent = [amount(status.spent), *(text.format(amount(seconds)) for text, seconds in notes.items() if seconds >= 1)]
     foreseen = f"; {amount(status.foreseen)} of it set aside for second looks" if status.foreseen >= 1 else ""
+    expected = ", ".join(f"{iou:.3f} {when}" for when, iou in ious.items() if iou is not None) or "unknown"
     lines = {
-        "Read at": time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(status.at)),
-        "Budget": amount(status.budget.seconds),
-        "Spent": "; ".join(spent),
-        "Timed by": timing(status.spent, status.untimed, status.budget) if status.spent else "",
+        "Read at": moment(status.at),
+        "Budget": str(status.budget),
+        "Spent": amount(status.spent),
+        "Timed by": on_spent(status) if status.spent else "",
         "Committed": amount(status.committed),
         "Left": amount(max(0, status.left)) + foreseen,
-        "Tasks": ", ".join(f"{count:,} {TASKS.get(name, name)}" for name, count in status.tasks.items() if count),
-        "Expected IoU": ", ".join(f"{iou:.3f} {when}" for when, iou in ious.items() if iou is not None) or "unknown",
+        "Finished by": f"about {moment(status.finishes_at)}" if status.finishes_at and status.state != "paused" else "",
+        "Tasks": task_counts(status),
+        "Expected IoU": expected + " (a withheld task counts 0 in that)" * (status.state == "withholding"),
         **(quality.headlines(status.quality) if status.quality else {}),
     }
     if status.overhead:
-        lines["An image"] = f"{status.objects:g} objects, and {status.overhead:g} s to look it over"
+        objects = f"{status.objects:g} object{'s' * (status.objects != 1)}"
+        lines["An image"] = f"{objects}, and {status.overhead:g} s to look it over"
     if status.proposals:
-        lines["Proposals"] = _on_proposals(status.proposals)
+        lines["Proposals"] = on_proposals(status.proposals)
     return {name: text for name, text in lines.items() if text}
 
 
-def _on_proposals(proposals: ProposalsSummary) -> str:
+def moment(seconds_since_1970: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(seconds_since_1970))
+
+
+def on_spent(status: Status) -> str:
+    """Say what the spent time rests on, and what it does and does not include."""
+    notes = {"{} of it on work that was deleted": status.deleted, "{} of idle time is not counted": status.idle}
+    more = (text.format(status.budget.describe(seconds)) for text, seconds in notes.items() if seconds >= 1)
+    return "; ".join([timing(status.spent, status.untimed, status.budget), *more])
+
+
+def task_counts(status: Status) -> str:
+    return ", ".join(f"{count:,} {TASKS.get(name, name)}" for name, count in status.tasks.items() if count)
+
+
+def on_proposals(proposals: ProposalsSummary) -> str:
     """Say what the best source that is shown achieves, and then the notes."""
     sentences = []
     rated = [row for row in proposals.sources if row.is_shown and row.seconds_saved is not None]
@@ -61,10 +72,21 @@ def _on_proposals(proposals: ProposalsSummary) -> str:
     return " ".join([*sentences, *proposals.notes])
 
 
-def summary(status: Status) -> str:
-    lines = [f"{name:14}{text}" for name, text in headlines(status).items()]
-    on_team = quality.on_team(status.team)
-    return "\n".join([f"{status.title}: {status.verdict}", "", *lines, "", *on_team, *[""] * bool(on_team)])
+def summary(overview: Overview) -> str:
+    """Return the state, the main figures, and what needs attention."""
+    status, rows = overview.status, {"Scheduler": attention.on_scheduler(overview)} | headlines(overview.status)
+    notes = [*map(" ".join, attention.items(overview)), *quality.decisions(status.team)]
+    return _paragraphs(f"{status.title}: {attention.verdict(overview)}", rows, notes)
+
+
+def after_round(status: Status) -> str:
+    """Return the same for the round that this process has just made."""
+    return _paragraphs(f"{status.title}: {status.verdict}", headlines(status), quality.on_team(status.team))
+
+
+def _paragraphs(heading: str, rows: dict[str, str], notes: list[str]) -> str:
+    lines = [f"{name:<13} {text}" for name, text in rows.items()]
+    return "\n".join([heading, "", *lines, "", *notes, *[""] * bool(notes)])
 
 
 def tables(status: Status) -> list[ResultTable]:
@@ -76,7 +98,7 @@ def tables(status: Status) -> list[ResultTable]:
         *quality.people_tables(status.team.people),
         ResultTable("annotators", [_terse(asdict(row)) for row in status.annotators]),
         ResultTable("classes", [_terse(asdict(row)) for row in status.classes]),
-        ResultTable("latest escalations", [{"task": e.task, "why": reasons(e), "state": e.state} for e in latest]),
+        ResultTable("latest escalations", [{"task": e.task, "why": reasons(e), "state": outcome(e)} for e in latest]),
         ResultTable("disagreements", [{"task": d.task, "about": "; ".join(d.disputes), "link": d.link} for d in split]),
     ]
     return [table for table in found if table.rows]
@@ -90,10 +112,8 @@ def reasons(escalation: Escalation) -> str:
     )
 
 
-def status_page(statuses: Sequence[Status], refreshes: bool) -> str:
-    helpers = {"headlines": headlines, "reasons": reasons, "duration": duration, "colours": COLOURS, "sources": SOURCES}
-    helpers |= {"on_team": quality.on_team, "people_tables": quality.people_tables}
-    return render("status.html", statuses=statuses, refreshes=refreshes, now=time.time(), stale=STALE, **helpers)
+def outcome(escalation: Escalation) -> str:
+    return "done, with nothing drawn" if escalation.is_untouched else escalation.state
 
 
 def _source(row: SourceRow) -> dict[str, object]:

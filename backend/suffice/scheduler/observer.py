@@ -1,9 +1,10 @@
 """Reading a project. An image is fetched only for a task that is new, or whose answers have changed."""
 
+import heapq
 import json
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from suffice.connection.completing import complete
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 
 RULES = 3  # rises whenever the same answers would give other findings
 THUMBNAIL_SIDE = 320
+MOST_WORST = 12  # answers with a doubtful mask that get a picture
 
 
 @stored("picture", "size", "outlines")
@@ -67,6 +69,7 @@ class Observation:
     pictures: Mapping[str, DisagreementPicture]  # likewise
     unreadable: Collection[str]  # the ids of the tasks whose image or answers could not be read
     declined: Collection[Origin]  # the masks whose follow-ups someone has deleted
+    worst: Mapping[str, float] = field(default_factory=dict)  # the lowest confidence of those tasks, by their ids
 
 
 class Observer:
@@ -99,6 +102,7 @@ class Observer:
         self._roster = Roster.load(self._workspace.store, self._project.key)
         batch, follow_ups = self._batch(tasks, settings), FollowUpLog.load(self._workspace.store, self._project.key)
         self._examine_changed(tasks, settings, follow_ups)
+        worst = self._picture_the_worst(tasks, settings, follow_ups)
         current = {task.id: self._examined[task.id] for task in tasks if self._is_examined(task, settings)}
         return Observation(
             batch,
@@ -112,6 +116,7 @@ class Observer:
                 or (task.answered and task.id not in current)
             },
             declined=follow_ups.declined(tasks),
+            worst=worst,
         )
 
     def _batch(self, tasks: Sequence[Task], settings: Settings) -> Batch:
@@ -136,13 +141,29 @@ class Observer:
         if not (due := [task for task in changed if self._backoff.is_due((task.id, task.revision))]):
             return
         for task in self._track(due, "Checking answers", len(due)):
-            try:
-                found = self._examined[task.id] = self._examine(task, settings, history)
-            except ImageError as error:
-                log.warning("%s is not checked: it %s.", task.name, error)
-                self._backoff.note_failure((task.id, task.revision))
-            else:
-                self._workspace.store.save_findings(self._project.key, task.id, json.dumps(SCHEMA.dump(found)))
+            self._keep_examined(task, settings, history, with_picture=False)
+
+    def _picture_the_worst(self, tasks: Sequence[Task], settings: Settings, history: FollowUpLog) -> dict[str, float]:
+        """Give a picture to the few tasks with the least confident masks. Return those confidences, lowest first."""
+        lowest = {}
+        for task in tasks:
+            if self._is_examined(task, settings) and (found := self._examined[task.id].findings) and found.annotators:
+                lowest[task] = min((mask.confidence for mask in found.objects if mask.confidence), default=1)
+        doubtful = (task for task, confidence in lowest.items() if confidence < settings.low_confidence)
+        worst = heapq.nsmallest(MOST_WORST, doubtful, key=lowest.__getitem__)
+        for task in worst:
+            if not self._examined[task.id].scene and self._backoff.is_due((task.id, task.revision)):
+                self._keep_examined(task, settings, history, with_picture=True)
+        return {task.id: lowest[task] for task in worst}
+
+    def _keep_examined(self, task: Task, settings: Settings, history: FollowUpLog, with_picture: bool) -> None:
+        try:
+            found = self._examined[task.id] = self._examine(task, settings, history, with_picture)
+        except ImageError as error:
+            log.warning("%s is not checked: it %s.", task.name, error)
+            self._backoff.note_failure((task.id, task.revision))
+        else:
+            self._workspace.store.save_findings(self._project.key, task.id, json.dumps(SCHEMA.dump(found)))
 
     def _is_examined(self, task: Task, settings: Settings) -> bool:
         return task.id in self._examined and self._examined[task.id].basis == self._basis(task, settings)
@@ -151,13 +172,13 @@ class Observer:
         left_out = sorted({answer.annotator for answer in task.work}.intersection(self._roster.left_out))
         return "/".join([_basis(task, settings), *left_out])
 
-    def _examine(self, task: Task, settings: Settings, history: FollowUpLog) -> Examined:
+    def _examine(self, task: Task, settings: Settings, history: FollowUpLog, with_picture: bool) -> Examined:
         if not (annotated := self._project.annotated(task)):
             return Examined(self._basis(task, settings), None)
         image = cache(lambda: decode_image(annotated.read_image()))
         size = annotated.size or image().shape[:2]
         submissions = [each.filled(*size) for each in annotated.without(self._roster.left_out).read_submissions(*size)]
-        if warnings := history.warnings(annotated, submissions):
+        if not with_picture and (warnings := history.warnings(annotated, submissions)):  # which were logged before
             log.warning("%s: %s", task.name, " ".join(warnings))
         people = [submission for submission in submissions if submission.is_human]
         unexpected = None
@@ -166,7 +187,8 @@ class Observer:
             saliency = self._workspace.models(settings).forecaster.saliency(image())
             unexpected = surprise(Patch.union(regions).whole(*size), saliency) if regions else 1
         found = examine(submissions, settings.kind, unexpected)
-        return Examined(self._basis(task, settings), found, _picture(people, size, image) if found.disputes else None)
+        picture = _picture(people, size, image) if with_picture or found.disputes else None
+        return Examined(self._basis(task, settings), found, picture)
 
 
 def without_late_prompts(tasks: Sequence[Task], earlier: Sequence[Task]) -> list[Task]:

@@ -6,7 +6,7 @@ Each round starts from the server's record, so any of them may be cut short and 
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from suffice.domain.budget import Budget, parse_budget
@@ -31,7 +31,8 @@ from suffice.scheduler.team import Team
 from suffice.servers.protocol import Project
 from suffice.settings import Settings
 from suffice.store.applied_plan import AppliedPlan
-from suffice.store.follow_up_log import FollowUpLog
+from suffice.store.follow_up_log import FollowUpLog, Origin
+from suffice.store.roster import Roster
 from suffice.store.spending import Spending
 from suffice.workspace import Workspace
 
@@ -100,6 +101,7 @@ class Scheduler:
         self._chores = Chores(workspace, self._offers)
         self._situation: Situation | None = None  # after the last write
         self._last: _LastRound | None = None
+        self._read: tuple[Observation, AppliedPlan] | None = None  # what the last plan went by
 
     def round(self) -> RoundResult:
         """Make one of many rounds, under the project's own settings. With nothing new, it plans nothing."""
@@ -116,6 +118,7 @@ class Scheduler:
             self._last, self._situation = last, replace(self._situation, sources=sources)
             return RoundResult(last.status.confirmed(self._store, self.project.key), writes + appended)
 
+        self._read = seen, applied
         decided = Round(self._plan(request, seen, applied), seen, applied, sources, writes + appended)
         if applied.basis != basis:  # otherwise the stored queue stands, and is only compared with the server's
             queue = pacing.due_now(decided.plan, applied)
@@ -144,6 +147,8 @@ class Scheduler:
         """Decide one round. Only if it `will_apply` are the project's classes and masks completed first."""
         if will_apply:
             self.project.require_connected()
+            if request.settings.paused:
+                raise SufficeError(f"{self.project.title!r} is paused. Run `suffice resume` first.")
             writes = self.project.follow_classes()
             tasks, appended = self._completed_tasks(request.settings)
             if self.project.has_own_model and (asked := self._ask_own_model(tasks)):
@@ -181,10 +186,30 @@ class Scheduler:
         decided = self.decide(PlanRequest(applied.budget, self._workspace.settings_for(self.project.key)))
         return self._status(decided, applied, decided.plan.batch.tasks)
 
+    def budget(self) -> Budget | None:
+        return project_budget(self._workspace.settings_for(self.project.key), self._applied())
+
+    def what_if(self, budget: Budget, roster: Roster | None = None) -> Plan:
+        """Plan with another budget or roster, on the project as it was last read. Any thread may call this."""
+        settings = self._workspace.settings_for(self.project.key)
+        seen, applied = self._last_read(settings)
+        batch = replace(seen.batch, roster=roster or Roster.load(self._store, self.project.key))
+        return self._plan(PlanRequest(budget, settings), replace(seen, batch=batch), applied)
+
+    def declined(self) -> Collection[Origin]:
+        """Return the masks whose follow-ups someone had deleted when the project was last read."""
+        return self._last_read(self._workspace.settings_for(self.project.key))[0].declined
+
     def team(self) -> Team:
         """Return the people's records as they are now. It needs no plan, and changes nothing in the project."""
         plan = self.decide(PlanRequest(None, self._workspace.settings_for(self.project.key))).plan
         return Team.of(self.project, plan.estimates, self.project.people())
+
+    def _last_read(self, settings: Settings) -> tuple[Observation, AppliedPlan]:
+        if self._read is None:
+            applied = self._applied()
+            self._read = self._observe(self._tasks(), settings, applied)[0], applied
+        return self._read
 
     def _observe(self, tasks: list[Task], settings: Settings, applied: AppliedPlan) -> tuple[Observation, Sources]:
         """Give the tasks their offers, forecast and examine them, and note which are to be served next."""
@@ -206,7 +231,12 @@ class Scheduler:
     def _status(self, decided: Round, applied: AppliedPlan, written: Sequence[Task]) -> Status:
         plan = decided.plan
         proposals = ProposalsSummary.of(decided.sources, written, plan.estimates.prices.of_checks)
-        return Status.of(self.project, plan, applied.queue, decided.seen, written, proposals)
+        spending, address = (
+            Spending.load(self._store, self.project.key),
+            self._workspace.addresses.get(self.project.key),
+        )
+        found = Status.of(self.project, plan, applied.queue, decided.seen, written, proposals, spending)
+        return replace(found, address=address or "")
 
     def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
         settings = request.settings
@@ -223,6 +253,7 @@ class Scheduler:
         project, store, plan = self.project, self._store, decided.plan
         spending = self._spending(plan.settings)
         spending.pay(plan.estimates.charges)
+        spending.mark(plan.spent)
         if applied != decided.applied:
             spending.audits = dict(plan.audit.chosen)
         spending.save(store, project.key)

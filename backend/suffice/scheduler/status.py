@@ -19,8 +19,11 @@ from suffice.schemas import Schema, stored
 from suffice.servers.protocol import Project
 from suffice.store import Store
 from suffice.store.applied_plan import Work
+from suffice.store.spending import MARK_EVERY, Spending
 
-State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "done"]
+FORESEEABLE = 10 * 365 * 86400  # seconds
+
+State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "done", "paused"]
 
 
 @stored(
@@ -48,6 +51,10 @@ State = Literal["working", "withholding", "unfunded", "spent", "unreadable", "do
     "proposals",
     "quality",
     "team",
+    "address",
+    "pace",
+    "worst",
+    "since",
 )
 @dataclass(frozen=True)
 class Status:
@@ -77,6 +84,10 @@ class Status:
     proposals: ProposalsSummary | None = None  # None in a status that an earlier release stored
     quality: Quality | None = None  # likewise
     team: Team = field(default_factory=Team)
+    address: str = ""  # such as label-studio:3
+    pace: list[tables.PacePoint] = field(default_factory=list)
+    worst: list[tables.WeakAnswer] = field(default_factory=list)
+    since: tuple[float, float] | None = None  # a moment of the last week, and what had been spent by then
 
     @classmethod
     def of(
@@ -87,6 +98,7 @@ class Status:
         seen: Observation,
         written: Sequence[Task],
         proposals: ProposalsSummary,
+        spending: Spending,
     ) -> "Status":
         """Sum up a plan and the queue that the server has. `written` are the tasks with that queue's follow-ups."""
         estimates, names = plan.estimates, project.people()
@@ -120,12 +132,10 @@ class Status:
             proposals=proposals,
             quality=Quality.of(estimates.measurement.draws, plan.settings.kind, estimates.prices),
             team=Team.of(project, estimates, names),
+            pace=tables.pace(estimates, spending.paid),
+            worst=tables.worst(estimates, seen, names, project),
+            since=next(iter(spending.marks), None),
         )
-
-    @classmethod
-    def stored(cls, store: Store) -> list["Status"]:
-        """Return each project's status, as its scheduler last left it."""
-        return list(cls.by_project(store).values())
 
     @classmethod
     def by_project(cls, store: Store) -> dict[str, "Status"]:
@@ -140,12 +150,21 @@ class Status:
 
     def figures(self) -> dict[str, object]:
         """Return the status for scripts, without the pictures."""
-        found = SCHEMA.dump(self, exclude={"disagreements": {"__all__": {"scene"}}})
+        found = SCHEMA.dump(self, exclude={name: {"__all__": {"scene"}} for name in ("disagreements", "worst")})
         return {**found, "budget": self.budget.seconds}
 
     @property
+    def finishes_at(self) -> float | None:
+        """Return when the funded work will be done, if the team goes on spending as it has over the last week."""
+        began, spent_then = self.since or (self.at, self.spent)
+        if self.at - began < MARK_EVERY or self.spent <= spent_then or not self.committed + self.foreseen:
+            return None
+        wait = (self.committed + self.foreseen) * (self.at - began) / (self.spent - spent_then)
+        return self.at + wait if wait < FORESEEABLE else None
+
+    @property
     def is_short(self) -> bool:
-        return self.state not in ("working", "done")
+        return self.state not in ("working", "done", "paused")
 
     @property
     def verdict(self) -> str:
@@ -169,6 +188,7 @@ class Status:
                 "names them. All else that is worth buying is done."
             ),
             "done": "Everything worth buying is done.",
+            "paused": "The project is paused. Only the work that someone has begun is open.",
         }[self.state]
 
 
@@ -176,6 +196,8 @@ SCHEMA = Schema(Status, "A project's status")
 
 
 def _state(plan: Plan, committed: float, left: float, counts: Mapping[str, int]) -> State:
+    if plan.settings.paused:
+        return "paused"
     if committed:
         if left < -SLACK:
             return "unfunded"

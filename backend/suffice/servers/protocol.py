@@ -32,6 +32,7 @@ class Preview:
     conflict: str | None  # needs the admin's consent
     server: str = ""  # its name and release
     limits: Sequence[str] = ()  # what will not work there
+    classes: int = 0  # that a mask can have
 
 
 class Project(Protocol):

@@ -49,6 +49,7 @@ Document = Literal[
     "learning",
     "roster",
     "split",
+    "failure",
 ]
 RAW_FORECAST = Schema(RawForecast, "A stored forecast")
 PROPOSALS = Schema(Proposals, "An image's proposals")

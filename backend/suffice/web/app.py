@@ -1,6 +1,7 @@
-"""The app: the plugins' routes, the health check, the status page, and errors as JSON."""
+"""The app: the plugins' routes, the health check, the pages, and errors as JSON."""
 
 import logging
+import secrets
 
 from flask import Flask, Response, request
 from pydantic import ValidationError
@@ -8,11 +9,10 @@ from werkzeug.exceptions import HTTPException
 
 from suffice.errors import StoreError, SufficeError, bad_request
 from suffice.imaging.limits import require_plain_json
-from suffice.reports.status import status_page
 from suffice.runtime import plugins
-from suffice.scheduler.status import Status
 from suffice.web.guard import Guard
 from suffice.web.metrics import CONTENT_TYPE, metrics_page
+from suffice.web.pages import pages
 from suffice.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -23,11 +23,13 @@ Refusal = tuple[dict[str, str], int]
 def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
     """Build the backend. If it is `guarded`, every route but the health check needs the password."""
     app = Flask("suffice")
+    app.config |= {"SECRET_KEY": secrets.token_hex(), "SESSION_COOKIE_NAME": "suffice"}  # for forms and their replies
     megabytes = workspace.settings.request_megabytes
     app.config["MAX_CONTENT_LENGTH"] = int(megabytes * 1e6)
     if guarded:
         app.before_request(Guard(workspace.settings.home))
     app.before_request(lambda: require_plain_json(request.get_data()))
+    app.register_blueprint(pages(workspace))
     for name in plugins.installed("server"):
         if routes := workspace.server(name).blueprint():
             app.register_blueprint(routes)
@@ -36,10 +38,6 @@ def create_app(workspace: Workspace, guarded: bool = True) -> Flask:
     @app.get("/health")
     def health() -> dict[str, str]:
         return {"status": "UP"}
-
-    @app.get("/status")
-    def status() -> str:
-        return status_page(Status.stored(workspace.store), refreshes=True)
 
     @app.get("/metrics")
     def metrics() -> Response:

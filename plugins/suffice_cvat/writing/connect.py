@@ -47,7 +47,7 @@ def preview(api: ProjectApi, settings: Settings) -> Preview:
         limits.append(str(caution))
     if reason := Access.of(api).why_time_is_partial:
         limits.append(f"{UNTIMED} {reason}")
-    return Preview(changes, None, f"CVAT {api.client.version}", limits)
+    return Preview(changes, None, f"CVAT {api.client.version}", limits, len(labels.classes))
 
 
 def connect(api: ProjectApi) -> None:

@@ -61,10 +61,10 @@ def running(
 
 
 @contextmanager
-def backend(environment: Mapping[str, str], port: int, log: Path) -> Iterator[str]:
+def backend(environment: Mapping[str, str], port: int, log: Path, *flags: str) -> Iterator[str]:
     """Run `suffice serve` for the length of the block, and yield its address."""
     url = f"http://{LOOPBACK}:{port}"
-    command = [sys.executable, "-m", "suffice", "serve", "--host", LOOPBACK, "--port", str(port)]
+    command = [sys.executable, "-m", "suffice", "serve", "--host", LOOPBACK, "--port", str(port), *flags]
     with running(command, environment, url, log):
         yield url
 

@@ -31,7 +31,8 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
     release.require_supported()
     project = remote.read()
     config, added = tags.add(project["label_config"], release.takes_reminder)
-    require_label(classes.read_config(remote.store, remote.key, config), settings)
+    parsed = classes.read_config(remote.store, remote.key, config)
+    require_label(parsed, settings)
     ours, theirs = backends(remote)
 
     changes = [f"Add to the labeling config: {tag}" for tag in added]
@@ -46,7 +47,8 @@ def preview(remote: RemoteProject, settings: Settings) -> Preview:
     changes += [f"Set {name} to {value!r}" for name, value in _setting_changes(project, theirs).items()]
     asked_before = bool(ours) and not interactive
     limits = [*release.limits, *filter(None, [lack_of_webhook(backend_url(settings))])]
-    return Preview(changes, None if asked_before else _conflict(project, theirs), str(release), limits)
+    conflict = None if asked_before else _conflict(project, theirs)
+    return Preview(changes, conflict, str(release), limits, len(parsed.mask_labels))
 
 
 def connect(remote: RemoteProject, settings: Settings) -> None:
