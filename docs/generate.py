@@ -7,6 +7,7 @@ import ast
 import inspect
 import json
 import re
+from collections import Counter
 from enum import Enum
 from itertools import pairwise
 from pathlib import Path
@@ -36,8 +37,10 @@ These come only from variables:
 
 COMMANDS = """# Commands
 
-Results go to standard output, and progress and logs to standard error. A mistake gets one line that names its cause,
-and a non-zero exit. A flag that is named after a [setting](settings.md) takes that setting's place."""
+Results go to standard output, and progress and logs to standard error. A mistake gets a message that names its cause,
+and a non-zero exit. For scripts, use `--json`, since the text for people is wrapped at 100 columns. A flag that is
+named after a [setting](settings.md) takes that setting's place. Several commands share these arguments:
+"""
 
 
 def settings():
@@ -57,17 +60,36 @@ def settings():
     return page
 
 
-def commands(command, name):
-    """Yield the lines that describe a command, or each command of a group."""
-    if hasattr(command, "commands"):
-        for child_name, child in command.commands.items():
-            yield from commands(child, f"{name} {child_name}")
-        return
-    arguments = [label(parameter) for parameter in command.params if parameter.param_type_name == "argument"]
-    yield from ["", f"## `{' '.join([name, *arguments])}`", "", command.help]
-    if command.params:
-        yield from ["", "| Argument | Meaning |", "|---|---|"]
-        yield from (f"| `{label(parameter)}` | {meaning(parameter)} |" for parameter in command.params)
+def leaves(command, name):
+    """Yield the name and the definition of a command, or of each command of a group."""
+    if not hasattr(command, "commands"):
+        yield name, command
+    for child_name, child in getattr(command, "commands", {}).items():
+        yield from leaves(child, f"{name} {child_name}")
+
+
+def commands():
+    """Return the lines of the commands page. A setting or a shared argument is explained once."""
+    found = dict(leaves(typer.main.get_command(app), "suffice"))
+    entries = Counter(entry(each) for command in found.values() for each in command.params if not is_setting(each))
+    labels = Counter(text.partition(": ")[0] for text, count in entries.items() if count > 1)
+    shared = [text for text, count in entries.items() if count > 1 and labels[text.partition(": ")[0]] == 1]
+    page = [COMMANDS, *shared]
+    for name, command in found.items():
+        arguments = [label(each) for each in command.params if each.param_type_name == "argument"]
+        own = [each for each in command.params if not is_setting(each) and entry(each) not in shared]
+        flags = [f"`{each.opts[0]}`" for each in command.params if each not in own and each.param_type_name == "option"]
+        page += ["", f"## `{' '.join([name, *arguments])}`", "", command.help]
+        page += [f"It also takes {', '.join(flags)}."] * bool(flags) + [""] * bool(own) + list(map(entry, own))
+    return page
+
+
+def is_setting(parameter):
+    return parameter.name in Settings.model_fields and not parameter.multiple
+
+
+def entry(parameter):
+    return f"- `{label(parameter)}`: {meaning(parameter)}"
 
 
 def label(parameter):
@@ -91,7 +113,7 @@ def meaning(parameter):
 
 def pages():
     """Return the text of each generated page, by its path."""
-    found = {"settings.md": settings(), "commands.md": [COMMANDS, *commands(typer.main.get_command(app), "suffice")]}
+    found = {"settings.md": settings(), "commands.md": commands()}
     return {Path(__file__).with_name(name): "\n".join([NOTICE, "", *lines, ""]) for name, lines in found.items()}
 
 

@@ -93,6 +93,7 @@ def test_the_tutorial_leads_from_a_folder_to_trained_models(real_site, backend, 
         page = browser.new_page(viewport={"width": 1050, "height": 900}, http_credentials=login)
         page.goto(f"{backend}/status/{overview_of(project).page}")
         page.screenshot(path=SCREENSHOTS / "tutorial-page.png")
+        background.close()  # which leaves the cores to the training
         for line in commands(after):
             follow(line)
 

@@ -1,4 +1,13 @@
-"""How well the proposer finds a team's objects, after so many finished images."""
+"""How well the proposer finds a team's objects, after so many finished images.
+
+Besides precision, recall and F1, its table has these columns:
+
+- `peer_f1` is that of a matcher which needs no training, at the threshold that suits the scored images best.
+- `hit_iou` is the mean IoU of the right proposals, and `drawn_box_iou` that of masks from tight boxes.
+  `same_objects_gap` is the second less the first, on objects that have both.
+- `chance_error` is the mean gap between the chances and how often they came true, in ten bins.
+- `count_error` is the summed error of each image's expected number of objects, as a share of the objects.
+"""
 
 import logging
 import time

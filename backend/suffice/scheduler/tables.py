@@ -98,13 +98,12 @@ def tools(estimates: Estimates) -> list[ToolRow]:
         timed.update(answer.uses.keys() if answer.seconds else ())
         for tool, confidence in zip(answer.tools, answer.confidences, strict=True):
             drawn[tool].append(confidence)
-    assumed, rows = Prices.assumed(estimates.settings).tool_seconds, []
+    unmeasured: Basis = "assumed" if prices == Prices.assumed(estimates.settings).tool_seconds else "estimated"
+    rows = []
     for tool in TOOLS.for_reports:
-        basis: Basis = "measured" if timed[tool] >= CONVINCING_ANSWERS else "estimated"
+        basis: Basis = "measured" if timed[tool] >= CONVINCING_ANSWERS else unmeasured
         confidence = _mean([sure for sure in drawn[tool] if sure is not None])
-        rows.append(
-            ToolRow(tool, uses[tool], round(prices[tool], 1), confidence, "assumed" if prices == assumed else basis)
-        )
+        rows.append(ToolRow(tool, uses[tool], round(prices[tool], 1), confidence, basis))
     return rows
 
 

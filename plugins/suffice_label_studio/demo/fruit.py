@@ -8,7 +8,7 @@ from skimage import data
 
 from suffice.imaging.images import Image, Mask
 
-PICTURES = 40
+PICTURES = 30
 HEIGHT, WIDTH = 360, 480
 FRUITS = {  # each one's colour, and its half length and half width in pixels
     "Orange": ((245, 135, 25), (44, 42)),
@@ -20,7 +20,9 @@ LAWN = 0.5, 0.8, 0.4  # by which the grey photograph of grass is tinted
 
 CONFIG = """<View>
   <BrushLabels name="mask" toName="image">
-    <Label value="Orange"/><Label value="Lemon"/><Label value="Plum"/>
+    <Label value="Orange" background="#1c64f2"/>
+    <Label value="Lemon" background="#e0218a"/>
+    <Label value="Plum" background="#00b8d9"/>
   </BrushLabels>
   <Image name="image" value="$image"/>
 </View>"""

@@ -19,7 +19,8 @@ from suffice_label_studio.demo import fruit, processes, studio
 from suffice_label_studio.demo.project import CONFIG, create_project
 from suffice_label_studio.results import versions
 
-SECONDS_AN_IMAGE = 45
+SECONDS_AN_IMAGE = 40
+FRUIT_BUDGET = "10m"  # too little for a box around every fruit, so that proposals have to pay
 
 INSTRUCTIONS = """
 Open {url}/projects/{project}/data and log in. Use a private window for each annotator.
@@ -72,8 +73,8 @@ def run(settings: Settings, images: Path | None, port: int, save_images: Path | 
         variables = os.environ | {"LABEL_STUDIO_URL": server.url, "LABEL_STUDIO_API_KEY": token}
         quick = variables | {"SUFFICE_POLL_SECONDS": "2"}
         url = servers.enter_context(processes.backend(quick, processes.free_port(settings.port), log, "--run", address))
-        flags = ["--annotators", str(len(studio.ANNOTATORS)), "--budget", f"{SECONDS_AN_IMAGE * len(files)}s"]
-        flags += [] if images else ["--kind", "instances", "--objects", "4"]
+        flags = ["--annotators", str(len(studio.ANNOTATORS)), "--budget"]
+        flags += [f"{SECONDS_AN_IMAGE * len(files)}s"] if images else [FRUIT_BUDGET, "--kind=instances", "--objects=4"]
         _suffice(variables, "connect", address, *flags, "--backend-url", url)
         _wait_for_a_round(client, project, log)
 

@@ -32,15 +32,16 @@ class ImageNetNetworks:
     """VGG16 and ResNet-18. Their weights, 600 MB in all, are downloaded once."""
 
     def __init__(self, settings: Settings) -> None:
-        from transformers import ResNetModel
+        from transformers import ResNetForImageClassification
 
         self._hardware = Hardware.of(settings.updated({"precision": "float32"}))
         try:
             path = hf_hub_download(VGG[0], "model.safetensors", revision=VGG[1])
             self._vgg = load_file(path, str(self._hardware.device))
-            self._resnet: Any = ResNetModel.from_pretrained(RESNET[0], revision=RESNET[1], use_safetensors=True)
+            whole = ResNetForImageClassification.from_pretrained(RESNET[0], revision=RESNET[1], use_safetensors=True)
         except Exception as error:  # a cut file and a broken download each raise another library's own kind
             raise SufficeError(f"{VGG[0]} and {RESNET[0]} cannot be loaded from huggingface.co.") from error
+        self._resnet: Any = whole.resnet
         self._resnet.to(self._hardware.device)
 
     def read(self, images: Sequence[Image]) -> list[Activations]:
