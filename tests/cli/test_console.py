@@ -18,13 +18,22 @@ def test_names_in_wide_scripts_align(capsys):
     assert capsys.readouterr().out.splitlines()[:3] == ["Class   n", "猫と犬  1", "cat     2"]
 
 
-@pytest.mark.parametrize("text", ["[bold]a[/bold]", "[/nothing]", ":cat:", "https://host.test/1", "long name " * 500])
+@pytest.mark.parametrize("text", ["[bold]a[/bold]", "[/nothing]", ":cat:", "https://host.test/1"])
 def test_a_users_text_is_printed_as_it_is(capsys, monkeypatch, text):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "dumb")
     monkeypatch.setenv("COLUMNS", "20")
     console.print_table([text, "n"], [[text, 1]])
     assert capsys.readouterr().out == f"{text}  n\n{text}  1\n\n"
+
+
+def test_wide_tables_and_long_lines_fit_and_lose_nothing(capsys):
+    header, row = [f"column {number}" for number in range(30)], [f"cell{number}" for number in range(30)]
+    console.print_table(["name", *header], [["long name " * 50, *row]])
+    console.say("Caption    " + "word " * 60)
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 100 and set(row) <= set(printed.split())
+    assert printed.count("word") == 60 and printed.splitlines()[-1].startswith(" " * 11 + "word")
 
 
 def test_control_characters_in_a_cell_are_escaped(capsys):

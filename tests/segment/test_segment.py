@@ -137,7 +137,7 @@ def test_prompts_that_mark_nothing_get_a_message(engine, photos, prompt, clicks,
 def test_odd_prompts_still_find_the_flower(engine, photos, prompt):
     image = suffice.load_image(photos["flower"])
     flower, mask = engine.segment(image, FLOWER).mask, engine.segment(image, prompt).mask
-    assert mask[flower].mean() > 0.75 and iou(mask, flower) > 0.5
+    assert mask[flower].mean() > 0.9 and iou(mask, flower) > 0.5
 
 
 def test_an_object_three_pixels_wide(engine, photos):

@@ -95,7 +95,8 @@ class GrabCut:
         odds = self.box_network.odds(planes)
         mask = likeliest(small.level.grid.resample(odds, window.grid), small.level)
         cues = _cues(crop, small, mask) | network_cues(odds, planes, window)
-        if (plain := _plain_mask(small)) is not None:
+        is_adapted = self.box_network is not shipped_network("grabcut")  # a team may outline even plain objects its way
+        if not is_adapted and (plain := _plain_mask(small)) is not None:
             return boundary.enlarge(crop, small.scale, plain, small.models), cues
         return mask_from(odds, window, crop), cues
 

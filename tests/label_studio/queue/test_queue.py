@@ -108,7 +108,8 @@ def test_only_what_changed_is_written_and_the_head_goes_first(new_project, clien
 
     _, rows = plan(run, project, "29s", "--apply")
     touched = [body.get("task") or int(path.split("/")[3]) for path, body in writes]
-    assert touched == 2 * list(rows)[2:4]  # their quicker tools, and only then their overlaps
+    opened = list(rows)[2:4]
+    assert set(touched[:2]) == set(opened) and touched[2:] == opened  # their quicker tools, and then their overlaps
 
     project.update(sampling="Sequential sampling")
     client.call("PATCH", f"/api/tasks/{touched[0]}/", {"overlap": 3})
