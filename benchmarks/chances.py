@@ -21,11 +21,11 @@ from suffice.workspace import Workspace
 ANSWERS, DRAWS = 50, 20
 
 
-def chances(recordings, answered, settings, scale):
-    """Return the planner's mean chance of each tool, once those rows have an answer by the forecast's own tool."""
+def chances(recordings, answered, pinned, settings, scale):
+    """Return the planner's mean chance of each tool, once those rows are drawn by the `pinned` or forecast tool."""
     tasks = [Task(str(row), str(row), "") for row in range(len(recordings))]
     for row in answered:
-        tool = recordings[row].forecast.tool
+        tool = pinned or recordings[row].forecast.tool
         answer = Answer("0", (tool,), None, confidences=(recordings[row].confidences[tool],), id=str(row))
         tasks[row] = replace(tasks[row], answers=(answer,))
     batch = Batch.of(tasks, {task: each.forecast for task, each in zip(tasks, recordings, strict=True)})
@@ -39,7 +39,9 @@ if __name__ == "__main__":
     found = list(record(examples, workspace, settings, silent).values())
     scale, random = workspace.models(settings).forecaster.scale(settings), np.random.default_rng(0)
     true = np.mean([[each.ious[tool] >= settings.quality for tool in PROMPTED] for each in found], axis=0)
-    later = [chances(found, random.permutation(len(found))[:ANSWERS], settings, scale) for _ in range(DRAWS)]
-    errors = np.abs(chances(found, [], settings, scale) - true), np.abs(later - true).mean(axis=0)
-    for tool, *figures in zip(PROMPTED, true, *errors, strict=True):
-        print("{}: suffices {:.3f}, error {:.3f}, after the answers {:.3f}".format(tool, *figures))
+    samples = [random.permutation(len(found))[:ANSWERS] for _ in range(DRAWS)]
+    errors = [np.abs(chances(found, [], None, settings, scale) - true)]
+    for pinned in None, "box":
+        errors.append(np.abs([chances(found, rows, pinned, settings, scale) for rows in samples] - true).mean(axis=0))
+    for row in zip(PROMPTED, true, *errors, strict=True):
+        print("{}: suffices {:.3f}, error {:.3f}, after the forecast tools {:.3f}, after boxes {:.3f}".format(*row))

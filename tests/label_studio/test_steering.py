@@ -219,6 +219,7 @@ def test_output_fits_100_columns_and_connect_says_what_it_assumed(site, balls, r
     address, other = made.project.address, site.new_project("flower").address
     commands = ["run --once", "status", "people", "plan", "export -o coco.json", "budget 1h -y", "pause"]
     said = [run(name, address, *flags, width=100).out for name, *flags in map(str.split, commands)]
+    said.append(run("prelabel", "images", "-o", "tasks.json", width=100).out)
     said.append(run("connect", other, "--budget", "2h", width=100).out)
     assert [line for line in "".join(said).splitlines() if len(line) > 100 and " " in line.strip()] == []
     for words in "assumed the kind foreground", "3 classes", "--kind instances", "--engine sam2", "budget is now 2h":

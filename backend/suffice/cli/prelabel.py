@@ -158,7 +158,10 @@ def prelabel(
     done = importer.write(job.prelabels(examined, plan, "Writing"), output, accept) if output else []
     done += importer.push(job.prelabels(examined, plan, "Importing"), accept, console.track) if push else []
     found = reports.figures(plan, len(items))
-    print(json.dumps(found | {"done": done}) if as_json else "\n".join([reports.summary(plan, found), "", *done]))
+    if as_json:
+        print(json.dumps(found | {"done": done}))
+    else:
+        console.say("\n".join([reports.summary(plan, found), "", *done]))
 
 
 def _refuse(flags: Mapping[str, object], reason: str) -> None:

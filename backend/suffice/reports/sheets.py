@@ -69,7 +69,7 @@ def tool_sheet(recorded: Mapping[Example, Recording], engine: Engine, quality: f
         chosen.sort(key=lambda example: -sureness(example, tool))
         for verdict, is_right in ("rightly", True), ("wrongly", False):
             found = [example for example in chosen if (needed(example) == tool) == is_right]
-            rows[f"A {tool}, {verdict}: {len(found)} images"] = [tile(example, tool) for example in found[:SHOWN]]
+            rows[f"A {tool}, {verdict} ({len(found)} in all)"] = [tile(example, tool) for example in found[:SHOWN]]
     return _sheet("The forecast tool, with the engine's mask in pink and the true outline in green", rows)
 
 

@@ -128,9 +128,8 @@ class Sam2:
     def _solve_box(self, image: Image, reading: BoxReading) -> tuple[Mask, Cues]:
         if not reading.crop.suits_box_network:  # SAM would take the whole scene, so GrabCut says where the object is
             small = grabcut.cut(reading.crop)
-            return self._solve_by_cut(
-                image, PromptCrop(image, small.level.grid.box_around(small.mask, margin=0.02)), ()
-            )
+            closer = small.level.grid.box_around(small.mask, margin=0.02)
+            return self._solve_by_cut(image, PromptCrop(image, closer), ())
         odds = self.box_network.odds(reading.planes)
         return mask_from(odds, reading.window, reading.crop), reading.cues(odds)
 
