@@ -71,7 +71,7 @@ def leaves(command, name):
 def commands():
     """Return the lines of the commands page. A setting or a shared argument is explained once."""
     found = dict(leaves(typer.main.get_command(app), "suffice"))
-    entries = Counter(entry(each) for command in found.values() for each in command.params if not is_setting(each))
+    entries = Counter(entry(each) for command in found.values() for each in command.params if is_plain(each))
     labels = Counter(text.partition(": ")[0] for text, count in entries.items() if count > 1)
     shared = [text for text, count in entries.items() if count > 1 and labels[text.partition(": ")[0]] == 1]
     page = [COMMANDS, *shared]
@@ -84,8 +84,12 @@ def commands():
     return page
 
 
+def is_plain(parameter):
+    return parameter.name not in Settings.model_fields
+
+
 def is_setting(parameter):
-    return parameter.name in Settings.model_fields and not parameter.multiple
+    return parameter.name in Settings.model_fields and parameter.default is None and not parameter.multiple
 
 
 def entry(parameter):
