@@ -184,7 +184,7 @@ class Scheduler:
         if applied.budget is None:
             raise SufficeError(f"{self.project.title!r} follows no plan yet. Start with `suffice run`.")
         decided = self.decide(PlanRequest(applied.budget, self._workspace.settings_for(self.project.key)))
-        return self._status(decided, applied, decided.plan.batch.tasks)
+        return self._status(decided, applied, decided.plan.batch.tasks, Spending.load(self._store, self.project.key))
 
     def budget(self) -> Budget | None:
         return project_budget(self._workspace.settings_for(self.project.key), self._applied())
@@ -228,15 +228,11 @@ class Scheduler:
             log.warning("The team's own model is not asked. %s", error)
             return 0
 
-    def _status(self, decided: Round, applied: AppliedPlan, written: Sequence[Task]) -> Status:
+    def _status(self, decided: Round, applied: AppliedPlan, written: Sequence[Task], spending: Spending) -> Status:
         plan = decided.plan
         proposals = ProposalsSummary.of(decided.sources, written, plan.estimates.prices.of_checks)
-        spending, address = (
-            Spending.load(self._store, self.project.key),
-            self._workspace.addresses.get(self.project.key),
-        )
         found = Status.of(self.project, plan, applied.queue, decided.seen, written, proposals, spending)
-        return replace(found, address=address or "")
+        return replace(found, address=self._workspace.addresses.get(self.project.key, ""))
 
     def _plan(self, request: PlanRequest, seen: Observation, applied: AppliedPlan) -> Plan:
         settings = request.settings
@@ -266,7 +262,7 @@ class Scheduler:
         written = project.tasks()  # in which new follow-ups have their ids
         FollowUpLog.load(store, project.key).updated(written).save(store, project.key)
         self._situation = Situation.after(project, plan, assignments, decided.sources)
-        return RoundResult(self._status(decided, applied, written).confirmed(store, project.key), writes)
+        return RoundResult(self._status(decided, applied, written, spending).confirmed(store, project.key), writes)
 
     def _completed_tasks(self, settings: Settings) -> tuple[list[Task], int]:
         """Give answers the masks that they lack. Return the tasks as they are then, and the number of writes."""
