@@ -6,6 +6,7 @@ Every task's photograph gets a grain of its own, so that none has been encoded b
 """
 
 import argparse
+import os
 import random
 import sqlite3
 import subprocess
@@ -112,17 +113,19 @@ class Shift:
         with ThreadPoolExecutor(len(sessions) + 2) as pool:
             jobs = [pool.submit(self.work, each, pace, seed) for seed, each in enumerate(sessions)]
             jobs += [pool.submit(self.watch), *([pool.submit(bulk, self)] if bulk else [])]
-            before = forecasts(self.stage)
-            time.sleep(seconds)
-            self.forecast_rate = (forecasts(self.stage) - before) / seconds
-            self.over.set()
+            try:
+                before = forecasts()
+                time.sleep(seconds)
+                self.forecast_rate = (forecasts() - before) / seconds
+            finally:
+                self.over.set()
         for each in jobs:
             each.result()
         return self
 
 
-def forecasts(stage):
-    with closing(sqlite3.connect(stage.folder / "home" / "store.sqlite3", timeout=30)) as store:
+def forecasts():
+    with closing(sqlite3.connect(Path(os.environ["SUFFICE_HOME"], "store.sqlite3"), timeout=30)) as store:
         return store.execute("SELECT count(*) FROM outlooks").fetchone()[0]
 
 

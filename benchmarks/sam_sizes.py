@@ -17,7 +17,7 @@ from transformers import Sam2Config, Sam2Model
 
 from suffice.datasets import sample
 from suffice.imaging.shapes import bounding_box
-from suffice.runtime.threads import keep_to_one_core
+from suffice.runtime.threads import limit_cores
 from suffice.segment.engines import build_engine
 from suffice.segment.sam.variants import TINY
 from suffice.settings import SAM_SIZE, Settings
@@ -79,7 +79,7 @@ def hundred_boxes(examples, home):
 
 
 if __name__ == "__main__":
-    keep_to_one_core()
+    limit_cores(1)
     data, instances, *count = sys.argv[1:]
     scored = [each for each in mask_sets(Path(data), Path(instances)) if each.is_test]
     scored = sample(scored, int(count[0]) if count else 15)

@@ -1,9 +1,9 @@
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from suffice.runtime import priority
 from suffice.runtime.cache import SeenKeys, SharedCache
 
 
@@ -21,22 +21,19 @@ def test_a_failure_is_not_kept():
     assert cache.get("key", lambda: 2) == 2
 
 
-def test_a_second_thread_waits_for_the_value_that_the_first_is_making():
-    cache, begun = SharedCache(1), threading.Event()
+@pytest.mark.parametrize("pressing", [priority.urgent, priority.due_soon])
+def test_pressing_work_gets_the_value_that_bulk_work_has_paused_in_making(pressing):
+    outer, inner, begun = SharedCache(1), SharedCache(1), threading.Event()
 
-    def make_once_awaited():
+    def make():
         begun.set()
-        deadline = time.monotonic() + 60
-        while not cache.is_awaited("key") and time.monotonic() < deadline:
-            time.sleep(0.001)
-        return cache.is_awaited("key")
+        priority.give_way()
+        return "made once"
 
-    with ThreadPoolExecutor(1) as pool:
-        first = pool.submit(cache.get, "key", make_once_awaited)
+    with ThreadPoolExecutor(1, initializer=priority.lower_priority) as bulk, pressing():
+        first = bulk.submit(outer.get, "key", lambda: inner.get("key", make))
         assert begun.wait(60)
-        assert cache.get("key", lambda: "made twice") is True
-    assert first.result() is True
-    assert not cache.is_awaited("key")
+        assert outer.get("key", lambda: "made twice") == first.result(60) == "made once"
 
 
 def test_a_key_is_new_only_until_it_is_seen_and_again_once_forgotten():

@@ -1,8 +1,10 @@
 import os
+import queue
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -24,6 +26,34 @@ def test_a_thread_steps_back_alone_and_only_once(monkeypatch):
         pool.submit(priority.lower_priority)
         assert pool.submit(os.nice, 0).result() == min(before + 2, 19)
     assert os.nice(0) == before
+
+
+@pytest.mark.parametrize(
+    ("work", "beside", "cores", "pauses"),
+    [
+        ("due", "urgent", 2, False),
+        ("due", "urgent", 1, True),
+        ("ordinary", "urgent", 2, True),
+        ("ordinary", "due", 2, False),
+        ("bulk", "due", 2, True),
+        ("urgent", "urgent", 1, False),
+    ],
+)
+def test_who_gives_way_to_whom(monkeypatch, work, beside, cores, pauses):
+    kinds = {"urgent": priority.urgent, "due": priority.due_soon, "ordinary": nullcontext}
+    kinds["bulk"] = lambda: nullcontext(priority.lower_priority())
+    has_paused = queue.Queue()
+
+    def step():
+        with kinds[work]():
+            priority.give_way()
+        has_paused.put(False)
+
+    monkeypatch.setattr(priority, "CORES", cores)
+    monkeypatch.setattr(priority, "time", SimpleNamespace(sleep=lambda _: has_paused.put(True)))
+    with ThreadPoolExecutor(1) as other, kinds[beside]():
+        other.submit(step)
+        assert has_paused.get(timeout=60) == pauses
 
 
 def test_a_backlog_drops_what_has_no_room_and_outlives_a_failure(caplog):
@@ -58,7 +88,7 @@ def test_jobs_that_end_in_any_order_give_the_threads_back():
     assert (meanwhile, after) == (1, 2)
 
 
-def test_a_scheduler_beside_the_backend_leaves_it_every_core(monkeypatch):
+def test_a_scheduler_beside_the_backend_leaves_it_its_cores(monkeypatch):
     def forecast():
         with start_workers(Workspace().models(Settings()), Settings(), images=1) as pool:
             pool.run(lambda _: None)

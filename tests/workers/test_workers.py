@@ -126,7 +126,7 @@ def test_a_missing_cluster_is_named(job, run, monkeypatch):
 @pytest.fixture
 def own_models(monkeypatch):
     """Settings that name a copy of the shipped models. This process may then play a worker."""
-    monkeypatch.setattr(pool, "keep_to_one_core", lambda: None)
+    monkeypatch.setattr(pool, "limit_cores", lambda _: None)
     write_models("own", 1)
     return load_settings().updated({"models": Path("own").resolve()})
 

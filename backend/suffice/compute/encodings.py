@@ -43,15 +43,15 @@ class Encodings:
         """Return the picture's encoding. It is sought in the folder too, and with `keep` it is left there."""
         key = hashlib.sha256(repr((self._name, square.shape)).encode() + square.tobytes()).hexdigest()[:32]
         path = folder / f"{key}.safetensors" if folder else None
-        found = self._recent.get(key, lambda: (_read(path) if path else None) or self._make(key, square))
+        found = self._recent.get(key, lambda: (_read(path) if path else None) or self._make(square))
         if keep and path:
             _keep(path, found)
         return found
 
-    def _make(self, key: str, square: Image) -> Encoding:
+    def _make(self, square: Image) -> Encoding:
         if self._hardware.batch > 1:
             return self._batches(square)
-        return self._run([square], lambda: give_way(unless=lambda: self._recent.is_awaited(key)))[0]
+        return self._run([square], give_way)[0]
 
     def _run(self, squares: list[Image], pause: Pause) -> list[Encoding]:
         found: dict[int, Encoding] = {}

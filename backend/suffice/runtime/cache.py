@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
+from suffice.runtime.priority import waiting_for
+
 V = TypeVar("V")
 
 
@@ -17,8 +19,7 @@ class SharedCache(Generic[V]):
         # LRUCache refuses a value that outweighs its capacity, so such a value counts as filling it exactly.
         self._values: LRUCache[Hashable, V] = LRUCache(capacity, lambda value: min(weigh(value), capacity))
         self._lock = threading.Lock()
-        self._making: dict[Hashable, Future[V]] = {}
-        self._awaited: set[Hashable] = set()
+        self._making: dict[Hashable, tuple[int, Future[V]]] = {}  # with the thread that makes it
 
     def get(self, key: Hashable, make: Callable[[], V]) -> V:
         """Return the key's value, and call `make` for it if the cache has none.
@@ -29,18 +30,11 @@ class SharedCache(Generic[V]):
             if key in self._values:
                 return self._values[key]
             is_first = key not in self._making
-            if is_first:
-                self._making[key] = Future()
-            else:
-                self._awaited.add(key)
-            result = self._making[key]
+            maker, result = self._making.setdefault(key, (threading.get_ident(), Future()))
         if is_first:
             self._make(key, make, result)
-        return result.result()
-
-    def is_awaited(self, key: Hashable) -> bool:
-        """Tell whether a second thread is waiting for this value to be made."""
-        return key in self._awaited
+        with waiting_for(maker):
+            return result.result()
 
     def _make(self, key: Hashable, make: Callable[[], V], result: Future[V]) -> None:
         try:
@@ -53,7 +47,6 @@ class SharedCache(Generic[V]):
         finally:
             with self._lock:
                 del self._making[key]
-                self._awaited.discard(key)
 
 
 class SeenKeys:

@@ -1,4 +1,4 @@
-"""Priorities between threads. A person who waits for a mask comes before all other work."""
+"""Priorities between threads. A person who waits for a mask comes first, and work in bulk comes last."""
 
 import logging
 import os
@@ -7,10 +7,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from suffice.errors import SufficeError
+from suffice.runtime.threads import CORES
 
 log = logging.getLogger(__name__)
 
@@ -19,30 +20,56 @@ T = TypeVar("T")
 NICENESS = 10
 POLL_SECONDS = 0.005
 
-_urgent: set[int] = set()  # the threads that a person is waiting for
+_urgent: list[int] = []  # the threads that a person is waiting for
+_due: list[int] = []  # those that a person will soon be waiting for
+_awaited: list[int] = []  # those that another thread is waiting for, once for each
+_this_thread = threading.local()
+
+
+def urgent() -> AbstractContextManager[None]:
+    """Mark this thread's work as urgent. Meanwhile, other threads stand still at their next `give_way`."""
+    return _among(_urgent, threading.get_ident())
+
+
+def due_soon() -> AbstractContextManager[None]:
+    """Mark this thread's work as due soon. It takes any core that urgent work leaves, and bulk work stands still.
+
+    If it fell behind, urgent work would have to do it, and would leave it ever less time to catch up.
+    """
+    return _among(_due, threading.get_ident())
+
+
+def waiting_for(thread: int) -> AbstractContextManager[None]:
+    """Keep that thread from giving way, since this one waits for its work. Else they could wait for each other."""
+    return _among(_awaited, thread)
 
 
 @contextmanager
-def urgent() -> Iterator[None]:
-    """Mark this thread's work as urgent. Meanwhile, other threads stand still at their next `give_way`."""
-    _urgent.add(threading.get_ident())
+def _among(threads: list[int], thread: int) -> Iterator[None]:
+    threads.append(thread)
     try:
         yield
     finally:
-        _urgent.discard(threading.get_ident())
+        threads.remove(thread)
 
 
-def give_way(unless: Callable[[], bool] = lambda: False) -> None:
-    """Wait for urgent work to end, `unless` that work is itself waiting for ours.
-
-    It polls, since `unless` may come true at any time, and what makes it so knows nothing of this module.
-    """
-    while _urgent and threading.get_ident() not in _urgent and not unless():
+def give_way() -> None:
+    """Wait for more pressing work to end."""
+    while _is_outranked(threading.get_ident()):
         time.sleep(POLL_SECONDS)
 
 
+def _is_outranked(thread: int) -> bool:
+    if thread in _urgent or thread in _awaited:
+        return False
+    if thread in _due:
+        return len(_urgent) >= CORES
+    return bool(_urgent or (_due and getattr(_this_thread, "is_bulk", False)))
+
+
 def lower_priority() -> None:
-    """Make this thread, and those that it starts, yield the cores to prompts and to a server on this machine."""
+    """Mark this thread's work as bulk. It and the threads that it starts also yield to a server on this machine."""
+    _this_thread.is_bulk = True
     if sys.platform == "linux":  # elsewhere it would hold for the whole process
         os.nice(max(0, NICENESS - os.nice(0)))
 

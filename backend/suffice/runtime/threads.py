@@ -70,10 +70,14 @@ def one_core_a_thread() -> AbstractContextManager[None]:
     return _LIMIT
 
 
-def keep_to_one_core() -> None:
-    """Limit the numerical libraries to one thread for good. It suits a worker process, as each core has one."""
+def limit_cores(count: int) -> None:
+    """Limit each thread's numerical work to so many cores, for good.
+
+    The libraries' helper threads wait for each other by spinning. With more of them than cores, that is most of what
+    they do.
+    """
     import torch
 
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    threadpool_limits(1, "blas")
+    torch.set_num_threads(min(count, torch.get_num_threads()))
+    cv2.setNumThreads(count)
+    threadpool_limits(count, "blas")

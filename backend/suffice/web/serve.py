@@ -1,6 +1,5 @@
 """Running the app under Waitress, until Ctrl-C or SIGTERM."""
 
-import importlib
 import logging
 import time
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from waitress.server import create_server
 from suffice.errors import SufficeError
 from suffice.net import password
 from suffice.net.addresses import is_loopback
+from suffice.runtime.threads import CORES, limit_cores
 from suffice.scheduler.loop import run_when_possible
 from suffice.web.app import create_app
 from suffice.web.guard import Guard
@@ -66,8 +66,8 @@ def _listen(workspace: Workspace, guarded: bool) -> Any:
     """Return a Waitress server that has bound its port, and is not running yet."""
     host, port = workspace.settings.host, workspace.settings.port
     app = create_app(workspace, guarded)
-    # Linking PyTorch holds up every thread, for longer than a health check waits. So do it before listening.
-    importlib.import_module("torch")
+    # This links PyTorch, which holds up every thread for longer than a health check waits. So do it before listening.
+    limit_cores(max(1, CORES // 2))  # half for a prompt, and half for encoding ahead
     # Waitress hangs up on a larger body, and the sender may then miss the reason. The app refuses more politely.
     sizes = {"max_request_body_size": 2 * app.config["MAX_CONTENT_LENGTH"], "connection_limit": CONNECTIONS}
     try:

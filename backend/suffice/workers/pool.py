@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 from suffice.errors import ImageError, SufficeError
 from suffice.forecast.model_set import ModelSet
 from suffice.runtime.priority import lower_priority
-from suffice.runtime.threads import CORES, GPU_THREADS, WORKERS, in_threads, keep_to_one_core, one_core_a_thread
+from suffice.runtime.threads import CORES, GPU_THREADS, WORKERS, in_threads, limit_cores, one_core_a_thread
 from suffice.settings import Settings
 from suffice.workspace import Workspace
 
@@ -74,7 +74,7 @@ def _uses_gpu(settings: Settings) -> bool:
 
 
 def _threads(stack: ExitStack, models: ModelSet, width: int) -> Workers:
-    # A job on another thread than the main one runs beside a backend, whose prompts must keep every core.
+    # A job on another thread than the main one runs beside a backend, whose prompts must keep their cores.
     is_alone = threading.current_thread() is threading.main_thread()
     share_cores = cache(lambda: stack.enter_context(one_core_a_thread()))
 
@@ -164,7 +164,7 @@ def _models_of_edition(settings: Settings, expected: str) -> ModelSet:
 @cache
 def _worker_workspace() -> Workspace:
     """Set up this process as a worker. Its own settings and store play no part in any job."""
-    keep_to_one_core()
+    limit_cores(1)
     return Workspace(Settings())
 
 

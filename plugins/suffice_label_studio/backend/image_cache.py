@@ -10,7 +10,7 @@ from cachetools import TTLCache, cached
 
 from suffice.errors import ImageError
 from suffice.imaging.images import Image, decode_image
-from suffice.runtime.priority import Backlog, yielding_to_prompts
+from suffice.runtime.priority import Backlog, due_soon, yielding_to_prompts
 from suffice.segment import Preparing
 from suffice.store import Store
 from suffice.store.applied_plan import AppliedPlan
@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 BYTES = 120_000_000  # three photographs of 12 megapixels
 IMAGES = 40  # however small
-FRESH = 600  # seconds after which an image is fetched again, in case the file was replaced
+FILE_BYTES = 80_000_000  # of downloads, so that a first prompt need not fetch again what was fetched ahead
+FRESH = 600  # seconds for which a download or an image is kept, in case the file is replaced
 REPEAT = 60  # seconds within which one place in the queue is not looked up twice
 MOST_AHEAD = 20  # tasks
 SEARCHED = 60  # places of the plan in which those are sought, since some are finished
@@ -36,7 +37,9 @@ class ImageCache:
         self._store = store
         self._backlog = Backlog(4 * MOST_AHEAD)
         images: TTLCache[Hashable, Image] = TTLCache(BYTES, FRESH, getsizeof=_weight)
-        self._decoded = cached(images, key=_image_key, condition=threading.Condition())(_decode)
+        self._decoded = cached(images, key=_image_key, condition=threading.Condition())(self._decode)
+        files: TTLCache[Hashable, bytes] = TTLCache(FILE_BYTES, FRESH, getsizeof=len)
+        self._file = cached(files, key=_image_key, condition=threading.Condition())(ProjectContext.read_image)
         self._lock = threading.Lock()
         self._looked_up: TTLCache[Hashable, bool] = TTLCache(256, REPEAT)
         # It holds fewer than the engine keeps, and only the backlog's one thread uses it.
@@ -64,9 +67,10 @@ class ImageCache:
             if self._prepared.get(key):
                 continue
             try:
-                image = _decode(context, task)
-                for model in preparing:
-                    model.prepare(image)
+                image = self._decode(context, task)
+                with due_soon():
+                    for model in preparing:
+                        model.prepare(image)
             except ImageError as error:
                 log.warning("%s: %s", context.task_name(task), error)
             self._prepared[key] = True
@@ -90,9 +94,8 @@ class ImageCache:
         ordered = [tasks[number] for number in order or sorted(tasks) if number in tasks]
         return ordered[: min(2 * context.settings.annotators + 1, MOST_AHEAD)]  # all of them may submit at once
 
-
-def _decode(context: ProjectContext, task: Json) -> Image:
-    return decode_image(context.read_image(task))
+    def _decode(self, context: ProjectContext, task: Json) -> Image:
+        return decode_image(self._file(context, task))
 
 
 def _image_key(context: ProjectContext, task: Json) -> Hashable:

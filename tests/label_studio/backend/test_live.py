@@ -12,6 +12,7 @@ import suffice
 from suffice.imaging.shapes import iou
 from suffice.segment.grabcut import GrabCut
 from suffice.segment.sam.engine import Sam2
+from suffice_label_studio.api.context import ProjectContext
 from suffice_label_studio.api.remote import key_of
 from suffice_label_studio.backend import image_cache, recent_masks, unanswered
 from suffice_label_studio.labeling import tags
@@ -228,6 +229,21 @@ def test_the_image_of_a_follow_up_is_encoded_ahead(new_project, run, photos, mon
     stamp = key_of(project.read()).partition(":")[2]
     caller().post("/setup", json={"project": stamp, "schema": project.read()["label_config"]})
     assert np.array_equal(prepared.get(timeout=60), suffice.load_image(photos["rocket"]))
+
+
+def test_an_image_that_was_fetched_ahead_is_not_fetched_again_for_a_prompt(new_project, run, monkeypatch):
+    project = new_project("flower", config=BRUSH_CONFIG)
+    run("connect", project.address)
+    prepared, fetched, read_image = threading.Event(), [], ProjectContext.read_image
+    monkeypatch.setattr(GrabCut, "prepare", lambda *_: prepared.set(), raising=False)
+    monkeypatch.setattr(ProjectContext, "read_image", lambda *given: fetched.append(1) or read_image(*given))
+    web, stamp = caller(), key_of(project.read()).partition(":")[2]
+    web.post("/setup", json={"project": stamp, "schema": BRUSH_CONFIG})
+    assert prepared.wait(60)
+    body = {"project": stamp, "label_config": BRUSH_CONFIG, "tasks": project.tasks()}
+    reply = web.post("/predict", json=body | {"params": {"context": {"result": [BOX]}}}).json
+    assert mask_of(reply["results"][0]["result"][0]).any()
+    assert len(fetched) == 1
 
 
 @pytest.mark.parametrize("planned", [False, True])

@@ -16,7 +16,7 @@ SCALES = 3  # below the window's own
 OWN_ODDS = 2.0  # the weight of the engine's plane, to which the network adds its correction
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class BoxNetwork:
     """Turns a window's planes into each cell's log odds of being on the object."""
 
