@@ -35,5 +35,5 @@ def rim(mask: Mask) -> Mask:
      [1 0 0 1]
      [1 1 1 1]]
     """
-    inner = cv2.erode(np.pad(mask, 1).view(np.uint8), np.ones((3, 3), np.uint8))[1:-1, 1:-1]
+    inner = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=0)
     return np.asarray(mask & (inner == 0))
