@@ -15,6 +15,7 @@ from suffice.propose import examples
 from suffice.propose.outlining import Outliner
 from suffice.propose.scoring import Calibration, Outcome, Scorecard, worth_showing
 from suffice.runtime.progress import silent
+from suffice.segment.grabcut import GrabCut
 from tests.support.models import Filler
 
 PRICES = CheckPrices(check=2, draw=7)
@@ -105,6 +106,15 @@ def test_unlikely_objects_and_unknown_classes_are_not_proposed(caplog):
     assert [(each.label, each.box.x0, each.confidence) for each in made.objects] == [("A", 20, None), ("A", 10, 0.5)]
     assert made.expected == pytest.approx(0.269 + 0.731 + 2 * 0.953 + 0.5, abs=0.01) and made.empty_chance < 0.01
     assert "no class 'Z'" in caplog.text
+
+
+@pytest.mark.parametrize(("source", "outlined"), [("learned", Box(20, 20, 80, 80)), ("file", Box(23, 23, 77, 77))])
+def test_only_a_learned_box_is_fitted_to_an_object_that_sticks_out_of_it(source, outlined):
+    image = np.full((100, 100, 3), 30, np.uint8)
+    image[20:80, 20:80] = 220, 40, 40
+    found = [MarkedObject(Patch.filling(Box(23, 23, 77, 77)), "a", is_box=True, score=3)]
+    (made,) = Outliner(source, "v", None, PRICES, None).proposals(found, image, GrabCut).objects
+    assert made.box == outlined and box_iou(made.mask.unpack().box, outlined) > 0.9
 
 
 def test_no_model_learns_from_a_mask_or_a_class_that_nobody_has_seen():

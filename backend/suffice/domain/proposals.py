@@ -15,7 +15,9 @@ from suffice.schemas import stored
 
 HIT_IOU = 0.5
 UNRATED_CHANCE = 0.9  # of an object from the team's own model, until answers have shown how good that is
-LOOSER = 0.17  # the IoU by which a right proposal falls short of its confidence, times its chance of being wrong
+# A right proposal falls short of an IoU of 1 by so many times what its confidence says, and by so much more times its
+# chance of being wrong. Both are fitted to learned proposals on the tuning images, with both engines.
+OVERCONFIDENCE, LOOSER = 1.35, 0.13
 WAVED_THROUGH = 0.1  # the share of wrong proposals that a check is assumed to let pass
 CLEAR_SAVING = 0.25  # the share of the time of drawing it, which a likely proposal saves at least
 MOST_IMAGES = 120  # that a proposer learns from, which bounds its time and memory however large the project
@@ -72,7 +74,7 @@ class Proposal:
     chance: float  # of being right
     box: Box  # from which the engine made the mask, or else around the mask
     mask: PackedPatch
-    confidence: float | None  # the IoU to expect if it is right; None where no engine made the mask
+    confidence: float | None  # the engine's, as `iou_if_right` takes it; None where no engine made the mask
 
 
 @stored("source", "version", "size", "objects", "expected", "empty_chance")
@@ -153,8 +155,12 @@ class Outlook:
 
 
 def iou_if_right(confidence: float, chance: float) -> float:
-    """Return the IoU to expect of a right proposal. Its confidence takes the model's box for the object's true one."""
-    return max(0, confidence - LOOSER * (1 - chance))
+    """Return the IoU to expect of a right proposal. Its confidence takes the model's box for a person's.
+
+    >>> round(iou_if_right(confidence=0.9, chance=0.8), 2)
+    0.84
+    """
+    return max(0, 1 - OVERCONFIDENCE * (1 - confidence) - LOOSER * (1 - chance))
 
 
 def risk_if_kept(chance: float) -> float:

@@ -72,7 +72,7 @@ def describe(view: ImageView, scene: SceneMaps, from_box: Segmentation | None = 
     estimate = salient(chances)
     box, contour = simulate_prompts(estimate)
     give_way()
-    from_box = from_box or GrabCut().segment(view.small, _loosened(box))
+    from_box = from_box or GrabCut().segment(view.small, box.widened(LOOSENESS))
     give_way()
     from_contour = GrabCut().segment(view.small, contour)
     shares = [iou(from_box.mask, from_contour.mask)]
@@ -81,11 +81,6 @@ def describe(view: ImageView, scene: SceneMaps, from_box: Segmentation | None = 
         shares += [found.confidence, iou(found.mask, estimate), shared / (found.mask.sum() + chances.sum() - shared)]
     shape = _shape(view, scene, chances, estimate)
     return np.concatenate([list(map(log_odds, shares)), shape, _boundary(view.tokens, chances)]).astype(np.float32)
-
-
-def _loosened(box: Box) -> Box:
-    across, down = LOOSENESS * (box.x1 - box.x0), LOOSENESS * (box.y1 - box.y0)
-    return Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down)
 
 
 def _shape(view: ImageView, scene: SceneMaps, chances: np.ndarray, estimate: Mask) -> list[float]:

@@ -39,6 +39,11 @@ class Box:
         """Return the box with its x multiplied by `across` and its y by `down`."""
         return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
 
+    def widened(self, share: float) -> "Box":
+        """Return the box with that share of its width and height added on each side."""
+        across, down = share * (self.x1 - self.x0), share * (self.y1 - self.y0)
+        return Box(self.x0 - across, self.y0 - down, self.x1 + across, self.y1 + down)
+
 
 @dataclass(frozen=True, init=False)
 class Contour:

@@ -13,7 +13,6 @@ from suffice.domain.prices import Prices
 from suffice.domain.proposals import WAVED_THROUGH, Offer, Outlook, iou_if_right
 from suffice.tools import CHECK, TOOLS
 
-TRUER = 0.03  # the IoU by which a person's box beats the confidence that the model's box gave on the same object
 FEWEST_OF_CLASS = 5  # masks, from which a class has a difficulty of its own
 
 
@@ -44,7 +43,7 @@ class Checking:
         is_foreseen[list(offers)] = False
         if outlook and is_foreseen.any():
             right, wrong = np.outer([outlook.right, outlook.wrong], objects * is_foreseen)
-            right_iou -= 1 - iou_if_right(1, outlook.right / (outlook.right + outlook.wrong))
+            right_iou = np.vectorize(iou_if_right, [float])(usual_iou, outlook.right / (outlook.right + outlook.wrong))
 
         by_class = _confidence_by_class(findings) if offers else {}
         for row, offer in offers.items():
@@ -55,7 +54,7 @@ class Checking:
             right[row], wrong[row] = min(sum(offer.chances), objects[row]), len(offer.chances) - sum(offer.chances)
             right_iou[row] = np.average(list(map(iou_if_right, drawn, offer.chances)), weights=offer.chances)
             share = right[row] / (objects[row] or 1)
-            from_box[row] += share * (min(1, np.average(drawn, weights=offer.chances) + TRUER) - usual_iou[row])
+            from_box[row] += share * (np.average(drawn, weights=offer.chances) - usual_iou[row])
         return cls(right, wrong, objects - right, right_iou, from_box, is_foreseen)
 
     @property

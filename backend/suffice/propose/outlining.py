@@ -9,12 +9,15 @@ from suffice.domain.submissions import MarkedObject
 from suffice.errors import PromptError
 from suffice.imaging.images import Image
 from suffice.imaging.patches import PackedPatch, Patch
+from suffice.imaging.shapes import Box, bounding_box
 from suffice.propose.scoring import Calibration
 from suffice.runtime.cache import SeenKeys
 from suffice.segment import Engine, Segmentation
 from suffice.segment.prompts import segment_each
 
 log = logging.getLogger(__name__)
+
+REACH = 0.05  # of a learned box's sides, by which its object may stick out on each side
 
 _reported = SeenKeys(1000)
 
@@ -40,7 +43,9 @@ class Outliner:
             if chance >= self.prices.least_chance and self._has_class(marked)
         ]
         boxes = [marked.patch.box for _, marked in wanted if marked.is_box]
-        masks = segment_each(engine(), image, boxes) if boxes else iter(())
+        if boxes and self.source == "learned":
+            boxes = fitted_boxes(engine(), image, boxes)
+        masks = zip(boxes, segment_each(engine(), image, boxes), strict=True) if boxes else iter(())
         objects = [proposal for chance, marked in wanted if (proposal := self._proposal(marked, chance, masks))]
         if calibration:
             expected, empty_chance = calibration.expected(chances), calibration.empty_chance(chances)
@@ -57,18 +62,31 @@ class Outliner:
         return True
 
     def _proposal(
-        self, marked: MarkedObject, chance: float, masks: Iterator[Segmentation | PromptError]
+        self, marked: MarkedObject, chance: float, masks: Iterator[tuple[Box, Segmentation | PromptError]]
     ) -> Proposal | None:
         """Return the object's proposal. If it is only a box, it takes the next of the engine's `masks`."""
         label = class_among(marked.label, self.classes)
         if not marked.is_box:
             return Proposal(label, chance, marked.patch.box, PackedPatch.of(marked.patch), None)
-        if isinstance(made := next(masks), PromptError):
+        box, made = next(masks)
+        if isinstance(made, PromptError):
             return None
         patch = Patch.of(made.mask)
         if not patch.area:
             return None
-        return Proposal(label, chance, marked.patch.box, PackedPatch.of(patch), round(made.confidence, 3))
+        return Proposal(label, chance, box, PackedPatch.of(patch), round(made.confidence, 3))
+
+
+def fitted_boxes(engine: Engine, image: Image, boxes: Sequence[Box]) -> list[Box]:
+    """Return for each rough box the tight one around the engine's mask from a wider box.
+
+    An engine takes a box for a person's, and so cuts off whatever part of the object sticks out of it.
+    """
+    found = segment_each(engine, image, [box.widened(REACH) for box in boxes])
+    return [
+        bounding_box(made.mask) if isinstance(made, Segmentation) and made.mask.any() else box
+        for box, made in zip(boxes, found, strict=True)
+    ]
 
 
 def class_among(label: str | None, classes: Collection[str] | None) -> str | None:

@@ -106,7 +106,6 @@ class Proposer:
 def _box_in_image(patch: Patch, canvas: Image, image: Image) -> Patch:
     """Return the box around a patch on the canvas, with its margin and in the image's pixels."""
     height, width = image.shape[:2]
-    box = patch.box.scaled(width / canvas.shape[1], height / canvas.shape[0])
-    across, down = MARGIN * (box.x1 - box.x0), MARGIN * (box.y1 - box.y0)
-    left, top = min(max(0, box.x0 - across), width - 1), min(max(0, box.y0 - down), height - 1)
-    return Patch.filling(Box(left, top, min(width, box.x1 + across), min(height, box.y1 + down)))
+    box = patch.box.scaled(width / canvas.shape[1], height / canvas.shape[0]).widened(MARGIN)
+    left, top = min(max(0, box.x0), width - 1), min(max(0, box.y0), height - 1)
+    return Patch.filling(Box(left, top, min(width, box.x1), min(height, box.y1)))

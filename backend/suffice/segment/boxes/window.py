@@ -32,9 +32,7 @@ class BoxWindow:
 
     @cached_property
     def grid(self) -> Grid:
-        box, share = self.box, MARGIN / (CELLS - 2 * MARGIN)
-        across, down = share * (box.x1 - box.x0), share * (box.y1 - box.y0)
-        return Grid(Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down), CELLS, CELLS)
+        return Grid(self.box.widened(MARGIN / (CELLS - 2 * MARGIN)), CELLS, CELLS)
 
     def planes(self, odds: np.ndarray, others: Sequence[np.ndarray | float]) -> np.ndarray:
         """Return rows x columns x planes, given an engine's log odds on the grid and whatever else it has to say."""
