@@ -159,6 +159,8 @@ def test_a_coco_file_is_replayed_as_a_project_that_learns_and_is_quoted_for(phot
     seconds, late = found["seconds_an_object"], found["seconds_an_object_last_third"]
     assert 7 < seconds["box_each"] < 11 and seconds["perfect_knowledge"] < seconds["box_each"]
     assert late["suffice"] < 0.9 * late["box_each"] and late["suffice"] < seconds["suffice"]
+    (checked,) = found["with no mask sent back"]
+    assert 2 < checked["seconds"] < seconds["box_each"] and 0.7 < checked["quality"] < 1
     quoted = found["quotes for a first answer each"][-1]
     assert quoted["quotes"] == 2 and quoted["median_error"] < 0.3
 

@@ -73,6 +73,7 @@ def _instances(
 
     found = Replays.of(sets, seeds, pilot, workspace, settings, console.track)
     tables = [ResultTable(f"seconds an object, {part}", found.rows(part)) for part in found.panels]
+    tables.append(ResultTable("with no mask sent back", found.only_checking_rows()))
     plot = replays.draw(
         found.panels["whole"], f"What a budget buys with {settings.engine}", "Annotator seconds an object"
     )

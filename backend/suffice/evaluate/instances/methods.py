@@ -40,6 +40,15 @@ class Comparison:
     def box_each(self) -> Results:
         return self._results([self._annotator.answer(scene, BOX.name) for scene in self.course.scenes])
 
+    @cached_property
+    def only_checking(self) -> Results:
+        """Return the results of checking whatever saves time, drawing the rest, and sending nothing back."""
+        visits, prices = [], self._annotator.prices.of_checks
+        for row, scene in enumerate(self.course.scenes):
+            _, proposed = self.course.offer(row, row, prices) or (None, [])
+            visits.append(self._annotator.answer(scene, CHECK.name if proposed else BOX.name, proposed))
+        return self._results(visits)
+
     def curves(self) -> dict[str, dict[str, SpendingCurve]]:
         """Return a curve by part of the project and by method."""
         runs = {

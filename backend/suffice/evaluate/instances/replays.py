@@ -26,6 +26,7 @@ class Replays:
 
     panels: dict[str, list[Panel]]  # by the part of a project
     bills: dict[str, dict[str, list[Bill]]]  # by what was quoted, and by set
+    only_checking: dict[str, list[tuple[float, float]]]  # by set: each seed's seconds an object, and its quality
 
     @classmethod
     def of(
@@ -40,10 +41,12 @@ class Replays:
         if small := [name for name, images in sets.items() if len(images) <= pilot]:
             raise SufficeError(f"{small[0]} has no image beyond a pilot of {pilot}. Give a smaller --pilot.")
         settings = settings.updated({"kind": "instances", "strategy": "joint", "annotators": 1, "propose": True})
-        scale, found = workspace.models(settings).forecaster.scale(settings), cls({}, {})
+        scale, found = workspace.models(settings).forecaster.scale(settings), cls({}, {}, {})
         for name, seed in ((name, seed) for name in sets for seed in range(seeds)):
             course = Course.record(name, sets[name], seed, workspace, settings, track)
-            for part, curves in Comparison(course, settings, scale).curves().items():
+            comparison = Comparison(course, settings, scale)
+            found.only_checking.setdefault(name, []).append(comparison.only_checking.over(slice(None)))
+            for part, curves in comparison.curves().items():
                 found.panels.setdefault(part, []).append(Panel(name, len(course.scenes), "Quality", curves))
             for team in track(range(TEAMS), f"Quoting {name}", TEAMS) if pilot else ():
                 for work, keeps_quality in QUOTES.items():
@@ -61,6 +64,13 @@ class Replays:
         for name in dict.fromkeys(panel.dataset for panel in self.panels[part]):
             panels = [panel for panel in self.panels[part] if panel.dataset == name]
             rows.append({"set": name, "quality": round(fmean(map(_quality, panels)), 3), **_mean_seconds(panels)})
+        return rows
+
+    def only_checking_rows(self) -> list[Row]:
+        rows: list[Row] = []
+        for name, runs in self.only_checking.items():
+            seconds, quality = (round(fmean(figures), 3) for figures in zip(*runs, strict=True))
+            rows.append({"set": name, "seconds": seconds, "quality": quality})
         return rows
 
     def quote_rows(self, work: str) -> list[Row]:
