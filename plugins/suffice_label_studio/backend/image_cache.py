@@ -38,8 +38,9 @@ class ImageCache:
         self._backlog = Backlog(4 * MOST_AHEAD)
         images: TTLCache[Hashable, Image] = TTLCache(BYTES, FRESH, getsizeof=_weight)
         self._decoded = cached(images, key=_image_key, condition=threading.Condition())(self._decode)
-        files: TTLCache[Hashable, bytes] = TTLCache(FILE_BYTES, FRESH, getsizeof=len)
-        self._file = cached(files, key=_image_key, condition=threading.Condition())(ProjectContext.read_image)
+        self._files: TTLCache[Hashable, bytes] = TTLCache(FILE_BYTES, FRESH, getsizeof=len)
+        self._files_lock = threading.Condition()
+        self._file = cached(self._files, key=_image_key, condition=self._files_lock)(ProjectContext.read_image)
         self._lock = threading.Lock()
         self._looked_up: TTLCache[Hashable, bool] = TTLCache(256, REPEAT)
         # It holds fewer than the engine keeps, and only the backlog's one thread uses it.
@@ -95,7 +96,13 @@ class ImageCache:
         return ordered[: min(2 * context.settings.annotators + 1, MOST_AHEAD)]  # all of them may submit at once
 
     def _decode(self, context: ProjectContext, task: Json) -> Image:
-        return decode_image(self._file(context, task))
+        """Return a task's image. A damaged download is not kept, so the file works as soon as it is mended."""
+        try:
+            return decode_image(self._file(context, task))
+        except ImageError:
+            with self._files_lock:
+                self._files.pop(_image_key(context, task), None)
+            raise
 
 
 def _image_key(context: ProjectContext, task: Json) -> Hashable:

@@ -246,6 +246,15 @@ def test_an_image_that_was_fetched_ahead_is_not_fetched_again_for_a_prompt(new_p
     assert len(fetched) == 1
 
 
+def test_a_damaged_file_works_as_soon_as_it_is_mended(backend_for, photos, monkeypatch):
+    contents = [b"half an upload"]
+    monkeypatch.setattr(ProjectContext, "read_image", lambda *_: contents[-1])
+    backend = backend_for()
+    assert advice_in(backend.ask(BOX)).startswith("No mask")
+    contents.append(photos["flower"].read_bytes())
+    assert mask_of(backend.mask(BOX)).any()
+
+
 @pytest.mark.parametrize("planned", [False, True])
 def test_the_next_tasks_of_the_queue_are_encoded_ahead(new_project, run, photos, monkeypatch, team, planned):
     names = ["coins", "flower", "chelsea", "rocket", "coffee"]
