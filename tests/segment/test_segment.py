@@ -56,8 +56,10 @@ def test_each_ring_gives_its_piece(engine, photos):
 def test_a_thin_part_survives_in_a_large_photograph(engine, photos):
     body, line = star(1800, 2400), np.zeros((1800, 2400), np.uint8)
     stalk = (cv2.line(line, (1200, 900), (2040, 270), 1, thickness=3) > 0) & ~body
-    mask = engine.segment(collage(photos, body | stalk), Box(240, 180, 2160, 1620)).mask
-    assert mask[stalk].mean() > 0.8 and iou(mask, body | stalk) > 0.99
+    image = collage(photos, body | stalk)
+    masks = [engine.segment(image, Box(240 - by, 180 - by, 2160 + by, 1620 + by)).mask for by in (-8, 0, 2, 8)]
+    assert np.mean([mask[stalk] for mask in masks]) > 0.8
+    assert min(iou(mask, body | stalk) for mask in masks) > 0.99
 
 
 def test_a_glow_in_the_sky_between_scattered_objects_is_left_out():

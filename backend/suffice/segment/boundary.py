@@ -15,6 +15,7 @@ LARGEST_STEP = 3.0  # between scales
 SMOOTHNESS = 6.0
 KEEP = 2.0  # log odds for a pixel at the band's edge keeping its coarser label
 THIN_ODDS = 4.0  # how surely its colour must speak for a thin part
+THIN_BONUS = 4.0  # log odds for a thin part, which the cut would smooth away since its edges are long and faint
 THIN_WIDTH = 6  # anything wider would have shown at the scale before
 SEARCHED = 2_000_000  # pixels. A larger level only places the boundary more finely, in a narrower band
 
@@ -41,7 +42,7 @@ def _sharpen(level: CropLevel, coarse: Mask, models: ColourModels, trust: float)
     band = cv2.inRange(ramp, np.array(8), np.array(247)).astype(bool) & level.free
     undecided = band | _thin_parts(level, mask, band, models) if search else band
     graph = PixelGraph(level.image, undecided, mask, SMOOTHNESS)
-    kept = KEEP * (ramp.take(graph.pixels) / 127.5 - 1) * np.where(band.take(graph.pixels), trust, 1)
+    kept = (ramp.take(graph.pixels) / 127.5 - 1) * np.where(band.take(graph.pixels), KEEP * trust, -THIN_BONUS)
     sharp = graph.cut(models.log_odds(quadratic_terms(graph.colours)) + kept)
     if sharp.any():
         return sharp
